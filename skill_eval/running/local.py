@@ -157,7 +157,12 @@ def _running(program: Path, cache: Path) -> Iterator[_Ollama]:
     with (
         log.open("ab") as output,
         subprocess.Popen(
-            command, env=ollama.env, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
+            command,
+            env=ollama.env,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
         ) as guard,
     ):
         _wait_until_ready(ollama, guard, log)
