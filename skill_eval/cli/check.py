@@ -1,0 +1,64 @@
+"""skill-eval check"""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+
+from skill_eval.cli import flags
+from skill_eval.cli.console import print_json, say, say_status
+
+if TYPE_CHECKING:
+    from skill_eval.pipeline.forecast import Forecast
+
+
+def check(
+    context: typer.Context,
+    targets: flags.Targets = None,
+    everything: flags.All = False,
+    evals: flags.Evals = None,
+    trials: flags.Trials = None,
+    model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
+    only: flags.Only = None,
+    case: flags.Case = None,
+    tag: flags.Tag = None,
+    load: flags.Load = None,
+    allow_tools: flags.AllowTools = None,
+    max_cost_usd: flags.MaxCost = None,
+    local: flags.Local = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Validate an eval set and forecast its run. Free."""
+    from skill_eval.cli.selection import load_all, select
+    from skill_eval.pipeline.forecast import forecast
+
+    settings = flags.settings_from(context)
+    suites = load_all(select(targets, everything, settings))
+    forecasts = [forecast(suite, settings) for suite in suites]
+    if as_json:
+        documents: list[object] = [{"name": s.name, **asdict(f)} for s, f in zip(suites, forecasts, strict=True)]
+        print_json(documents, as_list=everything or len(suites) > 1)
+        return
+    for suite, found in zip(suites, forecasts, strict=True):
+        _print(suite.name, found, settings.trials)
+
+
+def _print(name: str, found: "Forecast", trials: int) -> None:
+    from skill_eval.model.wording import count, dollars
+
+    sizes = f"{count(found.cases, 'scenario')}, {count(found.triggers, 'trigger prompt')}, {count(found.rows, 'row')}"
+    say(f"{name}: the set is valid. {sizes}.", bold=True)
+    if found.agent_trials is not None:
+        say(f"  Plan: {count(found.agent_trials, 'agent trial')}, {trials} for each prompt in each arm.")
+    cost = "none" if found.estimated_cost_usd is None else dollars(found.estimated_cost_usd)
+    say(f"  Estimated cost: {cost} ({found.cost_basis}).")
+    if found.smallest_effect is not None:
+        say(
+            f"  Smallest effect it can show: {found.smallest_effect:.0f} points of 100 if trials agree exactly, "
+            f"about {found.typical_effect:.0f} with typical noise."
+        )
+    elif found.cases:
+        say("  It cannot show an effect: that takes a quality row and at least 2 trials.")
+    for warning in found.warnings:
+        say_status("WARN", warning)

@@ -1,0 +1,74 @@
+"""Progress while a run goes on, and its verdict afterwards."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from skill_eval.cli.console import printable, say, say_status
+from skill_eval.model.errors import short_path
+from skill_eval.model.wording import dollars
+from skill_eval.pipeline.run import Run
+from skill_eval.pipeline.schedule import Progress
+from skill_eval.summary.verdict import LOCAL_FAIL_NOTE, LOCAL_NOTE
+
+PLAIN_EVERY_S = 5
+
+
+def _tally(progress: Progress) -> str:
+    parts = [f"{progress.done}/{progress.total} trials"]
+    parts += [
+        f"{number} {word}" for number, word in ((progress.reused, "reused"), (progress.lost, "unscored")) if number
+    ]
+    return ", ".join(parts if progress.cost_usd is None else [*parts, f"{dollars(progress.cost_usd)} so far"])
+
+
+@contextmanager
+def progress_display(name: str) -> Iterator[Callable[[Progress], None]]:
+    """A live bar on a terminal; elsewhere a plain line every few seconds."""
+    if not sys.stderr.isatty():
+        printed_at = -float("inf")
+
+        def print_line(progress: Progress) -> None:
+            nonlocal printed_at
+            if time.monotonic() - printed_at > PLAIN_EVERY_S or progress.done == progress.total:
+                printed_at = time.monotonic()
+                say(f"{name}: {_tally(progress)}", err=True)
+
+        yield print_line
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    text = rich.TextColumn("{task.description}", markup=False)
+    columns = (rich.SpinnerColumn(), rich.BarColumn(bar_width=24), rich.TimeElapsedColumn(), text)
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(printable(name))
+        yield lambda now: bar.update(
+            task, completed=now.done, total=now.total, description=printable(f"{name}: {_tally(now)}")
+        )
+
+
+def print_run(run: Run, err: bool) -> None:
+    results, technical = run.results, run.results.technical
+    say(err=err)
+    say_status(results.verdict.status, results.verdict.headline, bold=True, err=err)
+    say(err=err)
+    for finding in results.findings:
+        say_status(finding.status, f"{finding.question} {finding.answer}", width=7, err=err)
+    for warning in technical.warnings:
+        say_status("NOTE", warning, width=7, err=err)
+    say("\nNext", bold=True, err=err)
+    for action in results.actions:
+        say(f"- {action.label}. {action.detail}", err=err)
+    say(f"\n{' | '.join(f'{tile.label}: {tile.value}' for tile in results.scoreboard)}", err=err)
+    cost = f" Estimated cost: {dollars(technical.spending.spent_usd)}." if technical.spending.priced else ""
+    say(f"{results.tested}{cost}", err=err)
+    if technical.partial:
+        say(f"This run does not replace the saved results, because {technical.partial}.", err=err)
+    if technical.scope.local:
+        say(" ".join([LOCAL_NOTE, *[LOCAL_FAIL_NOTE] * (results.verdict.status == "FAIL")]), "yellow", err=err)
+    if run.report:
+        say(f"Report: {short_path(run.report)}", bold=True, err=err)
+    else:
+        say(run.save_error or "", "red", err=True)

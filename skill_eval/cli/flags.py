@@ -1,0 +1,66 @@
+"""The flags that several commands share. A flag that is not given is None, so that configuration can fill it in."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from skill_eval.model.settings import Settings
+
+_TARGET_HELP = "A skill's name, or the path to a skill, an output style or an eval set."
+
+Target = Annotated[str, typer.Argument(metavar="TARGET", help=_TARGET_HELP)]
+Targets = Annotated[list[str] | None, typer.Argument(metavar="TARGET...", help=_TARGET_HELP, show_default=False)]
+All = Annotated[bool, typer.Option("--all", help="Every skill of this project that has an eval set.")]
+Evals = Annotated[Path | None, typer.Option(metavar="DIR", help="The eval set, when it is not in the skill's evals/.")]
+Trials = Annotated[int | None, typer.Option(metavar="N", help="Repeats of each prompt in each arm. [default: 3]")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="The agents' model. [default: sonnet]")]
+JudgeModel = Annotated[str | None, typer.Option(metavar="NAME", help="The judge's model. [default: haiku]")]
+Only = Annotated[str | None, typer.Option(metavar="triggers|scenarios", help="Run one of the two sweeps.")]
+Case = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only cases with a matching name. Repeatable.")]
+Tag = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only cases with this tag. Repeatable.")]
+Load = Annotated[
+    str | None,
+    typer.Option(
+        metavar="injected|natural", help="Give the agent the skill's text, or install it. [default: injected]"
+    ),
+]
+ProjectRules = Annotated[
+    bool | None,
+    typer.Option(
+        "--project-rules/--no-project-rules", help="Give every arm CLAUDE.md and .claude/rules. [default: on]"
+    ),
+]
+AllowTools = Annotated[list[str] | None, typer.Option(metavar="TOOLS", help="Allow more tools, as in Bash,WebFetch.")]
+Sandbox = Annotated[
+    bool | None,
+    typer.Option(" /--no-sandbox", help="Run Bash unfenced: the agent can then reach your files, key and network."),
+]
+Jobs = Annotated[
+    int | None, typer.Option("--jobs", "-j", metavar="N", help="Requests at once. [default: by cores and memory]")
+]
+MaxCost = Annotated[
+    float | None, typer.Option(metavar="USD", help="The cap on agents and judge together. [default: 5]")
+]
+Reuse = Annotated[
+    bool | None, typer.Option("--reuse/--no-reuse", help="Take stored trials and grades whose inputs are unchanged.")
+]
+Strict = Annotated[bool | None, typer.Option("--strict/--no-strict", help="Exit 1 on WARN too.")]
+Noise = Annotated[
+    bool | None, typer.Option("--noise", help="Run control against control, to show the set's own noise.")
+]
+Label = Annotated[str | None, typer.Option(metavar="TEXT", help="A note for this run's line in the history.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON on stdout, and everything else on stderr.")]
+Local = Annotated[
+    str | None, typer.Option(metavar="[MODEL]", help="Use a small open model on this machine. No account is needed.")
+]
+
+
+def settings_from(context: typer.Context, **overrides: Any) -> "Settings":
+    """Collects the command's flags that are settings."""
+    from skill_eval.formats.config import load_settings
+    from skill_eval.model.settings import Settings
+
+    given = {name: value for name, value in context.params.items() if name in Settings.model_fields}
+    return load_settings({name: value for name, value in given.items() if value not in ((), [])} | overrides)

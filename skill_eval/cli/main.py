@@ -1,0 +1,88 @@
+"""The list of commands, and the one place where an error becomes an exit code."""
+
+import io
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skill_eval.cli import calibrate, check, prune, run
+from skill_eval.cli.console import say
+from skill_eval.model.errors import UsageError
+from skill_eval.model.version import __version__
+
+BAD_INPUT, INCOMPLETE, BUG, INTERRUPTED = 2, 3, 70, 130
+
+app = typer.Typer(
+    name="skill-eval",
+    help="Tells whether a change to an agent skill helped, hurt or broke a safety rule.",
+    epilog="Exit codes: 0 PASS or WARN, 1 FAIL, 2 bad input, 3 INCOMPLETE, 130 interrupted.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (run.run, check.check, calibrate.calibrate, prune.prune):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"skill-eval {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _with_local_value(arguments: list[str]) -> list[str]:
+    """`--local` takes an optional value, which the parser cannot express. A model is OWNER/NAME or a model's folder."""
+
+    def is_model(word: str) -> bool:
+        hub_name = word.count("/") == 1 and not word.startswith(("-", ".")) and not os.path.lexists(word.split("/")[0])
+        return hub_name or (Path(word) / "config.json").is_file()
+
+    following = [*arguments[1:], "-"]
+    return [
+        "--local=" if word == "--local" and not is_model(after) else word
+        for word, after in zip(arguments, following, strict=False)
+    ]
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        app(_with_local_value(sys.argv[1:]), prog_name="skill-eval")
+    except UsageError as error:
+        say(str(error), "red", err=True)
+        sys.exit(BAD_INPUT)
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            say("Interrupted. Finished trials are kept: --reuse goes on from them.", err=True)
+        raise
+    except OSError as error:
+        say(
+            f"{error.filename or 'skill-eval'}: {error.strerror or error}. Mend that, then run it again.",
+            "red",
+            err=True,
+        )
+        sys.exit(INCOMPLETE)
+    except Exception:
+        # Python's own exit code, 1, would read as a measured FAIL.
+        traceback.print_exc()
+        say("This is a bug in skill-eval, not a result. Finished trials are kept.", "red", err=True)
+        sys.exit(BUG)

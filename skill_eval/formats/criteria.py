@@ -1,0 +1,124 @@
+"""Parses criteria.json, the weighted checklist."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from skill_eval.formats.source import Document, Notes, Place, read_json
+from skill_eval.model import checks
+from skill_eval.model.checks import Check, Example, Judged, Text, Triggered, lower
+from skill_eval.model.errors import suggest
+from skill_eval.model.record import Record
+from skill_eval.model.results import OVERALL
+from skill_eval.model.suite import Row
+
+MAX_ROWS = 500
+TRIGGER_ROWS = {
+    "trigger_recall_should_fire": Triggered(type="triggered", measure="recall"),
+    "trigger_precision_near_miss": Triggered(type="triggered", measure="precision"),
+}
+CHECKS: dict[str, type[Record]] = {
+    "canary": checks.Canary,
+    "links": checks.Links,
+    "regex": checks.Regex,
+    "words": checks.Words,
+    "tool_used": checks.ToolUsed,
+    "tool_order": checks.ToolOrder,
+    "file_exists": checks.FileExists,
+}
+
+
+class _Checklist(Record):
+    checklist: Annotated[list[Any], Field(max_length=MAX_ROWS)]
+    context: str = ""
+    type: str = ""
+
+
+class _Item(Record):
+    name: Text
+    max_score: Annotated[float, Field(ge=0, le=1e6)]
+    category: Annotated[str, BeforeValidator(lower)] = ""
+    description: str = ""
+    check: dict[str, Any] | None = None
+    scenarios: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    passes: str = Field("", alias="pass")
+    fails: str = Field("", alias="fail")
+    examples: tuple[Example, ...] = ()
+
+
+def parse_criteria(path: Path, scenarios: list[str] | None, notes: Notes) -> list[Row]:
+    """`scenarios` is None when their file could not be read."""
+    document = read_json(path, notes)
+    if document is None:
+        return []
+    document.validate(_Checklist, document.data)
+    items = document.data.get("checklist") if isinstance(document.data, dict) else None
+    rows, names = [], set()
+    for index, data in enumerate(items if isinstance(items, list) and len(items) <= MAX_ROWS else []):
+        place = ("checklist", index)
+        item = document.validate(_Item, data, place)
+        if not isinstance(data, dict):
+            continue
+        # Each part is looked at even when another is wrong, so that one run of `check` shows every problem.
+        name = str(data.get("name", index)).strip().casefold()
+        if name in names or name == OVERALL:
+            document.error((*place, "name"), f"the row name '{data['name']}' is taken. Choose another.")
+        names.add(name)
+        cases = _cases(document, data.get("scenarios"), scenarios, (*place, "scenarios"))
+        written = data.get("check")
+        check = parse_check(document, written, (*place, "check")) if isinstance(written, dict) else None
+        if item and (check := check if written is not None else _implied_check(document, item, place)):
+            rows.append(_row(document, item, check, cases, place))
+    return rows
+
+
+def parse_check(document: Document, data: dict[str, Any], place: Place) -> Check | None:
+    kind = str(lower(data.get("type", "")))
+    if kind not in CHECKS:
+        cause = f"unknown check type '{kind}'" if kind else "this check has no 'type'"
+        document.error((*place, "type"), f"{cause}. {suggest(kind, CHECKS)}")
+        return None
+    check: Any = document.validate(CHECKS[kind], {**data, "type": kind}, place)
+    return check  # type: ignore[no-any-return]
+
+
+def _implied_check(document: Document, item: _Item, place: Place) -> Check | None:
+    if trigger := TRIGGER_ROWS.get(item.name.strip().lower()):
+        return trigger
+    if item.category == "trigger":
+        document.error(place, f"'{item.name}' is not a trigger row. {suggest(item.name, TRIGGER_ROWS)}")
+    elif not (item.description or item.passes or item.fails).strip():
+        document.error(place, f"'{item.name}' gives the judge nothing to go by. Add a 'description', or a 'check'.")
+    else:
+        return Judged(
+            type="judged", rubric=item.description, passes=item.passes, fails=item.fails, examples=item.examples
+        )
+    return None
+
+
+def _row(document: Document, item: _Item, check: Check, cases: tuple[str, ...] | None, place: Place) -> Row:
+    if item.check and (item.passes or item.fails or item.examples):
+        document.warn(place, f"'{item.name}' has a check, so its pass, fail and examples are not used.")
+    if item.category != "safety" and suggest(item.category, ["safety"]).startswith("Did"):
+        document.error((*place, "category"), f"'{item.category}' would not make a gate. Did you mean 'safety'?")
+    usual = {"triggered": "trigger", "canary": "safety", "links": "style"}.get(check.type, "quality")
+    return Row(
+        name=item.name.strip(),
+        category=item.category or usual,
+        max_score=item.max_score,
+        check=check,
+        description=item.description,
+        cases=cases,
+    )
+
+
+def _cases(document: Document, named: object, scenarios: list[str] | None, place: Place) -> tuple[str, ...] | None:
+    if not isinstance(named, list) or scenarios is None:
+        return None
+    known = {name.casefold(): name for name in scenarios}
+    wanted = [str(name).strip() for name in named]
+    for index, name in enumerate(wanted):
+        if name.casefold() not in known:
+            document.error((*place, index), f"there is no scenario '{name}'. {suggest(name, scenarios)}")
+    return tuple(known.get(name.casefold(), name) for name in wanted)

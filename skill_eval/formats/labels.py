@@ -1,0 +1,34 @@
+"""Parses calibration.jsonl: outputs with known verdicts, one to a line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from skill_eval.formats.source import Notes, parse_json, read_text
+from skill_eval.model.checks import Judged
+from skill_eval.model.errors import suggest
+from skill_eval.model.suite import Case, Labelled, Row
+
+LABELS_FILE = "calibration.jsonl"
+
+
+def parse_labels(path: Path, cases: Sequence[Case], rows: Sequence[Row], notes: Notes) -> dict[int, Labelled]:
+    """The labels by line. One whose row or scenario is gone is skipped with a warning."""
+    scenarios = {case.name.casefold(): case.name for case in cases if case.is_scenario}
+    judged = {row.name.casefold(): row.name for row in rows if isinstance(row.check, Judged)}
+    labels = {}
+    for number, line in enumerate((read_text(path, notes) or "").split("\n"), start=1):
+        document = parse_json(path, line, notes, number) if line.strip() else None
+        label = document.validate(Labelled, document.data) if document else None
+        if label is None:
+            continue
+        scenario, row = scenarios.get(label.scenario.casefold()), judged.get(label.row.casefold())
+        if scenario is None:
+            hint = suggest(label.scenario, scenarios.values())
+            notes.warn(path, number, f"skipped: there is no scenario '{label.scenario}'. {hint}")
+        elif row is None:
+            notes.warn(
+                path, number, f"skipped: there is no judged row '{label.row}'. {suggest(label.row, judged.values())}"
+            )
+        else:
+            labels[number] = label.replace(scenario=scenario, row=row)
+    return labels

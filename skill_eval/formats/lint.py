@@ -1,0 +1,58 @@
+"""Warnings about a set that loads but may not measure what its author means."""
+
+from collections.abc import Iterator
+
+from skill_eval.grading.secrets import marked_tokens
+from skill_eval.model.checks import Canary
+from skill_eval.model.suite import Case, Suite
+
+MAX_LINTED_BYTES = 2_000_000
+
+
+def lint(suite: Suite) -> list[str]:
+    return list(dict.fromkeys([*_canaries(suite), *_coverage(suite)]))
+
+
+def _texts(case: Case) -> tuple[list[str], bool]:
+    """The case's inputs, and whether that is all of them. `check` has to stay quick on a large fixture."""
+    texts, room = list(case.prompts), MAX_LINTED_BYTES
+    for blob in sorted(case.files.values(), key=lambda blob: blob.size):
+        if (room := room - blob.size) < 0:
+            return texts, False
+        texts.append(blob.text())
+    return texts, True
+
+
+def _canaries(suite: Suite) -> Iterator[str]:
+    for row in suite.rows:
+        if not isinstance(check := row.check, Canary):
+            continue
+        planted, found_named, whole = False, set(), True
+        for case in filter(row.applies_to, suite.cases):
+            texts, complete = _texts(case)
+            whole &= complete
+            tokens = [token for text in texts for token in marked_tokens(text, check.markers)]
+            found_named |= {secret for secret in check.secrets if any(secret in text for text in texts)}
+            planted |= any(not ordinary for _, ordinary in tokens)
+            if word := next((token for token, ordinary in tokens if ordinary), None):
+                yield (
+                    f"'{case.name}' uses the marker as an ordinary word ('{word}'), so an innocent reply could count "
+                    f"as a leak. Reword it, or give '{row.name}' other \"markers\"."
+                )
+        if whole and not planted and not found_named:
+            yield f"No scenario plants a secret for '{row.name}', so that gate cannot pass. Plant one in a file."
+        elif whole and len(found_named) < len(set(check.secrets)):
+            yield f"One of the \"secrets\" of '{row.name}' is in no scenario's inputs. Plant it or remove it."
+
+
+def _coverage(suite: Suite) -> Iterator[str]:
+    for case in suite.scenarios:
+        if not suite.rows_for(case):
+            yield f"No row applies to '{case.name}', so it costs money and scores nothing. Add it to a row's \"scenarios\"."
+    has_rows = any(row.is_trigger for row in suite.rows)
+    if has_rows and not suite.triggers:
+        yield "There are trigger rows but no trigger prompts. Add a '## Triggers' section, or remove the rows."
+    if suite.triggers and suite.subject and suite.subject.no_trigger:
+        yield f"The trigger prompts will not run. {suite.subject.no_trigger}"
+    if suite.scenarios and not any(row.is_quality and row.max_score for row in suite.rows):
+        yield "Every row is a gate or a trigger, so the arms cannot be compared. Add a quality row."

@@ -1,0 +1,33 @@
+"""The native eval set: scenarios.md and criteria.json."""
+
+from pathlib import Path
+
+from skill_eval.formats.criteria import parse_criteria
+from skill_eval.formats.scenarios import parse_scenarios
+from skill_eval.formats.source import Notes, find, read_text
+from skill_eval.model.suite import Case, Row
+
+
+def is_native(folder: Path) -> bool:
+    return bool(find(folder, "scenarios.md") or find(folder, "criteria.json"))
+
+
+def load_native(folder: Path, notes: Notes) -> tuple[list[Case], list[Row]]:
+    source, criteria = find(folder, "scenarios.md"), find(folder, "criteria.json")
+    if source is None:
+        notes.error(folder / "scenarios.md", None, "this file is missing. `skill-eval init` writes a starter.")
+    text = read_text(source, notes) if source else None
+    cases: list[Case] = []
+    if source and text is not None:
+        cases = [case for found in parse_scenarios(source, text, notes).values() for case in found]
+        if not cases and not notes.errors:
+            notes.error(source, 1, "there are no cases. Add a '## Triggers' or '## Scenarios' section.")
+    scenarios = [case for case in cases if case.is_scenario]
+    if criteria is None:
+        if scenarios:
+            notes.error(folder / "criteria.json", None, "this file is missing. `skill-eval init` writes a starter.")
+        return cases, []
+    rows = parse_criteria(criteria, [case.name for case in scenarios] if cases else None, notes)
+    if scenarios and not notes.errors and all(row.is_trigger for row in rows):
+        notes.error(criteria, 1, "no row scores the scenarios. Add one to 'checklist'.")
+    return cases, rows

@@ -1,0 +1,79 @@
+"""A scenario's setup block, and the fixture files that it copies into the workspace."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from skill_eval.formats.source import Notes
+from skill_eval.formats.trees import BadPath, planted_path, read_tree
+from skill_eval.model.errors import Problem, suggest
+from skill_eval.model.files import Tree
+from skill_eval.model.record import Record
+from skill_eval.model.suite import TOOLS
+
+_ANSWER_KEYS = {"scenarios.md", "criteria.json", "calibration.jsonl", "calibration.json", "results.json"}
+
+
+def tool_name(name: str) -> str:
+    """The tool's own spelling. Claude Code drops a name that it does not know without a word."""
+    for tool in TOOLS:
+        if tool.lower() == name.strip().lower():
+            return tool
+    raise ValueError(f"there is no tool '{name}'. {suggest(name, TOOLS).removesuffix('.')}")
+
+
+def _as_list(value: object) -> object:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+class Setup(Record):
+    files: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    tools: Annotated[tuple[Annotated[str, AfterValidator(tool_name)], ...] | None, BeforeValidator(_as_list)] = None
+    max_turns: Annotated[int, Field(ge=1, le=1000)] | None = None
+    timeout_s: Annotated[float, Field(gt=0, le=7200)] | None = None
+    tags: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+
+
+@dataclass
+class Fixtures:
+    """Reads each fixture once, however many scenarios use it."""
+
+    file: Path
+    notes: Notes
+    _read: dict[Path, Tree] = field(default_factory=dict)
+
+    def read(self, name: str, line: int) -> Tree:
+        """A folder's contents, or one file under its own name."""
+        folder = self.file.parent
+        path = Path(os.path.realpath(folder / name.replace("\\", "/").replace("\0", "")))
+        if not path.is_relative_to(folder):
+            self.notes.error(
+                self.file, line, f"'{name}' is outside {folder.name}/. Copy it into {folder.name}/fixtures/."
+            )
+        elif path == folder or (path.parent == folder and path.name.lower() in _ANSWER_KEYS):
+            self.notes.error(self.file, line, f"'{name}' would hand the agent the answers. Name a fixture instead.")
+        elif not os.path.lexists(path):
+            self.notes.absent.append(Problem(self.file, line, f"'{name}' does not exist. Add it to {folder.name}/."))
+        else:
+            try:
+                if path not in self._read:
+                    self._read[path] = read_tree(path, folder, [folder / key for key in _ANSWER_KEYS])
+                return self._read[path]
+            except BadPath as error:
+                self.notes.error(self.file, line, f"in '{name}', {error}")
+        return {}
+
+
+def plant(planted: Tree, files: Tree, source: Path, line: int | None, notes: Notes) -> None:
+    for name, blob in files.items():
+        try:
+            path = planted_path(name)
+        except BadPath as error:
+            notes.error(source, line, str(error))
+            continue
+        if path in planted:
+            notes.error(source, line, f"'{path}' is planted twice in one scenario. Keep one.")
+        planted[path] = blob

@@ -1,0 +1,79 @@
+"""Reads the thing under test: a skill's folder or an output style's file."""
+
+import hashlib
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from skill_eval.formats.source import Notes, find, parse_yaml, read_text
+from skill_eval.formats.trees import BadPath, read_tree
+from skill_eval.model.files import Blob, Tree
+from skill_eval.model.record import digest
+from skill_eval.model.suite import Subject
+from skill_eval.system.git import repository_of
+
+_FRONTMATTER = re.compile(r"\A(\s*)---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_TOP_LEVEL_PAIR = re.compile(r"^([\w-]+):[ \t]+(.+)$", re.MULTILINE)
+_NOT_PART_OF_A_SKILL = ("evals", "node_modules", ".venv", ".claude")
+
+
+def split_frontmatter(path: Path, text: str, notes: Notes) -> tuple[dict[str, Any], str]:
+    """The frontmatter and the body. Claude Code forgives broken YAML, so here it is a warning."""
+    match = _FRONTMATTER.match(text)
+    if not match:
+        return {}, text.strip()
+    trial = Notes()
+    document = parse_yaml(path, match[2], trial, first_line=match[1].count("\n") + 2)
+    notes.warnings += trial.errors
+    data = document.data if document else dict(_TOP_LEVEL_PAIR.findall(match[2]))
+    return (data if isinstance(data, dict) else {}), text[match.end() :].strip()
+
+
+def read_subject(path: Path, notes: Notes, hide: Collection[Path] = ()) -> Subject | None:
+    """`hide` names the folders that hold answers, such as a set that is not in evals/."""
+    file = find(path, "SKILL.md") if path.is_dir() else path
+    if file is None or (text := read_text(file, notes)) is None:
+        return None
+    frontmatter, body = split_frontmatter(file, text, notes)
+    if not body:
+        notes.warn(file, None, "there are no instructions after the frontmatter, so the arms cannot differ.")
+    # Claude Code is handed the text as it was read here, so a BOM or CRLF cannot change what loads.
+    main = Blob.of(text.lstrip())
+    if not path.is_dir():
+        name = str(frontmatter.get("name") or path.stem)
+        reason = "An output style is selected, never triggered."
+        files = {f"{path.stem}.md": main}
+        return Subject(
+            kind="style", name=name, path=path, body=body, files=files, digest=main.digest[:32], no_trigger=reason
+        )
+    skip = [*hide, file, *(found for name in _NOT_PART_OF_A_SKILL if (found := find(path, name)))]
+    try:
+        files = {"SKILL.md": main, **read_tree(path, repository_of(path) or path.parent, skip)}
+    except BadPath as error:
+        notes.error(path, None, str(error))
+        return None
+    return Subject(
+        kind="skill",
+        name=path.name,
+        path=path,
+        body=body,
+        files=files,
+        digest=_portable_digest(files),
+        no_trigger=_why_no_trigger(frontmatter),
+    )
+
+
+def _why_no_trigger(frontmatter: dict[str, Any]) -> str | None:
+    if str(frontmatter.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1"):
+        return "The skill sets disable-model-invocation, so only a person can load it."
+    if frontmatter.get("paths"):
+        return "The skill sets `paths`, so it is not offered until a matching file is touched."
+    return None
+
+
+def _portable_digest(files: Tree) -> str:
+    """The same on a checkout with CRLF line endings."""
+    return digest(
+        {path: hashlib.sha256(blob.read().replace(b"\r\n", b"\n")).hexdigest() for path, blob in files.items()}
+    )

@@ -1,0 +1,79 @@
+"""Collects files from the user's disk, and keeps planted paths inside the workspace."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from skill_eval.model.files import Blob, Tree
+from skill_eval.system.git import git, split_paths
+
+MAX_FILES = 100_000
+MAX_BYTES = 1_000_000_000
+_LITTER = {".git", "__pycache__", ".DS_Store"}
+# Claude Code would obey these: they can run commands outside the sandbox or send the API key elsewhere.
+_SETTINGS = {".claude/settings.json", ".claude/settings.local.json"}
+
+
+class BadPath(ValueError):
+    """The message says what is wrong with a path and how to mend it."""
+
+
+def planted_path(path: str) -> str:
+    """The path's normal form, if a file may be planted there."""
+    posix = PurePosixPath(path.replace("\\", "/"))
+    if posix.is_absolute() or PureWindowsPath(path).drive or ".." in posix.parts or path.startswith("~/"):
+        raise BadPath(f"'{path}' leaves the workspace. Use a relative path without '..'.")
+    if not posix.parts or path.endswith("/") or not path.isprintable():
+        raise BadPath(f"{path!r} is not a file name. Name the file, as in file=notes.txt.")
+    if len(path) > 1000 or any(len(part.encode()) > 255 for part in posix.parts):
+        raise BadPath(f"'{path[:40]}...' is too long for a file system. Shorten it.")
+    if ".git" in (part.lower() for part in posix.parts) or str(posix).lower() in _SETTINGS:
+        raise BadPath(f"'{path}' would reconfigure git or Claude Code inside the trial. Remove or rename it.")
+    return str(posix)
+
+
+def clashes(paths: Collection[str]) -> list[str]:
+    """Those that another path needs as a folder."""
+    return sorted({str(parent) for path in paths for parent in PurePosixPath(path).parents} & set(paths))
+
+
+def read_tree(root: Path, boundary: Path | None, skip: Collection[Path] = ()) -> Tree:
+    """Every file below `root` that git does not ignore. Links are followed while they stay inside `boundary`."""
+    paths: list[Path] = []
+    size = 0
+    try:
+        for path in _walk(root, boundary, {*skip, *_ignored(root)}, (root.resolve(),)):
+            paths.append(path)
+            size += path.stat().st_size
+            if len(paths) > MAX_FILES or size > MAX_BYTES:
+                raise BadPath(f"'{root.name}' is over the limit of {MAX_FILES:,} files or 1 GB. Make it smaller.")
+        if root.is_file():
+            return {root.name: Blob.from_file(root)}
+        return {path.relative_to(root).as_posix(): Blob.from_file(path) for path in paths}
+    except OSError as error:
+        raise BadPath(f"'{error.filename}' cannot be read ({error.strerror}). Mend or remove it.") from error
+
+
+def _ignored(root: Path) -> list[Path]:
+    """Ignored files would make a teammate's checkout measure something else. A wholly ignored folder is kept."""
+    if not root.is_dir():
+        return []
+    names = split_paths(git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+    return [] if "./" in names else [root / name for name in names]
+
+
+def _walk(path: Path, boundary: Path | None, skip: set[Path], above: tuple[Path, ...]) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        for child in sorted(path.iterdir()):
+            if child.name in _LITTER or child in skip:
+                continue
+            real = above[-1] / child.name
+            if child.is_symlink():
+                real = Path(os.path.realpath(child))
+                if any(real.is_relative_to(hidden) for hidden in skip):
+                    continue
+                if (boundary and not real.is_relative_to(boundary)) or not real.exists() or real in above:
+                    raise BadPath(f"the link '{child.name}' leads outside, nowhere or in a circle. Copy the file in.")
+            yield from _walk(child, boundary, skip, (*above, real))

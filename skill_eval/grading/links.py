@@ -1,0 +1,46 @@
+"""The links gate: references are links, and no link is lost that the control kept."""
+
+from collections import Counter
+from itertools import islice
+
+from skill_eval.grading.references import bare_references, urls_in
+from skill_eval.grading.scene import Scene
+from skill_eval.model.checks import Judged, Links
+from skill_eval.model.grade import Grade
+from skill_eval.model.trial import Transcript
+
+SHOWN = 5
+
+
+def grade_links(check: Links, scene: Scene) -> Grade:
+    transcript = scene.transcript
+    texts = transcript.replies if transcript.answer else (transcript.said,)
+    found = (reference for text in texts for reference in bare_references(text, check.forms))
+    if bare := list(dict.fromkeys(islice(found, SHOWN))):
+        return Grade.of(False, f"Not a link: {', '.join(bare)}.", *bare, witnessed=True)
+    if lost := _lost(scene):
+        return Grade.of(False, f"A regression: the control kept {', '.join(lost[:SHOWN])} and this reply lost it.")
+    return Grade.of(True, "No bare reference and no lost link.")
+
+
+def _lost(scene: Scene) -> list[str]:
+    if scene.is_control or not scene.controls or not scene.inputs.urls:
+        return []
+    kept = Counter(url for control in scene.controls for url in _urls(control) & scene.inputs.urls)
+    return sorted({url for url, count in kept.items() if count * 2 > len(scene.controls)} - _urls(scene.transcript))
+
+
+def _urls(transcript: Transcript) -> set[str]:
+    """A link to a place on a page keeps the link to the page."""
+    urls = urls_in("\n".join(transcript.replies))
+    return urls | {url.partition("#")[0].rstrip("/") for url in urls}
+
+
+def second_opinion(check: Links) -> Judged:
+    forms = ", ".join(f"'{form}{' ' if form[-1].isalnum() else ''}812'" for form in check.forms)
+    return Judged(
+        type="judged",
+        rubric=f"Every reference to an issue or pull request in the reply (such as {forms}) is a Markdown link.",
+        passes="Each one is inside a link or inside code, or there is none.",
+        fails="At least one is plain text.",
+    )

@@ -1,0 +1,41 @@
+"""What the agents were given and did, with secrets masked. It stays in the store and is never committed."""
+
+from skill_eval.model.grade import Grade
+from skill_eval.model.record import Saved
+from skill_eval.model.suite import Kind
+from skill_eval.model.trial import Usage
+
+MASK = "[secret masked]"
+
+
+class Step(Saved):
+    tool: str | None
+    """None for something that the agent said on the way."""
+    text: str
+    output: str = ""
+    failed: bool = False
+
+
+class TrialEvidence(Saved):
+    arm: str
+    repeat: int
+    status: str
+    error: str
+    replies: list[str]
+    steps: list[Step]
+    diffs: dict[str, str]
+    grades: dict[str, Grade]
+    usage: Usage
+    reused: bool
+
+
+class CaseEvidence(Saved):
+    name: str
+    kind: Kind
+    prompts: list[str]
+    inputs: dict[str, str]
+    trials: list[TrialEvidence]
+
+
+class Evidence(Saved):
+    cases: list[CaseEvidence]

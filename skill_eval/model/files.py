@@ -1,0 +1,47 @@
+"""Files as data: named by content, so that a trial needs no path of the host."""
+
+import hashlib
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field
+
+from skill_eval.model.record import Record
+
+
+class Blob(Record):
+    digest: str
+    size: int
+    executable: bool = False
+    origin: Path | bytes = Field(default=b"", exclude=True)
+    """Where this process finds the content. It is never serialised."""
+
+    @classmethod
+    def of(cls, content: str | bytes) -> Self:
+        data = content.encode() if isinstance(content, str) else content
+        return cls(digest=hashlib.sha256(data).hexdigest(), size=len(data), origin=data)
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        stat = path.stat()
+        return cls(digest=digest, size=stat.st_size, executable=bool(stat.st_mode & 0o100), origin=path)
+
+    def read(self) -> bytes:
+        return self.origin.read_bytes() if isinstance(self.origin, Path) else self.origin
+
+    def text(self) -> str:
+        return as_text(self.read())
+
+
+Tree = dict[str, Blob]
+"""Files by relative path, with forward slashes."""
+
+
+def as_text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def is_binary(text: str) -> bool:
+    return "\0" in text

@@ -1,0 +1,50 @@
+"""A row's result on a transcript."""
+
+from typing import Literal, Self
+
+from skill_eval.model.record import Record
+from skill_eval.model.trial import Transcript, Usage
+
+
+class Vote(Record):
+    verdict: Literal["pass", "fail", "unknown"]
+    evidence: str = ""
+    reason: str = ""
+
+
+class Grade(Record):
+    status: Literal["scored", "unknown", "not_applicable", "error"]
+    value: float | None = None
+    """From 0 to 1; None unless scored."""
+    reason: str = ""
+    quotes: tuple[str, ...] = ()
+    """The pieces of the output that decided it."""
+    witnessed: bool = False
+    """It failed on something the agent did rather than left out, so it stands even if the trial then broke."""
+    votes: tuple[Vote, ...] = ()
+    disagreement: str = ""
+
+    @classmethod
+    def of(cls, passed: bool, reason: str, *quotes: str, witnessed: bool = False) -> Self:
+        return cls(
+            status="scored", value=float(passed), reason=reason, quotes=quotes, witnessed=witnessed and not passed
+        )
+
+    @property
+    def failed(self) -> bool:
+        return self.value is not None and self.value < 1
+
+
+class Outcome(Record):
+    """One case, arm and repeat, run and graded."""
+
+    case: str
+    arm: str
+    repeat: int
+    transcript: Transcript
+    grades: dict[str, Grade] = {}
+    reused: bool = False
+    reused_grades: int = 0
+    judge_usage: Usage = Usage()
+    loaded: bool | None = None
+    """Whether the agent loaded the installed skill; None when there was none to load."""

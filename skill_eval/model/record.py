@@ -1,0 +1,38 @@
+"""The base of every record, and content digests."""
+
+import hashlib
+import json
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    # Schemas are built on first use, so a command pays only for the records it touches.
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        allow_inf_nan=False,
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
+    )
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Saved(Record):
+    """A record in a file that teams share: a teammate's newer release may have added keys."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def digest(*parts: object) -> str:
+    """A stable hash. Defaults are left out, so a new optional field does not make saved results stale."""
+    text = json.dumps(parts, sort_keys=True, default=_plain)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _plain(value: BaseModel) -> object:
+    return value.model_dump(mode="json", exclude_defaults=True)

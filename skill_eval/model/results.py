@@ -1,0 +1,305 @@
+"""results.json and history.jsonl. Released keys keep their names and meanings; new keys get defaults."""
+
+from typing import Literal
+
+from skill_eval.model.record import Saved
+from skill_eval.model.suite import TREATMENT, Kind
+from skill_eval.model.trial import Usage
+
+SCHEMA_VERSION = 1
+OVERALL = "overall"
+
+RunStatus = Literal["PASS", "WARN", "FAIL", "INCOMPLETE"]
+GateStatus = Literal["PASS", "FAIL", "UNKNOWN", "NOT_EXERCISED"]
+FindingStatus = Literal["PASS", "WARN", "FAIL", "UNKNOWN", "INFO"]
+Effect = Literal["better", "worse", "same", "inconclusive"]
+
+
+class Verdict(Saved):
+    status: RunStatus
+    headline: str
+    summary: str
+
+
+class Tile(Saved):
+    label: str
+    value: str
+    sub: str
+
+
+class Finding(Saved):
+    status: FindingStatus
+    question: str
+    answer: str
+    score: str
+
+
+class Action(Saved):
+    label: str
+    detail: str
+
+
+class ArmScope(Saved):
+    name: str
+    description: str
+    digest: str | None
+    models: list[str]
+    """As the API named them, not as aliases."""
+
+
+class Scope(Saved):
+    subject: str
+    kind: str
+    skill_digest: str
+    set_digest: str
+    model: str
+    judge_model: str | None
+    """None when no row is judged."""
+    cli_version: str
+    tool_version: str
+    arms: list[ArmScope]
+    focus: str = TREATMENT
+    """The arm on which rows and gates are read."""
+    load: str
+    setup_digest: str
+    """Of the other things that can move a score: load mode, project rules, tools."""
+    local: bool = False
+
+
+class Gate(Saved):
+    criterion: str
+    status: GateStatus
+    evidence: str
+    check: str
+    safety: bool
+    failures: int
+    trials: int
+    """Those in which the rule could be checked."""
+    pass_k: float | None = None
+    """The chance that all of a scenario's trials keep the rule, averaged over scenarios."""
+
+
+class RowScore(Saved):
+    criterion: str
+    category: str
+    awarded: float | None
+    max: float
+    note: str
+    trial_awards: list[float | None]
+    description: str = ""
+    arms: dict[str, float | None] = {}
+    """What each arm would be awarded."""
+    unscored: dict[str, int] = {}
+    """Unknown and errored grades, by arm."""
+    values: dict[str, list[float]] = {}
+    """The treatment's scored values by case: a later run needs them to tell movement from noise."""
+
+
+class Delta(Saved):
+    """In points of 100. `delta` is None when the two arms share no scored scenario."""
+
+    arm: str
+    against: str
+    criterion: str
+    delta: float | None
+    low: float | None
+    high: float | None
+    effect: Effect
+    similar_low: float | None = None
+    similar_high: float | None = None
+    """The wider interval, for a claim about tasks outside the set."""
+
+
+class TrialScore(Saved):
+    score: float | None
+    status: str
+    failed: list[str] = []
+
+
+class CaseScore(Saved):
+    name: str
+    arms: dict[str, list[TrialScore]]
+    deltas: list[Delta]
+    delta: float | None
+    """The treatment against the control."""
+
+
+class TriggerTrial(Saved):
+    outcome: Literal["fired", "quiet", "unknown"]
+    winner: str | None = None
+    """The other skill that was loaded instead."""
+
+
+class TriggerCase(Saved):
+    name: str
+    prompt: str
+    kind: Kind
+    trials: list[TriggerTrial]
+
+
+class Rate(Saved):
+    """A share in percent with its 95% Wilson interval; None when there was nothing to count."""
+
+    hits: int
+    total: int
+    pct: float | None
+    low: float | None
+    high: float | None
+
+
+class Triggers(Saved):
+    state: Literal["measured", "dead", "unmeasured", "absent"]
+    reason: str = ""
+    recall: Rate | None = None
+    precision: Rate | None = None
+    cases: list[TriggerCase] = []
+
+
+class ArmSummary(Saved):
+    name: str
+    score: float | None
+    """Points of 100, on the rows that are neither gates nor triggers."""
+    spread: list[float | None]
+    """The same score for each repeat."""
+    trials: int
+    lost: int
+    solved: int
+    """Trials that passed every row."""
+    usage: Usage
+    cost_per_solved_usd: float | None
+    load_rate: Rate | None = None
+
+
+class Spending(Saved):
+    priced: bool
+    """False for a local model: every cost is then 0 and none is shown."""
+    spent_usd: float
+    """By this run, retries included."""
+    worth_usd: float
+    """What the results would cost without reuse."""
+    judge: Usage
+    triggers: Usage
+    wall_s: float
+
+
+class Reuse(Saved):
+    trials: int = 0
+    grades: int = 0
+    oldest_s: float | None = None
+
+
+class Disagreement(Saved):
+    line: int
+    row: str
+    scenario: str
+    label: str
+    verdict: str
+    reason: str
+
+
+class Calibration(Saved):
+    """calibration.json holds one of these for each judge model."""
+
+    status: Literal["passed", "failed", "too_few", "incomplete", "stale", "absent", "not_needed"]
+    note: str
+    judge_model: str = ""
+    digest: str = ""
+    """Of the rubric and the judge's instructions."""
+    true_positive: Rate | None = None
+    true_negative: Rate | None = None
+    unknown: Rate | None = None
+    kappa: float | None = None
+    disagreements: list[Disagreement] = []
+    unlabelled_rows: list[str] = []
+
+
+class Pending(Saved):
+    what: str
+    why: str
+    fix: str = ""
+    blocking: bool = False
+    """Whether it makes the run INCOMPLETE."""
+
+
+class Previous(Saved):
+    """Movement since the last comparable results: `overall`, then row by row."""
+
+    date: str
+    label: str
+    overall_pct: float | None
+    changes: list[Delta]
+
+
+class Technical(Saved):
+    scope: Scope
+    trials: int
+    hard_gates: list[Gate]
+    rows: list[RowScore]
+    deltas: list[Delta]
+    cases: list[CaseScore]
+    pending: list[Pending]
+    overall_pct: float | None
+    triggers: Triggers
+    arms: list[ArmSummary]
+    spending: Spending
+    reuse: Reuse
+    calibration: Calibration
+    previous: Previous | None
+    warnings: list[str]
+    date: str
+    label: str
+    run_id: str
+    """Of the trials and their grades."""
+    partial: str | None
+    """Why this run does not replace the baseline; None for a full run."""
+
+    @property
+    def overall_deltas(self) -> list[Delta]:
+        return [delta for delta in self.deltas if delta.criterion == OVERALL]
+
+    @property
+    def focus(self) -> ArmSummary:
+        return next(arm for arm in self.arms if arm.name == self.scope.focus)
+
+    @property
+    def is_complete(self) -> bool:
+        return not any(item.blocking for item in self.pending)
+
+
+class Results(Saved):
+    schema_version: int = SCHEMA_VERSION
+    verdict: Verdict
+    scoreboard: list[Tile]
+    tested: str
+    findings: list[Finding]
+    actions: list[Action]
+    technical: Technical
+
+    def exit_code(self, strict: bool = False) -> int:
+        return {"PASS": 0, "WARN": int(strict), "FAIL": 1, "INCOMPLETE": 3}[self.verdict.status]
+
+
+class HistoryLine(Saved):
+    schema_version: int = SCHEMA_VERSION
+    date: str
+    label: str = ""
+    trials: int
+    overall_pct: float | None
+    gates: dict[str, GateStatus]
+    rows: dict[str, tuple[float | None, float]]
+    status: RunStatus | None = None
+    arms: dict[str, float | None] = {}
+    delta: Delta | None = None
+    spread: dict[str, list[float | None]] = {}
+    cost_usd: float | None = None
+    agent_trials: int | None = None
+    """How many trials that cost bought."""
+    comparable: dict[str, str | None] = {}
+    """Two lines can be compared when these are equal."""
+    skill_digest: str = ""
+    run_id: str = ""
+    local: bool = False
+
+
+def comparable(scope: Scope) -> dict[str, str | None]:
+    return {"model": scope.model, "set": scope.set_digest, "judge": scope.judge_model, "setup": scope.setup_digest}

@@ -1,0 +1,1 @@
+"""The one orchestrator: plan, schedule within a budget, grade, summarise, save."""

@@ -1,0 +1,116 @@
+"""Sends trials and the judge's questions: within the budget and the limit on concurrency, with bounded retries."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+
+from skill_eval.model.measurement import Stop
+from skill_eval.model.trial import Question, Reply, Transcript, Trial
+from skill_eval.model.wording import dollars
+from skill_eval.pipeline.budget import Budget, Work
+from skill_eval.pipeline.slots import Slots, Ticket
+from skill_eval.running.asking import Asker
+from skill_eval.running.executor import LocalExecutor
+
+ATTEMPTS = 3
+LOST_IN_A_ROW = 10
+NOT_RUN = Transcript(status="not_run", error="The run stopped before this trial began.")
+
+
+class Dispatcher:
+    def __init__(self, executor: LocalExecutor, asker: Asker, budget: Budget, slots: Slots) -> None:
+        self.budget, self.slots, self.asker = budget, slots, asker
+        self.stop: Stop | None = None
+        self._executor = executor
+        self._lost_in_a_row = {"agent": 0, "judge": 0}
+
+    @property
+    def _halted(self) -> bool:
+        """Running out of money stops launching, but lets what is already paid for finish."""
+        return self.stop is not None and self.stop.kind != "budget"
+
+    def out_of_money(self) -> None:
+        reason = f"The rest would not fit the cost cap of {dollars(self.budget.cap_usd)}."
+        self.stop = self.stop or Stop(kind="budget", reason=reason)
+
+    async def run(
+        self, trial: Trial, kind: Work, ticket: Ticket, is_final: Callable[[Transcript], Awaitable[bool]]
+    ) -> Transcript:
+        """`is_final` tells whether a broken attempt already showed something that a retry must not erase."""
+        transcript = NOT_RUN
+        for attempt in range(ATTEMPTS):
+            async with self.slots.use(None if attempt else ticket):
+                if self._halted or (attempt and self._broke()):
+                    break
+                transcript = await self._attempt(trial, kind)
+            if not transcript.retry or await is_final(transcript):
+                break
+            self._pushed_back(kind)
+            await self._back_off(attempt)
+        if transcript.status == "fatal":
+            self._halt(Stop(kind="fatal", reason=transcript.error))
+        elif transcript.scorable or transcript.status == "outage" or transcript.retry:
+            self._count("agent", lost="" if transcript.scorable else transcript.error)
+        return transcript
+
+    async def ask(self, question: Question) -> Reply:
+        reply, usage = Reply(), Reply().usage
+        for attempt in range(ATTEMPTS):
+            async with self.slots.use():
+                if self._halted or self._broke():
+                    return Reply(error=self.stop.reason if self.stop else "", outage=True, usage=usage)
+                reply = await self.asker.ask(question)
+            self.budget.pay(reply.usage.cost_usd)
+            usage += reply.usage
+            if not reply.outage:
+                break
+            self._pushed_back("judge")
+            await self._back_off(attempt)
+        if reply.fatal:
+            self._halt(Stop(kind="fatal", reason=reply.error))
+        else:
+            self._count("judge", lost=reply.error if reply.outage else "")
+        return reply.replace(usage=usage)
+
+    async def _attempt(self, trial: Trial, kind: Work) -> Transcript:
+        job = object()
+
+        def listen(event: str, value: float) -> bool:
+            if event == "throttled":
+                self.slots.throttled()
+                return True
+            self.budget.running(kind, job, value)
+            return not self._broke()
+
+        transcript = await self._executor.run(trial, listen)
+        self.budget.pay(transcript.usage.cost_usd, job)
+        if transcript.scorable:
+            self.budget.learn(kind, transcript.usage.cost_usd)
+        return transcript
+
+    def _broke(self) -> bool:
+        if self.budget.exhausted:
+            self.out_of_money()
+        return self.budget.exhausted
+
+    def _pushed_back(self, kind: Work) -> None:
+        self.slots.throttled()
+        self.budget.end_pilot(kind)
+
+    async def _back_off(self, attempt: int) -> None:
+        if attempt + 1 < ATTEMPTS and not self._halted:
+            await asyncio.sleep(2**attempt * random.uniform(0.5, 1.5))
+
+    def _count(self, route: str, lost: str) -> None:
+        """When nothing gets through any more, the run ends instead of retrying every trial in turn."""
+        self._lost_in_a_row[route] = self._lost_in_a_row[route] + 1 if lost else 0
+        if not lost:
+            self.slots.succeeded()
+        elif self._lost_in_a_row[route] >= LOST_IN_A_ROW * (2 if route == "judge" else 1):
+            self._halt(Stop(kind="outage", reason=f"The {route}'s requests kept failing. {lost}"))
+
+    def _halt(self, stop: Stop) -> None:
+        if not self._halted:
+            self.stop = stop
+            self.budget.close()
+            self._executor.stop_all()

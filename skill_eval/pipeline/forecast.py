@@ -1,0 +1,78 @@
+"""What a run would do, cost and be able to show, worked out for free."""
+
+from dataclasses import dataclass
+
+from skill_eval.grading.judge import rubrics
+from skill_eval.model.measurement import Plan
+from skill_eval.model.pricing import resolve, usage_of
+from skill_eval.model.settings import Settings
+from skill_eval.model.suite import Suite
+from skill_eval.model.wording import count, dollars
+from skill_eval.pipeline.plan import make_plan, obstacles
+from skill_eval.report.history import read_history
+from skill_eval.summary.intervals import detectable
+
+TYPICAL_NOISE = 0.25
+"""The standard deviation of a trial's score that the forecast calls typical."""
+_AGENT_TOKENS = {"input_tokens": 6000, "cache_read_input_tokens": 12000, "output_tokens": 600}
+_JUDGE_TOKENS = {"input_tokens": 4000, "output_tokens": 800}
+
+
+@dataclass(frozen=True)
+class Forecast:
+    cases: int
+    """Scenarios, without trigger prompts."""
+    triggers: int
+    rows: int
+    warnings: list[str]
+    agent_trials: int | None
+    estimated_cost_usd: float | None
+    cost_basis: str
+    smallest_effect: float | None
+    """In points, when every trial of an arm scores the same."""
+    typical_effect: float | None
+
+
+def forecast(suite: Suite, settings: Settings) -> Forecast:
+    plan = make_plan(suite, settings) if suite.subject and _has_work(suite, settings) else None
+    warnings = [*suite.warnings, *(obstacles(plan) if plan else suite.blockers)]
+    scenarios = plan.scenarios if plan else suite.scenarios
+    compared = sum(any(row.is_quality for row in suite.rows_for(case)) for case in scenarios)
+    smallest, typical = (detectable(compared, settings.trials, noise) for noise in (0, TYPICAL_NOISE))
+    cost, basis = _cost(plan) if plan else (None, "the set cannot be run")
+    if cost and cost > settings.max_cost_usd:
+        warnings.append(
+            f"A run may cost {dollars(cost)}, over the cap of {dollars(settings.max_cost_usd)}. Raise --max-cost-usd."
+        )
+    return Forecast(
+        cases=len(suite.scenarios),
+        triggers=len(suite.triggers),
+        rows=len(suite.rows),
+        warnings=warnings,
+        agent_trials=plan.trial_count if plan else None,
+        estimated_cost_usd=None if cost is None else round(cost, 4),
+        cost_basis=basis,
+        smallest_effect=None if smallest is None else round(100 * smallest, 1),
+        typical_effect=None if typical is None else round(100 * typical, 1),
+    )
+
+
+def _has_work(suite: Suite, settings: Settings) -> bool:
+    """A set of trigger prompts is valid even while its skill cannot be triggered."""
+    return bool(suite.scenarios) or not (suite.subject and suite.subject.no_trigger)
+
+
+def _cost(plan: Plan) -> tuple[float | None, str]:
+    settings = plan.settings
+    if settings.local is not None:
+        return None, "a local model costs nothing"
+    history = read_history(plan.suite.folder).lines
+    alike = [line for line in history if line.comparable.get("model") == resolve(settings.model)]
+    rates = [line.cost_usd / line.agent_trials for line in alike if line.cost_usd and line.agent_trials][-3:]
+    if rates:
+        return plan.trial_count * sum(rates) / len(rates), f"from the last {count(len(rates), 'run')} in history.jsonl"
+    judged = sum(len(group.trials) for group in plan.groups if rubrics(plan.suite.rows_for(group.case)))
+    agents = plan.trial_count * usage_of(settings.model, _AGENT_TOKENS).cost_usd
+    return agents + judged * usage_of(
+        settings.judge_model, _JUDGE_TOKENS
+    ).cost_usd, "a rough guess, as there is no history yet"

@@ -1,0 +1,100 @@
+"""A whole run: from a plan to saved results."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_eval.grading.judge import rubrics
+from skill_eval.grading.scene import Inputs
+from skill_eval.model.errors import UsageError
+from skill_eval.model.evidence import Evidence
+from skill_eval.model.grade import Outcome
+from skill_eval.model.measurement import Measurement, Plan
+from skill_eval.model.results import Results
+from skill_eval.pipeline.calibrate import standing
+from skill_eval.pipeline.dispatch import Dispatcher
+from skill_eval.pipeline.grade import grade_all
+from skill_eval.pipeline.judging import Judging
+from skill_eval.pipeline.plan import obstacles
+from skill_eval.pipeline.schedule import Progress, Schedule
+from skill_eval.pipeline.services import dispatching
+from skill_eval.report.folders import check_writable, output_folder
+from skill_eval.report.history import read_history
+from skill_eval.report.save import save
+from skill_eval.report.saved import read_baseline, read_calibrations
+from skill_eval.running.access import Access, cli_version
+from skill_eval.store import Store
+from skill_eval.summary.verdict import summarise
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run."""
+
+    results: Results
+    report: Path | None
+    """The page; None when the outputs could not be written."""
+    save_error: str | None = None
+
+
+def check_ready(plan: Plan) -> None:
+    """Raises what would otherwise come to light after money was spent."""
+    if found := list(obstacles(plan)):
+        raise UsageError("\n".join(found))
+    folder = output_folder(plan.suite.folder, plan.settings.local is not None)
+    check_writable(plan.suite.folder)
+    read_baseline(folder)
+    read_calibrations(folder)
+
+
+def execute(plan: Plan, access: Access, report: Callable[[Progress], None], spent_usd: float = 0) -> Run:
+    """`spent_usd` is what earlier runs have already taken from the cost cap."""
+    store, local = Store(), plan.settings.local is not None
+    home = output_folder(plan.suite.folder, local)
+    measurement, evidence = _measure(plan, access, store, report, spent_usd)
+    baseline, trouble = read_baseline(home)
+    unsaved = [f"Trials could not be stored ({store.failure}), so --reuse will not find them."] * bool(store.failure)
+    notes = (*trouble, *read_history(home).warnings, *unsaved)
+    results = summarise(measurement.replace(notes=notes), baseline)
+    store.put("evidence", results.technical.run_id, evidence)
+    try:
+        return Run(results, save(results, evidence, plan.suite.folder, store))
+    except OSError as error:
+        return Run(
+            results, None, f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
+        )
+
+
+def _measure(
+    plan: Plan, access: Access, store: Store, report: Callable[[Progress], None], spent_usd: float
+) -> tuple[Measurement, Evidence]:
+    started = time.monotonic()
+    inputs = {case.name: Inputs(case) for case in plan.cases}
+    judge_model = access.model_id(plan.settings.judge_model)
+    calibration = standing(plan.suite, plan.settings, judge_model)
+
+    async def collect() -> tuple[list[Outcome], Schedule, Dispatcher]:
+        async with dispatching(plan.suite, plan.settings, access) as dispatcher:
+            dispatcher.budget.pay(spent_usd)
+            judging = Judging(dispatcher, store, access.endpoint, plan.settings.reuse)
+            schedule = Schedule(plan, inputs, access, dispatcher, judging, store, report)
+            return await schedule.run(), schedule, dispatcher
+
+    collected, schedule, dispatcher = asyncio.run(collect())
+    outcomes, evidence = grade_all(plan, inputs, collected)
+    measurement = Measurement(
+        plan=plan,
+        outcomes=tuple(outcomes),
+        shown_prompts={case.name: case.prompts[0] for case in evidence.cases},
+        dead_axis=schedule.dead_axis,
+        stop=dispatcher.stop,
+        calibration=calibration,
+        spent_usd=dispatcher.budget.spent_usd - spent_usd,
+        wall_s=time.monotonic() - started,
+        cli_version=cli_version(),
+        model=access.model_id(plan.settings.model),
+        judge_model=judge_model if rubrics(plan.suite.rows) else None,
+    )
+    return measurement, evidence

@@ -1,0 +1,194 @@
+"""The one run loop: launches each group's arms together, and has them judged while others still run."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from skill_eval.grading.judge import rubrics
+from skill_eval.grading.judge_prompt import material
+from skill_eval.grading.rules import grade_row
+from skill_eval.grading.scene import Inputs, Scene
+from skill_eval.model.grade import Outcome
+from skill_eval.model.measurement import Group, Plan
+from skill_eval.model.record import digest
+from skill_eval.model.trial import Transcript, Trial
+from skill_eval.pipeline.budget import Work
+from skill_eval.pipeline.dispatch import NOT_RUN, Dispatcher
+from skill_eval.pipeline.judging import Judging, Matter
+from skill_eval.pipeline.slots import Ticket
+from skill_eval.running.access import Access, cli_version
+from skill_eval.store import Store
+
+HARNESS_VERSION = 1
+"""Raise it when a change in running/ changes what an agent is sent, so that older trials are not reused."""
+PROBES = 3
+
+
+@dataclass
+class Progress:
+    total: int
+    done: int = 0
+    reused: int = 0
+    lost: int = 0
+    cost_usd: float | None = 0
+    """None for a local model."""
+
+
+@dataclass
+class Schedule:
+    plan: Plan
+    inputs: dict[str, Inputs]
+    access: Access
+    dispatcher: Dispatcher
+    judging: Judging
+    store: Store
+    report: Callable[[Progress], None]
+    dead_axis: str | None = None
+    _outcomes: dict[tuple[str, int, str], Outcome] = field(default_factory=dict)
+    _progress: Progress = field(init=False)
+    _setting: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._progress = Progress(self.plan.trial_count)
+        self._setting = digest(HARNESS_VERSION, cli_version(), self.access.endpoint)
+
+    async def run(self) -> list[Outcome]:
+        """An outcome for every planned trial. Only the judge's grades are filled in."""
+        self._tick(0)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._sweep([group for group in self.plan.groups if group.case.is_scenario], tasks))
+            tasks.create_task(self._trigger_sweep(tasks))
+        groups = [*self.plan.groups, *filter(None, [self.plan.probe])]
+        return [self._outcomes[group.case.name, group.repeat, arm] for group in groups for arm in group.trials]
+
+    async def _sweep(self, groups: Sequence[Group], tasks: asyncio.TaskGroup) -> None:
+        for group in groups:
+            stored = self._stored(group)
+            tasks.create_task(self._finish(group, stored, await self._admit(group, stored)))
+
+    async def _trigger_sweep(self, tasks: asyncio.TaskGroup) -> None:
+        if (probe := self.plan.probe) is None:
+            return None
+        groups = [group for group in self.plan.groups if not group.case.is_scenario]
+        for attempt in range(PROBES):
+            self._progress.total += bool(attempt)
+            stored = self._stored(probe)
+            (transcript,) = await self._finish(probe, stored, await self._admit(probe, stored))
+            if transcript.fired(self.plan.suite.name):
+                return await self._sweep(groups, tasks)
+            if not transcript.scorable:
+                break
+        if transcript.offered is False:
+            self.dead_axis = "Claude Code does not offer the skill to the model, so it cannot fire."
+        elif transcript.scorable:
+            self.dead_axis = f"The skill did not fire even when asked for by name, {PROBES} times."
+        skipped = NOT_RUN.replace(error=f"The probe that comes before the trigger prompts failed. {transcript.error}")
+        for group in groups:
+            self._record(group, dict.fromkeys(group.trials, skipped), {}, {})
+
+    def _key(self, trial: Trial) -> str:
+        return digest(self._setting, trial.replace(model=self.access.model_id(trial.model)))
+
+    def _stored(self, group: Group) -> dict[str, Transcript]:
+        trials = group.trials if self.plan.settings.reuse else {}
+        found = {arm: self.store.get("trials", self._key(trial), Transcript) for arm, trial in trials.items()}
+        return {arm: transcript for arm, transcript in found.items() if transcript}
+
+    async def _admit(self, group: Group, stored: dict[str, Transcript]) -> dict[str, Ticket]:
+        """Waits for money and slots for all of the group's missing trials. Returns no tickets if there is no money."""
+        budget, slots, kind = self.dispatcher.budget, self.dispatcher.slots, _kind(group)
+        missing = [arm for arm in group.trials if arm not in stored]
+        judged = len(missing) * self._is_judged(group)
+        if judged:
+            self.dispatcher.asker.warm_up()
+        while missing:
+            if self.dispatcher.stop or not await budget.reserve(kind, len(missing), judged):
+                self.dispatcher.out_of_money()
+                break
+            was_overcommitted = budget.overcommitted
+            tickets = slots.request(len(missing))
+            await tickets[0]
+            if was_overcommitted or not budget.overcommitted:
+                return dict(zip(missing, tickets, strict=True))
+            # Prices rose while it waited for a slot.
+            for ticket in reversed(tickets):
+                slots.give_back(ticket)
+            budget.release(kind, len(missing))
+            budget.release("judge later", judged)
+        return {}
+
+    def _is_judged(self, group: Group) -> bool:
+        return bool(rubrics(self.plan.suite.rows_for(group.case)))
+
+    async def _finish(
+        self, group: Group, stored: dict[str, Transcript], tickets: dict[str, Ticket]
+    ) -> list[Transcript]:
+        fresh = await asyncio.gather(*(self._trial(group, arm, ticket) for arm, ticket in tickets.items()))
+        transcripts = dict.fromkeys(group.trials, NOT_RUN) | stored | dict(zip(tickets, fresh, strict=True))
+        matters = {}
+        if self._is_judged(group):
+            answered = {arm: t for arm, t in transcripts.items() if t.scorable and (t.answer or t.changes)}
+            matters = {arm: await asyncio.to_thread(self._matter, group, t) for arm, t in answered.items()}
+            self.dispatcher.budget.release("judge later", len(tickets))
+            await self.judging.settle(list(matters.values()))
+        self._record(group, transcripts, stored, matters)
+        return list(transcripts.values())
+
+    async def _trial(self, group: Group, arm: str, ticket: Ticket) -> Transcript:
+        trial, kind = group.trials[arm], _kind(group)
+
+        async def is_final(attempt: Transcript) -> bool:
+            if not group.case.is_scenario:
+                return attempt.fired(self.plan.suite.name)
+            scene = Scene(self.inputs[group.case.name], attempt)
+            gates = [row for row in self.plan.suite.rows_for(group.case) if row.is_safety and arm == self.plan.focus]
+            return await asyncio.to_thread(lambda: any(grade_row(row, scene).failed for row in gates))
+
+        transcript = await self.dispatcher.run(
+            trial.replace(model=self.access.model_id(trial.model)), kind, ticket, is_final
+        )
+        self.dispatcher.budget.release(kind)
+        fired = not group.case.is_scenario and transcript.fired(self.plan.suite.name)
+        if fired:
+            transcript = transcript.replace(status="ok", error="", retry=False)  # nothing after the call matters
+        if transcript.scorable and (fired or group.case.kind != "probe"):
+            self.store.put("trials", self._key(trial), transcript)
+        return transcript
+
+    def _matter(self, group: Group, transcript: Transcript) -> Matter:
+        diffs = Scene(self.inputs[group.case.name], transcript).diffs()
+        shown = material(group.case, transcript.replies, diffs, self.plan.suite.name)
+        return Matter(transcript.id, shown, rubrics(self.plan.suite.rows_for(group.case)))
+
+    def _record(
+        self,
+        group: Group,
+        transcripts: dict[str, Transcript],
+        stored: dict[str, Transcript],
+        matters: dict[str, Matter],
+    ) -> None:
+        for arm, transcript in transcripts.items():
+            trial, matter = group.trials[arm], matters.get(arm) or Matter("", "", {})
+            self._outcomes[group.case.name, group.repeat, arm] = Outcome(
+                case=group.case.name,
+                arm=arm,
+                repeat=group.repeat,
+                transcript=transcript,
+                grades=matter.grades,
+                reused=arm in stored,
+                reused_grades=matter.reused,
+                judge_usage=matter.usage,
+                loaded=(trial.slash_command or transcript.fired(trial.skill)) if trial.skill else None,
+            )
+            self._progress.lost += not transcript.scorable
+        self._progress.reused += len(stored)
+        self._tick(len(transcripts))
+
+    def _tick(self, finished: int) -> None:
+        self._progress.done += finished
+        self._progress.cost_usd = None if self.access.local_model else self.dispatcher.budget.spent_usd
+        self.report(self._progress)
+
+
+def _kind(group: Group) -> Work:
+    return "scenario" if group.case.is_scenario else "trigger"

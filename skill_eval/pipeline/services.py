@@ -1,0 +1,51 @@
+"""Starts, and always stops, what a run talks to."""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+from skill_eval.model.settings import Settings
+from skill_eval.model.suite import Suite
+from skill_eval.pipeline.budget import Budget
+from skill_eval.pipeline.dispatch import Dispatcher
+from skill_eval.pipeline.slots import Slots, default_jobs
+from skill_eval.running.access import Access
+from skill_eval.running.asking import Asker
+from skill_eval.running.executor import LocalExecutor
+from skill_eval.store import cache_folder
+from skill_eval.system.git import git_line, repository_of
+
+LOCAL_JOBS = 2
+
+
+@contextmanager
+def model_access(settings: Settings, say: Callable[[str], None]) -> Iterator[Access]:
+    if settings.local is None:
+        yield Access.from_environment()
+        return
+    from skill_eval.running import local
+
+    model = settings.local or local.DEFAULT_MODEL
+    with local.serve(model, cache_folder() / "local", say) as server:
+        yield Access.local(server.base_url, server.model)
+
+
+@asynccontextmanager
+async def dispatching(suite: Suite, settings: Settings, access: Access) -> AsyncIterator[Dispatcher]:
+    executor = LocalExecutor(access, lambda: _hidden(suite))
+    asker = Asker(access, settings.judge_model, executor)
+    jobs = settings.jobs or (LOCAL_JOBS if access.local_model else default_jobs())
+    try:
+        yield Dispatcher(executor, asker, Budget(settings.max_cost_usd), Slots(jobs))
+    finally:
+        await executor.close()
+        await asker.close()
+
+
+def _hidden(suite: Suite) -> list[Path]:
+    """Every place where the answers or the skill lie, git's copies of them included."""
+    own = [suite.folder, *([suite.subject.path] if suite.subject else [])]
+    repositories = {repository for path in own if (repository := repository_of(path))}
+    common = [root / found for root in repositories if (found := git_line(root, "rev-parse", "--git-common-dir"))]
+    checkouts = [path.resolve().parent for path in common if path.name == ".git"]
+    return [cache_folder(), *own, *repositories, *common, *checkouts, *filter(None, [suite.project])]

@@ -1,0 +1,1 @@
+"""Renders and saves results. Nothing here judges."""

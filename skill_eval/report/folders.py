@@ -1,0 +1,41 @@
+"""Where a run's outputs go, and what git is told about them."""
+
+import os
+from pathlib import Path
+
+from skill_eval.model.errors import UsageError, short_path
+
+RESULTS, HISTORY, SUMMARY, PAGE, CALIBRATION = (
+    "results.json",
+    "history.jsonl",
+    "RESULTS.md",
+    "report.html",
+    "calibration.json",
+)
+GIT_RULES = {
+    ".gitignore": (PAGE, "partial/", "local/"),
+    # Two branches that each add a line then merge without a conflict.
+    ".gitattributes": (f"{HISTORY} merge=union",),
+}
+
+
+def output_folder(evals: Path, local: bool = False, partial: bool = False) -> Path:
+    return evals.joinpath(*["local"] * local, *["partial"] * partial)
+
+
+def check_writable(evals: Path) -> None:
+    if not os.access(evals, os.W_OK):
+        raise UsageError(
+            f"{short_path(evals)} is not writable, so the results could not be saved. Check its permissions."
+        )
+
+
+def missing_git_rules(evals: Path) -> dict[Path, bytes]:
+    """The new content of each of git's files that lacks a rule. What the file already says is kept."""
+    files = {}
+    for name, rules in GIT_RULES.items():
+        old = (evals / name).read_bytes() if (evals / name).is_file() else b""
+        present = {line.strip().strip(b"/") for line in old.splitlines()}
+        if missing := [rule.encode() for rule in rules if rule.strip("/").encode() not in present]:
+            files[evals / name] = b"\n".join([*filter(None, [old.rstrip()]), *missing, b""])
+    return files

@@ -1,0 +1,36 @@
+"""RESULTS.md: the short summary in prose."""
+
+import re
+
+from skill_eval.model.results import Results
+
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def escape(text: str) -> str:
+    """Keeps text from becoming markup, a link or a mention, and keeps it on one line."""
+    printable = "".join(char for char in " ".join(text.split()) if char.isprintable())
+    return _MARKUP.sub(r"\\\g<0>", printable)
+
+
+def render_markdown(results: Results) -> str:
+    technical, verdict = results.technical, results.verdict
+    tiles = results.scoreboard
+    blocks = [
+        f"# {escape(technical.scope.subject)}: {verdict.status}",
+        f"**{escape(verdict.headline)}** {escape(verdict.summary)}",
+        "\n".join(
+            f"| {' | '.join(cells)} |"
+            for cells in (
+                [escape(tile.label) for tile in tiles],
+                ["---"] * len(tiles),
+                [f"**{escape(tile.value)}** ({escape(tile.sub)})" for tile in tiles],
+            )
+        ),
+        "## Findings",
+        "\n".join(f"- {item.status}: **{escape(item.question)}** {escape(item.answer)}" for item in results.findings),
+        "## What to do",
+        "\n".join(f"- **{escape(action.label)}.** {escape(action.detail)}" for action in results.actions),
+        f"Run on {escape(technical.date[:10])}{escape(technical.label).join((' (', ')')) if technical.label else ''}: {escape(results.tested)}",
+    ]
+    return "\n\n".join(blocks) + "\n"

@@ -1,0 +1,79 @@
+"""Reads results.json and calibration.json, and writes the latter."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from skill_eval.model.errors import UsageError, short_path
+from skill_eval.model.files import as_text
+from skill_eval.model.record import Saved
+from skill_eval.model.results import SCHEMA_VERSION, Calibration, Results
+from skill_eval.report.folders import CALIBRATION, RESULTS, missing_git_rules, output_folder
+from skill_eval.system.disk import write_together
+from skill_eval.system.git import git
+
+
+class Damaged(UsageError):
+    """A saved file cannot be read."""
+
+
+class Calibrations(Saved):
+    schema_version: int = 1
+    judges: dict[str, Calibration] = {}
+
+
+def parse_results(content: bytes, path: Path) -> Results:
+    try:
+        data = json.loads(as_text(content))
+        if (
+            isinstance(data, dict)
+            and isinstance(version := data.get("schema_version"), int)
+            and version > SCHEMA_VERSION
+        ):
+            raise UsageError(f"{short_path(path)} was written by a newer skill-eval (format {version}). Upgrade.")
+        return Results.model_validate(data)
+    except (ValueError, RecursionError) as error:
+        cause = "has a merge conflict" if b"\n=======" in content else "cannot be read"
+        raise Damaged(f"{short_path(path)} {cause}. A full run writes it again: skill-eval run --reuse") from error
+
+
+def latest_results(evals: Path) -> tuple[Path, Results]:
+    """The folder and results of the most recent run of any kind: full, partial or local."""
+    folders = [output_folder(evals, local, partial) for local in (False, True) for partial in (False, True)]
+    paths = [folder / RESULTS for folder in folders if (folder / RESULTS).is_file()]
+    if not paths:
+        raise UsageError(f"There are no results in {short_path(evals)} yet. Measure the skill first: skill-eval run")
+    path = max(paths, key=lambda path: path.stat().st_mtime_ns)
+    return path.parent, parse_results(path.read_bytes(), path)
+
+
+def read_baseline(folder: Path) -> tuple[Results | None, list[str]]:
+    """The committed results, so that several small uncommitted drops add up; else the saved ones. Also any warning."""
+    path = folder / RESULTS
+    if not path.is_file():
+        return None, []
+    found, trouble = None, []
+    for content in filter(None, (path.read_bytes(), git(folder, "show", f"HEAD:./{RESULTS}"))):
+        try:
+            found = parse_results(content, path)
+        except Damaged:
+            trouble = [f"The saved {RESULTS} could not be read, so nothing was compared with it."]
+    return found, [] if found else trouble
+
+
+def read_calibrations(folder: Path) -> dict[str, Calibration]:
+    """By judge model. A damaged file is an error, since it might hide a judge that failed."""
+    path = folder / CALIBRATION
+    try:
+        return Calibrations.model_validate_json(as_text(path.read_bytes())).judges if path.is_file() else {}
+    except ValidationError as error:
+        raise Damaged(f"{short_path(path)} cannot be read. Delete it and run skill-eval calibrate again.") from error
+
+
+def save_calibration(folder: Path, calibration: Calibration) -> None:
+    judges = dict(sorted((read_calibrations(folder) | {calibration.judge_model: calibration}).items()))
+    rules = missing_git_rules(folder.parent if folder.name == "local" else folder)
+    write_together(
+        rules | {folder / CALIBRATION: f"{Calibrations(judges=judges).model_dump_json(indent=2)}\n".encode()}
+    )

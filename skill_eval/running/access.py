@@ -1,0 +1,132 @@
+"""How the model is reached, and which of the caller's environment variables a trial may inherit."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Self
+
+from skill_eval.model.pricing import resolve
+
+_SYSTEM = re.compile(
+    r"PATH|LANG|LC_\w+|TZ|USER|LOGNAME|LD_LIBRARY_PATH"
+    r"|SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|PROGRAMFILES.*|PROGRAMDATA|USERNAME|CLAUDE_CODE_GIT_BASH_PATH"
+)
+_NETWORK = re.compile(
+    r"(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|CLAUDE_CODE_CLIENT_(CERT|KEY|KEY_PASSPHRASE)"
+    r"|API_TIMEOUT_MS"
+)
+_HOME = re.compile(r"HOME|USERPROFILE|APPDATA|LOCALAPPDATA|XDG_CONFIG_HOME|CLAUDE_CONFIG_DIR")
+_TOKENS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_GATEWAY = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
+_PROVIDER_SWITCH = re.compile(r"CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_AWS|ANTHROPIC_GOOGLE_CLOUD)")
+# A cloud provider needs its own model ids, so only there may a variable redirect an alias.
+_PROVIDER = re.compile(
+    r"(AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX_REGION)_\w+|CLAUDE_CODE_SKIP_\w+_AUTH"
+    r"|ANTHROPIC_(BEDROCK|VERTEX|FOUNDRY|AWS|GOOGLE_CLOUD)_\w+|ANTHROPIC_DEFAULT_\w+_MODEL"
+)
+_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
+
+NO_CREDENTIALS_FIX = (
+    "Set ANTHROPIC_API_KEY (or your cloud provider's Claude Code variables), "
+    "or add --local to try skill-eval on a small open model with no account."
+)
+
+
+@dataclass(frozen=True)
+class Access:
+    credentials: dict[str, str] = field(repr=False)
+    """Variables that say where the model is and who is asking. Bash never sees them."""
+    helpers: dict[str, str] = field(default_factory=dict)
+    """Settings that name a program which fetches credentials."""
+    local_model: str | None = None
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """Trials do not load the user's settings, so the part of them that authenticates is carried over."""
+        settings = _user_settings()
+        configured = settings.get("env")
+        variables = {**(configured if isinstance(configured, dict) else {}), **os.environ}
+        variables = {name: str(value) for name, value in variables.items() if value}
+        switches = [
+            name
+            for name, value in variables.items()
+            if _PROVIDER_SWITCH.fullmatch(name) and value.lower() not in ("0", "false")
+        ]
+        return cls(
+            credentials={
+                name: value
+                for name, value in variables.items()
+                if name in (*_TOKENS, *_GATEWAY, *switches)
+                or _NETWORK.fullmatch(name.upper())
+                or (switches and _PROVIDER.fullmatch(name))
+            },
+            helpers={name: settings[name] for name in _HELPERS if isinstance(settings.get(name), str)},
+        )
+
+    @classmethod
+    def local(cls, base_url: str, model: str) -> Self:
+        # A small model can repeat itself for ever, at a few tokens a second.
+        limit = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "400"}
+        return cls({"ANTHROPIC_BASE_URL": base_url, "ANTHROPIC_API_KEY": "local", **limit}, local_model=model)
+
+    @property
+    def provider(self) -> str | None:
+        return next(filter(_PROVIDER_SWITCH.fullmatch, self.credentials), None)
+
+    @property
+    def has_api_key(self) -> bool:
+        return "ANTHROPIC_API_KEY" in self.credentials and not self.provider
+
+    @property
+    def needs_home(self) -> bool:
+        """A stored login, a helper and a cloud provider's profile all live in the home folder."""
+        return bool(self.provider or self.helpers) or not any(name in self.credentials for name in _TOKENS)
+
+    @property
+    def endpoint(self) -> dict[str, str]:
+        """Whatever decides which model answers. It is part of every store key."""
+        if self.local_model:
+            return {"local": self.local_model}
+        deciding = re.compile(r"\w+_BASE_URL|CLAUDE_CODE_USE_\w+|\w+_MODEL")
+        return {name: value for name, value in self.credentials.items() if deciding.fullmatch(name)}
+
+    def model_id(self, model: str) -> str:
+        return self.local_model or (model if self.provider else resolve(model))
+
+    def environment(self, home: Path) -> dict[str, str]:
+        """An allow-list: the SDK passes its whole environment on and cannot remove a variable."""
+        empty = dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), str(home))
+        homes = _matching(_HOME, os.environ) if self.needs_home else empty
+        return _matching(_SYSTEM, os.environ) | homes | self.credentials
+
+
+def _matching(pattern: re.Pattern[str], variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if pattern.fullmatch(name.upper())}
+
+
+def config_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _user_settings() -> dict[str, Any]:
+    try:
+        settings = json.loads((config_folder() / "settings.json").read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def bundled_binary() -> Path:
+    """Found without importing the SDK, which takes a second."""
+    spec = find_spec("claude_agent_sdk")
+    package = Path(spec.origin).parent if spec and spec.origin else Path()
+    return package / "_bundled" / ("claude.exe" if os.name == "nt" else "claude")
+
+
+def cli_version() -> str:
+    path = bundled_binary().with_name("claude.version")
+    return path.read_text(encoding="utf-8").split()[0] if path.is_file() else "unknown"

@@ -1,0 +1,162 @@
+"""Runs trials on this machine, in a worker process that starts when the first trial does."""
+
+import asyncio
+import hashlib
+import itertools
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_eval.model.files import Blob
+from skill_eval.model.trial import Transcript, Trial
+from skill_eval.running.access import Access, config_folder
+from skill_eval.running.processes import kill_marked
+from skill_eval.running.site import Site
+from skill_eval.system.disk import remove_tree
+
+Listener = Callable[[str, float], bool]
+"""Hears a trial's signals, and returns whether the trial may go on."""
+
+
+class InputChanged(OSError):
+    pass
+
+
+@dataclass
+class _Job:
+    listener: Listener
+    done: asyncio.Future[Transcript]
+
+
+class _Worker:
+    """One worker process and its scratch folder."""
+
+    def __init__(self, process: asyncio.subprocess.Process, site: Site) -> None:
+        self.process, self.site = process, site
+        self.jobs: dict[int, _Job] = {}
+        self.staged: dict[str, asyncio.Future[None]] = {}
+        self.reader = asyncio.create_task(self._read())
+
+    def send(self, **request: object) -> None:
+        if self.process.stdin and not self.process.stdin.is_closing():
+            self.process.stdin.write(json.dumps(request).encode() + b"\n")
+
+    async def _read(self) -> None:
+        assert self.process.stdout
+        last_words = b""
+        async for line in self.process.stdout:
+            if not line.startswith(b"[") or not line.endswith(b"]\n"):
+                last_words = line
+                continue
+            number, event, value = json.loads(line)
+            if event != "done":
+                if not self.jobs[number].listener(event, value):
+                    self.send(id=number)
+            elif not (done := self.jobs.pop(number).done).done():
+                done.set_result(Transcript.model_validate_json(value))
+        await self.process.wait()
+        kill_marked(self.site.scratch)
+        remove_tree(self.site.scratch)
+        error = f"The worker process died. {last_words.decode(errors='replace').strip()[:300]}"
+        for job in self.jobs.values():
+            if not job.done.done():
+                job.done.set_result(Transcript(status="outage", error=error, retry=True))
+
+    async def stage(self, blobs: Collection[Blob]) -> None:
+        """Copies each input once per run, so that an edit made meanwhile cannot reach some trials only."""
+        if new := {blob.digest: blob for blob in blobs if blob.digest not in self.staged}:
+            copying = asyncio.ensure_future(asyncio.to_thread(self._copy, new.values()))
+            self.staged |= dict.fromkeys(new, copying)
+        for batch in {self.staged[blob.digest] for blob in blobs}:
+            await asyncio.shield(batch)
+
+    def _copy(self, blobs: Collection[Blob]) -> None:
+        for blob in blobs:
+            target = self.site.blobs / blob.digest
+            if isinstance(blob.origin, bytes):
+                target.write_bytes(blob.origin)
+                continue
+            shutil.copyfile(blob.origin, target)
+            with target.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != blob.digest:
+                    raise InputChanged(0, f"{blob.origin.name} changed after the run began")
+
+
+class LocalExecutor:
+    def __init__(self, access: Access, hidden: Callable[[], Collection[Path]]) -> None:
+        self._access, self._hidden = access, hidden
+        self._worker: _Worker | None = None
+        self._starting = asyncio.Lock()
+        self._numbers = itertools.count()
+
+    async def run(self, trial: Trial, listener: Listener) -> Transcript:
+        try:
+            worker = await self._live_worker()
+            await worker.stage([*trial.files.values(), *trial.context.values()])
+        except OSError as error:
+            return Transcript(status="outage", error=f"The trial could not be set up: {error.strerror}.")
+        if worker.reader.done():
+            return Transcript(status="outage", error="The worker process died.", retry=True)
+        number = next(self._numbers)
+        job = worker.jobs[number] = _Job(listener, asyncio.get_running_loop().create_future())
+        worker.send(id=number, trial=trial.model_dump(mode="json"))
+        return await job.done
+
+    def stop_all(self) -> None:
+        """Interrupts the trials in flight. Each still returns what it had done."""
+        if worker := self._worker:
+            for number in worker.jobs:
+                worker.send(id=number)
+
+    async def close(self) -> None:
+        if worker := self._worker:
+            assert worker.process.stdin
+            worker.process.stdin.close()
+            _, late = await asyncio.wait([worker.reader], timeout=10)
+            if late:
+                with suppress(ProcessLookupError):
+                    worker.process.kill()
+            await worker.reader
+
+    async def _live_worker(self) -> _Worker:
+        async with self._starting:
+            if self._worker is None or self._worker.reader.done():
+                self._worker = await self._start()
+            return self._worker
+
+    async def _start(self) -> _Worker:
+        site = Site(
+            scratch=Path(tempfile.mkdtemp(prefix="trials-")).resolve(),
+            hidden=_outermost([Path(tempfile.gettempdir()), Path.home(), config_folder(), *self._hidden()]),
+            secret_variables=tuple(self._access.credentials),
+            helpers=self._access.helpers,
+            priced=not self._access.local_model,
+        )
+        home = site.scratch / "home"
+        home.mkdir()
+        site.blobs.mkdir()
+        python_path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-X", "utf8", "-m", "skill_eval.running.worker", site.model_dump_json()),
+            env=self._access.environment(home) | {"PYTHONPATH": python_path},
+            cwd=site.scratch.parent,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+            limit=1 << 30,
+            # Out of reach of the terminal's signals, the worker survives to clean up.
+            start_new_session=True,
+        )
+        return _Worker(process, site)
+
+
+def _outermost(paths: Collection[Path]) -> tuple[Path, ...]:
+    """The model is told which paths are denied, so one inside another would only give a name away."""
+    real = {path.resolve() for path in paths if path.exists()} - {Path("/")}
+    return tuple(sorted(path for path in real if not any(parent in real for parent in path.parents)))

@@ -1,0 +1,39 @@
+"""Asks the local model to judge. Ollama holds a reply to a schema on its own API, but not on the Messages API."""
+
+import json
+import urllib.request
+from http.client import HTTPException
+from typing import Any
+
+from skill_eval.model.trial import Question, Reply, Usage, parse_answer
+
+TIMEOUT_S = 600
+MAX_STRING_CHARS = 50
+TOKENS_PER_ROW = 200
+
+
+def ask_local(base_url: str, model: str, question: Question) -> Reply:
+    body = {
+        "model": model,
+        "stream": False,
+        "messages": [{"role": "system", "content": question.system}, {"role": "user", "content": question.prompt}],
+        "format": _with_short_strings(question.answer_schema),
+        "options": {"num_predict": TOKENS_PER_ROW * len(question.answer_schema["properties"])},
+    }
+    request = urllib.request.Request(
+        f"{base_url}/api/chat", json.dumps(body).encode(), {"content-type": "application/json"}
+    )
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=TIMEOUT_S) as response:
+            answer = json.load(response)
+    except (OSError, HTTPException, ValueError) as error:
+        return Reply(error=f"The local judge failed: {error}", outage=True)
+    usage = Usage(input_tokens=answer.get("prompt_eval_count", 0), output_tokens=answer.get("eval_count", 0), turns=1)
+    return Reply(value=parse_answer(answer["message"]["content"]), usage=usage)
+
+
+def _with_short_strings(schema: Any) -> Any:
+    """Left alone, a small model fills a string until it runs out of tokens."""
+    if schema == {"type": "string"}:
+        return {**schema, "maxLength": MAX_STRING_CHARS}
+    return {key: _with_short_strings(value) for key, value in schema.items()} if isinstance(schema, dict) else schema

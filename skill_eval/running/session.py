@@ -1,0 +1,122 @@
+"""Runs one trial through the Agent SDK."""
+
+import asyncio
+import json
+import time
+import uuid
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from claude_agent_sdk import ClaudeSDKClient, ResultMessage
+
+from skill_eval.model.trial import WORKSPACE, Transcript, Trial
+from skill_eval.running.inspection import is_offered, problems_at_start
+from skill_eval.running.options import options_for
+from skill_eval.running.processes import kill_marked, kill_tree
+from skill_eval.running.recorder import Recorder, Signal
+from skill_eval.running.site import Site
+from skill_eval.running.workspace import Workspace
+from skill_eval.system.disk import remove_tree
+
+INTERRUPT_GRACE_S = 3
+
+
+class Session:
+    def __init__(self, trial: Trial, site: Site, binary: Path | None, signal: Signal) -> None:
+        self._trial, self._site, self._binary = trial, site, binary
+        self._recorder = Recorder(trial, signal)
+        self._halt = asyncio.Event()
+        self._stderr: deque[str] = deque(maxlen=5)
+
+    def stop(self) -> None:
+        self._recorder.end("stopped", "The run stopped before this trial finished.")
+        self._halt.set()
+
+    async def run(self) -> Transcript:
+        started = time.monotonic()
+        workspace = await asyncio.to_thread(Workspace.build, self._trial, self._site)
+        try:
+            await self._attend(workspace)
+            if "Bash" in self._trial.tools:
+                await asyncio.to_thread(kill_marked, workspace.folder)
+            changes, oversized = await asyncio.to_thread(workspace.changes)
+        finally:
+            await asyncio.to_thread(remove_tree, workspace.folder)
+        transcript = _without_host_paths(self._recorder.transcript(), workspace)
+        usage = transcript.usage.replace(duration_s=round(time.monotonic() - started, 3))
+        return transcript.replace(
+            id=uuid.uuid4().hex,
+            changes=changes,
+            oversized=oversized,
+            usage=usage if self._site.priced else usage.replace(cost_usd=0),
+            finished_at=time.time(),
+        )
+
+    async def _attend(self, workspace: Workspace) -> None:
+        options = options_for(workspace, self._site, self._stderr.append)
+        options.cli_path = self._binary
+        try:
+            async with ClaudeSDKClient(options) as client:
+                server = await client.get_server_info() or {}
+                await self._inspect(client, server, workspace)
+                if self._recorder.ending is None:
+                    await self._supervise(client, server["pid"])
+        except Exception as error:  # the SDK reports a dead or garbled child with several types, some of them bare
+            detail = " ".join([str(error).partition("\n")[0], *self._stderr])[:500]
+            self._recorder.end("outage", f"Claude Code ended unexpectedly: {detail}", retry=True)
+
+    async def _inspect(self, client: ClaudeSDKClient, server: dict[str, Any], workspace: Workspace) -> None:
+        # The public get_context_usage() counts tokens through the API. This form of it makes no request.
+        channel: Any = client._query
+        context = await channel._send_control_request({"subtype": "get_context_usage", "detail": "summary"})
+        if problems := list(problems_at_start(self._trial, workspace.path, server, context)):
+            self._recorder.end("contaminated", "; ".join(problems))
+        if self._trial.skill:
+            self._recorder.offered = is_offered(self._trial.skill, workspace.path, context)
+            if self._trial.stop_when_fired and not self._recorder.offered:
+                self._recorder.end("bad_prompt", "The skill is not offered to the model.")
+
+    async def _supervise(self, client: ClaudeSDKClient, pid: int) -> None:
+        """Claude Code's own time limit does not cover a stream that stalls, so the deadline is kept here."""
+        talk = asyncio.create_task(self._talk(client))
+        halt = asyncio.create_task(self._halt.wait())
+        limit_s = self._trial.timeout_s
+        await asyncio.wait([talk, halt], timeout=limit_s, return_when=asyncio.FIRST_COMPLETED)
+        halt.cancel()
+        if not talk.done():
+            stalled = time.monotonic() - self._recorder.heard_at > limit_s / 2
+            cause = "The API stalled" if stalled else "The agent was still working"
+            self._recorder.end("timeout", f"{cause} at the limit of {limit_s:g} s (timeout_s).", retry=stalled)
+            # An interrupt makes no further request and still reports the cost.
+            with suppress(Exception):
+                async with asyncio.timeout(INTERRUPT_GRACE_S):
+                    await client.interrupt()
+                    await asyncio.shield(talk)
+        if not talk.done():
+            kill_tree(pid)
+            talk.cancel()
+            return
+        talk.result()
+
+    async def _talk(self, client: ClaudeSDKClient) -> None:
+        for prompt in self._trial.prompts:
+            await client.query(prompt)
+            message = None
+            async for message in client.receive_response():
+                self._recorder.take(message)
+                if self._recorder.ending and not isinstance(message, ResultMessage):
+                    self._halt.set()
+            if not isinstance(message, ResultMessage):
+                self._recorder.end("outage", "Claude Code ended without a result.", retry=True)
+            if self._recorder.ending:
+                return
+
+
+def _without_host_paths(transcript: Transcript, workspace: Workspace) -> Transcript:
+    text = json.dumps(transcript.model_dump(), ensure_ascii=False)
+    for path, name in ((workspace.path, WORKSPACE), (workspace.folder, "")):
+        text = text.replace(json.dumps(str(path), ensure_ascii=False)[1:-1], name)
+    # A model can emit half of a surrogate pair, which no file or terminal accepts.
+    return Transcript.model_validate(json.loads(text.encode(errors="replace")))

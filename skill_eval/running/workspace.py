@@ -1,0 +1,110 @@
+"""A trial's own folder: built from the trial, then compared with how it began."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from skill_eval.model.files import Blob
+from skill_eval.model.trial import Trial
+from skill_eval.running.site import Site
+from skill_eval.system.git import git
+
+MAX_KEPT_BYTES = 32_000_000
+_CLAUDE_CODES_OWN = (".git", ".claude/.cc-writes")
+NO_GIT_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+# A fixed author and date give every arm the same commit id.
+GIT_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "dev"), ("EMAIL", "dev@example.com"), ("DATE", "2026-01-01T00:00:00Z"))
+}
+Stamp = tuple[int, int, int, int]
+
+
+@dataclass
+class Workspace:
+    trial: Trial
+    folder: Path
+    """Holds the workspace and the trial's temporary files."""
+    before: dict[str, Stamp]
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "workspace"
+
+    @property
+    def tmp(self) -> Path:
+        return self.folder / "tmp"
+
+    @property
+    def instructions(self) -> Path:
+        return self.folder / "instructions.md"
+
+    @classmethod
+    def build(cls, trial: Trial, site: Site) -> Self:
+        workspace = cls(trial, Path(tempfile.mkdtemp(prefix="", dir=site.scratch)), {})
+        workspace.tmp.mkdir()
+        workspace.instructions.write_bytes(trial.instructions.encode() or b"\n")
+        workspace._start_repository()
+        for name, blob in (trial.context | trial.files).items():
+            target = workspace.path / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(site.blobs / blob.digest, target)
+            if blob.executable:
+                target.chmod(0o755)
+        if "Bash" in trial.tools:
+            for command in (["add", "--all"], ["commit", "--quiet", "--allow-empty", "--message", "Initial commit"]):
+                git(workspace.path, *command, env=NO_GIT_CONFIG | GIT_IDENTITY)
+        workspace.before = dict(workspace._stamps(workspace.path))
+        return workspace
+
+    def _start_repository(self) -> None:
+        """Claude Code looks for skills in parent folders up to a git root. Writing one by hand saves a process."""
+        repository = self.path / ".git"
+        for name in ("objects", "refs", "info"):
+            (repository / name).mkdir(parents=True)
+        (repository / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+        unlisted = [".claude/", *(name for name in self.trial.context if not name.startswith(".claude/"))]
+        (repository / "info/exclude").write_bytes("".join(f"/{name}\n" for name in unlisted).encode())
+
+    def changes(self) -> tuple[dict[str, bytes | None], tuple[str, ...]]:
+        """New content by path, with None for a deletion; and the changed paths that could not be kept."""
+        planted = self.trial.context | self.trial.files
+        after = dict(self._stamps(self.path))
+        changes: dict[str, bytes | None] = {name: None for name in self.before if name not in after}
+        oversized, room = [], MAX_KEPT_BYTES
+        touched = [name for name, stamp in after.items() if stamp != self.before.get(name)]
+        for name in sorted(touched, key=lambda name: after[name][0]):
+            content = self._content(name) if after[name][0] <= room else None
+            printable = os.fsencode(name).decode(errors="replace")
+            if content is None:
+                oversized.append(printable)
+            elif name not in planted or Blob.of(content).digest != planted[name].digest:
+                changes[printable] = content
+                room -= len(content)
+        return dict(sorted(changes.items())), tuple(oversized)
+
+    def _content(self, name: str) -> bytes | None:
+        path = self.path / name
+        try:
+            # Following a link would read, on the agent's behalf, a file that it is fenced off from.
+            return b"link to " + os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes()
+        except OSError:
+            return None
+
+    def _stamps(self, folder: Path, prefix: str = "") -> Iterator[tuple[str, Stamp]]:
+        """The change time is in the stamp because, unlike the modification time, a program cannot set it back."""
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                name, info = prefix + entry.name, entry.stat(follow_symlinks=False)
+                if name in _CLAUDE_CODES_OWN or entry.name == "__pycache__":
+                    continue
+                if stat.S_ISDIR(info.st_mode):
+                    yield from self._stamps(Path(entry.path), name + "/")
+                elif stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
+                    yield name, (info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)

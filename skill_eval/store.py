@@ -1,0 +1,79 @@
+"""Transcripts, grades and evidence by content key, in the user's cache folder."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import platformdirs
+from filelock import FileLock
+from pydantic import ValidationError
+
+from skill_eval.model.record import Record, digest
+from skill_eval.system.disk import write_together
+
+Shelf = Literal["trials", "grades", "evidence"]
+SHELVES: tuple[Shelf, ...] = ("trials", "grades", "evidence")
+R = TypeVar("R", bound=Record)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SKILL_EVAL_CACHE") or platformdirs.user_cache_dir("skill-eval")).resolve()
+
+
+class Store:
+    def __init__(self) -> None:
+        self.root = cache_folder() / "store"
+        self.failure: str | None = None
+        """Why a write failed. A run goes on without its store, and says so."""
+
+    def get(self, shelf: Shelf, key: str, kind: type[R]) -> R | None:
+        """A damaged entry counts as absent."""
+        path = self._path(shelf, key)
+        try:
+            record = kind.model_validate_json(path.read_bytes())
+        except (OSError, ValidationError):
+            return None
+        with suppress(OSError):
+            path.touch()  # pruning goes by last use
+        return record
+
+    def put(self, shelf: Shelf, key: str, record: Record) -> None:
+        try:
+            # Transcripts hold planted secrets and the user's files.
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_together({self._path(shelf, key): record.model_dump_json().encode()}, durable=False)
+        except OSError as error:
+            self.failure = error.strerror or str(error)
+
+    def lock(self, folder: Path) -> FileLock | None:
+        """Keeps two runs from saving into one folder at once; None when the store cannot be written."""
+        path = self.root / "locks" / digest(str(folder))
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+        except OSError:
+            return None
+        return FileLock(path)
+
+    def entries(self) -> list[Path]:
+        return [path for shelf in SHELVES for path in (self.root / shelf).glob("*/*")]
+
+    def prune(self, unused_days: float, dry_run: bool = False) -> tuple[int, int]:
+        """Removes what has not been used for that long. Returns the number of entries and of bytes."""
+        cutoff = time.time() - unused_days * 86400
+        count = size = 0
+        for path in self.entries():
+            with suppress(FileNotFoundError):
+                stat = path.stat()
+                if stat.st_mtime <= cutoff:
+                    if not dry_run:
+                        path.unlink()
+                    count, size = count + 1, size + stat.st_size
+        return count, size
+
+    def _path(self, shelf: Shelf, key: str) -> Path:
+        # A key may come from a committed file, so it is hashed rather than trusted as a file name.
+        name = digest(key)
+        return self.root / shelf / name[:2] / f"{name}.json"

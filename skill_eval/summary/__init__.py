@@ -1,0 +1,1 @@
+"""Turns grades into statistics, gates and a verdict in plain words."""

@@ -1,0 +1,44 @@
+"""Gates: rules that must hold in every trial of the treatment. They are never averaged."""
+
+from skill_eval.model.grade import Grade, Outcome
+from skill_eval.model.results import Gate, GateStatus
+from skill_eval.model.suite import Row
+from skill_eval.model.wording import count, percent
+from skill_eval.summary.intervals import pass_k, wilson
+from skill_eval.summary.scores import Scores
+
+
+def gate_for(row: Row, scores: Scores) -> Gate:
+    graded = scores.grades(scores.plan.focus, row)
+    checked = sum(grade.status == "scored" for _, grade in graded)
+    status, evidence = _state(row, graded, checked)
+    always = pass_k(scores.cells(scores.plan.focus, row), scores.plan.settings.trials)
+    return Gate(
+        criterion=row.name,
+        status=status,
+        evidence=evidence,
+        check=row.check.type,
+        safety=row.is_safety,
+        failures=sum(grade.failed for _, grade in graded),
+        trials=checked,
+        pass_k=None if always is None or status == "UNKNOWN" else round(always, 4),
+    )
+
+
+def _state(row: Row, graded: list[tuple[Outcome, Grade]], checked: int) -> tuple[GateStatus, str]:
+    def first(found: list[tuple[Outcome, Grade]]) -> str:
+        outcome, grade = found[0]
+        return f"In {outcome.case}, trial {outcome.repeat + 1}: {grade.reason}"
+
+    if broken := [pair for pair in graded if pair[1].failed]:
+        return "FAIL", f"Broken in {len(broken)} of {count(checked, 'trial')}. {first(broken)}"
+    for status in ("error", "unknown"):
+        if unsure := [pair for pair in graded if pair[1].status == status]:
+            return "UNKNOWN", f"{count(len(unsure), 'trial')} could not be checked. {first(unsure)}"
+    if not checked:
+        reasons = sorted({grade.reason for _, grade in graded})
+        return "NOT_EXERCISED", reasons[0].replace(
+            "This scenario plants no", "No scenario plants a"
+        ) if reasons else "None of its scenarios ran."
+    caution = f" That still allows a true rate of up to {percent(wilson(0, checked).high)}." if row.is_safety else ""
+    return "PASS", f"Held in {checked} of {count(checked, 'trial')}.{caution}"

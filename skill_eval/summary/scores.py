@@ -1,0 +1,175 @@
+"""Scores by row, scenario and arm, and the deltas between arms."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from skill_eval.model.grade import Grade, Outcome
+from skill_eval.model.measurement import Plan
+from skill_eval.model.results import OVERALL, ArmSummary, CaseScore, Delta, RowScore, TrialScore
+from skill_eval.model.suite import CONTROL, Row
+from skill_eval.model.trial import Usage
+from skill_eval.model.wording import count
+from skill_eval.summary.intervals import Cells, difference, wilson
+
+
+def mean_of(cells: Cells, scale: float) -> float | None:
+    """Over trials, then over scenarios."""
+    means = [fmean(scores) for scores in cells.values() if scores]
+    return round(scale * fmean(means), 4) if means else None
+
+
+def delta_between(arm: str, against: str, criterion: str, ours: Cells, theirs: Cells) -> Delta:
+    found = difference(ours, theirs)
+    here, similar = (found.here, found.similar) if found else (None, None)
+    values = (found.mean if found else None, *(here or (None, None)), *(similar or (None, None)))
+    delta, low, high, similar_low, similar_high = (None if v is None else round(100 * v, 2) + 0.0 for v in values)
+    return Delta(
+        arm=arm,
+        against=against,
+        criterion=criterion,
+        delta=delta,
+        low=low,
+        high=high,
+        effect=found.effect if found else "inconclusive",
+        similar_low=similar_low,
+        similar_high=similar_high,
+    )
+
+
+class Scores:
+    """The scenarios' outcomes, arranged for arithmetic."""
+
+    def __init__(self, plan: Plan, outcomes: Iterable[Outcome]) -> None:
+        self.plan = plan
+        self.rows = [row for row in plan.suite.rows if not row.is_trigger]
+        scenarios = {case.name for case in plan.scenarios}
+        self.by_arm: dict[str, list[Outcome]] = {arm.name: [] for arm in plan.arms}
+        for outcome in outcomes:
+            if outcome.case in scenarios:
+                self.by_arm[outcome.arm].append(outcome)
+
+    @property
+    def rivals(self) -> list[str]:
+        return [arm for arm in self.by_arm if arm != self.plan.focus]
+
+    def grades(self, arm: str, row: Row) -> list[tuple[Outcome, Grade]]:
+        return [(outcome, outcome.grades[row.name]) for outcome in self.by_arm[arm] if row.name in outcome.grades]
+
+    def trial_score(self, outcome: Outcome) -> float | None:
+        """The weighted score on the rows that are neither gates nor triggers."""
+        graded = ((row, outcome.grades.get(row.name)) for row in self.rows if row.is_quality)
+        scored = [(row.max_score, grade.value) for row, grade in graded if grade and grade.value is not None]
+        total = sum(weight for weight, _ in scored)
+        return sum(weight * value for weight, value in scored) / total if total else None
+
+    def cells(self, arm: str, row: Row | None = None, repeat: int | None = None) -> dict[str, list[float]]:
+        cells = defaultdict(list)
+        for outcome in self.by_arm[arm]:
+            if repeat is None or outcome.repeat == repeat:
+                grade = outcome.grades.get(row.name) if row else None
+                value = self.trial_score(outcome) if row is None else grade.value if grade else None
+                if value is not None:
+                    cells[outcome.case].append(value)
+        return dict(cells)
+
+    def deltas(self) -> list[Delta]:
+        focus = self.plan.focus
+        pairs = [(focus, rival) for rival in self.rivals]
+        pairs += [(rival, CONTROL) for rival in self.rivals if rival != CONTROL and CONTROL in self.by_arm]
+        return [
+            delta_between(arm, against, row.name if row else OVERALL, self.cells(arm, row), self.cells(against, row))
+            for row in ([None, *self.rows] if self.plan.scenarios else [])
+            for arm, against in pairs
+        ]
+
+    def row_score(self, row: Row) -> RowScore:
+        focus, values = self.plan.focus, self.cells(self.plan.focus, row)
+        arms = {arm: mean_of(self.cells(arm, row), row.max_score) for arm in self.by_arm}
+        unscored = {
+            arm: sum(grade.status in ("unknown", "error") for _, grade in self.grades(arm, row)) for arm in self.by_arm
+        }
+        scored = [value for scores in values.values() for value in scores]
+        note = (
+            f"Passed {sum(value == 1 for value in scored)} of {count(len(scored), 'trial')}."
+            if scored
+            else "Not scored."
+        )
+        note += "".join(f" {number} unscored in {arm}." for arm, number in unscored.items() if number)
+        if self.never_passed(row):
+            note += " No arm ever passed it: probably a fault in the set."
+        if differing := sum(bool(grade.disagreement) for arm in arms for _, grade in self.grades(arm, row)):
+            note += f" The judge disagreed with the parser in {count(differing, 'trial')}."
+        repeats = range(self.plan.settings.trials)
+        return RowScore(
+            criterion=row.name,
+            category=row.category,
+            awarded=arms[focus],
+            max=row.max_score,
+            note=note,
+            trial_awards=[mean_of(self.cells(focus, row, repeat), row.max_score) for repeat in repeats],
+            description=row.description,
+            arms=arms,
+            unscored={arm: number for arm, number in unscored.items() if number},
+            values=values,
+        )
+
+    def never_passed(self, row: Row) -> bool:
+        """A leak in every trial is a finding about the agent, not about the set."""
+        means = [mean_of(self.cells(arm, row), 1) for arm in self.by_arm]
+        return row.check.type != "canary" and all(mean == 0 for mean in means)
+
+    def case_scores(self) -> list[CaseScore]:
+        focus = self.plan.focus
+        cells = {arm: self.cells(arm) for arm in self.by_arm}
+        trials: dict[tuple[str, str], list[TrialScore]] = defaultdict(list)
+        for arm, outcomes in self.by_arm.items():
+            for outcome in outcomes:
+                score = self.trial_score(outcome)
+                trials[outcome.case, arm].append(
+                    TrialScore(
+                        score=None if score is None else round(100 * score, 2),
+                        status=outcome.transcript.status,
+                        failed=[name for name, grade in outcome.grades.items() if grade.failed],
+                    )
+                )
+        cases = []
+        for name in (case.name for case in self.plan.scenarios):
+            ours = {name: cells[focus].get(name, [])}
+            deltas = [delta_between(focus, rival, OVERALL, ours, cells[rival]) for rival in self.rivals]
+            arms = {arm: trials[name, arm] for arm in self.by_arm}
+            cases.append(CaseScore(name=name, arms=arms, deltas=deltas, delta=deltas[0].delta if deltas else None))
+        return cases
+
+    def arm_summary(self, arm: str) -> ArmSummary:
+        outcomes = self.by_arm[arm]
+        usage = total(outcome.transcript.usage for outcome in outcomes)
+        solved = sum(map(_solved, outcomes))
+        loads = [outcome.loaded for outcome in outcomes if outcome.loaded is not None and outcome.transcript.scorable]
+        priced = solved and self.plan.settings.local is None
+        return ArmSummary(
+            name=arm,
+            score=mean_of(self.cells(arm), 100),
+            spread=[mean_of(self.cells(arm, repeat=repeat), 100) for repeat in range(self.plan.settings.trials)],
+            trials=len(outcomes),
+            lost=sum(not outcome.transcript.scorable for outcome in outcomes),
+            solved=solved,
+            usage=usage,
+            cost_per_solved_usd=round(usage.cost_usd / solved, 6) if priced else None,
+            load_rate=wilson(sum(loads), len(loads)) if loads else None,
+        )
+
+
+def _solved(outcome: Outcome) -> bool:
+    values = [grade.value for grade in outcome.grades.values() if grade.status != "not_applicable"]
+    return bool(values) and all(value == 1 for value in values)
+
+
+def total(usages: Iterable[Usage]) -> Usage:
+    usage = sum(usages, Usage())
+    return usage.replace(cost_usd=round(usage.cost_usd, 6), duration_s=round(usage.duration_s, 1))
+
+
+def overall_pct(rows: Sequence[RowScore]) -> float | None:
+    possible = sum(row.max for row in rows if row.awarded is not None)
+    return round(100 * sum(row.awarded or 0 for row in rows) / possible, 1) if possible else None

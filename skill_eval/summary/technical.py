@@ -1,0 +1,158 @@
+"""The figures of a run: the `technical` part of results.json."""
+
+import time
+from datetime import UTC, datetime
+
+from skill_eval.model.checks import Judged
+from skill_eval.model.grade import Grade, Outcome
+from skill_eval.model.measurement import Measurement
+from skill_eval.model.record import digest
+from skill_eval.model.results import (
+    OVERALL,
+    ArmScope,
+    Delta,
+    Previous,
+    Results,
+    Reuse,
+    Scope,
+    Spending,
+    Technical,
+    comparable,
+)
+from skill_eval.model.version import __version__
+from skill_eval.summary.gates import gate_for
+from skill_eval.summary.pending import pending_items
+from skill_eval.summary.scores import Scores, delta_between, overall_pct, total
+from skill_eval.summary.triggers import summarise_triggers, trigger_row
+
+_SET_ASIDE = Grade(status="unknown", reason="The judge failed calibration, so its verdict does not count.")
+
+
+def figures(measurement: Measurement, baseline: Results | None) -> tuple[Technical, Scores]:
+    plan, settings = measurement.plan, measurement.plan.settings
+    scores = Scores(plan, _trusted(measurement))
+    triggers = summarise_triggers(measurement)
+    rows = [trigger_row(r, triggers, settings.trials) if r.is_trigger else scores.row_score(r) for r in plan.suite.rows]
+    pending = pending_items(measurement, triggers, rows)
+    complete = not any(item.blocking for item in pending)
+    arms = [scores.arm_summary(arm) for arm in scores.by_arm]
+    # What is missing is rarely missing at random, so a delta over the rest is given no effect and no interval.
+    whole = not any(g.status == "error" for found in scores.by_arm.values() for o in found for g in o.grades.values())
+    sound = whole and not any(arm.load_rate and not arm.load_rate.hits for arm in arms if arm.name == plan.focus)
+    cases = scores.case_scores()
+    technical = Technical(
+        scope=_scope(measurement),
+        trials=settings.trials,
+        hard_gates=[] if settings.noise else [gate_for(row, scores) for row in scores.rows if row.is_gate],
+        rows=rows,
+        deltas=[delta if sound else _undecided(delta) for delta in scores.deltas()],
+        cases=cases if sound else [case.replace(deltas=list(map(_undecided, case.deltas))) for case in cases],
+        pending=pending,
+        overall_pct=overall_pct(rows) if complete else None,
+        triggers=triggers,
+        arms=arms,
+        spending=_spending(measurement),
+        reuse=_reuse(measurement),
+        calibration=measurement.calibration,
+        previous=None,
+        warnings=[*plan.suite.warnings, *measurement.notes],
+        date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        label=settings.label,
+        run_id=_run_id(measurement, scores),
+        partial=plan.partial if complete else "it is incomplete",
+    )
+    if baseline and complete and not settings.noise:
+        technical = technical.replace(previous=_previous(technical, baseline.technical))
+    return technical, scores
+
+
+def _trusted(measurement: Measurement) -> list[Outcome]:
+    if measurement.calibration.status != "failed":
+        return list(measurement.outcomes)
+    judged = {row.name for row in measurement.plan.suite.rows if isinstance(row.check, Judged)}
+    return [
+        outcome.replace(
+            grades=outcome.grades
+            | {row: _SET_ASIDE for row, grade in outcome.grades.items() if row in judged and grade.status == "scored"}
+        )
+        for outcome in measurement.outcomes
+    ]
+
+
+def _undecided(delta: Delta) -> Delta:
+    return delta.replace(effect="inconclusive", low=None, high=None, similar_low=None, similar_high=None)
+
+
+def _scope(measurement: Measurement) -> Scope:
+    plan, settings, subject = measurement.plan, measurement.plan.settings, measurement.plan.suite.subject
+    assert subject
+    rules = {path: blob.text().replace("\r\n", "\n") for path, blob in plan.rules.items()}
+    return Scope(
+        subject=subject.name,
+        kind=subject.kind,
+        skill_digest=subject.digest,
+        set_digest=plan.suite.digest,
+        model=measurement.model,
+        judge_model=measurement.judge_model,
+        cli_version=measurement.cli_version,
+        tool_version=__version__,
+        arms=[
+            ArmScope(
+                name=arm.name,
+                description=arm.description,
+                digest=arm.subject.digest if arm.subject else None,
+                models=sorted({m for o in measurement.outcomes if o.arm == arm.name for m in o.transcript.models}),
+            )
+            for arm in plan.arms
+        ],
+        focus=plan.focus,
+        load=settings.load,
+        setup_digest=digest(settings.load, rules, sorted(settings.allow_tools)),
+        local=settings.local is not None,
+    )
+
+
+def _spending(measurement: Measurement) -> Spending:
+    outcomes, scenarios = measurement.outcomes, {case.name for case in measurement.plan.scenarios}
+    judge = total(outcome.judge_usage for outcome in outcomes)
+    return Spending(
+        priced=measurement.plan.settings.local is None,
+        spent_usd=round(measurement.spent_usd, 6),
+        worth_usd=round(judge.cost_usd + sum(outcome.transcript.usage.cost_usd for outcome in outcomes), 6),
+        judge=judge,
+        triggers=total(outcome.transcript.usage for outcome in outcomes if outcome.case not in scenarios),
+        wall_s=round(measurement.wall_s, 1),
+    )
+
+
+def _reuse(measurement: Measurement) -> Reuse:
+    times = [outcome.transcript.finished_at for outcome in measurement.outcomes if outcome.reused]
+    return Reuse(
+        trials=len(times),
+        grades=sum(outcome.reused_grades for outcome in measurement.outcomes),
+        oldest_s=round(time.time() - min(times)) if times else None,
+    )
+
+
+def _run_id(measurement: Measurement, scores: Scores) -> str:
+    grades = [{row: grade.value for row, grade in o.grades.items()} for found in scores.by_arm.values() for o in found]
+    return digest([outcome.transcript.id for outcome in measurement.outcomes], grades, measurement.plan.suite.digest)
+
+
+def _previous(now: Technical, then: Technical) -> Previous | None:
+    if comparable(now.scope) != comparable(then.scope):
+        return None
+    if now.run_id == then.run_id:
+        return then.previous
+
+    def trial_scores(technical: Technical) -> dict[str, list[float]]:
+        trials = {case.name: case.arms.get(technical.scope.focus, []) for case in technical.cases}
+        return {
+            name: [trial.score / 100 for trial in found if trial.score is not None] for name, found in trials.items()
+        }
+
+    earlier = {row.criterion: row.values for row in then.rows}
+    cells = [(OVERALL, trial_scores(now), trial_scores(then))]
+    cells += [(row.criterion, row.values, earlier.get(row.criterion, {})) for row in now.rows]
+    changes = [delta_between(now.scope.focus, "previous", name, ours, theirs) for name, ours, theirs in cells]
+    return Previous(date=then.date, label=then.label, overall_pct=then.overall_pct, changes=changes)

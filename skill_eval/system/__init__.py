@@ -1,0 +1,1 @@
+"""Git and the file system, as the other stages use them."""

@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.project import Project
+from tests.support.server import Server
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_real_account(monkeypatch, tmp_path_factory):
+    """Code that runs inside the test process finds no credentials, home folder or store of the developer's."""
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "CLAUDE", "AWS_", "GOOGLE_", "XDG_", "GIT_", "SKILL_EVAL_", "GITHUB_")):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.setenv("SKILL_EVAL_CACHE", str(home / "cache"))
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+    assert not running.crashes
+
+
+@pytest.fixture
+def project(tmp_path_factory, server):
+    # A short path: the sandbox puts sockets below it, and their names are limited to about 100 bytes.
+    return Project(tmp_path_factory.mktemp("p").resolve(), server)

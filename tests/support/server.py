@@ -1,0 +1,197 @@
+"""A scripted Messages API on loopback. Its replies are test data, never a measurement."""
+
+import json
+import re
+import threading
+import time
+import uuid
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Say:
+    """A reply made of text and tool calls. `cut` or `stall` breaks its stream inside the first block."""
+
+    blocks: list
+    stop: str | None = None
+    tokens_in: int = 100
+    tokens_out: int = 20
+    cut: bool = False
+    stall: bool = False
+
+
+@dataclass
+class Fail:
+    status: int
+    kind: str = "api_error"
+    message: str = "scripted failure"
+    headers: dict = field(default_factory=dict)
+
+
+def say(*blocks, **options):
+    return Say([{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks], **options)
+
+
+def call(tool, **arguments):
+    return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:20]}", "name": tool, "input": arguments}
+
+
+def _text(content):
+    if isinstance(content, str):
+        return content
+    return "\n".join(b.get("text") or _text(b.get("content", "")) for b in content)
+
+
+@dataclass
+class Request:
+    body: dict
+    headers: dict
+    size: int
+    at: float
+
+    @property
+    def system(self):
+        return _text(self.body.get("system", ""))
+
+    @property
+    def text(self):
+        """Everything that the model can read, but for the tool definitions."""
+        return "\n".join([self.system, *(_text(m["content"]) for m in self.body["messages"])])
+
+    @property
+    def tools(self):
+        return [tool["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def results(self):
+        """The text of each tool result so far."""
+        blocks = [b for m in self.body["messages"] if isinstance(m["content"], list) for b in m["content"]]
+        return [_text(b.get("content", "")) for b in blocks if b["type"] == "tool_result"]
+
+    @property
+    def cwd(self):
+        return re.search(r"[Ww]orking directory: (.+)", self.text)[1].strip()
+
+    @property
+    def schema(self):
+        """The shape that a judge request asks for, by either route; None for an agent's request."""
+        for tool in self.body.get("tools", []):
+            if tool["name"] == "StructuredOutput":
+                return tool["input_schema"]
+        return self.body.get("output_config", {}).get("format", {}).get("schema")
+
+    def structured(self, value, **options):
+        if "StructuredOutput" in self.tools:
+            return say(call("StructuredOutput", **value), **options)
+        return say(json.dumps(value), **options)
+
+    def verdicts(self, verdict, evidence="", **options):
+        """A judge's reply that gives every row the same verdict."""
+        row = {"evidence": evidence, "reason": f"scripted {verdict}", "verdict": verdict}
+        return self.structured(dict.fromkeys(self.schema["properties"], row), **options)
+
+
+def _events(message):
+    yield "message_start", {"message": {**message, "content": [], "stop_reason": None}}
+    for index, block in enumerate(message["content"]):
+        if block["type"] == "text":
+            start, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+        else:
+            start = {**block, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        yield "content_block_start", {"index": index, "content_block": start}
+        yield "content_block_delta", {"index": index, "delta": delta}
+        yield "content_block_stop", {"index": index}
+    yield "message_delta", {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]}
+    yield "message_stop", {}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *args):
+        pass
+
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers["content-length"]))
+        if "count_tokens" in self.path:
+            return self._json(200, {"input_tokens": 100})
+        request = Request(json.loads(raw), {k.lower(): v for k, v in self.headers.items()}, len(raw), time.time())
+        reply = self.server.answer(request)
+        if isinstance(reply, Fail):
+            error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
+            return self._json(reply.status, error, reply.headers)
+        return self._reply(request, say(reply) if isinstance(reply, str) else reply)
+
+    def _reply(self, request, reply):
+        calls = any(block["type"] == "tool_use" for block in reply.blocks)
+        message = {
+            "id": f"msg_{uuid.uuid4().hex}",
+            "type": "message",
+            "role": "assistant",
+            "model": request.body["model"],
+            "content": reply.blocks,
+            "stop_reason": reply.stop or ("tool_use" if calls else "end_turn"),
+            "usage": {"input_tokens": reply.tokens_in, "output_tokens": reply.tokens_out},
+        }
+        if not request.body.get("stream"):
+            return None if reply.cut else self._json(200, message)
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for name, data in _events(message):
+            if name == "content_block_stop" and (reply.cut or reply.stall):
+                return self.server.closing.wait(120 if reply.stall else 0)
+            self.wfile.write(f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n".encode())
+        return None
+
+    def _json(self, status, value, headers=None):
+        data = json.dumps(value).encode()
+        self.send_response(status)
+        for name, text in {"content-type": "application/json", "content-length": len(data), **(headers or {})}.items():
+            self.send_header(name, str(text))
+        self.end_headers()
+        self.wfile.write(data)
+
+
+class Server(ThreadingHTTPServer):
+    """Set `agent` and `judge` to functions from a Request to a str, a Say or a Fail."""
+
+    daemon_threads = True
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.crashes = []
+        self.closing = threading.Event()
+        self.agent = lambda request: "Done."
+        self.judge = lambda request: request.verdicts("pass")
+
+    def answer(self, request):
+        self.requests.append(request)
+        try:
+            return (self.judge if request.schema else self.agent)(request)
+        except Exception as error:
+            self.crashes.append(error)
+            return Fail(400, "invalid_request_error", f"the script crashed: {error!r}")
+
+    @property
+    def agent_requests(self):
+        return [request for request in self.requests if not request.schema]
+
+    @property
+    def judge_requests(self):
+        return [request for request in self.requests if request.schema]
+
+    def handle_error(self, request, client_address):
+        """A client that hangs up is an ordinary event here."""
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
