@@ -58,7 +58,7 @@ def test_a_skill_that_helps_passes_and_the_arms_differ_only_by_it(project, serve
     assert len(first) == len({request.cwd for request in first}) == 6
     assert sorted(map(has_skill, first[:2])) == [False, True], "the arms are launched together"
     assert len({json.dumps([r.body["messages"], r.body["tools"]]).replace(r.cwd, "") for r in first}) == 1
-    (control,), (treatment,) = ({r.system for r in first if has_skill(r) == arm} for arm in (False, True))
+    (control,), (treatment,) = ({r.system.rstrip() for r in first if has_skill(r) == arm} for arm in (False, True))
     assert treatment.startswith(control) and treatment[len(control) :].split()[:3] == ["#", "Skill:", "terse"]
     assert treatment.strip().endswith(SKILL_TEXT)
     assert all(rule in first[0].text for rule in ("PROJECT-RULE", "IMPORTED-RULE", "FOLDER-RULE"))
