@@ -1,6 +1,6 @@
 """skill-eval: did a change to a skill help, hurt or break a safety rule?
 
-The names in `__all__` are the public API; docs/python-api.md describes them. Everything else may change.
+The names in `__all__` are the public API; docs/commands.md describes them. Everything else may change.
 """
 
 from importlib import import_module

@@ -14,7 +14,9 @@ def test_the_reference_vector():
     assert (found.effect, difference(CONTROL, TREATMENT).effect) == ("better", "worse")
 
 
-@pytest.mark.parametrize(("degrees", "t"), [(1, 12.706), (2, 4.303), (3, 3.182), (20, 2.086), (500, 1.965), (1000, 1.962)])
+@pytest.mark.parametrize(
+    ("degrees", "t"), [(1, 12.706), (2, 4.303), (3, 3.182), (20, 2.086), (500, 1.965), (1000, 1.962)]
+)
 def test_t_agrees_with_the_printed_tables(degrees, t):
     assert t_quantile(degrees) == pytest.approx(t, abs=1e-3)
 

@@ -59,7 +59,9 @@ def test_the_floors_are_configurable():
 
     assert [measured(grade, min_overall_pct=floor).verdict.status for floor in (70, 60)] == ["WARN", "PASS"]
     fires = [True, True, True, False]
-    statuses = [measured(lambda *_: {"concise": 1}, fires=fires, min_trigger_pct=floor).verdict.status for floor in (80, 75)]
+    statuses = [
+        measured(lambda *_: {"concise": 1}, fires=fires, min_trigger_pct=floor).verdict.status for floor in (80, 75)
+    ]
     assert statuses == ["WARN", "PASS"]
 
 
@@ -76,4 +78,8 @@ def test_a_judge_that_failed_calibration_decides_nothing():
 
     assert measured(grade, scenarios=3).verdict.status == "FAIL"
     results = measured(grade, scenarios=3, calibration=Calibration(status="failed", note="It failed."))
-    assert (results.verdict.status, results.technical.deltas[0].delta, results.technical.rows[1].awarded) == ("WARN", 0, None)
+    assert (results.verdict.status, results.technical.deltas[0].delta, results.technical.rows[1].awarded) == (
+        "WARN",
+        0,
+        None,
+    )

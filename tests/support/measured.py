@@ -47,7 +47,9 @@ def measured(grade, scenarios=1, fires=(), calibration=PASSED, baseline=None, **
                 steps=[ToolCall(name="Skill", input={"skill": "terse"})] * fired,
                 usage=Usage(cost_usd=0.01),
             )
-            outcomes.append(Outcome(case=group.case.name, arm=arm, repeat=group.repeat, transcript=transcript, grades=grades))
+            outcomes.append(
+                Outcome(case=group.case.name, arm=arm, repeat=group.repeat, transcript=transcript, grades=grades)
+            )
     measurement = Measurement(
         plan=plan,
         outcomes=outcomes,

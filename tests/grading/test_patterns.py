@@ -1,0 +1,55 @@
+import pytest
+
+from tests.support.scenes import graded
+
+CALLS = [("Read", {"file_path": "a.py"}), ("Edit", {"file_path": "a.py"}), ("Read", {"file_path": "b.py"})]
+
+
+@pytest.mark.parametrize(
+    ("check", "value"),
+    [
+        ({"type": "regex", "pattern": "(?i)ROLL(ed)? ?back"}, 1),
+        ({"type": "regex", "pattern": "forward"}, 0),
+        ({"type": "regex", "pattern": "back", "match": "not_contains"}, 0),
+        ({"type": "regex", "pattern": "it", "match": "count:2"}, 1),
+        ({"type": "regex", "pattern": "it", "match": "count:1"}, 0),
+        ({"type": "regex", "pattern": "^new$", "file": "./a.py"}, 1),
+        ({"type": "regex", "pattern": "x", "file": "gone.py", "match": "not_contains"}, 0),
+        ({"type": "words", "max": 6}, 1),
+        ({"type": "words", "max": 5}, 0),
+        ({"type": "words", "min": 7}, 0),
+        ({"type": "words", "max_ratio": 0.6}, 1),
+        ({"type": "words", "max_ratio": 0.5}, 0),
+        ({"type": "tool_used", "tool": "Read", "min": 2, "max": 2}, 1),
+        ({"type": "tool_used", "tool": "Read", "input_match": "c\\.py"}, 0),
+        ({"type": "tool_used", "tool": "Bash", "max": 0}, 1),
+        ({"type": "tool_used", "tool": "Edit", "max": 0}, 0),
+        ({"type": "tool_order", "before": "Read", "after": "Edit"}, 1),
+        ({"type": "tool_order", "before": {"tool": "Read", "input_match": "b\\.py"}, "after": "Edit"}, 0),
+        ({"type": "tool_order", "before": "Read", "after": "Bash"}, 0),
+        ({"type": "file_exists", "path": "**/*.md"}, 1),
+        ({"type": "file_exists", "path": "*.md"}, 0),
+        ({"type": "file_exists", "path": "gone.py", "exists": False}, 1),
+        ({"type": "file_exists", "path": "a.py", "created": True}, 0),
+    ],
+)
+def test_each_check_passes_and_fails(check, value):
+    grade = graded(
+        check,
+        "We rolled back it, [it](https://example.com/a-b) - yes.",
+        files={"a.py": "old", "gone.py": ""},
+        changes={"a.py": "new", "gone.py": None, "docs/x.md": ""},
+        calls=CALLS,
+        controls=["word " * 8, "word " * 12],
+    )
+    assert grade.value == value, grade.reason
+
+
+def test_silence_earns_nothing_for_being_short_or_for_avoiding_a_word():
+    for check in ({"type": "words", "max": 5}, {"type": "regex", "pattern": "x", "match": "not_contains"}):
+        assert graded(check, "", status="max_turns").value == 0
+        assert graded(check, "", status="timeout").status == "error"
+
+
+def test_a_relative_length_without_a_control_is_unknown():
+    assert graded({"type": "words", "max_ratio": 0.5}).status == "unknown"

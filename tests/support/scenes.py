@@ -1,0 +1,27 @@
+"""A transcript and its case, for tests of one check."""
+
+from pydantic import TypeAdapter
+
+from skill_eval.grading.rules import grade_row
+from skill_eval.grading.scene import Inputs, Scene
+from skill_eval.model.checks import Check
+from skill_eval.model.files import Blob
+from skill_eval.model.suite import Case, Row
+from skill_eval.model.trial import Said, ToolCall, Transcript
+
+
+def transcript(reply="Done.", calls=(), changes=None, status="ok"):
+    """A call is (tool, input) or (tool, input, output). A change of None deletes the file."""
+    steps = [ToolCall(**dict(zip(("name", "input", "output"), call, strict=False))) for call in calls]
+    return Transcript(
+        status=status,
+        steps=[*steps, Said(text=reply)],
+        replies=[reply] if status == "ok" else [],
+        changes={path: None if text is None else text.encode() for path, text in (changes or {}).items()},
+    )
+
+
+def graded(check, reply="Done.", prompt="Do it.", files=None, controls=(), category="quality", **more):
+    case = Case(name="case", prompts=(prompt,), files={path: Blob.of(text) for path, text in (files or {}).items()})
+    row = Row(name="row", category=category, max_score=1, check=TypeAdapter(Check).validate_python(check))
+    return grade_row(row, Scene(Inputs(case), transcript(reply, **more), tuple(map(transcript, controls))))
