@@ -37,6 +37,8 @@ class Hearing:
 
     ask: Ask
     shown: str
+    once: bool = False
+    """For a judge that answers the same question in the same way every time."""
     usage: Usage = field(default_factory=Usage)
 
     async def grade(self, checks: Mapping[str, Judged]) -> dict[str, Grade]:
@@ -45,10 +47,11 @@ class Hearing:
         return {row: grade for done in await asyncio.gather(*map(self._batch, batches)) for row, grade in done.items()}
 
     async def _batch(self, checks: dict[str, Judged]) -> dict[str, Grade]:
-        first, second = await asyncio.gather(self._ballot(checks), self._ballot(checks))
+        ballots = await asyncio.gather(*(self._ballot(checks) for _ in range(1 if self.once else 2)))
+        first, second = ballots[0], ballots[-1]
         if isinstance(first, str) or isinstance(second, str):
             return dict.fromkeys(checks, Grade(status="error", reason=first if isinstance(first, str) else str(second)))
-        grades = {row: _majority(first[row], second[row]) for row in checks}
+        grades = {row: _majority(*(first[row], second[row])[: len(ballots)]) for row in checks}
         if split := {row: check for row, check in checks.items() if first[row].verdict != second[row].verdict}:
             third = await self._ballot(split)
             for row in split:
@@ -79,7 +82,7 @@ def _vote(value: dict[str, object]) -> Vote:
 
 def _majority(*votes: Vote) -> Grade:
     verdict, count = Counter(vote.verdict for vote in votes).most_common(1)[0]
-    if count < 2:
+    if count * 2 <= len(votes):
         return Grade(status="unknown", reason="The judge's votes all differed.", votes=votes)
     winner = next(vote for vote in votes if vote.verdict == verdict)
     if verdict == "unknown":

@@ -69,7 +69,8 @@ class Judging:
                 matter.reused += 1
 
     async def _hear(self, matter: Matter) -> None:
-        hearing, budget = Hearing(self.dispatcher.ask, matter.shown or ""), self.dispatcher.budget
+        hearing = Hearing(self.dispatcher.ask, matter.shown or "", once=self.dispatcher.asker.is_deterministic)
+        budget = self.dispatcher.budget
         grades = await hearing.grade(matter.open_rows)
         if hearing.usage.turns:
             budget.learn("judge", hearing.usage.cost_usd)

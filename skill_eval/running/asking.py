@@ -20,6 +20,7 @@ MAX_TOKENS = 8192
 class Asker:
     def __init__(self, access: Access, model: str, executor: LocalExecutor) -> None:
         self.model = access.model_id(model)
+        self.is_deterministic = bool(access.local_model)
         self._access, self._executor = access, executor
         self._client: asyncio.Future[AsyncAnthropic] | None = None
 

@@ -140,7 +140,9 @@ def _environment(cache: Path, port: int) -> dict[str, str]:
         "OLLAMA_MODELS": str(cache / "models"),
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_KEEP_ALIVE": "-1",
-        "OLLAMA_NUM_PARALLEL": "1",
+        # Each slot keeps a prompt's prefix, so the judge's is not read again after every trial.
+        "OLLAMA_NUM_PARALLEL": "4",
+        "OLLAMA_MULTIUSER_CACHE": "1",
     }
 
 

@@ -18,7 +18,7 @@ def ask_local(base_url: str, model: str, question: Question) -> Reply:
         "stream": False,
         "messages": [{"role": "system", "content": question.system}, {"role": "user", "content": question.prompt}],
         "format": _with_short_strings(question.answer_schema),
-        "options": {"num_predict": TOKENS_PER_ROW * len(question.answer_schema["properties"])},
+        "options": {"temperature": 0, "num_predict": TOKENS_PER_ROW * len(question.answer_schema["properties"])},
     }
     request = urllib.request.Request(
         f"{base_url}/api/chat", json.dumps(body).encode(), {"content-type": "application/json"}
