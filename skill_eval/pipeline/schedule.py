@@ -45,6 +45,7 @@ class Schedule:
     report: Callable[[Progress], None]
     dead_axis: str | None = None
     _outcomes: dict[tuple[str, int, str], Outcome] = field(default_factory=dict)
+    _launched: asyncio.Event = field(default_factory=asyncio.Event)
     _progress: Progress = field(init=False)
     _setting: str = field(init=False)
 
@@ -62,9 +63,13 @@ class Schedule:
         return [self._outcomes[group.case.name, group.repeat, arm] for group in groups for arm in group.trials]
 
     async def _sweep(self, groups: Sequence[Group], tasks: asyncio.TaskGroup) -> None:
-        for group in groups:
+        # A local model reads slowly and remembers only its last prompts. So a case's repeats go in a row, and
+        # judging waits until the last is launched.
+        local = bool(self.access.local_model)
+        for group in sorted(groups, key=lambda group: group.case.name) if local else groups:
             stored = self._stored(group)
             tasks.create_task(self._finish(group, stored, await self._admit(group, stored)))
+        self._launched.set()
 
     async def _trigger_sweep(self, tasks: asyncio.TaskGroup) -> None:
         if (probe := self.plan.probe) is None:
@@ -130,6 +135,8 @@ class Schedule:
             answered = {arm: t for arm, t in transcripts.items() if t.scorable and (t.answer or t.changes)}
             matters = {arm: await asyncio.to_thread(self._matter, group, t) for arm, t in answered.items()}
             self.dispatcher.budget.release("judge later", len(tickets))
+            if self.access.local_model:
+                await self._launched.wait()
             await self.judging.settle(list(matters.values()))
         self._record(group, transcripts, stored, matters)
         return list(transcripts.values())

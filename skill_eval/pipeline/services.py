@@ -15,7 +15,7 @@ from skill_eval.running.executor import LocalExecutor
 from skill_eval.store import cache_folder
 from skill_eval.system.git import git_line, repository_of
 
-LOCAL_JOBS = 4
+LOCAL_JOBS = 2
 
 
 @contextmanager

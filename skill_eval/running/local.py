@@ -140,9 +140,8 @@ def _environment(cache: Path, port: int) -> dict[str, str]:
         "OLLAMA_MODELS": str(cache / "models"),
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_KEEP_ALIVE": "-1",
-        # Each slot keeps a prompt's prefix, so the judge's is not read again after every trial.
-        "OLLAMA_NUM_PARALLEL": "4",
-        "OLLAMA_MULTIUSER_CACHE": "1",
+        # A slot remembers its last prompt, so with one for each arm a repeat pays only for its reply.
+        "OLLAMA_NUM_PARALLEL": "2",
     }
 
 
