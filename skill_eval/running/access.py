@@ -70,7 +70,7 @@ class Access:
     @classmethod
     def local(cls, base_url: str, model: str) -> Self:
         # A small model can repeat itself for ever, at a few tokens a second.
-        limit = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "400"}
+        limit = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "128"}
         return cls({"ANTHROPIC_BASE_URL": base_url, "ANTHROPIC_API_KEY": "local", **limit}, local_model=model)
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 from skill_eval.model.trial import Question, Reply, Usage, parse_answer
 
 TIMEOUT_S = 600
-MAX_STRING_CHARS = 50
+MAX_STRING_CHARS = 40
 TOKENS_PER_ROW = 200
 
 

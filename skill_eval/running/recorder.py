@@ -85,6 +85,14 @@ class Recorder:
                 self._tokens = {}
                 if event["delta"].get("stop_reason") == "tool_use":
                     self.signal("spent", self._estimate.cost_usd)
+                elif event["delta"].get("stop_reason") == "max_tokens" and self.trial.system == "bare":
+                    self._cut_short()
+
+    def _cut_short(self) -> None:
+        """Claude Code would have a rambling local model resume three times. Its last reply stands as it is."""
+        if self.ending is None and len(self.replies) + 1 == len(self.trial.prompts):
+            self.replies.append("".join([*self._pieces, *self._streaming]))
+            self.end("ok")
 
     def _keep_broken_text(self) -> None:
         """What a cut or stalled stream had already said and used."""
@@ -147,7 +155,7 @@ class Recorder:
             self.end("outage", detail, retry=result.api_error_status not in (400, 413, 422))
         elif result.num_turns == 0:
             self.end("bad_prompt", "Claude Code handled the prompt itself and never asked the model.")
-        else:
+        elif self.ending is None:
             self.replies.append("".join(self._pieces))
         self._pieces, self._api_error = [], None
 
