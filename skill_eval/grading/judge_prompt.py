@@ -48,12 +48,13 @@ def material(case: Case, replies: Sequence[str], diffs: Mapping[str, str], skill
     parts += [
         ("changed_file", path, _blind(diff, skill)) for path, diff in diffs.items() if not _TELLING_PATH.match(path)
     ]
-    # The code depends on the text inside the tags, so that text cannot contain a tag that closes them.
-    code = digest(parts)[:8]
-    return "\n\n".join(
-        f"<{tag}-{code}{f' path={json.dumps(path, ensure_ascii=False)}' if path else ''}>\n{text}\n</{tag}-{code}>"
-        for tag, path, text in parts
-    )
+    return "\n\n".join(tagged(*part) for part in parts)
+
+
+def tagged(tag: str, path: str, text: str) -> str:
+    """The code depends on the text, which therefore cannot close its own tag. Equal inputs still share a prefix."""
+    name = f"{tag}-{digest(text)[:8]}"
+    return f"<{name}{f' path={json.dumps(path, ensure_ascii=False)}' if path else ''}>\n{text}\n</{name}>"
 
 
 def _inputs(case: Case, changed: Mapping[str, str]) -> list[tuple[str, str, str]]:
