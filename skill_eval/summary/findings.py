@@ -355,6 +355,9 @@ class Reading:
         elif technical.overall_pct is not None and technical.overall_pct < floor:
             losses = sorted((row.awarded - row.max, row.criterion) for row in technical.rows if row.awarded is not None)
             worst = [name for loss, name in losses if loss < 0][:3]
+            # A safety rule has its own action, which is not to tune the text.
+            safety = {gate.criterion for gate in technical.hard_gates if gate.safety}
+            first = next((name for name in worst if name not in safety), None)
             score = percent(technical.overall_pct)
             yield Point(
                 _finding(
@@ -365,7 +368,9 @@ class Reading:
                 ),
                 "WARN",
                 f"{self._name} earns only {score} of its checklist.",
-                Action(label=f"Tune the {self._noun}'s text", detail=f"Start with '{worst[0]}'.{self._show(worst[0])}"),
+                Action(label=f"Tune the {self._noun}'s text", detail=f"Start with '{first}'.{self._show(first)}")
+                if first
+                else None,
             )
 
     def _faulty_rows(self) -> Iterator[Point]:
