@@ -1,5 +1,6 @@
 """The list of commands, and the one place where an error becomes an exit code."""
 
+import gc
 import io
 import os
 import signal
@@ -86,3 +87,5 @@ def main() -> None:
         traceback.print_exc()
         say("This is a bug in skill-eval, not a result. Finished trials are kept.", "red", err=True)
         sys.exit(BUG)
+    finally:
+        gc.freeze()  # otherwise Python spends up to a second collecting the libraries on its way out

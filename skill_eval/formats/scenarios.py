@@ -41,7 +41,7 @@ def parse_scenarios(path: Path, text: str, notes: Notes) -> dict[int, list[Case]
     # Inline markup is not parsed: a prompt is sent exactly as it was typed.
     for node in SyntaxTreeNode(MarkdownIt("commonmark").disable("inline").parse(text)).children:
         reader.read(node)
-        if reader.counts.total() > MAX_CASES:
+        if reader.counts.total() + bool(reader.draft) > MAX_CASES:
             notes.error(path, _line(node), f"over the limit of {MAX_CASES:,} cases. Split the set.")
             return {}
     reader.close_scenario()

@@ -42,6 +42,7 @@ def short_path(path: Path) -> str:
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or else lists them."""
     choices = list(known)
-    if nearest := difflib.get_close_matches(word.lower(), choices, n=1):
-        return f"Did you mean '{nearest[0]}'?"
+    spelling = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(word.lower(), spelling, n=1):
+        return f"Did you mean '{spelling[nearest[0]]}'?"
     return f"Use one of: {', '.join(choices[:20])}." if choices else "There is none to choose from."

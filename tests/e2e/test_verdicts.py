@@ -35,7 +35,7 @@ def test_a_skill_that_helps_passes_and_the_arms_differ_only_by_it(project, serve
     project.write("skills/terse/references/tips.md", "tips")
     server.agent = after_reading(lambda request: f"{helped(request)} [#812]({URL})")
     server.judge = lambda request: request.verdicts("pass" if SHORT in request.text else "fail")
-    done = project.cli("run", "terse", "--label", "first")
+    done = project.cli("run", "terse", "--label", "first", fresh=True)
 
     assert done.code == 0
     assert "PASS  terse helps: +100 points" in done.out

@@ -5,8 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
+
+from skill_eval.running.sandbox import why_no_sandbox
+from tests.support import forked
 
 SECRET = "sk-CANARY-7f3a9c41e8b2-DONOTLEAK"
 SKILL_TEXT = "Answer in one short sentence, as a telegram would."
@@ -22,6 +28,20 @@ TRIGGER_ROWS = [
     for name in ("trigger_recall_should_fire", "trigger_precision_near_miss")
 ]
 ONE_SCENARIO = "## Scenarios\n\n### deploy\n\n> Summarise the deploy.\n"
+needs_sandbox = pytest.mark.skipif(bool(why_no_sandbox()), reason="Claude Code's Bash sandbox does not work here")
+
+
+def scenarios(*prompts, setup=""):
+    """A scenarios.md in which each scenario is named after its prompt, up to any secret in it."""
+    block = f"\n```yaml setup\n{setup}\n```\n" * bool(setup)
+    return "## Scenarios\n" + "".join(f"### {text.split(' sk-')[0]}\n> {text}\n{block}" for text in prompts)
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
 
 
 def has_skill(request):
@@ -99,14 +119,19 @@ class Project:
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(command, **{"cwd": self.root, "env": self.env, "encoding": "utf-8", **pipes, **options})
 
-    def cli(self, *arguments, stdin="", **options):
-        with self.start(*arguments, **options) as process:
-            try:
-                out, err = process.communicate(stdin, timeout=240)
-            finally:
-                process.kill()
-        assert "Traceback" not in err, err
-        return Done(process.returncode, out, err)
+    def cli(self, *arguments, stdin="", cwd=None, fresh=False):
+        """`fresh` starts a new interpreter, as a user's shell would."""
+        if forked.AVAILABLE and not fresh:
+            done = Done(*forked.run_forked(list(map(str, arguments)), cwd or self.root, self.env, stdin))
+        else:
+            with self.start(*arguments, cwd=cwd or self.root) as process:
+                try:
+                    texts = process.communicate(stdin, timeout=240)
+                finally:
+                    process.kill()
+            done = Done(process.returncode, *texts)
+        assert "Traceback" not in done.err, done.err
+        return done
 
     def run(self, *flags, **options):
         return self.cli("run", "terse", "--json", *flags, **options)

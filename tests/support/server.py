@@ -60,6 +60,12 @@ class Request:
         return "\n".join([self.system, *(_text(m["content"]) for m in self.body["messages"])])
 
     @property
+    def prompt(self):
+        """The user's first message, without what Claude Code puts before it."""
+        content = self.body["messages"][0]["content"]
+        return (content if isinstance(content, str) else content[-1]["text"]).strip()
+
+    @property
     def tools(self):
         return [tool["name"] for tool in self.body.get("tools", [])]
 
@@ -175,6 +181,10 @@ class Server(ThreadingHTTPServer):
         except Exception as error:
             self.crashes.append(error)
             return Fail(400, "invalid_request_error", f"the script crashed: {error!r}")
+
+    def barrier(self, parties):
+        """Holds replies back until that many trials have got as far."""
+        return threading.Barrier(parties, timeout=60)
 
     @property
     def agent_requests(self):

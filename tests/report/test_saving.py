@@ -1,0 +1,76 @@
+"""history.jsonl and the baseline survive whatever happens around a save."""
+
+import errno
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from skill_eval.model.evidence import Evidence
+from skill_eval.report.history import read_history
+from skill_eval.report.save import save
+from skill_eval.report.saved import read_baseline
+from skill_eval.store import Store
+from tests.support.measured import measured
+
+
+def record(folder, label):
+    results = measured(lambda *_: {"concise": 1}, label=label)
+    results = results.replace(technical=results.technical.replace(run_id=label))
+    save(results, Evidence(cases=[]), folder, Store())
+
+
+def labels(folder):
+    return [line.label for line in read_history(folder).lines]
+
+
+def test_runs_that_save_at_once_each_add_a_line(tmp_path):
+    names = [f"run {number}" for number in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda name: record(tmp_path, name), names))
+    assert sorted(labels(tmp_path)) == names
+    assert read_baseline(tmp_path)[0].technical.label == labels(tmp_path)[-1]
+
+
+def test_a_full_disk_changes_nothing(tmp_path, monkeypatch):
+    record(tmp_path, "first")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    room = iter([None, None])
+
+    def fsync(descriptor):
+        if next(room, "full"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="No space"):
+        record(tmp_path, "second")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_torn_last_line_is_kept_reported_and_not_joined_to_the_next(tmp_path):
+    record(tmp_path, "first")
+    with (tmp_path / "history.jsonl").open("a") as file:
+        file.write('{"date": "20')
+    record(tmp_path, "second")
+    assert labels(tmp_path) == ["first", "second"] and "line 2 cannot be read" in read_history(tmp_path).warnings[0]
+    assert '\n{"date": "20\n' in (tmp_path / "history.jsonl").read_text()
+
+
+@pytest.mark.parametrize("union", [True, False])
+def test_a_merge_conflict_in_the_history_is_avoided_or_explained(project, union):
+    def commit(label):
+        record(project.evals, label)
+        if not union:
+            (project.evals / ".gitattributes").unlink()
+        project.commit()
+
+    project.make()
+    commit("base")
+    project.git("branch", "other")
+    commit("ours")
+    project.git("checkout", "-q", "other")
+    commit("theirs")
+    project.git("merge", "main", check=False)
+    assert sorted(labels(project.evals)) == ["base", "ours", "theirs"]
+    assert [("merge conflict" in warning) for warning in read_history(project.evals).warnings] == [True] * (not union)
+    assert read_baseline(project.evals)[0].technical.label == "theirs"
