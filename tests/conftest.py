@@ -33,5 +33,4 @@ def server():
 
 @pytest.fixture
 def project(tmp_path_factory, server):
-    # A short path: the sandbox puts sockets below it, and their names are limited to about 100 bytes.
     return Project(tmp_path_factory.mktemp("p").resolve(), server)

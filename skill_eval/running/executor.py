@@ -18,7 +18,9 @@ from skill_eval.model.trial import Transcript, Trial
 from skill_eval.running.access import Access, config_folder
 from skill_eval.running.processes import kill_marked
 from skill_eval.running.site import Site
-from skill_eval.system.disk import remove_tree
+
+MAX_SOCKET_FOLDER = 30
+"""A socket's whole path may have about 100 bytes, and the sandbox adds most of those."""
 
 Listener = Callable[[str, float], bool]
 """Hears a trial's signals, and returns whether the trial may go on."""
@@ -62,7 +64,7 @@ class _Worker:
                 done.set_result(Transcript.model_validate_json(value))
         await self.process.wait()
         kill_marked(self.site.scratch)
-        remove_tree(self.site.scratch)
+        self.site.remove()
         error = f"The worker process died. {last_words.decode(errors='replace').strip()[:300]}"
         for job in self.jobs.values():
             if not job.done.done():
@@ -131,9 +133,13 @@ class LocalExecutor:
             return self._worker
 
     async def _start(self) -> _Worker:
+        scratch = Path(tempfile.mkdtemp(prefix="trials-")).resolve()
+        too_long = os.name == "posix" and len(os.fsencode(scratch)) > MAX_SOCKET_FOLDER and os.access("/tmp", os.W_OK)
+        tmp = Path(tempfile.mkdtemp(prefix="trials-", dir="/tmp" if too_long else scratch)).resolve()
         site = Site(
-            scratch=Path(tempfile.mkdtemp(prefix="trials-")).resolve(),
-            hidden=_outermost([Path(tempfile.gettempdir()), Path.home(), config_folder(), *self._hidden()]),
+            scratch=scratch,
+            tmp=tmp,
+            hidden=_outermost([scratch.parent, tmp.parent, Path.home(), config_folder(), *self._hidden()]),
             secret_variables=tuple(self._access.credentials),
             helpers=self._access.helpers,
             priced=not self._access.local_model,

@@ -25,6 +25,9 @@ from skill_eval.running.inspection import problems_at_init
 Signal = Callable[[str, float], None]
 """Tells the scheduler ("spent", dollars so far) before a further request, or ("throttled", 0)."""
 
+_NO_SANDBOX = "Sandbox is required but failed to initialize"
+"""It starts with the first command, so the check before the prompt cannot see this."""
+
 _FATAL = {
     "authentication_failed": f"Claude Code has no credentials that work. {NO_CREDENTIALS_FIX}",
     "billing_error": "The account has no credit. Add some, then run again with --reuse.",
@@ -67,6 +70,8 @@ class Recorder:
                     if isinstance(block, ToolResultBlock) and block.tool_use_id in self._calls:
                         index = self._calls[block.tool_use_id]
                         self.steps[index] = self.steps[index].replace(output=_text(block), failed=bool(block.is_error))
+                        if block.is_error and _text(block).startswith(_NO_SANDBOX):
+                            self.end("outage", _text(block).partition(". ")[0] + ".", retry=True)
             case SystemMessage():
                 self._system(message)
             case ResultMessage():

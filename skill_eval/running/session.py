@@ -18,7 +18,6 @@ from skill_eval.running.processes import kill_marked, kill_tree
 from skill_eval.running.recorder import Recorder, Signal
 from skill_eval.running.site import Site
 from skill_eval.running.workspace import Workspace
-from skill_eval.system.disk import remove_tree
 
 INTERRUPT_GRACE_S = 3
 
@@ -43,7 +42,7 @@ class Session:
                 await asyncio.to_thread(kill_marked, workspace.folder)
             changes, oversized = await asyncio.to_thread(workspace.changes)
         finally:
-            await asyncio.to_thread(remove_tree, workspace.folder)
+            await asyncio.to_thread(workspace.remove)
         transcript = _without_host_paths(self._recorder.transcript(), workspace)
         usage = transcript.usage.replace(duration_s=round(time.monotonic() - started, 3))
         return transcript.replace(
@@ -116,7 +115,7 @@ class Session:
 
 def _without_host_paths(transcript: Transcript, workspace: Workspace) -> Transcript:
     text = json.dumps(transcript.model_dump(), ensure_ascii=False)
-    for path, name in ((workspace.path, WORKSPACE), (workspace.folder, "")):
+    for path, name in ((workspace.path, WORKSPACE), (workspace.folder, ""), (workspace.tmp, "/tmp")):
         text = text.replace(json.dumps(str(path), ensure_ascii=False)[1:-1], name)
     # A model can emit half of a surrogate pair, which no file or terminal accepts.
     return Transcript.model_validate(json.loads(text.encode(errors="replace")))

@@ -17,7 +17,6 @@ from skill_eval.model.trial import Transcript, Trial
 from skill_eval.running.processes import kill_marked, kill_tree, tethered_binary
 from skill_eval.running.session import Session
 from skill_eval.running.site import Site
-from skill_eval.system.disk import remove_tree
 
 
 class Worker:
@@ -64,7 +63,7 @@ class Worker:
     def _die(self) -> None:
         kill_tree(os.getpid(), including_root=False)
         kill_marked(self._site.scratch)
-        remove_tree(self._site.scratch)
+        self._site.remove()
         os._exit(0)
 
 

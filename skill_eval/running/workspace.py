@@ -12,6 +12,7 @@ from typing import Self
 from skill_eval.model.files import Blob
 from skill_eval.model.trial import Trial
 from skill_eval.running.site import Site
+from skill_eval.system.disk import remove_tree
 from skill_eval.system.git import git
 
 MAX_KEPT_BYTES = 32_000_000
@@ -30,7 +31,8 @@ Stamp = tuple[int, int, int, int]
 class Workspace:
     trial: Trial
     folder: Path
-    """Holds the workspace and the trial's temporary files."""
+    """Holds the workspace, and what goes with it."""
+    tmp: Path
     before: dict[str, Stamp]
 
     @property
@@ -38,16 +40,13 @@ class Workspace:
         return self.folder / "workspace"
 
     @property
-    def tmp(self) -> Path:
-        return self.folder / "tmp"
-
-    @property
     def instructions(self) -> Path:
         return self.folder / "instructions.md"
 
     @classmethod
     def build(cls, trial: Trial, site: Site) -> Self:
-        workspace = cls(trial, Path(tempfile.mkdtemp(prefix="", dir=site.scratch)), {})
+        folder = Path(tempfile.mkdtemp(prefix="", dir=site.scratch))
+        workspace = cls(trial, folder, site.tmp / folder.name, {})
         workspace.tmp.mkdir()
         workspace.instructions.write_bytes(trial.instructions.encode() or b"\n")
         workspace._start_repository()
@@ -62,6 +61,10 @@ class Workspace:
                 git(workspace.path, *command, env=NO_GIT_CONFIG | GIT_IDENTITY)
         workspace.before = dict(workspace._stamps(workspace.path))
         return workspace
+
+    def remove(self) -> None:
+        remove_tree(self.folder)
+        remove_tree(self.tmp)
 
     def _start_repository(self) -> None:
         """Claude Code looks for skills in parent folders up to a git root. Writing one by hand saves a process."""

@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_skill, scenarios, until
+from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_skill, needs_sandbox, scenarios, until
 from tests.support.server import Fail, call, say
 from tests.support.trials import run_trials
 
@@ -142,3 +142,14 @@ def test_a_signal_leaves_no_process_and_loses_no_finished_trial(project, server,
     if number == signal.SIGKILL:
         server.agent = lambda request: SHORT
         assert project.run("--trials", "1", "--reuse").technical["reuse"]["trials"] == 2 and len(server.requests) == 6
+
+
+@needs_sandbox
+def test_a_sandbox_that_fails_at_the_first_command_is_an_outage_not_a_score(project, server, monkeypatch):
+    project.tmp /= "x" * 100
+    project.tmp.mkdir()
+    server.agent = lambda request: request.results[0] if request.results else say(call("Bash", command="echo works"))
+    assert run_trials(project, [{"tools": ("Bash",)}])[0].answer == "works"
+    monkeypatch.setattr("skill_eval.running.executor.MAX_SOCKET_FOLDER", 1000)
+    (transcript,) = run_trials(project, [{"tools": ("Bash",)}])
+    assert transcript.status == "outage" and "Sandbox is required" in transcript.error
