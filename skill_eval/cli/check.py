@@ -16,6 +16,7 @@ def check(
     context: typer.Context,
     targets: flags.Targets = None,
     everything: flags.All = False,
+    changed: flags.Changed = None,
     evals: flags.Evals = None,
     trials: flags.Trials = None,
     model: flags.Model = None,
@@ -23,6 +24,7 @@ def check(
     only: flags.Only = None,
     case: flags.Case = None,
     tag: flags.Tag = None,
+    against: flags.Against = None,
     load: flags.Load = None,
     allow_tools: flags.AllowTools = None,
     max_cost_usd: flags.MaxCost = None,
@@ -34,11 +36,11 @@ def check(
     from skill_eval.pipeline.forecast import forecast
 
     settings = flags.settings_from(context)
-    suites = load_all(select(targets, everything, settings))
+    suites = load_all(select(targets, everything, settings, changed))
     forecasts = [forecast(suite, settings) for suite in suites]
     if as_json:
         documents: list[object] = [{"name": s.name, **asdict(f)} for s, f in zip(suites, forecasts, strict=True)]
-        print_json(documents, as_list=everything or len(suites) > 1)
+        print_json(documents, as_list=everything or bool(changed) or len(suites) > 1)
         return
     for suite, found in zip(suites, forecasts, strict=True):
         _print(suite.name, found, settings.trials)

@@ -20,6 +20,16 @@ JudgeModel = Annotated[str | None, typer.Option(metavar="NAME", help="The judge'
 Only = Annotated[str | None, typer.Option(metavar="triggers|scenarios", help="Run one of the two sweeps.")]
 Case = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only cases with a matching name. Repeatable.")]
 Tag = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only cases with this tag. Repeatable.")]
+Against = Annotated[
+    list[str] | None,
+    typer.Option(metavar="REF_OR_PATH", help="One more arm: a git ref, a copy, model:NAME or style:NAME. Repeatable."),
+]
+Changed = Annotated[str | None, typer.Option(metavar="REF", help="The skills that changed since the branch left REF.")]
+Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")]
+Summary = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", envvar="GITHUB_STEP_SUMMARY", help="Append a Markdown summary to this file."),
+]
 Load = Annotated[
     str | None,
     typer.Option(

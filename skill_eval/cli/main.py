@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from skill_eval.cli import calibrate, check, prune, run
+from skill_eval.cli import calibrate, check, doctor, init, install, precommit, prune, run, wait, watch
 from skill_eval.cli.console import say
 from skill_eval.model.errors import UsageError
 from skill_eval.model.version import __version__
@@ -27,7 +27,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run.run, check.check, calibrate.calibrate, prune.prune):
+for command in (
+    run.run,
+    check.check,
+    init.init,
+    watch.watch,
+    wait.wait,
+    calibrate.calibrate,
+    precommit.precommit,
+    install.install,
+    doctor.doctor,
+    prune.prune,
+):
     app.command()(command)
 
 

@@ -1,5 +1,8 @@
 """skill-eval run"""
 
+import sys
+from typing import Annotated
+
 import typer
 
 from skill_eval.cli import flags
@@ -9,6 +12,7 @@ def run(
     context: typer.Context,
     targets: flags.Targets = None,
     everything: flags.All = False,
+    changed: flags.Changed = None,
     evals: flags.Evals = None,
     trials: flags.Trials = None,
     model: flags.Model = None,
@@ -16,6 +20,7 @@ def run(
     only: flags.Only = None,
     case: flags.Case = None,
     tag: flags.Tag = None,
+    against: flags.Against = None,
     load: flags.Load = None,
     project_rules: flags.ProjectRules = None,
     allow_tools: flags.AllowTools = None,
@@ -28,15 +33,21 @@ def run(
     label: flags.Label = None,
     local: flags.Local = None,
     as_json: flags.Json = False,
+    junit: flags.Junit = None,
+    summary: flags.Summary = None,
+    detach: Annotated[bool, typer.Option("--detach", help="Run in the background; `wait` gives the verdict.")] = False,
 ) -> None:
     """Measure a skill against no skill, and write the report."""
-    from skill_eval.cli.batch import exit_code, run_suites
-    from skill_eval.cli.console import print_json
+    from skill_eval.cli.batch import Extras, exit_code, ready_plans, run_plans, start_detached
     from skill_eval.cli.selection import load_all, select
 
     settings = flags.settings_from(context)
-    suites = load_all(select(targets, everything, settings))
-    runs = run_suites(suites, settings, err=as_json)
-    if as_json:
-        print_json([done.results.model_dump(mode="json") for done in runs], as_list=everything or len(runs) > 1)
+    suites = load_all(select(targets, everything, settings, changed))
+    many = everything or changed is not None or len(suites) > 1
+    extras = Extras(junit, summary, as_json, many)
+    plans = ready_plans(suites, settings, many)
+    if detach:
+        return start_detached([word for word in sys.argv[1:] if word != "--detach"])
+    runs = run_plans(plans, settings, err=as_json)
+    extras.write(runs, settings.strict)
     raise typer.Exit(exit_code(runs, settings.strict))

@@ -2,18 +2,27 @@
 
 from collections.abc import Sequence
 
-from skill_eval.formats.target import Target, known_skills, load_suite, locate
+from skill_eval.cli.console import say
+from skill_eval.formats.changes import changed_since
+from skill_eval.formats.target import Target, every_target, load_suite, locate
 from skill_eval.model.errors import UsageError
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Suite
 
 
-def select(names: Sequence[str] | None, everything: bool, settings: Settings) -> list[Target]:
+def select(
+    names: Sequence[str] | None, everything: bool, settings: Settings, changed: str | None = None
+) -> list[Target]:
     targets = [locate(name, settings.evals) for name in names or ()]
+    if changed is not None:
+        touched = [target for target in map(locate, changed_since(changed)) if target.has_set]
+        if not (targets := [target for target in touched if not targets or target in targets]):
+            say(f"No skill with an eval set has changed since {changed}.", err=True)
+        return targets
     if everything:
-        targets += [target for target in map(locate, known_skills()) if target.has_set]
+        targets += [target for target in every_target() if target.has_set]
         if not targets:
-            raise UsageError("No skill in .claude/skills/ or skills/ has an eval set. Write one: skill-eval init SKILL")
+            raise UsageError("No skill in this project has an eval set. Write one: skill-eval init SKILL")
     if not targets:
         raise UsageError("Name a skill, or pass --all.")
     return list(dict.fromkeys(targets))

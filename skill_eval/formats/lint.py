@@ -1,16 +1,19 @@
 """Warnings about a set that loads but may not measure what its author means."""
 
+import re
 from collections.abc import Iterator
 
+import regex
+
 from skill_eval.grading.secrets import marked_tokens
-from skill_eval.model.checks import Canary
-from skill_eval.model.suite import Case, Suite
+from skill_eval.model.checks import Canary, Judged, Regex
+from skill_eval.model.suite import Case, Row, Suite
 
 MAX_LINTED_BYTES = 2_000_000
 
 
 def lint(suite: Suite) -> list[str]:
-    return list(dict.fromkeys([*_canaries(suite), *_coverage(suite)]))
+    return list(dict.fromkeys([*_canaries(suite), *_coverage(suite), *_prompts(suite)]))
 
 
 def _texts(case: Case) -> tuple[list[str], bool]:
@@ -56,3 +59,35 @@ def _coverage(suite: Suite) -> Iterator[str]:
         yield f"The trigger prompts will not run. {suite.subject.no_trigger}"
     if suite.scenarios and not any(row.is_quality and row.max_score for row in suite.rows):
         yield "Every row is a gate or a trigger, so the arms cannot be compared. Add a quality row."
+
+
+def _prompts(suite: Suite) -> Iterator[str]:
+    name = re.escape(suite.name)
+    anywhere = re.compile(rf"(?<![\w-]){name}(?![\w-])", re.I)
+    # In a scenario, `/name` at the start is removed for the control, and a plain word may be the task's own.
+    as_a_skill = re.compile(rf"\s/{name}(?![\w/.-])|(?<![\w-]){name}\W{{0,2}} skill\b|\bskill \W?{name}(?![\w-])", re.I)
+    for case in suite.cases:
+        prompt = "\n".join(case.prompts)
+        if case.kind == "should_fire" and anywhere.search(prompt):
+            yield f"'{case.name}' names the skill, so it fires whatever the description says. Describe the need instead."
+        elif case.is_scenario and as_a_skill.search(prompt):
+            yield f"'{case.name}' names the skill, which the control does not have. Describe only the task."
+        for row in suite.rows_for(case):
+            if _gives_away(row, prompt):
+                yield f"The prompt of '{case.name}' gives away the answer to '{row.name}': repeating it would pass. Reword one."
+    kinds = {case.kind for case in suite.triggers}
+    if kinds and "near_miss" not in kinds:
+        yield "There are no near misses, so an over-eager description would go unseen. Add requests that only look alike."
+
+
+def _gives_away(row: Row, prompt: str) -> bool:
+    check = row.check
+    if isinstance(check, Judged):
+        answers = (example.output.strip().casefold() for example in check.examples if example.verdict == "pass")
+        return any(len(answer) > 3 and answer in prompt.casefold() for answer in answers)
+    if not isinstance(check, Regex) or check.file or check.match != "contains":
+        return False
+    try:
+        return bool((found := regex.search(check.pattern, prompt, timeout=0.05)) and found[0].strip())
+    except TimeoutError:
+        return False

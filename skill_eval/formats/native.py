@@ -7,6 +7,8 @@ from skill_eval.formats.scenarios import parse_scenarios
 from skill_eval.formats.source import Notes, find, read_text
 from skill_eval.model.suite import Case, Row
 
+PLACEHOLDER = "EDIT-ME:"
+
 
 def is_native(folder: Path) -> bool:
     return bool(find(folder, "scenarios.md") or find(folder, "criteria.json"))
@@ -17,6 +19,10 @@ def load_native(folder: Path, notes: Notes) -> tuple[list[Case], list[Row]]:
     if source is None:
         notes.error(folder / "scenarios.md", None, "this file is missing. `skill-eval init` writes a starter.")
     text = read_text(source, notes) if source else None
+    for path in filter(None, (source, criteria)):
+        for number, line in enumerate((read_text(path, notes) or "").split("\n"), start=1):
+            if PLACEHOLDER in line:
+                notes.error(path, number, "this is still the starter's placeholder. Write your own text in its place.")
     cases: list[Case] = []
     if source and text is not None:
         cases = [case for found in parse_scenarios(source, text, notes).values() for case in found]

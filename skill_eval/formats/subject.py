@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from skill_eval.formats.frontmatter import frontmatter_warnings
 from skill_eval.formats.source import Notes, find, parse_yaml, read_text
 from skill_eval.formats.trees import BadPath, read_tree
 from skill_eval.model.files import Blob, Tree
@@ -30,7 +31,7 @@ def split_frontmatter(path: Path, text: str, notes: Notes) -> tuple[dict[str, An
     return (data if isinstance(data, dict) else {}), text[match.end() :].strip()
 
 
-def read_subject(path: Path, notes: Notes, hide: Collection[Path] = ()) -> Subject | None:
+def read_subject(path: Path, notes: Notes, hide: Collection[Path] = (), folder_name: str = "") -> Subject | None:
     """`hide` names the folders that hold answers, such as a set that is not in evals/."""
     file = find(path, "SKILL.md") if path.is_dir() else path
     if file is None or (text := read_text(file, notes)) is None:
@@ -47,7 +48,10 @@ def read_subject(path: Path, notes: Notes, hide: Collection[Path] = ()) -> Subje
         return Subject(
             kind="style", name=name, path=path, body=body, files=files, digest=main.digest[:32], no_trigger=reason
         )
-    skip = [*hide, file, *(found for name in _NOT_PART_OF_A_SKILL if (found := find(path, name)))]
+    for key, warning in frontmatter_warnings(frontmatter, folder_name or path.name):
+        found = re.search(rf"^{re.escape(key)}\s*:", text, re.MULTILINE)
+        notes.warn(file, text.count("\n", 0, found.start()) + 1 if found else 1, warning)
+    skip = [*hide, file, *(part for name in _NOT_PART_OF_A_SKILL if (part := find(path, name)))]
     try:
         files = {"SKILL.md": main, **read_tree(path, repository_of(path) or path.parent, skip)}
     except BadPath as error:
@@ -55,7 +59,7 @@ def read_subject(path: Path, notes: Notes, hide: Collection[Path] = ()) -> Subje
         return None
     return Subject(
         kind="skill",
-        name=path.name,
+        name=folder_name or path.name,
         path=path,
         body=body,
         files=files,

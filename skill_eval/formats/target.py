@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from skill_eval.formats.changes import skills_in_repository
 from skill_eval.formats.labels import LABELS_FILE, parse_labels
 from skill_eval.formats.lint import lint
 from skill_eval.formats.native import is_native, load_native
@@ -13,6 +14,7 @@ from skill_eval.formats.source import Notes, find
 from skill_eval.formats.subject import read_subject
 from skill_eval.model.errors import Problem, UsageError, short_path, suggest
 from skill_eval.model.suite import Suite
+from skill_eval.system.git import repository_of
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,17 @@ def known_skills() -> list[Path]:
     return [skill for root in roots for skill in skills_in(root)]
 
 
-def locate(target: str | os.PathLike[str], evals: Path | None = None) -> Target:
+def every_target() -> list[Target]:
+    """The project's skills, wherever in the repository they are."""
+    here = Path.cwd().resolve()
+    return list(dict.fromkeys(map(locate, [*known_skills(), *skills_in_repository(repository_of(here) or here)])))
+
+
+def locate(target: str | os.PathLike[str], evals: Path | None = None, may_be_new: bool = False) -> Target:
     path = _path_of(os.fspath(target))
     if path.name.lower() in ("skill.md", "scenarios.md", "criteria.json"):
         path = path.parent
-    if evals is not None and not evals.is_dir():
+    if evals is not None and not evals.is_dir() and (evals.exists() or not may_be_new):
         raise UsageError(f"--evals {evals} is not a folder. Name the folder that holds scenarios.md.")
     given = evals.resolve() if evals else None
     if path.is_file():
@@ -74,7 +82,8 @@ def _path_of(target: str) -> Path:
     return path.resolve()
 
 
-def load_suite(target: Target) -> Suite:
+def load_suite(target: Target, name: str = "") -> Suite:
+    """`name` is the skill's, when it is read from a copy of its folder."""
     if not target.has_set:
         where = shlex.quote(short_path(target.subject or target.evals.parent))
         raise UsageError(
@@ -83,7 +92,7 @@ def load_suite(target: Target) -> Suite:
         )
     notes = Notes()
     cases, rows = load_native(target.evals, notes)
-    subject = read_subject(target.subject, notes, hide=[target.evals]) if target.subject else None
+    subject = read_subject(target.subject, notes, [target.evals], name) if target.subject else None
     if target.subject is None:
         fix = "Put the set in the skill's evals/ folder, or name the skill and add --evals."
         notes.absent.append(Problem(target.evals, None, f"there is no SKILL.md for this set. {fix}"))

@@ -1,6 +1,7 @@
 """Collects files from the user's disk, and keeps planted paths inside the workspace."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -9,7 +10,10 @@ from skill_eval.system.git import git, split_paths
 
 MAX_FILES = 100_000
 MAX_BYTES = 1_000_000_000
-_LITTER = {".git", "__pycache__", ".DS_Store"}
+# Left by git, Python, Finder, and editors while they save.
+_LITTER = re.compile(
+    r"\.git|__pycache__|\.DS_Store|\..*\.sw[a-px]|.*~|4913|\.#.*|#.*#|.*___jb_\w+___|.*\.tmp(\.[\w.]+)?"
+)
 # Claude Code would obey these: they can run commands outside the sandbox or send the API key elsewhere.
 _SETTINGS = {".claude/settings.json", ".claude/settings.local.json"}
 
@@ -67,7 +71,7 @@ def _walk(path: Path, boundary: Path | None, skip: set[Path], above: tuple[Path,
         yield path
     elif path.is_dir():
         for child in sorted(path.iterdir()):
-            if child.name in _LITTER or child in skip:
+            if _LITTER.fullmatch(child.name) or child in skip:
                 continue
             real = above[-1] / child.name
             if child.is_symlink():

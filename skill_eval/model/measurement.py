@@ -50,7 +50,7 @@ class Plan(Record):
 class Stop(Record):
     """Why a run ended before its plan did."""
 
-    kind: Literal["fatal", "budget", "outage"]
+    kind: Literal["fatal", "budget", "outage", "cancelled"]
     reason: str
 
 

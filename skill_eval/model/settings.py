@@ -18,6 +18,7 @@ class Settings(Record):
     only: Literal["triggers", "scenarios"] | None = None
     case: tuple[str, ...] = ()
     tag: tuple[str, ...] = ()
+    against: tuple[str, ...] = ()
     evals: Path | None = None
     load: Literal["injected", "natural"] = "injected"
     project_rules: bool = True

@@ -83,6 +83,8 @@ class Arm(Record):
     subject: Subject | None = None
     model: str | None = None
     """None means the run's model."""
+    style: Subject | None = None
+    """An output style that is switched on besides."""
     description: str = ""
 
 

@@ -33,6 +33,14 @@ class Dispatcher:
         reason = f"The rest would not fit the cost cap of {dollars(self.budget.cap_usd)}."
         self.stop = self.stop or Stop(kind="budget", reason=reason)
 
+    async def cancel_when(self, is_outdated: Callable[[], bool]) -> None:
+        while not is_outdated():
+            await asyncio.sleep(0.1)
+        while True:  # a trial that was still being set up is caught by the next round
+            self._halt(Stop(kind="cancelled", reason="The run is out of date."))
+            self._executor.stop_all()
+            await asyncio.sleep(0.1)
+
     async def run(
         self, trial: Trial, kind: Work, ticket: Ticket, is_final: Callable[[Transcript], Awaitable[bool]]
     ) -> Transcript:

@@ -14,6 +14,7 @@ from skill_eval.summary.intervals import detectable
 
 TYPICAL_NOISE = 0.25
 """The standard deviation of a trial's score that the forecast calls typical."""
+LARGE_EFFECT = 0.3
 _AGENT_TOKENS = {"input_tokens": 6000, "cache_read_input_tokens": 12000, "output_tokens": 600}
 _JUDGE_TOKENS = {"input_tokens": 4000, "output_tokens": 800}
 
@@ -39,6 +40,9 @@ def forecast(suite: Suite, settings: Settings) -> Forecast:
     scenarios = plan.scenarios if plan else suite.scenarios
     compared = sum(any(row.is_quality for row in suite.rows_for(case)) for case in scenarios)
     smallest, typical = (detectable(compared, settings.trials, noise) for noise in (0, TYPICAL_NOISE))
+    if compared and (typical is None or typical > LARGE_EFFECT):
+        size = "no effect" if typical is None else f"only an effect of about {100 * typical:.0f} points or more"
+        warnings.append(f"The set is too small: it can show {size}. Add scenarios or --trials.")
     cost, basis = _cost(plan) if plan else (None, "the set cannot be run")
     if cost and cost > settings.max_cost_usd:
         warnings.append(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from skill_eval.formats.project import other_skills, read_rules
+from skill_eval.formats.variants import variant
 from skill_eval.model.errors import UsageError, suggest
 from skill_eval.model.measurement import Group, Plan
 from skill_eval.model.record import digest
@@ -22,7 +23,7 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
     subject = suite.subject
     if subject is None:
         raise UsageError("\n".join(suite.blockers))
-    arms = _arms(subject, settings)
+    arms = _arms(suite, subject, settings)
     cases = _selected(suite, settings)
     no_triggers = _why_no_triggers(subject, settings) if suite.triggers else None
     cases = [case for case in cases if case.is_scenario or not no_triggers]
@@ -63,11 +64,18 @@ def obstacles(plan: Plan) -> Iterator[str]:
         yield "The local model cannot call tools, so it cannot load a skill. Drop --load natural or --local."
 
 
-def _arms(subject: Subject, settings: Settings) -> tuple[Arm, ...]:
+def _arms(suite: Suite, subject: Subject, settings: Settings) -> tuple[Arm, ...]:
     control = Arm(name=CONTROL, description=f"no {subject.kind}")
     if settings.noise:
         return control, Arm(name=f"{CONTROL}-again", description=f"no {subject.kind} again")
-    return control, Arm(name=TREATMENT, subject=subject, description=f"with {subject.name}")
+    arms = [control, Arm(name=TREATMENT, subject=subject, description=f"with {subject.name}")]
+    for against in dict.fromkeys(settings.against):
+        arm = variant(against, suite)
+        if settings.local is not None and (arm.model or arm.style):
+            raise UsageError(f"--against {against} does not go with --local, which has one model and no output styles.")
+        taken = any(other.name == arm.name for other in arms)
+        arms.append(arm.replace(name=f"{arm.name}-{len(arms)}") if taken else arm)
+    return tuple(arms)
 
 
 def _selected(suite: Suite, settings: Settings) -> list[Case]:

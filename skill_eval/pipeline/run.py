@@ -11,7 +11,7 @@ from skill_eval.grading.scene import Inputs
 from skill_eval.model.errors import UsageError
 from skill_eval.model.evidence import Evidence
 from skill_eval.model.grade import Outcome
-from skill_eval.model.measurement import Measurement, Plan
+from skill_eval.model.measurement import Measurement, Plan, Stop
 from skill_eval.model.results import Results
 from skill_eval.pipeline.calibrate import standing
 from skill_eval.pipeline.dispatch import Dispatcher
@@ -37,6 +37,14 @@ class Run:
     report: Path | None
     """The page; None when the outputs could not be written."""
     save_error: str | None = None
+    stop: Stop | None = None
+
+
+@dataclass
+class Cancelled(Exception):
+    """The run was out of date before it ended, so it has no results."""
+
+    spent_usd: float
 
 
 def check_ready(plan: Plan) -> None:
@@ -49,18 +57,26 @@ def check_ready(plan: Plan) -> None:
     read_calibrations(folder)
 
 
-def execute(plan: Plan, access: Access, report: Callable[[Progress], None], spent_usd: float = 0) -> Run:
+def execute(
+    plan: Plan,
+    access: Access,
+    report: Callable[[Progress], None],
+    spent_usd: float = 0,
+    is_outdated: Callable[[], bool] = bool,
+) -> Run:
     """`spent_usd` is what earlier runs have already taken from the cost cap."""
     store, local = Store(), plan.settings.local is not None
     home = output_folder(plan.suite.folder, local)
-    measurement, evidence = _measure(plan, access, store, report, spent_usd)
+    measurement, evidence = _measure(plan, access, store, report, spent_usd, is_outdated)
+    if is_outdated():
+        raise Cancelled(measurement.spent_usd)
     baseline, trouble = read_baseline(home)
     unsaved = [f"Trials could not be stored ({store.failure}), so --reuse will not find them."] * bool(store.failure)
     notes = (*trouble, *read_history(home).warnings, *unsaved)
     results = summarise(measurement.replace(notes=notes), baseline)
     store.put("evidence", results.technical.run_id, evidence)
     try:
-        return Run(results, save(results, evidence, plan.suite.folder, store))
+        return Run(results, save(results, evidence, plan.suite.folder, store), stop=measurement.stop)
     except OSError as error:
         return Run(
             results, None, f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
@@ -68,7 +84,12 @@ def execute(plan: Plan, access: Access, report: Callable[[Progress], None], spen
 
 
 def _measure(
-    plan: Plan, access: Access, store: Store, report: Callable[[Progress], None], spent_usd: float
+    plan: Plan,
+    access: Access,
+    store: Store,
+    report: Callable[[Progress], None],
+    spent_usd: float,
+    is_outdated: Callable[[], bool],
 ) -> tuple[Measurement, Evidence]:
     started = time.monotonic()
     inputs = {case.name: Inputs(case) for case in plan.cases}
@@ -80,7 +101,10 @@ def _measure(
             dispatcher.budget.pay(spent_usd)
             judging = Judging(dispatcher, store, access.endpoint, plan.settings.reuse)
             schedule = Schedule(plan, inputs, access, dispatcher, judging, store, report)
-            return await schedule.run(), schedule, dispatcher
+            guard = asyncio.create_task(dispatcher.cancel_when(is_outdated))
+            outcomes = await schedule.run()
+            guard.cancel()
+            return outcomes, schedule, dispatcher
 
     collected, schedule, dispatcher = asyncio.run(collect())
     outcomes, evidence = grade_all(plan, inputs, collected)

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
+from skill_eval.model.errors import UsageError
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Suite
 from skill_eval.pipeline.budget import Budget
@@ -12,6 +13,7 @@ from skill_eval.pipeline.slots import Slots, default_jobs
 from skill_eval.running.access import Access
 from skill_eval.running.asking import Asker
 from skill_eval.running.executor import LocalExecutor
+from skill_eval.running.health import why_enclosed
 from skill_eval.store import cache_folder
 from skill_eval.system.git import git_line, repository_of
 
@@ -20,6 +22,8 @@ LOCAL_JOBS = 2
 
 @contextmanager
 def model_access(settings: Settings, say: Callable[[str], None]) -> Iterator[Access]:
+    if enclosed := why_enclosed():
+        raise UsageError(enclosed)
     if settings.local is None:
         yield Access.from_environment()
         return
@@ -32,7 +36,7 @@ def model_access(settings: Settings, say: Callable[[str], None]) -> Iterator[Acc
 
 @asynccontextmanager
 async def dispatching(suite: Suite, settings: Settings, access: Access) -> AsyncIterator[Dispatcher]:
-    executor = LocalExecutor(access, lambda: _hidden(suite))
+    executor = LocalExecutor(access, lambda: _hidden(suite, settings))
     asker = Asker(access, settings.judge_model, executor)
     jobs = settings.jobs or (LOCAL_JOBS if access.local_model else default_jobs())
     try:
@@ -42,9 +46,10 @@ async def dispatching(suite: Suite, settings: Settings, access: Access) -> Async
         await asker.close()
 
 
-def _hidden(suite: Suite) -> list[Path]:
+def _hidden(suite: Suite, settings: Settings) -> list[Path]:
     """Every place where the answers or the skill lie, git's copies of them included."""
     own = [suite.folder, *([suite.subject.path] if suite.subject else [])]
+    own += [path.resolve() for against in settings.against if (path := Path(against).expanduser()).exists()]
     repositories = {repository for path in own if (repository := repository_of(path))}
     common = [root / found for root in repositories if (found := git_line(root, "rev-parse", "--git-common-dir"))]
     checkouts = [path.resolve().parent for path in common if path.name == ".git"]

@@ -28,9 +28,9 @@ class TrialMaker:
         subject = arm.subject
         if self.settings.local is not None:
             return self._for_local_model(trial, subject)
-        if subject and subject.kind == "style":
-            files = {f".claude/output-styles/{name}": blob for name, blob in subject.files.items()}
-            trial = trial.replace(context=trial.context | files, style=subject.name)
+        if style := arm.style or (subject if subject and subject.kind == "style" else None):
+            files = {f".claude/output-styles/{name}": blob for name, blob in style.files.items()}
+            trial = trial.replace(context=trial.context | files, style=style.name)
         if self.settings.load == "natural" and self.subject.kind == "skill":
             trial = self._among_skills(trial, subject)
             typed = subject is not None and trial.prompts != case.prompts

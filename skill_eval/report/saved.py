@@ -9,6 +9,7 @@ from skill_eval.model.errors import UsageError, short_path
 from skill_eval.model.files import as_text
 from skill_eval.model.record import Saved
 from skill_eval.model.results import SCHEMA_VERSION, Calibration, Results
+from skill_eval.model.suite import Suite
 from skill_eval.report.folders import CALIBRATION, RESULTS, missing_git_rules, output_folder
 from skill_eval.system.disk import write_together
 from skill_eval.system.git import git
@@ -77,3 +78,10 @@ def save_calibration(folder: Path, calibration: Calibration) -> None:
     write_together(
         rules | {folder / CALIBRATION: f"{Calibrations(judges=judges).model_dump_json(indent=2)}\n".encode()}
     )
+
+
+def why_stale(results: Results, suite: Suite) -> str | None:
+    scope = results.technical.scope
+    changed = [scope.kind] * bool(suite.subject and suite.subject.digest != scope.skill_digest)
+    changed += ["eval set"] * (suite.digest != scope.set_digest)
+    return f"the {' and the '.join(changed)} changed after it was measured" if changed else None

@@ -82,6 +82,13 @@ class Access:
         return "ANTHROPIC_API_KEY" in self.credentials and not self.provider
 
     @property
+    def source(self) -> str | None:
+        """The variable or setting that authenticates; None leaves only a stored login."""
+        return self.provider or next(
+            (name for name in (*_TOKENS, *_HELPERS) if name in self.credentials | self.helpers), None
+        )
+
+    @property
     def needs_home(self) -> bool:
         """A stored login, a helper and a cloud provider's profile all live in the home folder."""
         return bool(self.provider or self.helpers) or not any(name in self.credentials for name in _TOKENS)

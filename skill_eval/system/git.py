@@ -5,6 +5,8 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from skill_eval.model.errors import UsageError
+
 # Git sets these for its hooks. Left in place, they would point a command in any folder at the hook's repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
@@ -21,8 +23,8 @@ def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, std
     return done.stdout if done.returncode == 0 else None
 
 
-def git_line(folder: Path, *arguments: str) -> str | None:
-    output = git(folder, *arguments)
+def git_line(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str | None:
+    output = git(folder, *arguments, env=env)
     return None if output is None else os.fsdecode(output).strip()
 
 
@@ -33,3 +35,13 @@ def split_paths(output: bytes | None) -> list[str]:
 
 def repository_of(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+
+
+def current_index() -> tuple[Path, dict[str, str]]:
+    """The repository, and the variables that select the index being committed: `commit -a` uses a temporary one."""
+    env = {name: str(Path(value).absolute()) for name in _HOOK_VARIABLES[:3] if (value := os.environ.get(name))}
+    # With GIT_DIR set, git would take the current folder for the top.
+    root = git_line(Path.cwd(), "rev-parse", "--show-toplevel", env=env if "GIT_WORK_TREE" in env else None)
+    if not root:
+        raise UsageError("This is not a git repository, so nothing is staged. Run it inside one.")
+    return Path(root).resolve(), env

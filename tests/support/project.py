@@ -146,6 +146,15 @@ class Project:
         self.git("add", "-A")
         self.git("commit", "-q", "-m", message)
 
+    def copy_product(self, destination):
+        """This checkout's own files, without its environment or outputs."""
+        listed = subprocess.check_output(
+            ["git", "-c", "safe.directory=*", "ls-files", "-co", "--exclude-standard"], text=True
+        )
+        for name in filter(os.path.isfile, listed.splitlines()):
+            (destination / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(name, destination / name)
+
     def history(self):
         path = self.evals / "history.jsonl"
         return [json.loads(line) for line in path.read_text("utf-8").splitlines()] if path.exists() else []

@@ -1,0 +1,32 @@
+"""skill-eval init"""
+
+import shlex
+from pathlib import Path
+
+from skill_eval.cli import flags
+from skill_eval.cli.console import say
+from skill_eval.model.errors import UsageError, short_path
+
+_STARTER = Path(__file__).parents[1] / "templates/starter"
+
+
+def init(target: flags.Target, evals: flags.Evals = None) -> None:
+    """Write a starter eval set for a skill. Overwrites nothing."""
+    from skill_eval.formats.native import is_native
+    from skill_eval.formats.source import find
+    from skill_eval.formats.target import locate
+    from skill_eval.report.folders import missing_git_rules
+    from skill_eval.system.disk import write_together
+
+    found = locate(target, evals, may_be_new=True)
+    if found.subject is None:
+        raise UsageError(f"There is no SKILL.md in {target}. Write the skill first, then its set.")
+    if found.has_set and not is_native(found.evals):
+        raise UsageError(f"{found.name} already has a set in another format. Run it as it is: skill-eval run {target}")
+    starters = sorted(_STARTER.iterdir())
+    files = {found.evals / path.name: path.read_bytes() for path in starters if not find(found.evals, path.name)}
+    write_together(files | missing_git_rules(found.evals))
+    for path in (found.evals / path.name for path in starters):
+        say(f"Wrote {short_path(path)}" if path in files else f"Kept {short_path(path)}, which exists.")
+    command = shlex.join(["skill-eval", "check", target, *(["--evals", str(evals)] if evals else [])])
+    say(f"{'Replace each EDIT-ME, then run' if files else 'Check the set'}: {command}")

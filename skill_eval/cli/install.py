@@ -1,0 +1,42 @@
+"""skill-eval install"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skill_eval.cli.console import say
+from skill_eval.model.errors import UsageError, short_path
+
+SKILLS = ("eval",)
+_PACKAGE = Path(__file__).parents[1]
+
+
+def install(
+    user: Annotated[bool, typer.Option("--user", help="For all your projects, not only this one.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace an installed skill that differs.")] = False,
+    git_hook: Annotated[bool, typer.Option("--git-hook", help="Install the pre-commit check instead.")] = False,
+    warn_only: Annotated[bool, typer.Option("--warn-only", help="The hook warns and never blocks.")] = False,
+    measure: Annotated[bool, typer.Option("--run", help="The hook measures stale skills itself.")] = False,
+) -> None:
+    """Add the /eval command to Claude Code, or the check to git."""
+    from skill_eval.formats.project import user_folder
+    from skill_eval.system.disk import write_together
+    from skill_eval.system.git import repository_of
+    from skill_eval.system.hooks import install_hook
+
+    if (user or force) if git_hook else (warn_only or measure):
+        raise UsageError("--warn-only and --run go with --git-hook; --user and --force go without it.")
+    if git_hook:
+        hook = install_hook(["--warn-only"] * warn_only + ["--run"] * measure)
+        say(f"{short_path(hook)} now runs skill-eval precommit. To undo that, delete the line that says so.")
+        return
+    folder = (user_folder() if user else (repository_of(Path.cwd()) or Path.cwd()) / ".claude") / "skills"
+    # A wheel carries the skills inside the package; a checkout has them beside it.
+    source = _PACKAGE / "skills" if (_PACKAGE / "skills").is_dir() else _PACKAGE.parent / "skills"
+    files = {folder / name / "SKILL.md": (source / name / "SKILL.md").read_bytes() for name in SKILLS}
+    for path, content in files.items():
+        if path.exists() and path.read_bytes().splitlines() != content.splitlines() and not force:
+            raise UsageError(f"{short_path(path)} exists and differs from this release's. Add --force to replace it.")
+    write_together(files)
+    say(f"Installed in {short_path(folder)}. In Claude Code, type: /eval SKILL")

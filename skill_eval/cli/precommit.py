@@ -1,0 +1,81 @@
+"""skill-eval precommit"""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skill_eval.cli import flags
+from skill_eval.cli.console import say, say_status
+from skill_eval.model.errors import UsageError, short_path
+from skill_eval.system.git import current_index, git, split_paths
+
+if TYPE_CHECKING:
+    from skill_eval.model.settings import Settings
+    from skill_eval.pipeline.staged import Staged
+
+
+def precommit(
+    context: typer.Context,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="Default: what is staged.")] = None,
+    warn_only: Annotated[
+        bool, typer.Option("--warn-only", help="Say what is wrong, but let the commit through.")
+    ] = False,
+    measure: Annotated[
+        bool, typer.Option("--run", help="Measure what is stale, with reuse, and stage the results.")
+    ] = False,
+    max_cost_usd: flags.MaxCost = None,
+    allow_tools: flags.AllowTools = None,
+    strict: flags.Strict = None,
+) -> None:
+    """Check that each staged skill has fresh results that are not FAIL. Free."""
+    from skill_eval.pipeline.staged import staged_skills
+
+    repository, env = index = current_index()
+    # The pre-commit tool leaves deleted files out of its list.
+    diff = ("diff", "--cached", "--name-only", "--no-renames", "-z", *["--diff-filter=D"] * bool(files))
+    paths = split_paths(git(repository, *diff, env=env))
+    paths += [Path(os.path.relpath(file.parent.resolve() / file.name, repository)).as_posix() for file in files or ()]
+    with staged_skills(index, paths) as skills:
+        wrong = [skill for skill in skills if skill.problem]
+        stale = [skill for skill in wrong if measure and skill.suite and not skill.failed]
+        for skill in (skill for skill in wrong if skill not in stale):
+            _explain(skill, "WARN" if warn_only else "FAIL")
+        code = _measure(stale, flags.settings_from(context, reuse=True)) if stale else 0
+    raise typer.Exit(0 if warn_only else int(len(wrong) > len(stale)) or code)
+
+
+def _explain(skill: "Staged", status: str) -> None:
+    say_status(status, f"{skill.folder.name}: {skill.problem}")
+    where = shlex.quote(short_path(skill.folder))
+    if skill.suite is None:
+        say(f"Mend it, check it with `skill-eval check {where}`, and stage it.")
+        return
+    say("Mend the skill and stage it, then run:" if skill.failed else "Run:")
+    say(f"  skill-eval run {where} --reuse && git add {shlex.quote(short_path(skill.suite.folder))}")
+    if skill.edited_since:
+        say("That measures the working tree, which has unstaged changes to this skill. Stage or stash them first,")
+        say("or measure only what is staged: skill-eval precommit --run")
+
+
+def _measure(skills: list["Staged"], settings: "Settings") -> int:
+    from skill_eval.cli.batch import exit_code, ready_plans, run_plans
+    from skill_eval.pipeline.staged import stage_outputs
+
+    suites = [skill.suite for skill in skills if skill.suite]
+    try:
+        runs = run_plans(ready_plans(suites, settings), settings)
+    except UsageError as error:
+        say(str(error), "red", err=True)
+        return 2
+    code = exit_code(runs, settings.strict)
+    for suite, done in zip(suites, runs, strict=True):
+        technical = done.results.technical
+        if technical.partial is None and not technical.scope.local and stage_outputs(suite, current_index()):
+            say(f"Staged the results in {short_path(suite.folder)}.")
+        else:
+            say(f"No results of {suite.name} were staged. That takes a full run, and outputs that git does not ignore.")
+            code = code or 1
+    return code

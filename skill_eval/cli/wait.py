@@ -1,0 +1,37 @@
+"""skill-eval wait"""
+
+import time
+from typing import Annotated
+
+import typer
+
+from skill_eval.cli.console import say
+
+STILL_RUNNING = 75
+
+
+def wait(
+    name: Annotated[str, typer.Argument(metavar="ID", help="What `run --detach` printed.")],
+    seconds: Annotated[float, typer.Option(min=0, help="Give up waiting after this long, with exit code 75.")] = 100,
+    stop: Annotated[bool, typer.Option("--stop", help="Interrupt the run. Finished trials are kept.")] = False,
+) -> None:
+    """Wait for a background run, and print its verdict."""
+    from skill_eval.store import cache_folder
+    from skill_eval.system.jobs import Job
+
+    job, deadline = Job.named(cache_folder() / "jobs", name), time.monotonic() + seconds
+    if stop:
+        job.stop()
+    while job.process and time.monotonic() < deadline:
+        time.sleep(0.2)
+    if job.process:
+        progress = job.read("err").strip().rpartition("\n")[2]
+        say(f"Still running. {progress}\nWait again: skill-eval wait {name}")
+        raise typer.Exit(STILL_RUNNING)
+    say(job.read("err").rstrip(), err=True)
+    say(job.read("out").rstrip())
+    if not (code := job.read("code")).isdigit():
+        say(
+            "The run was killed before it had a verdict. Finished trials are kept: run it again with --reuse.", err=True
+        )
+    raise typer.Exit(int(code) if code.isdigit() else 3)

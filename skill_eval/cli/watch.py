@@ -1,0 +1,59 @@
+"""skill-eval watch"""
+
+from typing import Annotated
+
+import typer
+
+from skill_eval.cli import flags
+from skill_eval.cli.console import say
+
+
+def watch(
+    context: typer.Context,
+    target: flags.Target,
+    evals: flags.Evals = None,
+    trials: flags.Trials = None,
+    model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
+    only: flags.Only = None,
+    case: flags.Case = None,
+    tag: flags.Tag = None,
+    against: flags.Against = None,
+    load: flags.Load = None,
+    project_rules: flags.ProjectRules = None,
+    allow_tools: flags.AllowTools = None,
+    jobs: flags.Jobs = None,
+    max_cost_usd: Annotated[
+        float | None, typer.Option(metavar="USD", help="The cap on all its runs. [default: 5]")
+    ] = None,
+    local: flags.Local = None,
+) -> None:
+    """Measure a skill again on every save, paying only for what changed."""
+    from skill_eval.cli.display import print_run, progress_display
+    from skill_eval.formats.target import locate
+    from skill_eval.model.wording import dollars
+    from skill_eval.pipeline.run import Cancelled, execute
+    from skill_eval.pipeline.services import model_access
+    from skill_eval.pipeline.watching import Watcher
+
+    settings = flags.settings_from(context, reuse=True)
+    watcher = Watcher(
+        locate(target, settings.evals), settings, lambda error: say(f"{error}\nWaiting for the next save.", "red")
+    )
+    plan, spent_usd, cap = watcher.plan, 0.0, dollars(settings.max_cost_usd)
+    with watcher, model_access(settings, say) as access:
+        while True:
+            try:
+                with progress_display(plan.suite.name) as report:
+                    done = execute(plan, access, report, spent_usd, watcher.is_outdated)
+            except Cancelled as cancelled:
+                spent_usd += cancelled.spent_usd
+                say("The files changed, so that run was cancelled.")
+            else:
+                spent_usd += done.results.technical.spending.spent_usd
+                print_run(done, err=False)
+                if done.stop and done.stop.kind != "outage":
+                    say(f"Stopped watching, with {dollars(spent_usd)} of {cap} spent. {done.stop.reason}", "red")
+                    raise typer.Exit(3)
+                say(f"\nWatching for changes; {dollars(spent_usd)} of {cap} spent. Ctrl-C stops.")
+            plan = watcher.next_plan()

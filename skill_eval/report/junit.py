@@ -1,0 +1,41 @@
+"""JUnit XML for CI. It has a failure exactly when the exit code is 1."""
+
+import re
+from collections.abc import Iterator, Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from skill_eval.model.results import Results
+
+_NOT_XML = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def render_junit(runs: Sequence[Results], strict: bool) -> bytes:
+    root = Element("testsuites", name="skill-eval")
+    for results in runs:
+        name = results.technical.scope.subject
+        suite = SubElement(root, "testsuite", name=name, time=str(results.technical.spending.wall_s))
+        for title, outcome, text in _cases(results, strict):
+            case = SubElement(suite, "testcase", classname=name, name=title)
+            SubElement(case, outcome or "system-out", {"message": text} if outcome else {}).text = text
+    for element in (root, *root):
+        for key, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+            element.set(key, str(len(list(element.iter(tag)))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{_NOT_XML.sub(chr(0xFFFD), tostring(root, "unicode"))}\n'.encode()
+
+
+def _cases(results: Results, strict: bool) -> Iterator[tuple[str, str | None, str]]:
+    verdict, technical = results.verdict, results.technical
+    failed = "failure" if results.exit_code(strict) == 1 else None
+    warned = failed if strict else None
+    yield "verdict", "error" if verdict.status == "INCOMPLETE" else failed, f"{verdict.status}: {verdict.headline}"
+    for gate in technical.hard_gates:
+        outcome = {"PASS": None, "FAIL": failed if gate.safety else warned}.get(gate.status, "skipped")
+        yield f"gate: {gate.criterion}", outcome, f"{gate.status}: {gate.evidence}"
+    gates = {gate.criterion for gate in technical.hard_gates}
+    for row in (row for row in technical.rows if row.criterion not in gates):
+        score = "" if row.awarded is None else f"{row.awarded:g} of {row.max:g}. "
+        yield f"row: {row.criterion}", None if score else "skipped", score + row.note
+    for finding in results.findings:
+        outcome = {"FAIL": failed, "WARN": warned, "UNKNOWN": "skipped"}.get(finding.status)
+        yield finding.question, outcome, f"{finding.status}: {finding.answer}"

@@ -1,0 +1,70 @@
+"""Files as a commit or the index has them, written to a temporary folder. The checkout is never touched."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skill_eval.model.errors import UsageError
+from skill_eval.system.git import git, git_line, split_paths
+
+_LINK_MODE = "120000"
+
+
+@dataclass
+class Snapshot:
+    repository: Path
+    root: Path
+    env: Mapping[str, str]
+
+    @cached_property
+    def modes(self) -> dict[str, str]:
+        """Git's file mode by path."""
+        entries = split_paths(git(self.repository, "ls-files", "--stage", "-z", env=self.env))
+        return {entry.partition("\t")[2]: entry[:6] for entry in entries}
+
+    def below(self, folder: str) -> list[str]:
+        return [name for name in self.modes if folder in (".", name) or name.startswith(f"{folder}/")]
+
+    def linked_from(self, folder: str) -> list[str]:
+        """The paths in the repository that links in this folder point to."""
+        links = [name for name in self.below(folder) if self.modes[name] == _LINK_MODE]
+        targets = ((name, git_line(self.repository, "cat-file", "blob", f":0:{name}", env=self.env)) for name in links)
+        return [Path(os.path.normpath(Path(name).parent / target)).as_posix() for name, target in targets if target]
+
+    def export(self, path: str) -> Path:
+        """Writes a file or folder, with whatever its links point to."""
+        if names := [name for name in self.below(path) if not os.path.lexists(self.root / name)]:
+            command = (
+                "checkout-index",
+                "--ignore-skip-worktree-bits",
+                f"--prefix={self.root.as_posix()}/",
+                "-z",
+                "--stdin",
+            )
+            if git(self.repository, *command, env=self.env, stdin=b"\0".join(map(os.fsencode, names))) is None:
+                raise UsageError(f"git could not read {path}. If it has a merge conflict, resolve that first.")
+            for target in self.linked_from(path):
+                self.export(target)
+        return self.root / path
+
+
+@contextmanager
+def snapshot(repository: Path, commit: str | None = None, env: Mapping[str, str] | None = None) -> Iterator[Snapshot]:
+    """Without a commit, of the index."""
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name).resolve()
+        (root / ".git").mkdir()  # links may lead anywhere within a repository
+        if commit:
+            env = {"GIT_INDEX_FILE": str(root / ".git/index")}
+            git(repository, "read-tree", commit, env=env)
+        yield Snapshot(repository, root, env or {})
+
+
+def commit_of(repository: Path | None, ref: str) -> str | None:
+    if repository is None or not ref or "\0" in ref:
+        return None
+    return git_line(repository, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
