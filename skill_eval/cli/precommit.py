@@ -30,7 +30,7 @@ def precommit(
     allow_tools: flags.AllowTools = None,
     strict: flags.Strict = None,
 ) -> None:
-    """Check that each staged skill has fresh results that are not FAIL. Free."""
+    """Require fresh, passing results for each staged skill. Free."""
     from skill_eval.pipeline.staged import staged_skills
 
     repository, env = index = current_index()

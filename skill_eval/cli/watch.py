@@ -28,7 +28,7 @@ def watch(
     ] = None,
     local: flags.Local = None,
 ) -> None:
-    """Measure a skill again on every save, paying only for what changed."""
+    """Measure a skill again on every save, with reuse."""
     from skill_eval.cli.display import print_run, progress_display
     from skill_eval.formats.target import locate
     from skill_eval.model.wording import dollars
