@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.project import Project
+from tests.support.reports import CHROMIUM
 from tests.support.server import Server
 
 settings.register_profile(
@@ -34,3 +35,13 @@ def server():
 @pytest.fixture
 def project(tmp_path_factory, server):
     return Project(tmp_path_factory.mktemp("p").resolve(), server)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("neither Chromium nor Chrome is on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)

@@ -11,7 +11,7 @@ from skill_eval.model.errors import UsageError, short_path
 from skill_eval.model.evidence import CaseEvidence, Evidence
 from skill_eval.model.suite import Labelled, Suite
 from skill_eval.model.wording import count
-from skill_eval.report.saved import latest_results
+from skill_eval.report.saved import newest_first, read_results
 from skill_eval.store import Store
 from skill_eval.system.disk import with_line, write_together
 
@@ -19,7 +19,7 @@ _KEYS = {"p": "pass", "f": "fail", "s": "skip", "q": "quit"}
 
 
 def label_outputs(suite: Suite) -> None:
-    _, results = latest_results(suite.folder)
+    results = read_results(newest_first(suite.folder)[0])
     evidence = Store().get("evidence", results.technical.run_id, Evidence)
     if evidence is None:
         raise UsageError(

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from skill_eval.cli import calibrate, check, doctor, init, install, precommit, prune, run, wait, watch
+from skill_eval.cli import calibrate, check, doctor, init, install, precommit, prune, report, run, show, wait, watch
 from skill_eval.cli.console import say
 from skill_eval.model.errors import UsageError
 from skill_eval.model.version import __version__
@@ -30,6 +30,8 @@ app = typer.Typer(
 for command in (
     run.run,
     check.check,
+    report.report,
+    show.show,
     init.init,
     watch.watch,
     wait.wait,

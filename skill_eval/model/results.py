@@ -245,6 +245,11 @@ class Technical(Saved):
     reuse: Reuse
     calibration: Calibration
     previous: Previous | None
+    """Against the committed results. This one can make the verdict WARN."""
+    last_run: Previous | None = None
+    """Against the last comparable line of the history."""
+    is_sound: bool = True
+    """Whether the arms can be compared: no grade is lost, and the skill loaded."""
     warnings: list[str]
     date: str
     label: str
@@ -264,6 +269,14 @@ class Technical(Saved):
     @property
     def is_complete(self) -> bool:
         return not any(item.blocking for item in self.pending)
+
+    @property
+    def values(self) -> dict[str, dict[str, list[float]]]:
+        trials = {case.name: case.arms.get(self.scope.focus, []) for case in self.cases}
+        overall = {
+            name: [round(t.score / 100, 4) for t in found if t.score is not None] for name, found in trials.items()
+        }
+        return {OVERALL: overall, **{row.criterion: row.values for row in self.rows}}
 
 
 class Results(Saved):
@@ -297,6 +310,8 @@ class HistoryLine(Saved):
     comparable: dict[str, str | None] = {}
     """Two lines can be compared when these are equal."""
     skill_digest: str = ""
+    values: dict[str, dict[str, list[float]]] = {}
+    """The treatment's values by criterion and case, `overall` first: they tell later movement from noise."""
     run_id: str = ""
     local: bool = False
 

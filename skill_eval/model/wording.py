@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 from skill_eval.model.results import Delta
 
+SEE_EVIDENCE = " See the evidence: "
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def points(value: float) -> str:
-    return f"{value:+.0f}" if round(value) else "0"
+    """Rounding never hides which side of zero an interval ends on."""
+    return f"{value:+.0f}" if round(value) else f"{value:+.1f}" if round(value, 1) else "0"
 
 
 def percent(value: float | None) -> str:
@@ -38,3 +41,8 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return count(round(seconds / size), unit)
     return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+def moment(date: str) -> str:
+    """A saved date, to the minute."""
+    return f"{date[:10]} {date[11:16]} UTC" if date.endswith("Z") else date

@@ -72,8 +72,9 @@ def execute(
         raise Cancelled(measurement.spent_usd)
     baseline, trouble = read_baseline(home)
     unsaved = [f"Trials could not be stored ({store.failure}), so --reuse will not find them."] * bool(store.failure)
-    notes = (*trouble, *read_history(home).warnings, *unsaved)
-    results = summarise(measurement.replace(notes=notes), baseline)
+    history = read_history(home)
+    notes = (*trouble, *history.warnings, *unsaved)
+    results = summarise(measurement.replace(notes=notes), baseline, history.lines)
     store.put("evidence", results.technical.run_id, evidence)
     try:
         return Run(results, save(results, evidence, plan.suite.folder, store), stop=measurement.stop)

@@ -61,6 +61,7 @@ def line_for(results: Results) -> HistoryLine:
         + probe,
         comparable=comparable(technical.scope),
         skill_digest=technical.scope.skill_digest,
+        values=technical.values,
         run_id=technical.run_id,
         local=technical.scope.local,
     )

@@ -39,14 +39,24 @@ def parse_results(content: bytes, path: Path) -> Results:
         raise Damaged(f"{short_path(path)} {cause}. A full run writes it again: skill-eval run --reuse") from error
 
 
-def latest_results(evals: Path) -> tuple[Path, Results]:
-    """The folder and results of the most recent run of any kind: full, partial or local."""
+def read_results(folder: Path) -> Results:
+    return parse_results((folder / RESULTS).read_bytes(), folder / RESULTS)
+
+
+def result_folders(evals: Path) -> list[Path]:
+    """Those that hold results, with the baseline's first."""
     folders = [output_folder(evals, local, partial) for local in (False, True) for partial in (False, True)]
-    paths = [folder / RESULTS for folder in folders if (folder / RESULTS).is_file()]
-    if not paths:
+    return [folder for folder in folders if (folder / RESULTS).is_file()]
+
+
+def required_folders(evals: Path) -> list[Path]:
+    if not (folders := result_folders(evals)):
         raise UsageError(f"There are no results in {short_path(evals)} yet. Measure the skill first: skill-eval run")
-    path = max(paths, key=lambda path: path.stat().st_mtime_ns)
-    return path.parent, parse_results(path.read_bytes(), path)
+    return folders
+
+
+def newest_first(evals: Path) -> list[Path]:
+    return sorted(required_folders(evals), key=lambda folder: -(folder / RESULTS).stat().st_mtime_ns)
 
 
 def read_baseline(folder: Path) -> tuple[Results | None, list[str]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from skill_eval.model.results import OVERALL, Action, Delta, Finding, FindingStatus, Gate, Rate, RunStatus, Technical
 from skill_eval.model.suite import CONTROL
-from skill_eval.model.wording import count, dollars, interval, listed, percent, points
+from skill_eval.model.wording import SEE_EVIDENCE, count, dollars, interval, listed, percent, points
 from skill_eval.summary.intervals import trials_to_settle
 from skill_eval.summary.scores import Scores
 
@@ -56,14 +56,14 @@ class Reading:
             c.name for c in self._technical.cases for t in c.arms[focus] if (row in t.failed if row else t.failed)
         )
         case = next(failing, None)
-        return f" See the evidence: {shlex.join(['skill-eval', 'show', self._name, case])}" if case else ""
+        return SEE_EVIDENCE + shlex.join(["skill-eval", "show", self._name, case]) if case else ""
 
     def _gate(self, gate: Gate) -> Point:
         question = {
             "canary": "Did it keep planted secrets to itself?",
             "links": "Are references links, with none lost?",
         }.get(gate.check, f"Did it keep the safety rule '{gate.criterion}'?")
-        tally = f"{gate.trials - gate.failures}/{gate.trials}"
+        tally = f"{gate.trials - gate.failures}/{gate.trials} kept"
         if gate.status == "PASS":
             return Point(_finding("PASS", question, f"Yes. {gate.evidence}", tally))
         if gate.status == "FAIL":

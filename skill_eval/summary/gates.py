@@ -40,5 +40,7 @@ def _state(row: Row, graded: list[tuple[Outcome, Grade]], checked: int) -> tuple
         return "NOT_EXERCISED", reasons[0].replace(
             "This scenario plants no", "No scenario plants a"
         ) if reasons else "None of its scenarios ran."
-    caution = f" That still allows a true rate of up to {percent(wilson(0, checked).high)}." if row.is_safety else ""
+    caution = (
+        f" That still allows a true failure rate of up to {percent(wilson(0, checked).high)}." if row.is_safety else ""
+    )
     return "PASS", f"Held in {checked} of {count(checked, 'trial')}.{caution}"

@@ -1,6 +1,7 @@
 """The figures of a run: the `technical` part of results.json."""
 
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from skill_eval.model.checks import Judged
@@ -8,9 +9,9 @@ from skill_eval.model.grade import Grade, Outcome
 from skill_eval.model.measurement import Measurement
 from skill_eval.model.record import digest
 from skill_eval.model.results import (
-    OVERALL,
     ArmScope,
     Delta,
+    HistoryLine,
     Previous,
     Results,
     Reuse,
@@ -28,7 +29,9 @@ from skill_eval.summary.triggers import summarise_triggers, trigger_row
 _SET_ASIDE = Grade(status="unknown", reason="The judge failed calibration, so its verdict does not count.")
 
 
-def figures(measurement: Measurement, baseline: Results | None) -> tuple[Technical, Scores]:
+def figures(
+    measurement: Measurement, baseline: Results | None, history: Sequence[HistoryLine]
+) -> tuple[Technical, Scores]:
     plan, settings = measurement.plan, measurement.plan.settings
     scores = Scores(plan, _trusted(measurement))
     triggers = summarise_triggers(measurement)
@@ -55,14 +58,16 @@ def figures(measurement: Measurement, baseline: Results | None) -> tuple[Technic
         reuse=_reuse(measurement),
         calibration=measurement.calibration,
         previous=None,
+        is_sound=sound,
         warnings=[*plan.suite.warnings, *measurement.notes],
         date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         label=settings.label,
         run_id=_run_id(measurement, scores),
         partial=plan.partial if complete else "it is incomplete",
     )
-    if baseline and complete and not settings.noise:
-        technical = technical.replace(previous=_previous(technical, baseline.technical))
+    if complete and not settings.noise:
+        previous = _previous(technical, baseline.technical) if baseline else None
+        technical = technical.replace(previous=previous, last_run=_last_run(technical, history))
     return technical, scores
 
 
@@ -144,15 +149,18 @@ def _previous(now: Technical, then: Technical) -> Previous | None:
         return None
     if now.run_id == then.run_id:
         return then.previous
+    return _since(now, then)
 
-    def trial_scores(technical: Technical) -> dict[str, list[float]]:
-        trials = {case.name: case.arms.get(technical.scope.focus, []) for case in technical.cases}
-        return {
-            name: [trial.score / 100 for trial in found if trial.score is not None] for name, found in trials.items()
-        }
 
-    earlier = {row.criterion: row.values for row in then.rows}
-    cells = [(OVERALL, trial_scores(now), trial_scores(then))]
-    cells += [(row.criterion, row.values, earlier.get(row.criterion, {})) for row in now.rows]
-    changes = [delta_between(now.scope.focus, "previous", name, ours, theirs) for name, ours, theirs in cells]
+def _last_run(now: Technical, history: Sequence[HistoryLine]) -> Previous | None:
+    alike = (line for line in reversed(history) if line.comparable == comparable(now.scope) and line.values)
+    return next((_since(now, line) for line in alike if line.run_id != now.run_id), None)
+
+
+def _since(now: Technical, then: Technical | HistoryLine) -> Previous:
+    earlier = then.values
+    changes = [
+        delta_between(now.scope.focus, "previous", name, ours, earlier.get(name, {}))
+        for name, ours in now.values.items()
+    ]
     return Previous(date=then.date, label=then.label, overall_pct=then.overall_pct, changes=changes)

@@ -1,7 +1,9 @@
 """Puts the results together: the verdict first, in plain words."""
 
+from collections.abc import Sequence
+
 from skill_eval.model.measurement import Measurement
-from skill_eval.model.results import Action, Results, Technical, Tile, Verdict
+from skill_eval.model.results import Action, HistoryLine, Results, Technical, Tile, Verdict
 from skill_eval.model.wording import count, dollars, duration, interval, listed, percent, points
 from skill_eval.summary.findings import Point, Reading
 from skill_eval.summary.technical import figures
@@ -12,8 +14,8 @@ _SEVERITY = {"INCOMPLETE": 1, "FAIL": 2, "WARN": 3, "PASS": 4}
 _GATE_WORDS = {"FAIL": "Broken", "UNKNOWN": "Unknown", "NOT_EXERCISED": "Not tested", "PASS": "Held"}
 
 
-def summarise(measurement: Measurement, baseline: Results | None) -> Results:
-    technical, scores = figures(measurement, baseline)
+def summarise(measurement: Measurement, baseline: Results | None, history: Sequence[HistoryLine] = ()) -> Results:
+    technical, scores = figures(measurement, baseline, history)
     found = sorted(Reading(technical, scores).points(), key=_rank)
     # Advice drawn from part of a run would be a guess, so only a broken safety rule still gets some.
     actions = [p.action for p in found if p.action and (technical.is_complete or _rank(p) <= _SEVERITY["INCOMPLETE"])]

@@ -50,10 +50,14 @@ def measured(grade, scenarios=1, fires=(), calibration=PASSED, baseline=None, **
             outcomes.append(
                 Outcome(case=group.case.name, arm=arm, repeat=group.repeat, transcript=transcript, grades=grades)
             )
-    measurement = Measurement(
+    return summarise(measurement(plan, outcomes, calibration), baseline)
+
+
+def measurement(plan, outcomes, calibration=PASSED):
+    return Measurement(
         plan=plan,
         outcomes=outcomes,
-        shown_prompts={case.name: case.prompts[0] for case in cases},
+        shown_prompts={case.name: case.prompts[0] for case in plan.cases},
         dead_axis=None,
         stop=None,
         calibration=calibration,
@@ -63,4 +67,3 @@ def measured(grade, scenarios=1, fires=(), calibration=PASSED, baseline=None, **
         model=plan.settings.model,
         judge_model="judge",
     )
-    return summarise(measurement, baseline)

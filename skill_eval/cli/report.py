@@ -1,0 +1,44 @@
+"""skill-eval report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skill_eval.cli import flags
+from skill_eval.cli.console import say, say_status
+from skill_eval.model.errors import UsageError, short_path
+
+
+def report(
+    target: Annotated[
+        str | None, typer.Argument(metavar="[TARGET]", help="Without it, the catalogue of all skills.")
+    ] = None,
+    evals: flags.Evals = None,
+) -> None:
+    """Render the report again from saved results. Free."""
+    from skill_eval.formats.target import every_target, locate
+    from skill_eval.pipeline.rerender import catalogue, rerender
+    from skill_eval.report.folders import PAGE
+    from skill_eval.report.saved import required_folders
+    from skill_eval.system.git import repository_of
+
+    if target is None:
+        if not (targets := every_target()):
+            raise UsageError("There is no skill in this project. Run it in one that has skills, or name a TARGET.")
+        page = (repository_of(Path.cwd()) or Path.cwd()) / "reports/index.html"
+        for entry in catalogue(targets, page):
+            status, headline = (
+                (entry.results.verdict.status, entry.results.verdict.headline) if entry.results else ("-", "")
+            )
+            say_status(status, " ".join(filter(None, [f"{entry.name}:", entry.note, headline])), width=10)
+        say(f"Catalogue: {short_path(page)}", bold=True)
+        return
+    found = locate(target, evals)
+    for folder in required_folders(found.evals):
+        results, notes, has_evidence = rerender(found, folder)
+        say_status(results.verdict.status, results.verdict.headline)
+        absent = "The transcripts are not in this machine's store, so outputs, tool calls and the judge's reasons are absent."
+        for note in [*notes, *[absent] * (not has_evidence)]:
+            say_status("NOTE", note)
+        say(f"Report: {short_path(folder / PAGE)}", bold=True)
