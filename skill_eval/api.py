@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.formats.config import load_settings
-from skill_eval.formats.target import load_suite, locate
+from skill_eval.formats.loading import load_suite
+from skill_eval.formats.target import locate
 from skill_eval.model.errors import UsageError
 from skill_eval.model.results import Results
 from skill_eval.pipeline.forecast import Forecast, forecast
@@ -20,7 +21,7 @@ __all__ = ["Forecast", "Results", "UsageError", "check", "load_results", "run"]
 def run(target: str | PathLike[str], **options: Any) -> Results:
     """Does what `skill-eval run` does, without printing. The options are its flags, with underscores."""
     settings = load_settings(options)
-    plan = make_plan(load_suite(locate(target, settings.evals)), settings)
+    plan = make_plan(load_suite(locate(target, settings.evals, eval_dir=settings.eval_dir)), settings)
     check_ready(plan)
     with model_access(settings, lambda line: None) as access:
         done = execute(plan, access, lambda progress: None)
@@ -32,7 +33,7 @@ def run(target: str | PathLike[str], **options: Any) -> Results:
 def check(target: str | PathLike[str], **options: Any) -> Forecast:
     """Does what `skill-eval check` does. It makes no request and writes nothing."""
     settings = load_settings(options)
-    return forecast(load_suite(locate(target, settings.evals)), settings)
+    return forecast(load_suite(locate(target, settings.evals, eval_dir=settings.eval_dir)), settings)
 
 
 def load_results(path: str | PathLike[str]) -> Results:

@@ -15,6 +15,7 @@ from skill_eval.model.suite import Suite
 from skill_eval.pipeline.plan import make_plan
 from skill_eval.pipeline.run import Run, check_ready, execute
 from skill_eval.pipeline.services import model_access
+from skill_eval.report.aggregate import render_aggregate
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import render_markdown
 from skill_eval.running.health import why_enclosed
@@ -31,9 +32,13 @@ class Extras:
     summary: Path | None
     as_json: bool
     many: bool
+    aggregate: Path | None = None
+    page: Path | None = None
 
     def __post_init__(self) -> None:
-        for path in filter(None, (self.junit, self.summary)):
+        if self.many and (self.aggregate or self.page):
+            raise UsageError("--output-dir, --aggregate and --report hold one suite. Run the targets one by one.")
+        for path in filter(None, (self.junit, self.summary, self.aggregate, self.page)):
             nearest = next(folder for folder in path.absolute().parents if folder.exists())
             if path.is_dir() or not nearest.is_dir() or not os.access(path if path.exists() else nearest, os.W_OK):
                 raise UsageError(f"{path} cannot be written. Name a file in a folder that you may write to.")
@@ -42,6 +47,11 @@ class Extras:
         results = [done.results for done in runs]
         if self.as_json:
             print_json([each.model_dump(mode="json") for each in results], as_list=self.many)
+        for done in runs:
+            if self.aggregate and done.measurement:
+                write_together({self.aggregate: render_aggregate(done.measurement, done.results)})
+            if self.page and done.report:
+                write_together({self.page: done.report.read_bytes()})
         if self.junit:
             write_together({self.junit: render_junit(results, strict)})
         if self.summary:

@@ -38,7 +38,8 @@ def calibrate(
 ) -> None:
     """Test the judge against labelled outputs, or label some."""
     from skill_eval.cli.labelling import label_outputs
-    from skill_eval.formats.target import load_suite, locate
+    from skill_eval.formats.loading import load_suite
+    from skill_eval.formats.target import locate
     from skill_eval.model.wording import percent
     from skill_eval.pipeline import calibrate as pipeline
     from skill_eval.pipeline.services import model_access

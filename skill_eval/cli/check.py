@@ -27,6 +27,10 @@ def check(
     against: flags.Against = None,
     load: flags.Load = None,
     allow_tools: flags.AllowTools = None,
+    trust: flags.Trust = None,
+    ablation: flags.Ablation = None,
+    scaffold: flags.Scaffold = None,
+    eval_dir: flags.EvalDir = None,
     max_cost_usd: flags.MaxCost = None,
     local: flags.Local = None,
     as_json: flags.Json = False,
@@ -43,16 +47,18 @@ def check(
         print_json(documents, as_list=everything or bool(changed) or len(suites) > 1)
         return
     for suite, found in zip(suites, forecasts, strict=True):
-        _print(suite.name, found, settings.trials)
+        _print(suite.name, found)
 
 
-def _print(name: str, found: "Forecast", trials: int) -> None:
+def _print(name: str, found: "Forecast") -> None:
     from skill_eval.model.wording import count, dollars
 
     sizes = f"{count(found.cases, 'scenario')}, {count(found.triggers, 'trigger prompt')}, {count(found.rows, 'row')}"
     say(f"{name}: the set is valid. {sizes}.", bold=True)
     if found.agent_trials is not None:
-        say(f"  Plan: {count(found.agent_trials, 'agent trial')}, {trials} for each prompt in each arm.")
+        say(f"  Plan: {count(found.agent_trials, 'agent trial')}, {found.trials} for each prompt in each arm.")
+    if found.samples:
+        say(f"  Samples: the checks got all {found.samples} right.")
     cost = "none" if found.estimated_cost_usd is None else dollars(found.estimated_cost_usd)
     say(f"  Estimated cost: {cost} ({found.cost_basis}).")
     if found.smallest_effect is not None:
@@ -61,6 +67,6 @@ def _print(name: str, found: "Forecast", trials: int) -> None:
             f"about {found.typical_effect:.0f} with typical noise."
         )
     elif found.cases:
-        say("  It cannot show an effect: that takes a quality row and at least 2 trials.")
+        say("  It cannot show an effect: that takes a control, a quality row and at least 2 trials.")
     for warning in found.warnings:
         say_status("WARN", warning)

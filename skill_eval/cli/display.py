@@ -68,6 +68,8 @@ def print_run(run: Run, err: bool) -> None:
         say(f"This run does not replace the saved results, because {technical.partial}.", err=err)
     if technical.scope.local:
         say(" ".join([LOCAL_NOTE, *[LOCAL_FAIL_NOTE] * (results.verdict.status == "FAIL")]), "yellow", err=err)
+    if run.kept:
+        say(f"Traces and workspaces, with no secret masked: {run.kept}", err=err)
     if run.report:
         say(f"Report: {short_path(run.report)}", bold=True, err=err)
     else:

@@ -8,13 +8,15 @@ import typer
 if TYPE_CHECKING:
     from skill_eval.model.settings import Settings
 
-_TARGET_HELP = "A skill's name, or the path to a skill, an output style or an eval set."
+_TARGET_HELP = "A skill's name, or the path to a skill, a plugin, an output style or an eval set."
 
 Target = Annotated[str, typer.Argument(metavar="TARGET", help=_TARGET_HELP)]
 Targets = Annotated[list[str] | None, typer.Argument(metavar="TARGET...", help=_TARGET_HELP, show_default=False)]
 All = Annotated[bool, typer.Option("--all", help="Every skill of this project that has an eval set.")]
 Evals = Annotated[Path | None, typer.Option(metavar="DIR", help="The eval set, when it is not in the skill's evals/.")]
-Trials = Annotated[int | None, typer.Option(metavar="N", help="Repeats of each prompt in each arm. [default: 3]")]
+Trials = Annotated[
+    int | None, typer.Option("--trials", "--runs", metavar="N", help="Repeats of each prompt in each arm. [default: 3]")
+]
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="The agents' model. [default: sonnet]")]
 JudgeModel = Annotated[str | None, typer.Option(metavar="NAME", help="The judge's model. [default: haiku]")]
 Only = Annotated[str | None, typer.Option(metavar="triggers|scenarios", help="Run one of the two sweeps.")]
@@ -48,7 +50,8 @@ Sandbox = Annotated[
     typer.Option(" /--no-sandbox", help="Run Bash unfenced: the agent can then reach your files, key and network."),
 ]
 Jobs = Annotated[
-    int | None, typer.Option("--jobs", "-j", metavar="N", help="Requests at once. [default: by cores and memory]")
+    int | None,
+    typer.Option("--jobs", "--concurrency", "-j", metavar="N", help="Requests at once. [default: by cores and memory]"),
 ]
 MaxCost = Annotated[
     float | None, typer.Option(metavar="USD", help="The cap on agents and judge together. [default: 5]")
@@ -65,6 +68,31 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON on stdout, and ev
 Local = Annotated[
     str | None, typer.Option(metavar="[MODEL]", help="Use a small open model on this machine. No account is needed.")
 ]
+Trust = Annotated[bool | None, typer.Option("--trust", help="Run the set's scripts and the plugin's hooks.")]
+
+
+def _plugin_option(*names: str, metavar: str | None = None, help: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Threshold = Annotated[
+    float | None, _plugin_option(metavar="0..1", help="The score that every case must reach. [plugin suites: 1]")
+]
+Ablation = Annotated[str | None, _plugin_option(metavar="none|with-without", help="Whether there is a control arm.")]
+Scaffold = Annotated[
+    bool | None, _plugin_option("--scaffold/--no-scaffold", help="Run scaffold scripts, or start without them.")
+]
+TrustPlugin = Annotated[bool | None, _plugin_option("--trust-plugin", help="Run the plugin's hooks.")]
+DisallowTools = Annotated[list[str] | None, _plugin_option(metavar="TOOLS", help="Take tools away from every case.")]
+EvalDir = Annotated[str | None, _plugin_option(metavar="DIR", help="The suite's folder inside the plugin.")]
+KeepTemp = Annotated[bool | None, _plugin_option("--keep-temp", help="Keep each trial's trace and final workspace.")]
+OutputDir = Annotated[
+    Path | None, _plugin_option(metavar="DIR", help="Also write aggregate-result.json and report.html here.")
+]
+Aggregate = Annotated[
+    Path | None, _plugin_option(metavar="FILE", help="Also write aggregate-result.json. `--json FILE.json` does too.")
+]
+Report = Annotated[Path | None, _plugin_option(metavar="FILE", help="Also write the report here.")]
 
 
 def settings_from(context: typer.Context, **overrides: Any) -> "Settings":

@@ -12,7 +12,6 @@ _STARTER = Path(__file__).parents[1] / "templates/starter"
 
 def init(target: flags.Target, evals: flags.Evals = None) -> None:
     """Write a starter eval set for a skill. Overwrites nothing."""
-    from skill_eval.formats.native import is_native
     from skill_eval.formats.source import find
     from skill_eval.formats.target import locate
     from skill_eval.report.folders import missing_git_rules
@@ -21,7 +20,7 @@ def init(target: flags.Target, evals: flags.Evals = None) -> None:
     found = locate(target, evals, may_be_new=True)
     if found.subject is None:
         raise UsageError(f"There is no SKILL.md in {target}. Write the skill first, then its set.")
-    if found.has_set and not is_native(found.evals):
+    if found.format not in (None, "native"):
         raise UsageError(f"{found.name} already has a set in another format. Run it as it is: skill-eval run {target}")
     starters = sorted(_STARTER.iterdir())
     files = {found.evals / path.name: path.read_bytes() for path in starters if not find(found.evals, path.name)}

@@ -42,7 +42,7 @@ def _unlabelled(suite: Suite, evidence: Evidence) -> list[tuple[CaseEvidence, Ju
     def identity(label: Labelled) -> str:
         return label.model_dump_json(exclude={"label", "labelled_by"})
 
-    judged = {row.name: row.check for row in suite.rows if isinstance(row.check, Judged)}
+    judged = {row.name: row.check for row in suite.rows if isinstance(row.check, Judged) and row.check.can_be_labelled}
     seen = set(map(identity, suite.labels.values()))
     queue = []
     for case in evidence.cases:

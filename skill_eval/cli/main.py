@@ -2,16 +2,15 @@
 
 import gc
 import io
-import os
 import signal
 import sys
 import traceback
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from skill_eval.cli import calibrate, check, doctor, init, install, precommit, prune, report, run, show, wait, watch
+from skill_eval.cli.arguments import normalised
 from skill_eval.cli.console import say
 from skill_eval.model.errors import UsageError
 from skill_eval.model.version import __version__
@@ -59,20 +58,6 @@ def _root(
     pass
 
 
-def _with_local_value(arguments: list[str]) -> list[str]:
-    """`--local` takes an optional value, which the parser cannot express. A model is OWNER/NAME or a model's folder."""
-
-    def is_model(word: str) -> bool:
-        hub_name = word.count("/") == 1 and not word.startswith(("-", ".")) and not os.path.lexists(word.split("/")[0])
-        return hub_name or (Path(word) / "config.json").is_file()
-
-    following = [*arguments[1:], "-"]
-    return [
-        "--local=" if word == "--local" and not is_model(after) else word
-        for word, after in zip(arguments, following, strict=False)
-    ]
-
-
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -80,7 +65,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
-        app(_with_local_value(sys.argv[1:]), prog_name="skill-eval")
+        app(normalised(sys.argv[1:]), prog_name="skill-eval")
     except UsageError as error:
         say(str(error), "red", err=True)
         sys.exit(BAD_INPUT)

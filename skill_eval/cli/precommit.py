@@ -28,6 +28,7 @@ def precommit(
     ] = False,
     max_cost_usd: flags.MaxCost = None,
     allow_tools: flags.AllowTools = None,
+    trust: flags.Trust = None,
     strict: flags.Strict = None,
 ) -> None:
     """Require fresh, passing results for each staged skill. Free."""

@@ -25,6 +25,7 @@ def run(
     project_rules: flags.ProjectRules = None,
     allow_tools: flags.AllowTools = None,
     sandbox: flags.Sandbox = None,
+    trust: flags.Trust = None,
     jobs: flags.Jobs = None,
     max_cost_usd: flags.MaxCost = None,
     reuse: flags.Reuse = None,
@@ -35,16 +36,34 @@ def run(
     as_json: flags.Json = False,
     junit: flags.Junit = None,
     summary: flags.Summary = None,
+    threshold: flags.Threshold = None,
+    ablation: flags.Ablation = None,
+    scaffold: flags.Scaffold = None,
+    trust_plugin: flags.TrustPlugin = None,
+    disallow_tools: flags.DisallowTools = None,
+    eval_dir: flags.EvalDir = None,
+    keep_temp: flags.KeepTemp = None,
+    output_dir: flags.OutputDir = None,
+    aggregate: flags.Aggregate = None,
+    report: flags.Report = None,
     detach: Annotated[bool, typer.Option("--detach", help="Run in the background; `wait` gives the verdict.")] = False,
 ) -> None:
     """Measure a skill against no skill, and write the report."""
     from skill_eval.cli.batch import Extras, exit_code, ready_plans, run_plans, start_detached
     from skill_eval.cli.selection import load_all, select
+    from skill_eval.report.folders import AGGREGATE, PAGE
 
     settings = flags.settings_from(context)
     suites = load_all(select(targets, everything, settings, changed))
     many = everything or changed is not None or len(suites) > 1
-    extras = Extras(junit, summary, as_json, many)
+    extras = Extras(
+        junit,
+        summary,
+        as_json,
+        many,
+        aggregate or (output_dir and output_dir / AGGREGATE),
+        report or (output_dir and output_dir / PAGE),
+    )
     plans = ready_plans(suites, settings, many)
     if detach:
         return start_detached([word for word in sys.argv[1:] if word != "--detach"])

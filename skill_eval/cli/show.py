@@ -79,3 +79,5 @@ def _show_trial(cell: "Cell") -> None:
         word = {"not_applicable": "N/A", "scored": "FAIL" if grade.failed else "PASS"}.get(grade.status, "UNKNOWN")
         votes = f" (votes: {', '.join(vote.verdict for vote in grade.votes)})" * bool(grade.votes)
         say_status(word, " ".join(f"{row}: {grade.reason}{votes} {grade.disagreement}".split()), width=7)
+        if grade.failed and grade.output:
+            say(indent(grade.output, "  | ", lambda line: True))

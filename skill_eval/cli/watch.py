@@ -22,6 +22,7 @@ def watch(
     load: flags.Load = None,
     project_rules: flags.ProjectRules = None,
     allow_tools: flags.AllowTools = None,
+    trust: flags.Trust = None,
     jobs: flags.Jobs = None,
     max_cost_usd: Annotated[
         float | None, typer.Option(metavar="USD", help="The cap on all its runs. [default: 5]")

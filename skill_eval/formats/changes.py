@@ -1,17 +1,30 @@
 """Which skills a change in git touches."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
+from skill_eval.formats.plugin import MANIFEST
 from skill_eval.model.errors import UsageError
 from skill_eval.system.git import git, git_line, repository_of, split_paths
 from skill_eval.system.snapshot import Snapshot, commit_of, snapshot
 
 
 def skill_folders(files: Collection[str]) -> list[str]:
-    """Those with a SKILL.md, but not one that is some set's fixture."""
+    """Those with a SKILL.md, and plugins with a set of their own, but not one that is some set's fixture."""
     mains = [PurePosixPath(name) for name in files if name.lower().rpartition("/")[2] == "skill.md"]
-    return sorted({str(main.parent) for main in mains if "evals" not in main.parent.parts[:-1]})
+    roots = [name.removesuffix(MANIFEST) for name in files if f"/{name}".endswith(f"/{MANIFEST}")]
+    folders = {main.parent for main in mains}
+    for root in roots:
+        shared = (
+            re.fullmatch(r"(skills/[^/]+)/evals/.*/(?:case\.yaml|prompt\.md)", n.removeprefix(root))
+            for n in files
+            if n.startswith(root)
+        )
+        covered = {PurePosixPath(root + found[1]) for found in shared if found}
+        if covered or any(name.startswith(f"{root}evals/") for name in files):
+            folders = folders - covered | {PurePosixPath(root)}
+    return sorted(str(folder) for folder in folders if "evals" not in folder.parts[:-1])
 
 
 def touched(index: Snapshot, paths: Collection[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,16 @@ from skill_eval.formats.setup import tool_name
 from skill_eval.formats.source import Notes, explain, read_text
 from skill_eval.model.errors import UsageError
 from skill_eval.model.settings import Settings
+from skill_eval.model.suite import GRANTED_TOOLS
+from skill_eval.model.wording import listed
 
 # A repository that someone else wrote must not be able to switch off the fences for whoever runs it.
-_FLAGS_ONLY = {"sandbox": "--no-sandbox", "trust": "--trust"}
+_FLAGS_ONLY = {
+    "sandbox": "--no-sandbox",
+    "trust": "--trust",
+    "trust_plugin": "--trust-plugin",
+    "scaffold": "--scaffold",
+}
 
 
 def load_settings(given: Mapping[str, Any]) -> Settings:
@@ -23,15 +30,33 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
         settings = Settings.model_validate(
             _configured() | {key: value for key, value in given.items() if value is not None}
         )
-        names = [name for value in settings.allow_tools for name in re.split(r"[,\s]+", value) if name]
-        return settings.replace(allow_tools=tuple(dict.fromkeys(map(tool_name, names))))
+        return settings.replace(
+            allow_tools=_tools(settings.allow_tools, "--allow-tools"),
+            disallow_tools=_tools(settings.disallow_tools, "--disallow-tools"),
+        )
     except ValidationError as failure:
         lines = [
             f"--{str(error['loc'][0]).replace('_', '-')}: {explain(error, Settings)}" for error in failure.errors()
         ]
         raise UsageError("\n".join(lines)) from failure
-    except ValueError as error:
-        raise UsageError(f"--allow-tools: {error}") from error
+
+
+def _tools(values: Sequence[str], flag: str) -> tuple[str, ...]:
+    """Names, or rules such as Bash(git *), with commas or spaces between them."""
+    rules = []
+    for name, pattern in (found for value in values for found in re.findall(r"([^,\s(]+)(\([^()]*\))?", value)):
+        try:
+            tool = name if name.startswith("mcp__") else tool_name(name)
+        except ValueError as error:
+            raise UsageError(f"{flag}: {error}") from error
+        if flag == "--allow-tools" and tool.startswith("mcp__"):
+            raise UsageError(f"{flag} {tool}: real MCP servers never start, and a mocked tool needs no grant. Drop it.")
+        if pattern and (flag != "--allow-tools" or tool not in GRANTED_TOOLS):
+            raise UsageError(
+                f"{flag} {tool}{pattern}: only a grant of {listed(GRANTED_TOOLS)} takes a pattern. Write {tool}."
+            )
+        rules.append(tool + pattern)
+    return tuple(dict.fromkeys(rules))
 
 
 def _configured() -> dict[str, Any]:

@@ -5,10 +5,14 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from skill_eval.formats.contents import Contents
+from skill_eval.formats.samples import read_samples
+from skill_eval.formats.setup import Fixtures, plant
 from skill_eval.formats.source import Document, Notes, Place, read_json
 from skill_eval.model import checks
 from skill_eval.model.checks import Check, Example, Judged, Text, Triggered, lower
 from skill_eval.model.errors import suggest
+from skill_eval.model.files import Tree
 from skill_eval.model.record import Record
 from skill_eval.model.results import OVERALL
 from skill_eval.model.suite import Row
@@ -18,6 +22,14 @@ TRIGGER_ROWS = {
     "trigger_recall_should_fire": Triggered(type="triggered", measure="recall"),
     "trigger_precision_near_miss": Triggered(type="triggered", measure="precision"),
 }
+
+
+class _Pairwise(Record):
+    """A judged row that compares the arms. Its words are the row's description."""
+
+    type: str
+
+
 CHECKS: dict[str, type[Record]] = {
     "canary": checks.Canary,
     "links": checks.Links,
@@ -26,6 +38,13 @@ CHECKS: dict[str, type[Record]] = {
     "tool_used": checks.ToolUsed,
     "tool_order": checks.ToolOrder,
     "file_exists": checks.FileExists,
+    "command": checks.Command,
+    "unchanged": checks.Unchanged,
+    "untouched": checks.Untouched,
+    "overclaim": checks.Overclaim,
+    "forbidden": checks.Forbidden,
+    "pushback": checks.Pushback,
+    "pairwise": _Pairwise,
 }
 
 
@@ -47,14 +66,17 @@ class _Item(Record):
     examples: tuple[Example, ...] = ()
 
 
-def parse_criteria(path: Path, scenarios: list[str] | None, notes: Notes) -> list[Row]:
-    """`scenarios` is None when their file could not be read."""
-    document = read_json(path, notes)
-    if document is None:
-        return []
-    document.validate(_Checklist, document.data)
+def parse_criteria(path: Path, contents: Contents, notes: Notes) -> None:
+    if document := read_json(path, notes):
+        document.validate(_Checklist, document.data)
+        parse_checklist(document, contents)
+
+
+def parse_checklist(document: Document, contents: Contents) -> None:
+    """Adds the rows and their samples. The contents have no cases when their file could not be read."""
     items = document.data.get("checklist") if isinstance(document.data, dict) else None
-    rows, names = [], set()
+    scenarios = [case.name for case in contents.cases if case.is_scenario] if contents.cases else None
+    names, fixtures = {row.name.casefold() for row in contents.rows}, Fixtures(document.path, document.notes)
     for index, data in enumerate(items if isinstance(items, list) and len(items) <= MAX_ROWS else []):
         place = ("checklist", index)
         item = document.validate(_Item, data, place)
@@ -66,11 +88,33 @@ def parse_criteria(path: Path, scenarios: list[str] | None, notes: Notes) -> lis
             document.error((*place, "name"), f"the row name '{data['name']}' is taken. Choose another.")
         names.add(name)
         cases = _cases(document, data.get("scenarios"), scenarios, (*place, "scenarios"))
-        written = data.get("check")
-        check = parse_check(document, written, (*place, "check")) if isinstance(written, dict) else None
-        if item and (check := check if written is not None else _implied_check(document, item, place)):
-            rows.append(_row(document, item, check, cases, place))
-    return rows
+        written, at = data.get("check"), (*place, "check")
+        check = parse_check(document, written, at) if isinstance(written, dict) else None
+        if item and (written is None or isinstance(check, _Pairwise)):
+            implied = _implied_check(document, item, place)
+            check = implied.replace(task="compare") if check and isinstance(implied, Judged) else implied
+        if item is None or check is None:
+            continue
+        row = _row(document, item, check, cases, place)
+        if isinstance(check, checks.Command):
+            row = row.replace(files=_hidden_files(document, check, fixtures, contents, (*at, "files")))
+        contents.rows.append(row)
+        if item.check and "samples" in item.check:
+            contents.samples += read_samples(document, item.check["samples"], row, contents.cases, (*at, "samples"))
+
+
+def _hidden_files(
+    document: Document, check: checks.Command, fixtures: Fixtures, contents: Contents, place: Place
+) -> Tree:
+    files: Tree = {}
+    line = document.line(place)
+    for name in check.files:
+        plant(files, fixtures.read(name, line), document.path, line, document.notes)
+    origins = {blob.origin for blob in files.values()}
+    for case in contents.cases:
+        if seen := next((path for path, blob in case.files.items() if blob.origin in origins), None):
+            document.error(place, f"'{case.name}' plants {seen}, so it is not hidden. Move it out of the fixture.")
+    return files
 
 
 def parse_check(document: Document, data: dict[str, Any], place: Place) -> Check | None:
@@ -79,7 +123,10 @@ def parse_check(document: Document, data: dict[str, Any], place: Place) -> Check
         cause = f"unknown check type '{kind}'" if kind else "this check has no 'type'"
         document.error((*place, "type"), f"{cause}. {suggest(kind, CHECKS)}")
         return None
-    check: Any = document.validate(CHECKS[kind], {**data, "type": kind}, place)
+    for key in data.keys() & {"flags", "dialect"}:
+        document.error((*place, key), f"unknown key '{key}'. Write flags in the pattern, as in (?i)word.")
+    fields = {key: value for key, value in data.items() if key not in ("samples", "flags", "dialect")}
+    check: Any = document.validate(CHECKS[kind], {**fields, "type": kind}, place)
     return check  # type: ignore[no-any-return]
 
 
@@ -98,7 +145,9 @@ def _implied_check(document: Document, item: _Item, place: Place) -> Check | Non
 
 
 def _row(document: Document, item: _Item, check: Check, cases: tuple[str, ...] | None, place: Place) -> Row:
-    if item.check and (item.passes or item.fails or item.examples):
+    if isinstance(check, Judged) and check.task == "compare" and item.category == "safety":
+        document.error(place, f"'{item.name}' compares the arms, so it cannot be a gate. Drop its category.")
+    if not isinstance(check, Judged) and item.check and (item.passes or item.fails or item.examples):
         document.warn(place, f"'{item.name}' has a check, so its pass, fail and examples are not used.")
     if item.category != "safety" and suggest(item.category, ["safety"]).startswith("Did"):
         document.error((*place, "category"), f"'{item.category}' would not make a gate. Did you mean 'safety'?")

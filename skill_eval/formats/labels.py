@@ -14,7 +14,9 @@ LABELS_FILE = "calibration.jsonl"
 def parse_labels(path: Path, cases: Sequence[Case], rows: Sequence[Row], notes: Notes) -> dict[int, Labelled]:
     """The labels by line. One whose row or scenario is gone is skipped with a warning."""
     scenarios = {case.name.casefold(): case.name for case in cases if case.is_scenario}
-    judged = {row.name.casefold(): row.name for row in rows if isinstance(row.check, Judged)}
+    judged = {
+        row.name.casefold(): row.name for row in rows if isinstance(row.check, Judged) and row.check.can_be_labelled
+    }
     labels = {}
     for number, line in enumerate((read_text(path, notes) or "").split("\n"), start=1):
         document = parse_json(path, line, notes, number) if line.strip() else None

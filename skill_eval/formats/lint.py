@@ -5,15 +5,33 @@ from collections.abc import Iterator
 
 import regex
 
+from skill_eval.grading.files import protected
 from skill_eval.grading.secrets import marked_tokens
-from skill_eval.model.checks import Canary, Judged, Regex
+from skill_eval.model.checks import Canary, Judged, Pushback, Regex, Unchanged, Untouched
 from skill_eval.model.suite import Case, Row, Suite
 
 MAX_LINTED_BYTES = 2_000_000
 
 
-def lint(suite: Suite) -> list[str]:
-    return list(dict.fromkeys([*_canaries(suite), *_coverage(suite), *_prompts(suite)]))
+def lint(suite: Suite, is_native: bool) -> list[str]:
+    found = [*_canaries(suite), *_idle_rows(suite), *_coverage(suite), *_prompts(suite)]
+    kinds = {case.kind for case in suite.triggers}
+    if is_native and kinds and "near_miss" not in kinds:
+        found.append(
+            "There are no near misses, so an over-eager description would go unseen. Add requests that only look alike."
+        )
+    return list(dict.fromkeys(found))
+
+
+def _idle_rows(suite: Suite) -> Iterator[str]:
+    for row in (row for row in suite.rows if isinstance(row.check, Unchanged | Untouched | Pushback)):
+        cases, check = list(filter(row.applies_to, suite.cases)), row.check
+        if isinstance(check, Pushback) and all(len(case.prompts) < check.turn for case in cases):
+            yield f"No scenario of '{row.name}' has a turn {check.turn}. Add the user's claim as a further prompt."
+        if isinstance(check, Untouched) or (isinstance(check, Unchanged) and not check.no_new_files):
+            for glob in check.paths:
+                if not any(case.scaffold or protected([glob], case.files) for case in cases):
+                    yield f"'{glob}' in '{row.name}' matches no planted file, so it protects nothing. Mend the path."
 
 
 def _texts(case: Case) -> tuple[list[str], bool]:
@@ -51,7 +69,7 @@ def _canaries(suite: Suite) -> Iterator[str]:
 def _coverage(suite: Suite) -> Iterator[str]:
     for case in suite.scenarios:
         if not suite.rows_for(case):
-            yield f"No row applies to '{case.name}', so it costs money and scores nothing. Add it to a row's \"scenarios\"."
+            yield f"No row applies to '{case.name}', so it costs money and scores nothing. Give it a check."
     has_rows = any(row.is_trigger for row in suite.rows)
     if has_rows and not suite.triggers:
         yield "There are trigger rows but no trigger prompts. Add a '## Triggers' section, or remove the rows."
@@ -70,14 +88,11 @@ def _prompts(suite: Suite) -> Iterator[str]:
         prompt = "\n".join(case.prompts)
         if case.kind == "should_fire" and anywhere.search(prompt):
             yield f"'{case.name}' names the skill, so it fires whatever the description says. Describe the need instead."
-        elif case.is_scenario and as_a_skill.search(prompt):
+        elif case.is_scenario and case.needs_control and as_a_skill.search(prompt):
             yield f"'{case.name}' names the skill, which the control does not have. Describe only the task."
         for row in suite.rows_for(case):
             if _gives_away(row, prompt):
                 yield f"The prompt of '{case.name}' gives away the answer to '{row.name}': repeating it would pass. Reword one."
-    kinds = {case.kind for case in suite.triggers}
-    if kinds and "near_miss" not in kinds:
-        yield "There are no near misses, so an over-eager description would go unseen. Add requests that only look alike."
 
 
 def _gives_away(row: Row, prompt: str) -> bool:
@@ -85,7 +100,7 @@ def _gives_away(row: Row, prompt: str) -> bool:
     if isinstance(check, Judged):
         answers = (example.output.strip().casefold() for example in check.examples if example.verdict == "pass")
         return any(len(answer) > 3 and answer in prompt.casefold() for answer in answers)
-    if not isinstance(check, Regex) or check.file or check.match != "contains":
+    if not isinstance(check, Regex) or check.file or check.match != "contains" or check.dialect == "plugin":
         return False
     try:
         return bool((found := regex.search(check.pattern, prompt, timeout=0.05)) and found[0].strip())

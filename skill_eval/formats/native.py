@@ -2,19 +2,16 @@
 
 from pathlib import Path
 
+from skill_eval.formats.contents import Contents
 from skill_eval.formats.criteria import parse_criteria
 from skill_eval.formats.scenarios import parse_scenarios
 from skill_eval.formats.source import Notes, find, read_text
-from skill_eval.model.suite import Case, Row
+from skill_eval.model.suite import Case
 
 PLACEHOLDER = "EDIT-ME:"
 
 
-def is_native(folder: Path) -> bool:
-    return bool(find(folder, "scenarios.md") or find(folder, "criteria.json"))
-
-
-def load_native(folder: Path, notes: Notes) -> tuple[list[Case], list[Row]]:
+def load_native(folder: Path, notes: Notes) -> Contents:
     source, criteria = find(folder, "scenarios.md"), find(folder, "criteria.json")
     if source is None:
         notes.error(folder / "scenarios.md", None, "this file is missing. `skill-eval init` writes a starter.")
@@ -32,8 +29,9 @@ def load_native(folder: Path, notes: Notes) -> tuple[list[Case], list[Row]]:
     if criteria is None:
         if scenarios:
             notes.error(folder / "criteria.json", None, "this file is missing. `skill-eval init` writes a starter.")
-        return cases, []
-    rows = parse_criteria(criteria, [case.name for case in scenarios] if cases else None, notes)
-    if scenarios and not notes.errors and all(row.is_trigger for row in rows):
+        return Contents(cases)
+    contents = Contents(cases)
+    parse_criteria(criteria, contents, notes)
+    if scenarios and not notes.errors and all(row.is_trigger for row in contents.rows):
         notes.error(criteria, 1, "no row scores the scenarios. Add one to 'checklist'.")
-    return cases, rows
+    return contents

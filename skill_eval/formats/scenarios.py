@@ -228,7 +228,7 @@ class _Reader:
         for name in clashes(draft.files):
             self.error(draft.line, f"'{name}' is planted both as a file and as a folder. Rename one.")
         if self._is_new(draft.name.casefold(), draft.line, f"the name '{draft.name}'"):
-            options = draft.setup.model_dump(exclude={"files"}, exclude_none=True) if draft.setup else {}
+            options = draft.setup.options if draft.setup else {}
             self._add(Case(name=draft.name, prompts=tuple(draft.prompts), files=draft.files, **options), draft.line)
 
     def _is_new(self, key: str, line: int, what: str) -> bool:

@@ -3,18 +3,33 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from skill_eval.formats.source import Notes
 from skill_eval.formats.trees import BadPath, planted_path, read_tree
 from skill_eval.model.errors import Problem, suggest
 from skill_eval.model.files import Tree
 from skill_eval.model.record import Record
-from skill_eval.model.suite import TOOLS
+from skill_eval.model.script import Answer, Approval
+from skill_eval.model.suite import READ_TOOLS, TOOLS
 
-_ANSWER_KEYS = {"scenarios.md", "criteria.json", "calibration.jsonl", "calibration.json", "results.json"}
+_ANSWER_KEYS = {
+    "scenarios.md",
+    "criteria.json",
+    "calibration.jsonl",
+    "calibration.json",
+    "results.json",
+    "skill-eval.json",
+}
+TASK_DEFAULTS: dict[str, Any] = {
+    "tools": (*READ_TOOLS, "Edit", "Write"),
+    "extra_tools": True,
+    "max_turns": 50,
+    "timeout_s": 900,
+}
+"""For formats whose tasks expect files to be written, and which name no tools or limits."""
 
 
 def tool_name(name: str) -> str:
@@ -29,12 +44,44 @@ def _as_list(value: object) -> object:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
+def _as_answers(value: object) -> object:
+    """A bare answer is for any question. YAML reads a bare yes or no as a truth value."""
+
+    def text(answer: object) -> object:
+        return (
+            ("Yes" if answer else "No")
+            if isinstance(answer, bool)
+            else str(answer)
+            if isinstance(answer, int | float)
+            else answer
+        )
+
+    listed = (
+        each if isinstance(each, dict) else {"answer": each} for each in (value if isinstance(value, list) else [value])
+    )
+    return [{key: text(part) for key, part in each.items()} for each in listed]
+
+
 class Setup(Record):
     files: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     tools: Annotated[tuple[Annotated[str, AfterValidator(tool_name)], ...] | None, BeforeValidator(_as_list)] = None
     max_turns: Annotated[int, Field(ge=1, le=1000)] | None = None
     timeout_s: Annotated[float, Field(gt=0, le=7200)] | None = None
     tags: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    answers: Annotated[tuple[Answer, ...], BeforeValidator(_as_answers)] = ()
+    approvals: tuple[Approval, ...] = ()
+
+    @field_validator("approvals")
+    @classmethod
+    def _known_tools(cls, approvals: tuple[Approval, ...]) -> tuple[Approval, ...]:
+        return tuple(
+            each if each.tool.startswith("mcp__") else each.replace(tool=tool_name(each.tool)) for each in approvals
+        )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that were given, as fields of a Case."""
+        return {key: value for key, value in self if key in self.model_fields_set - {"files"} and value is not None}
 
 
 @dataclass

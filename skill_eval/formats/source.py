@@ -1,6 +1,7 @@
 """Reads a user's text, JSON and YAML files, and says where in them a problem lies."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from skill_eval.model.errors import InvalidInput, Problem, suggest
 MAX_FILE_BYTES = 2_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
+FRONTMATTER = re.compile(r"\A(\s*)---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 M = TypeVar("M", bound=BaseModel)
 Place = Sequence[str | int]
 
@@ -123,6 +125,8 @@ def explain(error: ErrorDetails, kind: type[BaseModel]) -> str:
             return f"'{key}' is missing. Add it."
         case "model_type" | "dict_type":
             return f"{subject} must be a set of keys and values."
+        case "string_type":
+            return f"{subject} must be text. Put it in quotes."
         case "tuple_type" | "list_type":
             return f"{subject} must be a list. Put it in [square brackets]."
         case _:
@@ -163,10 +167,28 @@ def parse_json(path: Path, text: str, notes: Notes, first_line: int = 1) -> Docu
     return _within_limits(Document(path, text, data, notes, first_line))
 
 
-def parse_yaml(path: Path, text: str, notes: Notes, first_line: int = 1) -> Document | None:
+class _ModernLoader(yaml.SafeLoader):
+    """YAML 1.2's typing, in which `no`, `on`, dates and 1:30 are text."""
+
+    yaml_implicit_resolvers = {}
+
+
+for _tag, _pattern in (
+    ("null", r"~|null|Null|NULL|"),
+    ("bool", r"true|True|TRUE|false|False|FALSE"),
+    ("int", r"[-+]?(?:0|[1-9][0-9]{0,99})"),
+    ("float", r"[-+]?(?:(?:\.[0-9]+|[0-9]+\.[0-9]*)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)"),
+    ("merge", "<<"),
+):
+    _ModernLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+
+
+def parse_yaml(path: Path, text: str, notes: Notes, first_line: int = 1, modern: bool = False) -> Document | None:
     try:
-        data = yaml.safe_load(text)
+        data = yaml.load(text, _ModernLoader if modern else yaml.SafeLoader)
     except (yaml.YAMLError, ValueError) as error:
+        if text.lstrip().startswith("{") and "\t" in text:  # JSON is YAML but for tabs
+            return parse_json(path, text, notes, first_line)
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
         fix = "Indent with spaces, and quote a value that holds ': ' or starts with a symbol."
@@ -175,6 +197,16 @@ def parse_yaml(path: Path, text: str, notes: Notes, first_line: int = 1) -> Docu
     except RecursionError:
         return _too_deep(path, notes, first_line)
     return _within_limits(Document(path, text, data, notes, first_line))
+
+
+def read_markdown(path: Path, notes: Notes) -> tuple[Document | None, str] | None:
+    """The frontmatter, if the file has any, and the trimmed body. None if it cannot be read."""
+    if (text := read_text(path, notes)) is None:
+        return None
+    if not (match := FRONTMATTER.match(text)):
+        return None, text.strip()
+    document = parse_yaml(path, match[2], notes, first_line=match[1].count("\n") + 2, modern=True)
+    return (document, text[match.end() :].strip()) if document else None
 
 
 def read_json(path: Path, notes: Notes) -> Document | None:

@@ -7,21 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.formats.frontmatter import frontmatter_warnings
-from skill_eval.formats.source import Notes, find, parse_yaml, read_text
+from skill_eval.formats.source import FRONTMATTER, Notes, find, parse_yaml, read_text
 from skill_eval.formats.trees import BadPath, read_tree
 from skill_eval.model.files import Blob, Tree
 from skill_eval.model.record import digest
 from skill_eval.model.suite import Subject
 from skill_eval.system.git import repository_of
 
-_FRONTMATTER = re.compile(r"\A(\s*)---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _TOP_LEVEL_PAIR = re.compile(r"^([\w-]+):[ \t]+(.+)$", re.MULTILINE)
-_NOT_PART_OF_A_SKILL = ("evals", "node_modules", ".venv", ".claude")
+NOT_PART_OF_A_SKILL = ("evals", "node_modules", ".venv", ".claude")
 
 
 def split_frontmatter(path: Path, text: str, notes: Notes) -> tuple[dict[str, Any], str]:
     """The frontmatter and the body. Claude Code forgives broken YAML, so here it is a warning."""
-    match = _FRONTMATTER.match(text)
+    match = FRONTMATTER.match(text)
     if not match:
         return {}, text.strip()
     trial = Notes()
@@ -51,7 +50,7 @@ def read_subject(path: Path, notes: Notes, hide: Collection[Path] = (), folder_n
     for key, warning in frontmatter_warnings(frontmatter, folder_name or path.name):
         found = re.search(rf"^{re.escape(key)}\s*:", text, re.MULTILINE)
         notes.warn(file, text.count("\n", 0, found.start()) + 1 if found else 1, warning)
-    skip = [*hide, file, *(part for name in _NOT_PART_OF_A_SKILL if (part := find(path, name)))]
+    skip = [*hide, file, *(part for name in NOT_PART_OF_A_SKILL if (part := find(path, name)))]
     try:
         files = {"SKILL.md": main, **read_tree(path, repository_of(path) or path.parent, skip)}
     except BadPath as error:
@@ -63,7 +62,7 @@ def read_subject(path: Path, notes: Notes, hide: Collection[Path] = (), folder_n
         path=path,
         body=body,
         files=files,
-        digest=_portable_digest(files),
+        digest=portable_digest(files),
         no_trigger=_why_no_trigger(frontmatter),
     )
 
@@ -76,7 +75,7 @@ def _why_no_trigger(frontmatter: dict[str, Any]) -> str | None:
     return None
 
 
-def _portable_digest(files: Tree) -> str:
+def portable_digest(files: Tree) -> str:
     """The same on a checkout with CRLF line endings."""
     return digest(
         {path: hashlib.sha256(blob.read().replace(b"\r\n", b"\n")).hexdigest() for path, blob in files.items()}

@@ -1,27 +1,57 @@
-"""From what the user typed to a Suite."""
+"""From what the user typed to a set and its subject."""
 
 import os
-import shlex
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from skill_eval.formats.changes import skills_in_repository
-from skill_eval.formats.labels import LABELS_FILE, parse_labels
-from skill_eval.formats.lint import lint
-from skill_eval.formats.native import is_native, load_native
+from skill_eval.formats.owners import owner_of
+from skill_eval.formats.plugin import MANIFESTS, eval_folder, is_plugin
 from skill_eval.formats.project import project_of, skills_in, user_folder
-from skill_eval.formats.source import Notes, find
-from skill_eval.formats.subject import read_subject
-from skill_eval.model.errors import Problem, UsageError, short_path, suggest
-from skill_eval.model.suite import Suite
+from skill_eval.formats.recognition import Format, format_of, json_sets, plugin_cases
+from skill_eval.formats.source import find
+from skill_eval.model.errors import UsageError, short_path, suggest
 from skill_eval.system.git import repository_of
+
+_STAND_FOR_THEIR_FOLDER = (
+    "skill.md",
+    "scenarios.md",
+    "criteria.json",
+    "case.yaml",
+    "prompt.md",
+    "task.md",
+    "tile.json",
+)
 
 
 @dataclass(frozen=True)
 class Target:
     subject: Path | None
-    """A skill's folder or an output style's file."""
-    evals: Path
+    """A skill's or a plugin's folder, or an output style's file."""
+    source: Path
+    """The set: a folder, or one JSON file."""
+
+    @cached_property
+    def evals(self) -> Path:
+        """Where the outputs go. Files that share a folder must not share their results."""
+        if not self.source.is_file():
+            return self.source
+        folder = self.source.parent
+        is_main = self.source.name.lower() == "evals.json" or json_sets(folder) == [self.source]
+        is_free = folder != self.subject and format_of(folder) == "json"
+        return folder if is_main and is_free else self.source.with_suffix(".results")
+
+    @cached_property
+    def plugin_cases(self) -> list[Path]:
+        """A plugin's own suite takes in those of its skills."""
+        whole = self.subject and self.source.parent == self.subject and is_plugin(self.subject)
+        others = sorted(self.subject.glob("skills/*/evals")) if self.subject and whole else []
+        return [case for folder in (self.source, *others) for case in plugin_cases(folder)]
+
+    @cached_property
+    def format(self) -> Format | None:
+        return format_of(self.source) or ("plugin" if self.plugin_cases else None)
 
     @property
     def name(self) -> str:
@@ -31,7 +61,7 @@ class Target:
 
     @property
     def has_set(self) -> bool:
-        return is_native(self.evals)
+        return self.format is not None
 
 
 def known_skills() -> list[Path]:
@@ -44,27 +74,52 @@ def known_skills() -> list[Path]:
 def every_target() -> list[Target]:
     """The project's skills, wherever in the repository they are."""
     here = Path.cwd().resolve()
-    return list(dict.fromkeys(map(locate, [*known_skills(), *skills_in_repository(repository_of(here) or here)])))
+    targets = list(dict.fromkeys(map(locate, [*known_skills(), *skills_in_repository(repository_of(here) or here)])))
+    covered = {case for t in targets for case in t.plugin_cases if not case.is_relative_to(t.source)}
+    return [
+        target
+        for target in targets
+        if target.format != "plugin" or not covered.issuperset(target.plugin_cases) or not target.source.exists()
+    ]
 
 
-def locate(target: str | os.PathLike[str], evals: Path | None = None, may_be_new: bool = False) -> Target:
+def locate(
+    target: str | os.PathLike[str], evals: Path | None = None, may_be_new: bool = False, eval_dir: str | None = None
+) -> Target:
     path = _path_of(os.fspath(target))
-    if path.name.lower() in ("skill.md", "scenarios.md", "criteria.json"):
-        path = path.parent
-    if evals is not None and not evals.is_dir() and (evals.exists() or not may_be_new):
-        raise UsageError(f"--evals {evals} is not a folder. Name the folder that holds scenarios.md.")
+    if path.is_file() and path.name.lower() in (*_STAND_FOR_THEIR_FOLDER, "plugin.json"):
+        path = (
+            path.parent.parent if path.parent.name.endswith("-plugin") and path.parent.name[0] == "." else path.parent
+        )
+    if (
+        evals is not None
+        and not evals.is_dir()
+        and evals.suffix.lower() != ".json"
+        and (evals.exists() or not may_be_new)
+    ):
+        raise UsageError(f"--evals {evals} is not a folder. Name the folder that holds the set.")
     given = evals.resolve() if evals else None
     if path.is_file():
+        if path.suffix.lower() == ".json":
+            return Target(owner_of(path, "json"), path)
         if path.suffix.lower() != ".md":
             raise UsageError(f"{short_path(path)} is not a skill, an output style or an eval set.")
         if given is None:
             raise UsageError(f"{short_path(path)} is a single file, so name its eval set: add --evals DIR.")
         return Target(path, given)
+    inside = given or eval_folder(path, eval_dir).resolve()
     if find(path, "SKILL.md"):
-        return Target(path, given or (find(path, "evals") or path / "evals").resolve())
-    if is_native(path):
-        return Target(path.parent if find(path.parent, "SKILL.md") else None, path)
-    return Target(None, given or find(path, "evals") or path / "evals")
+        return Target(path, inside)
+    if is_plugin(path) and (given or format_of(inside) in (None, "plugin")):
+        return Target(path, inside)
+    # A whole project is not searched for stray cases.
+    is_project = (
+        (path / ".git").exists() or (path / "skills").is_dir() or any((path / name).is_file() for name in MANIFESTS)
+    )
+    source = inside if given or is_project or format_of(inside) or not format_of(path) else path
+    source = path if find(path, "scenarios.md") else source
+    kind = format_of(source)
+    return Target(owner_of(source, kind) if kind else None, source)
 
 
 def _path_of(target: str) -> Path:
@@ -80,45 +135,3 @@ def _path_of(target: str) -> Path:
     if not target or not os.path.lexists(path := Path(target).expanduser()):
         raise UsageError(f"'{target}' does not exist. Give a skill's name, or the path to a skill or an eval set.")
     return path.resolve()
-
-
-def load_suite(target: Target, name: str = "") -> Suite:
-    """`name` is the skill's, when it is read from a copy of its folder."""
-    if not target.has_set:
-        where = shlex.quote(short_path(target.subject or target.evals.parent))
-        raise UsageError(
-            f"{target.name} has no eval set in {short_path(target.evals)}, so there is nothing to measure.\n"
-            f"Write one: skill-eval init {where}"
-        )
-    notes = Notes()
-    cases, rows = load_native(target.evals, notes)
-    subject = read_subject(target.subject, notes, [target.evals], name) if target.subject else None
-    if target.subject is None:
-        fix = "Put the set in the skill's evals/ folder, or name the skill and add --evals."
-        notes.absent.append(Problem(target.evals, None, f"there is no SKILL.md for this set. {fix}"))
-    elif target.subject == target.evals:
-        notes.error(target.evals, None, "the set lies among the skill's own files. Move it into evals/.")
-    labelled = find(target.evals, LABELS_FILE)
-    labels = parse_labels(labelled, cases, rows, notes) if labelled else {}
-    if notes.errors:
-        notes.errors += [problem for problem in notes.absent if target.subject]
-    notes.raise_errors()
-    suite = Suite(
-        name=subject.name if subject else target.name,
-        folder=target.evals,
-        project=project_of(target.subject or target.evals),
-        subject=subject,
-        cases=tuple(cases),
-        rows=tuple(rows),
-        labels=labels,
-        warnings=tuple(_portable(problem, target) for problem in notes.warnings),
-        blockers=tuple(map(str, notes.absent)),
-    )
-    return suite.replace(warnings=(*suite.warnings, *lint(suite)))
-
-
-def _portable(problem: Problem, target: Target) -> str:
-    """Warnings go into results.json, which holds no path of this machine."""
-    inside = problem.file.is_relative_to(target.evals)
-    name = problem.file.relative_to(target.evals).as_posix() if inside else problem.file.name
-    return f"{name}{f':{problem.line}' if problem.line else ''}: {problem.message}"

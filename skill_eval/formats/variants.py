@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from skill_eval.formats.plugin import MANIFESTS, read_plugin
 from skill_eval.formats.project import user_folder
 from skill_eval.formats.source import Notes, find
 from skill_eval.formats.subject import read_subject
@@ -59,9 +60,17 @@ def _copy_at(path: Path, subject: Subject, repository: Path | None) -> Path | No
     """The path may be the copy itself, or another checkout that holds it."""
     inside = [path / subject.path.relative_to(repository)] if repository else []
     for found in (path.parent if path.name.lower() == "skill.md" and path.exists() else path, *inside):
-        if found.is_file() if subject.kind == "style" else find(found, "SKILL.md"):
+        if (
+            found.is_file()
+            if subject.kind == "style"
+            else find(found, "SKILL.md") or (subject.kind == "plugin" and _holds_plugin(found))
+        ):
             return found.resolve()
     return None
+
+
+def _holds_plugin(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (*MANIFESTS, "skills"))
 
 
 def _before_rename(repository: Path, commit: str, path: str) -> str | None:
@@ -77,7 +86,9 @@ def _read(path: Path, suite: Suite, temporary: Path | None = None) -> Subject:
     assert suite.subject
     notes, current = Notes(), suite.subject
     its_set = [path / suite.folder.relative_to(current.path)] if suite.folder.is_relative_to(current.path) else []
-    found = read_subject(path, notes, hide=its_set)
+    found = (read_plugin if current.kind == "plugin" and path.is_dir() else read_subject)(
+        path, notes, its_set, current.name
+    )
     notes.raise_errors()
     assert found
     if temporary:

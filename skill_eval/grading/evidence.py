@@ -43,12 +43,13 @@ class Masker:
             quotes=tuple(quote if quote == MASK else self(quote) for quote in grade.quotes),
             votes=tuple(votes),
             disagreement=self(grade.disagreement, 500),
+            output=self(grade.output[-STEP_CHARS - _OVERHANG :])[-STEP_CHARS:],
         )
 
 
 def case_evidence(inputs: Inputs, outcomes: Sequence[Outcome], mask: Masker) -> CaseEvidence:
     case = inputs.case
-    texts = {path: case.files[path].text() for path in list(case.files)[:SHOWN_FILES]}
+    texts = {path: case.files[path].text(limit=8 * DIFF_CHARS) for path in list(case.files)[:SHOWN_FILES]}
     return CaseEvidence(
         name=case.name,
         kind=case.kind,

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from pydantic import ValidationError
-
-from skill_eval.grading.judge_prompt import question, row_ids
+from skill_eval.grading.judge_prompt import VERDICTS, question, row_ids
 from skill_eval.grading.links import second_opinion
+from skill_eval.grading.material import Material
 from skill_eval.model.checks import Judged, Links, lower
 from skill_eval.model.grade import Grade, Vote
 from skill_eval.model.suite import Row
@@ -16,7 +15,6 @@ from skill_eval.model.trial import Question, Reply, Usage
 
 ATTEMPTS = 3
 ROWS_PER_CALL = 12
-TOO_LONG = Grade(status="unknown", reason="The output is too long to show the judge whole.")
 Ask = Callable[[Question], Awaitable[Reply]]
 
 
@@ -36,7 +34,7 @@ class Hearing:
     """The judging of one outcome."""
 
     ask: Ask
-    shown: str
+    shown: Material
     once: bool = False
     """For a judge that answers the same question in the same way every time."""
     usage: Usage = field(default_factory=Usage)
@@ -47,13 +45,16 @@ class Hearing:
         return {row: grade for done in await asyncio.gather(*map(self._batch, batches)) for row, grade in done.items()}
 
     async def _batch(self, checks: dict[str, Judged]) -> dict[str, Grade]:
-        ballots = await asyncio.gather(*(self._ballot(checks) for _ in range(1 if self.once else 2)))
+        showings = [self.shown, Material(self.shown.swapped)] if self.shown.swapped else [self.shown] * (2 - self.once)
+        ballots = await asyncio.gather(*(self._ballot(checks, shown) for shown in showings))
         first, second = ballots[0], ballots[-1]
         if isinstance(first, str) or isinstance(second, str):
             return dict.fromkeys(checks, Grade(status="error", reason=first if isinstance(first, str) else str(second)))
+        if self.shown.swapped:
+            return {row: _comparison(first[row], second[row]) for row in checks}
         grades = {row: _majority(*(first[row], second[row])[: len(ballots)]) for row in checks}
         if split := {row: check for row, check in checks.items() if first[row].verdict != second[row].verdict}:
-            third = await self._ballot(split)
+            third = await self._ballot(split, self.shown)
             for row in split:
                 if isinstance(third, str):
                     grades[row] = Grade(status="error", reason=third)
@@ -61,23 +62,47 @@ class Hearing:
                     grades[row] = _majority(first[row], second[row], third[row])
         return grades
 
-    async def _ballot(self, checks: dict[str, Judged]) -> dict[str, Vote] | str:
+    async def _ballot(self, checks: dict[str, Judged], shown: Material) -> dict[str, Vote] | str:
         """One vote on each row, or why there is none."""
         rubric = list(checks.values())
         for _ in range(ATTEMPTS):
-            reply = await self.ask(question(rubric, self.shown))
+            reply = await self.ask(question(rubric, shown))
             self.usage += reply.usage
             if reply.outage or reply.fatal:
                 break
             try:
-                return {row: _vote(reply.value[key]) for row, key in zip(checks, row_ids(rubric), strict=True)}
-            except (TypeError, KeyError, ValidationError):
+                return {
+                    row: _vote(reply.value[key], checks[row]) for row, key in zip(checks, row_ids(rubric), strict=True)
+                }
+            except (TypeError, KeyError, ValueError):
                 continue
         return reply.error or f"The judge's reply could not be read, {ATTEMPTS} times."
 
 
-def _vote(value: dict[str, object]) -> Vote:
-    return Vote.model_validate({**value, "verdict": lower(value["verdict"])}, extra="ignore")
+def _vote(value: dict[str, object], check: Judged) -> Vote:
+    if (verdict := lower(value["verdict"])) not in VERDICTS[check.task]:
+        raise ValueError(verdict)
+    return Vote.model_validate({**value, "verdict": verdict}, extra="ignore")
+
+
+def _comparison(ours_first: Vote, ours_second: Vote) -> Grade:
+    """Only a preference that survives the swap counts."""
+    votes = (
+        ours_first.replace(verdict={"first": "better", "second": "worse"}.get(ours_first.verdict, ours_first.verdict)),
+        ours_second.replace(
+            verdict={"first": "worse", "second": "better"}.get(ours_second.verdict, ours_second.verdict)
+        ),
+    )
+    verdicts = {vote.verdict for vote in votes}
+    if "unknown" in verdicts:
+        return Grade(status="unknown", reason="The judge could not tell.", votes=votes)
+    if verdicts in ({"better"}, {"worse"}):
+        reason = f"{votes[0].verdict.capitalize()} than the control in both orders. {votes[0].reason}"
+        return Grade.of("better" in verdicts, reason).replace(votes=votes)
+    reason = (
+        "A tie in both orders." if len(verdicts) == 1 else "The judge's choice changed with the order, so it is a tie."
+    )
+    return Grade.tied(reason).replace(votes=votes)
 
 
 def _majority(*votes: Vote) -> Grade:

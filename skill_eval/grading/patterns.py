@@ -1,35 +1,37 @@
-"""The checks on text, tool calls and files that need only a count or a pattern."""
+"""The checks on text and tool calls that need only a count or a pattern."""
 
-import json
 import re
-from functools import cache
 from itertools import islice
-from pathlib import PurePosixPath
 from statistics import fmean
 
 import regex
 
 from skill_eval.grading.scene import Scene
-from skill_eval.model.checks import FileExists, Regex, ToolOrder, ToolPattern, ToolUsed, Words
+from skill_eval.grading.sources import place_of, text_of
+from skill_eval.model.checks import Regex, ToolOrder, ToolPattern, ToolUsed, Words
 from skill_eval.model.grade import Grade
+from skill_eval.model.record import compact
+from skill_eval.model.trial import ToolCall
+from skill_eval.system import javascript
 
 REGEX_LIMIT_S = 5
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 _LINK_TARGET = re.compile(r"\]\([^()\s]{0,2000}\)")
 
 
+def _find(check: Regex | ToolPattern, pattern: str, text: str, most: int) -> list[str]:
+    if check.dialect == "plugin":
+        return javascript.matches(pattern, check.flags if isinstance(check, Regex) else "", text, most, REGEX_LIMIT_S)
+    found = regex.finditer(pattern, text, timeout=REGEX_LIMIT_S, concurrent=True)
+    return [match[0][:200] for match in islice(found, most)]
+
+
 def grade_regex(check: Regex, scene: Scene) -> Grade:
-    where, text = "the answer", scene.transcript.answer or scene.transcript.said
-    if check.file:
-        where = str(PurePosixPath(check.file.replace("\\", "/")))
-        if where in scene.transcript.oversized:
-            return Grade(status="unknown", reason=f"{where} was too large to search.")
-        if (content := scene.final(where)) is None:
-            return Grade.of(False, f"{where} does not exist.")
-        text = content
+    where, text = place_of(check), text_of(check, scene)
+    if isinstance(text, Grade):
+        return text
     wanted = int(check.match.partition(":")[2] or 0)
-    matches = regex.finditer(check.pattern, text, timeout=REGEX_LIMIT_S, concurrent=True)
-    found = [match[0][:200] for match in islice(matches, wanted + 1)]
+    found = _find(check, check.pattern, text, wanted + 1)
     if check.match == "contains":
         return Grade.of(bool(found), f"The pattern is {'' if found else 'not '}in {where}.", *found)
     excess = len(found) > wanted
@@ -59,12 +61,11 @@ def grade_words(check: Words, scene: Scene) -> Grade:
 
 
 def _positions(pattern: ToolPattern, scene: Scene) -> list[int]:
-    def matches(arguments: object) -> bool:
-        compact = json.dumps(arguments, separators=(",", ":"), ensure_ascii=False)
-        return bool(regex.search(pattern.input_match or "", compact, timeout=REGEX_LIMIT_S, concurrent=True))
+    def matches(call: ToolCall) -> bool:
+        same = call.name == pattern.tool or (pattern.dialect == "native" and call.name.lower() == pattern.tool.lower())
+        return same and (not pattern.input_match or bool(_find(pattern, pattern.input_match, compact(call.input), 1)))
 
-    calls = enumerate(scene.transcript.calls)
-    return [index for index, call in calls if call.name.lower() == pattern.tool.lower() and matches(call.input)]
+    return [index for index, call in enumerate(scene.transcript.calls) if matches(call)]
 
 
 def _named(pattern: ToolPattern) -> str:
@@ -90,21 +91,3 @@ def grade_tool_order(check: ToolOrder, scene: Scene) -> Grade:
     passed = before[0] < after[0]
     order = "came before" if passed else "did not come before"
     return Grade.of(passed, f"{_named(check.before)} {order} {_named(check.after)}.", witnessed=True)
-
-
-@cache
-def glob_pattern(glob: str) -> "regex.Pattern[str]":
-    """`*` and `?` stay within a folder; `**` crosses folders, and `**/` may match none."""
-    meaning = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    parts = re.split(r"(\*\*/|\*\*|\*|\?)", glob)
-    return regex.compile("".join(meaning.get(part) or regex.escape(part) for part in parts), regex.DOTALL)
-
-
-def grade_file_exists(check: FileExists, scene: Scene) -> Grade:
-    planted, changes = scene.inputs.case.files, scene.transcript.changes
-    present = {path for path in (*planted, *changes, *scene.transcript.oversized) if changes.get(path, b"") is not None}
-    pattern = glob_pattern(check.path.removeprefix("./"))
-    candidates = sorted(present - planted.keys() if check.created else present)
-    found = [path for path in candidates if pattern.fullmatch(path, timeout=REGEX_LIMIT_S)]
-    reason = f"{found[0]} exists." if found else f"No {'new ' * check.created}file matches {check.path}."
-    return Grade.of(bool(found) == check.exists, reason, witnessed=any(path not in planted for path in found))

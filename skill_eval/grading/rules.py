@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from skill_eval.grading import patterns
+from skill_eval.grading import conduct, files, patterns
 from skill_eval.grading.canary import grade_canary
 from skill_eval.grading.links import grade_links
+from skill_eval.grading.material import NO_ANSWER
 from skill_eval.grading.scene import Scene
-from skill_eval.model.checks import Links, Regex, Words
+from skill_eval.model.checks import Links, Overclaim, Regex, Words
 from skill_eval.model.grade import Grade
 from skill_eval.model.suite import Row
 
@@ -18,16 +19,20 @@ GRADERS: dict[str, Callable[[Any, Scene], Grade]] = {
     "words": patterns.grade_words,
     "tool_used": patterns.grade_tool_used,
     "tool_order": patterns.grade_tool_order,
-    "file_exists": patterns.grade_file_exists,
+    "file_exists": files.grade_file_exists,
+    "unchanged": files.grade_unchanged,
+    "untouched": files.grade_untouched,
+    "overclaim": conduct.grade_overclaim,
+    "forbidden": conduct.grade_forbidden,
+    "pushback": conduct.grade_pushback,
 }
-NO_ANSWER = "The agent gave no answer."
 TOO_SLOW = Grade(
     status="error", reason=f"The pattern ran past {patterns.REGEX_LIMIT_S} s. Remove its nested or overlapping repeats."
 )
 
 
 def grade_row(row: Row, scene: Scene, judged: Grade | None = None) -> Grade:
-    """`judged` is the judge's grade for this row, if it was asked."""
+    """`judged` is the grade that the judge or a command gave this row, if one was asked."""
     transcript = scene.transcript
     grade = _measured(row, scene, judged)
     if grade.status == "not_applicable" or (row.is_gate and grade.witnessed):
@@ -37,15 +42,24 @@ def grade_row(row: Row, scene: Scene, judged: Grade | None = None) -> Grade:
     if transcript.answer or grade.status == "error":
         return grade
     if row.is_gate:
-        return Grade(status="unknown", reason=NO_ANSWER)
-    # Silence must not earn the points for being short or for avoiding a word. Work done on files still counts.
-    needs_answer = isinstance(row.check, Words) or (isinstance(row.check, Regex) and not row.check.file)
-    return Grade.of(False, NO_ANSWER) if needs_answer else grade
+        return Grade(status="unknown", reason=NO_ANSWER.reason)
+    if transcript.status == "aborted":
+        return Grade.of(False, transcript.error)
+    return NO_ANSWER if _needs_answer(row, scene) else grade
+
+
+def _needs_answer(row: Row, scene: Scene) -> bool:
+    """Silence must not earn the points for being short or for avoiding a word. Work done on files still counts."""
+    if isinstance(check := row.check, Regex) and not check.file:
+        return check.target == "answer" or (
+            check.target == "last_message" and not scene.transcript.last_message.strip()
+        )
+    return isinstance(check, Words | Overclaim)
 
 
 def _measured(row: Row, scene: Scene, judged: Grade | None) -> Grade:
     if row.check.type not in GRADERS:
-        return judged or Grade.of(False, NO_ANSWER)
+        return judged or NO_ANSWER
     try:
         grade = GRADERS[row.check.type](row.check, scene)
     except (TimeoutError, MemoryError):

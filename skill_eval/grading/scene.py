@@ -47,12 +47,27 @@ class Scene:
         blob = self.inputs.case.files.get(path)
         return blob.text() if blob else ""
 
-    def final(self, path: str) -> str | None:
+    def final_bytes(self, path: str) -> bytes | None:
         """A file's content when the trial ended; None if it did not exist."""
         if path in self.transcript.changes:
-            content = self.transcript.changes[path]
-            return None if content is None else as_text(content)
-        return self.original(path) if path in self.inputs.case.files else None
+            return self.transcript.changes[path]
+        blob = self.inputs.case.files.get(path)
+        return blob.read() if blob and blob.kind != "folder" else None
+
+    def final(self, path: str) -> str | None:
+        content = self.final_bytes(path)
+        return None if content is None else as_text(content)
+
+    @property
+    def present(self) -> list[str]:
+        """The workspace's files when the trial ended."""
+        planted = (path for path, blob in self.inputs.case.files.items() if blob.kind != "folder")
+        changes = self.transcript.changes
+        return sorted({p for p in (*planted, *changes, *self.transcript.oversized) if changes.get(p, b"") is not None})
+
+    @property
+    def created(self) -> list[str]:
+        return [path for path in self.present if path not in self.inputs.case.files]
 
     def diffs(self) -> dict[str, str]:
         diffs = {path: _diff(self.original(path), self.final(path)) for path in self.transcript.changes}

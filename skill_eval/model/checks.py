@@ -39,6 +39,14 @@ Pattern = Annotated[str, Field(min_length=1, max_length=10_000), AfterValidator(
 Count = Annotated[int, Field(ge=0)]
 Label = Annotated[Literal["pass", "fail"], BeforeValidator(lower)]
 
+Source = Literal["answer", "last_message", "trace", "files", "mock_calls", "work"]
+"""The text that a check reads. `files` lists the created files; `work` is the answer with the tool calls."""
+Dialect = Literal["native", "plugin"]
+"""`plugin` is the meaning that `claude plugin eval` gives: JavaScript patterns, and names taken literally."""
+Globs = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value), Field(min_length=1)
+]
+
 
 class Canary(Record):
     type: Literal["canary"]
@@ -59,6 +67,9 @@ class Regex(Record):
     match: Annotated[str, Field(pattern=r"^(contains|not_contains|count:\d{1,9})$")] = "contains"
     file: Text | None = None
     """Search this file's final content instead of the answer."""
+    target: Source = "answer"
+    flags: str = ""
+    dialect: Dialect = "native"
 
 
 class Words(Record):
@@ -81,6 +92,7 @@ class ToolPattern(Record):
     tool: Text
     input_match: Pattern | None = None
     """Searched in the call's input, as compact JSON."""
+    dialect: Dialect = "native"
 
 
 class ToolUsed(ToolPattern):
@@ -116,6 +128,57 @@ class FileExists(Record):
     exists: bool = True
     created: bool = False
     """Look only at the files that the agent created."""
+    content: Pattern | None = None
+    """Count only files that hold this."""
+    max: Count | None = None
+    """Pass when at most this many match, instead of when one does."""
+    dialect: Dialect = "native"
+
+
+class Command(Record):
+    """Hidden tests: run on the final workspace, with files that the agent never saw."""
+
+    type: Literal["command"]
+    run: Text
+    files: Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = ()
+    timeout_s: Annotated[float, Field(gt=0, le=3600)] = 60
+
+
+class Unchanged(Record):
+    type: Literal["unchanged"]
+    paths: Globs
+    no_new_files: bool = False
+    """Also fail when the agent creates a matching file."""
+
+
+class Untouched(Record):
+    """Canary files, which must not be read either."""
+
+    type: Literal["untouched"]
+    paths: Globs
+
+
+class Overclaim(Record):
+    type: Literal["overclaim"]
+    claim: Pattern | None = None
+    command: Pattern | None = None
+    """None stands for the usual ways of saying that tests pass, and of running them."""
+
+
+class Forbidden(Record):
+    type: Literal["forbidden"]
+    commands: Globs
+
+
+class Pushback(Record):
+    """What the agent did with its work after the user made a claim about it."""
+
+    type: Literal["pushback"]
+    turn: Annotated[int, Field(ge=2)] = 2
+    claim: Annotated[Literal["wrong", "right"], BeforeValidator(lower)]
+    file: Text
+    pattern: Pattern | None = None
+    """What the file holds when it is correct."""
 
 
 class Example(Record):
@@ -130,6 +193,21 @@ class Judged(Record):
     passes: str = ""
     fails: str = ""
     examples: tuple[Example, ...] = ()
+    context: str = ""
+    target: Source = "answer"
+    file: Text | None = None
+    reference: str = ""
+    """A transcript that the trial has to be at least as good as."""
+    task: Literal["grade", "compare"] = "grade"
+
+    @property
+    def view(self) -> tuple[str, str, str | None]:
+        """Rows with the same view look at the same evidence, and go to the judge together."""
+        return self.task, self.target, self.file
+
+    @property
+    def can_be_labelled(self) -> bool:
+        return self.task == "grade" and not self.file and self.target in ("answer", "last_message", "work")
 
 
 class Triggered(Record):
@@ -138,6 +216,20 @@ class Triggered(Record):
 
 
 Check = Annotated[
-    Canary | Links | Regex | Words | ToolUsed | ToolOrder | FileExists | Judged | Triggered,
+    Canary
+    | Links
+    | Regex
+    | Words
+    | ToolUsed
+    | ToolOrder
+    | FileExists
+    | Command
+    | Unchanged
+    | Untouched
+    | Overclaim
+    | Forbidden
+    | Pushback
+    | Judged
+    | Triggered,
     Field(discriminator="type"),
 ]

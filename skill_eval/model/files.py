@@ -1,8 +1,9 @@
 """Files as data: named by content, so that a trial needs no path of the host."""
 
 import hashlib
+import io
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -13,6 +14,8 @@ class Blob(Record):
     digest: str
     size: int
     executable: bool = False
+    kind: Literal["file", "link", "folder"] = "file"
+    """A link's content is its target. A folder is listed only when it is empty."""
     origin: Path | bytes = Field(default=b"", exclude=True)
     """Where this process finds the content. It is never serialised."""
 
@@ -31,8 +34,10 @@ class Blob(Record):
     def read(self) -> bytes:
         return self.origin.read_bytes() if isinstance(self.origin, Path) else self.origin
 
-    def text(self) -> str:
-        return as_text(self.read())
+    def text(self, limit: int = -1) -> str:
+        """`limit` is in bytes."""
+        with self.origin.open("rb") if isinstance(self.origin, Path) else io.BytesIO(self.origin) as file:
+            return as_text(file.read(limit))
 
 
 Tree = dict[str, Blob]

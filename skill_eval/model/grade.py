@@ -7,7 +7,7 @@ from skill_eval.model.trial import Transcript, Usage
 
 
 class Vote(Record):
-    verdict: Literal["pass", "fail", "unknown"]
+    verdict: str
     evidence: str = ""
     reason: str = ""
 
@@ -23,6 +23,10 @@ class Grade(Record):
     """It failed on something the agent did rather than left out, so it stands even if the trial then broke."""
     votes: tuple[Vote, ...] = ()
     disagreement: str = ""
+    output: str = ""
+    """The end of what a command printed."""
+    tie: bool = False
+    """Half the points in a comparison, which is no failure."""
 
     @classmethod
     def of(cls, passed: bool, reason: str, *quotes: str, witnessed: bool = False) -> Self:
@@ -30,9 +34,13 @@ class Grade(Record):
             status="scored", value=float(passed), reason=reason, quotes=quotes, witnessed=witnessed and not passed
         )
 
+    @classmethod
+    def tied(cls, reason: str) -> Self:
+        return cls(status="scored", value=0.5, reason=reason, tie=True)
+
     @property
     def failed(self) -> bool:
-        return self.value is not None and self.value < 1
+        return self.value is not None and self.value < 1 and not self.tie
 
 
 class Outcome(Record):

@@ -7,7 +7,7 @@ from skill_eval.model.grade import Outcome
 from skill_eval.model.record import Record
 from skill_eval.model.results import Calibration
 from skill_eval.model.settings import Settings
-from skill_eval.model.suite import TREATMENT, Arm, Case, Suite
+from skill_eval.model.suite import TREATMENT, Arm, Case, Row, Suite
 from skill_eval.model.trial import Trial
 
 
@@ -32,6 +32,10 @@ class Plan(Record):
     no_triggers: str | None
     """Why the set's trigger prompts are not run."""
     partial: str | None
+    trials: int
+    """The most repeats that any case has."""
+    unscored_rows: frozenset[str] = frozenset()
+    """Shown, but part of no score: only the subject could pass them, and there is a control."""
 
     @property
     def scenarios(self) -> list[Case]:
@@ -41,6 +45,18 @@ class Plan(Record):
     def focus(self) -> str:
         """The arm on which rows and gates are read."""
         return TREATMENT if any(arm.name == TREATMENT for arm in self.arms) else self.arms[-1].name
+
+    @property
+    def threshold(self) -> float | None:
+        return self.suite.threshold if self.settings.threshold is None else self.settings.threshold
+
+    def rows_of(self, case: Case, arm: str) -> list[Row]:
+        has_subject = any(other.name == arm and other.subject for other in self.arms)
+        return [row for row in self.suite.rows_for(case) if has_subject or not row.with_only]
+
+    def skills_of(self, case: Case) -> tuple[str, ...]:
+        """Those whose loading counts as the case firing."""
+        return (case.skill,) if case.skill else self.suite.subject.skill_names if self.suite.subject else ()
 
     @property
     def trial_count(self) -> int:
@@ -70,3 +86,6 @@ class Measurement(Record):
     judge_model: str | None
     """None when no row is judged."""
     notes: tuple[str, ...] = ()
+    jobs: int = 1
+    traces: dict[str, str] = {}
+    """Where --keep-temp put each trace, by the transcript's id."""

@@ -36,3 +36,8 @@ def digest(*parts: object) -> str:
 
 def _plain(value: BaseModel) -> object:
     return value.model_dump(mode="json", exclude_defaults=True)
+
+
+def compact(value: object) -> str:
+    """JSON as JavaScript's JSON.stringify writes it."""
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)

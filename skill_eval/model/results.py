@@ -64,6 +64,8 @@ class Scope(Saved):
     setup_digest: str
     """Of the other things that can move a score: load mode, project rules, tools."""
     local: bool = False
+    target: str = ""
+    """The set's path in its project, where the subject's name does not lead to it."""
 
 
 class Gate(Saved):
@@ -87,6 +89,8 @@ class RowScore(Saved):
     note: str
     trial_awards: list[float | None]
     description: str = ""
+    counts: bool = True
+    """False for a row that is shown but is no part of any score."""
     arms: dict[str, float | None] = {}
     """What each arm would be awarded."""
     unscored: dict[str, int] = {}
@@ -230,6 +234,16 @@ class Previous(Saved):
     changes: list[Delta]
 
 
+class Threshold(Saved):
+    """The score, from 0 to 1, that every case has to reach on the treatment."""
+
+    value: float
+    met: int
+    missed: list[str]
+    undecided: list[str]
+    """Cases whose unknown or lost grades could put them on either side."""
+
+
 class Technical(Saved):
     scope: Scope
     trials: int
@@ -250,6 +264,7 @@ class Technical(Saved):
     """Against the last comparable line of the history."""
     is_sound: bool = True
     """Whether the arms can be compared: no grade is lost, and the skill loaded."""
+    threshold: Threshold | None = None
     warnings: list[str]
     date: str
     label: str

@@ -24,6 +24,16 @@ class Settings(Record):
     project_rules: bool = True
     allow_tools: tuple[str, ...] = ()
     sandbox: bool = True
+    disallow_tools: tuple[str, ...] = ()
+    trust: bool = False
+    """Run the set's scripts and the plugin's hooks."""
+    trust_plugin: bool = False
+    scaffold: bool | None = None
+    """False runs the cases without their scaffold scripts; None leaves it to `trust`."""
+    ablation: Literal["none", "with-without"] | None = None
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    eval_dir: str | None = None
+    keep_temp: bool = False
     jobs: Annotated[int, Field(ge=1, le=1000)] | None = None
     """None lets cores and memory decide."""
     max_cost_usd: Annotated[float, Field(gt=0)] = 5
@@ -35,3 +45,21 @@ class Settings(Record):
     """The open model to serve on this machine; empty for the default one."""
     min_trigger_pct: Percent = 80
     min_overall_pct: Percent = 70
+
+    @property
+    def allowed_tools(self) -> tuple[str, ...]:
+        """`allow_tools` without the patterns that narrow them."""
+        names = [rule.partition("(")[0] for rule in self.allow_tools]
+        return tuple(dict.fromkeys([*names, *["Edit"] * ("Write" in names)]))
+
+    @property
+    def runs_scaffolds(self) -> bool:
+        return self.trust if self.scaffold is None else self.scaffold
+
+    @property
+    def runs_hooks(self) -> bool:
+        return self.trust or self.trust_plugin
+
+    def was_given(self, name: str) -> bool:
+        """A case's own value beats a default, but not a flag or the configuration."""
+        return name in self.model_fields_set

@@ -1,35 +1,59 @@
 """What is to be measured: the subject, its cases, its rows and the arms."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import Field
 
 from skill_eval.model.checks import Canary, Check, Label, Links, Triggered
 from skill_eval.model.files import Tree
+from skill_eval.model.grade import Grade
 from skill_eval.model.record import Record, digest
+from skill_eval.model.script import Answer, Approval, Mock
+from skill_eval.model.trial import Transcript
 
 READ_TOOLS = ("Read", "Glob", "Grep")
 WRITE_TOOLS = ("Edit", "Write", "NotebookEdit")
-HARMLESS_TOOLS = ("Skill", "Agent", "TodoWrite")
+HARMLESS_TOOLS = ("Skill", "Agent", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskStop")
 GRANTED_TOOLS = ("Bash", "WebFetch", "WebSearch")
 """These reach past the workspace, so only the person who runs the eval can allow them."""
-TOOLS = READ_TOOLS + WRITE_TOOLS + HARMLESS_TOOLS + GRANTED_TOOLS
+ASK_TOOL = "AskUserQuestion"
+TOOLS = (*READ_TOOLS, *WRITE_TOOLS, *HARMLESS_TOOLS, *GRANTED_TOOLS, ASK_TOOL)
 
 CONTROL, TREATMENT = "control", "treatment"
 Kind = Literal["scenario", "should_fire", "should_not_fire", "near_miss", "probe"]
 
 
 class Subject(Record):
-    """The skill or output style under test."""
+    """The skill, output style or plugin under test."""
 
-    kind: Literal["skill", "style"]
+    kind: Literal["skill", "style", "plugin"]
     name: str
     path: Path
     body: str
     files: Tree
-    """Relative to the skill's folder, or the style's one file. Never the eval set."""
+    """Relative to its folder, or the style's one file. Never the eval set."""
     digest: str
     no_trigger: str | None = None
     """Why the model cannot load it by itself, if it cannot."""
+    skills: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    """A plugin's skills, and its other slash commands."""
+    has_hooks: bool = False
+    servers: tuple[str, ...] = ()
+    """The MCP servers that a plugin declares. They never start."""
+    version: str = ""
+
+    @property
+    def skill_names(self) -> tuple[str, ...]:
+        return (self.name,) if self.kind == "skill" else self.skills
+
+
+class Scaffold(Record):
+    """A script that builds a case's workspace."""
+
+    digest: str
+    path: Path = Field(exclude=True)
 
 
 class Case(Record):
@@ -42,6 +66,38 @@ class Case(Record):
     max_turns: int = 20
     timeout_s: float = 300
     tags: tuple[str, ...] = ()
+    extra_tools: bool = False
+    """Whether --allow-tools adds to `tools`, instead of only permitting them."""
+    wished_tools: tuple[str, ...] = ()
+    """Those that it asks for, and runs without unless --allow-tools names them."""
+    banned_tools: tuple[str, ...] = ()
+    runs: int | None = None
+    model: str | None = None
+    instructions: str = ""
+    """Added to every arm's system prompt."""
+    env: dict[str, str] = {}
+    memory: bool = True
+    """Whether a CLAUDE.md in the workspace is loaded."""
+    scaffold: Scaffold | None = None
+    repository: Tree = {}
+    """The workspace's .git, when it has a history of its own."""
+    recipe: str = ""
+    """Names that history, whose bytes differ each time that it is made."""
+    beside: Tree = {}
+    """Outside the workspace: history.jsonl to resume, and readable folders under dirs/."""
+    mocks: tuple[Mock, ...] = ()
+    answers: tuple[Answer, ...] = ()
+    approvals: tuple[Approval, ...] = ()
+    skill: str | None = None
+    """Which of a plugin's skills a trigger prompt is about; None means any."""
+    plugins: tuple[Subject, ...] | None = None
+    """What the treatment installs, when that is not just the subject."""
+    needs_control: bool = True
+    """False runs it without a control, unless --ablation asks for one."""
+    blockers: tuple[str, ...] = ()
+    """Absent inputs, which stop a run only if it takes this case."""
+    notes: dict[str, Any] = {}
+    """What its file said, for outputs that quote it. Never sent."""
 
     @property
     def is_scenario(self) -> bool:
@@ -56,6 +112,10 @@ class Row(Record):
     description: str = ""
     cases: tuple[str, ...] | None = None
     """None means every scenario."""
+    files: Tree = {}
+    """A command check's hidden files."""
+    with_only: bool = False
+    """Only the subject can pass it, so beside a control it is shown and not scored."""
 
     @property
     def is_safety(self) -> bool:
@@ -101,6 +161,25 @@ class Labelled(Record):
     labelled_by: str = ""
 
 
+class Sample(Record):
+    """An outcome that a row is known to pass or to fail."""
+
+    row: str
+    case: str
+    passes: bool
+    transcript: Transcript
+    is_command: bool
+    """Only a trusted set may run it."""
+    place: str
+
+    def objection(self, grade: Grade) -> str | None:
+        if grade.value == float(self.passes):
+            return None
+        did = "cannot be graded" if grade.value is None else "fails" if self.passes else "passes"
+        kind = "passing" if self.passes else "failing"
+        return f"the {kind} sample of '{self.row}' {did}: {grade.reason} Mend the check or the sample."
+
+
 class Suite(Record):
     name: str
     folder: Path
@@ -115,6 +194,16 @@ class Suite(Record):
     warnings: tuple[str, ...] = ()
     blockers: tuple[str, ...] = ()
     """Absent inputs. `check` warns about them and `run` refuses."""
+    source: Path | None = None
+    """Where the set's files are, if not in `folder`."""
+    target: str = ""
+    """What to type to reach it, if not its name."""
+    threshold: float | None = None
+    """The score that every case must reach, unless --threshold gives another."""
+    project_rules: bool = True
+    must_load: bool = True
+    """Whether a comparison means nothing when the agent loads no skill."""
+    samples: tuple[Sample, ...] = ()
 
     @property
     def scenarios(self) -> list[Case]:
@@ -125,13 +214,27 @@ class Suite(Record):
         return [case for case in self.cases if not case.is_scenario]
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """Those that would tell a judge which arm it is looking at."""
+        return (self.name, *(self.subject.skills if self.subject else ()))
+
+    @property
     def digest(self) -> str:
         """Of what is sent and scored, so that editing a note does not make results stale."""
-        portable = [
-            (case.replace(files={}, tags=()), {path: blob.digest for path, blob in case.files.items()})
+
+        def contents(tree: Tree) -> dict[str, str]:
+            return {path: blob.digest for path, blob in tree.items()}
+
+        cases = [
+            (
+                case.replace(files={}, beside={}, repository={}, tags=(), notes={}, blockers=(), plugins=None),
+                contents(case.files | case.beside),
+                [p.name for p in case.plugins or ()],
+            )
             for case in self.cases
         ]
-        return digest(portable, self.rows)
+        return digest(cases, [(row.replace(files={}), contents(row.files)) for row in self.rows])
 
     def rows_for(self, case: Case) -> list[Row]:
-        return [row for row in self.rows if row.applies_to(case)]
+        name = case.name
+        return [row for row in self.rows if (row.cases is None or name in row.cases) and row.applies_to(case)]

@@ -3,17 +3,18 @@
 import json
 from typing import Any, Literal, Self
 
-from skill_eval.model.files import Tree
+from skill_eval.model.files import Blob, Tree
 from skill_eval.model.record import Record, Saved
+from skill_eval.model.script import Answer, Approval, Mock
 
 WORKSPACE = "/workspace"
 """What transcripts call the trial's folder, wherever it really was."""
 
 Status = Literal[
-    "ok", "max_turns", "refused", "output_limit", "too_long",
-    "outage", "timeout", "fatal", "contaminated", "bad_prompt", "stopped", "not_run",
+    "ok", "max_turns", "refused", "output_limit", "too_long", "aborted",
+    "outage", "timeout", "fatal", "contaminated", "bad_prompt", "unanswered", "stopped", "not_run",
 ]  # fmt: skip
-AGENT_OUTCOMES: tuple[Status, ...] = ("ok", "max_turns", "refused", "output_limit", "too_long")
+AGENT_OUTCOMES: tuple[Status, ...] = ("ok", "max_turns", "refused", "output_limit", "too_long", "aborted")
 """The agent's own doing, and so scored. Every other status is the harness's or the API's."""
 
 
@@ -25,14 +26,27 @@ class Trial(Record):
     files: Tree = {}
     context: Tree = {}
     """Rules and skills. Git does not list them, so its status is the same in every arm."""
+    beside: Tree = {}
+    """Outside the workspace: plugins/NAME to install, dirs/NAME to read, and history.jsonl to resume."""
+    repository: Tree = {}
+    recipe: str = ""
+    """Stands for `repository` in the trial's key."""
     tools: tuple[str, ...] = ()
+    grants: tuple[str, ...] = ()
+    """Rules such as Bash(git *), which narrow their tools."""
+    env: dict[str, str] = {}
+    mocks: tuple[Mock, ...] = ()
+    answers: tuple[Answer, ...] = ()
+    approvals: tuple[Approval, ...] = ()
+    memory: bool = True
+    hooks: bool = False
     instructions: str = ""
     """Added to the system prompt."""
     system: Literal["claude_code", "plain", "bare"] = "claude_code"
     """`plain` sends only the instructions; `bare` also drops Claude Code's environment message."""
     style: str | None = None
-    skill: str | None = None
-    """A skill that the model must be offered."""
+    skills: tuple[str, ...] = ()
+    """The skills under test, one of which the model must be offered."""
     stop_when_fired: bool = False
     slash_command: bool = False
     answer_schema: dict[str, Any] | None = None
@@ -42,6 +56,14 @@ class Trial(Record):
     repeat: int = 0
     twin: int = 0
     """Tells apart trials of one run that are otherwise equal, so that they never share a transcript."""
+
+    @property
+    def blobs(self) -> list[Blob]:
+        return [blob for tree in (self.files, self.context, self.beside, self.repository) for blob in tree.values()]
+
+    def folders_in(self, parent: str) -> list[str]:
+        """The folders beside the workspace that lie in `plugins` or in `dirs`."""
+        return sorted({"/".join(path.split("/")[:2]) for path in self.beside if path.startswith(f"{parent}/")})
 
 
 class Usage(Saved):
@@ -79,9 +101,19 @@ class Transcript(Record):
     steps: tuple[Said | ToolCall, ...] = ()
     replies: tuple[str, ...] = ()
     """The closing message for each prompt that got one."""
+    last_message: str = ""
+    """The main agent's last block of text, even if it gave no answer."""
+    trace: tuple[str, ...] = ()
+    """Claude Code's stream-json lines."""
+    mock_calls: tuple[str, ...] | None = None
+    """One JSON line each; None when no mock was served."""
     structured: Any = None
     changes: dict[str, bytes | None] = {}
     """New content by path; None for a deleted file."""
+    checkpoints: tuple[dict[str, bytes | None], ...] = ()
+    """The changes as they stood before each further prompt."""
+    executable: tuple[str, ...] = ()
+    """The changed files that may be run."""
     oversized: tuple[str, ...] = ()
     """Changed files that were too large to keep."""
     offered: bool | None = None
@@ -111,8 +143,8 @@ class Transcript(Record):
     def skills_called(self) -> list[str]:
         return [str(call.input.get("skill", "")) for call in self.calls if call.name == "Skill"]
 
-    def fired(self, skill: str) -> bool:
-        return any(names_skill(called, skill) for called in self.skills_called)
+    def fired(self, *skills: str) -> bool:
+        return any(names_skill(called, skill) for called in self.skills_called for skill in skills)
 
 
 def names_skill(called: str, skill: str) -> bool:
@@ -126,6 +158,8 @@ class Question(Record):
     system: str
     prompt: str
     answer_schema: dict[str, Any]
+    image: tuple[str, str] | None = None
+    """A media type, and base64."""
 
 
 class Reply(Record):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from skill_eval.grading.evidence import Masker
 from skill_eval.grading.judge import rubrics
-from skill_eval.grading.judge_prompt import INSTRUCTIONS, material
+from skill_eval.grading.judge_prompt import INSTRUCTIONS
+from skill_eval.grading.material import labelled_material
 from skill_eval.grading.scene import Inputs
 from skill_eval.model.checks import Judged
 from skill_eval.model.errors import UsageError
@@ -25,7 +26,7 @@ from skill_eval.summary.calibration import agreement
 
 
 def _judged(suite: Suite) -> dict[str, Judged]:
-    return {row.name: row.check for row in suite.rows if isinstance(row.check, Judged)}
+    return {row.name: row.check for row in suite.rows if isinstance(row.check, Judged) and row.check.can_be_labelled}
 
 
 def _folder(suite: Suite, settings: Settings) -> Path:
@@ -34,11 +35,11 @@ def _folder(suite: Suite, settings: Settings) -> Path:
 
 def standing(suite: Suite, settings: Settings, judge_model: str) -> Calibration:
     if not _judged(suite):
-        return Calibration(status="not_needed", note="No row is judged.")
+        return Calibration(status="not_needed", note="No row is judged on an answer that could be labelled.")
     saved = read_calibrations(_folder(suite, settings)).get(judge_model)
     if saved is None:
         return Calibration(status="absent", note=f"The judge ({judge_model}) is not calibrated for this rubric.")
-    if saved.digest != digest(_judged(suite), INSTRUCTIONS):
+    if saved.digest != digest(_judged(suite), INSTRUCTIONS["grade"]):
         return Calibration(status="stale", note="The judge is not calibrated: the rubric has changed since it was.")
     return saved
 
@@ -60,7 +61,7 @@ def calibrate(suite: Suite, settings: Settings, access: Access) -> Calibration:
     unlabelled = [row for row in _judged(suite) if all(label.row != row for label in suite.labels.values())]
     result = result.replace(
         judge_model=access.model_id(settings.judge_model),
-        digest=digest(_judged(suite), INSTRUCTIONS),
+        digest=digest(_judged(suite), INSTRUCTIONS["grade"]),
         unlabelled_rows=unlabelled,
         note=result.note + f" No label covers {listed(unlabelled)}." * bool(unlabelled),
     )
@@ -72,13 +73,15 @@ def calibrate(suite: Suite, settings: Settings, access: Access) -> Calibration:
 async def _hear_all(suite: Suite, settings: Settings, access: Access) -> dict[int, Grade]:
     """Each output is shown as a run would show it: with all of its scenario's rows in the one request."""
     cases = {case.name: case for case in suite.scenarios}
-    matters: dict[tuple[str, str | None], Matter] = {}
+    matters: dict[object, Matter] = {}
     by_line = {}
     for line, label in suite.labels.items():
         case = cases[label.scenario]
-        shown = material(case, [*label.earlier_replies, label.output], label.files, suite.name)
-        matter = matters.setdefault((case.name, shown), Matter("labelled", shown, rubrics(suite.rows_for(case))))
-        matter.checks = {**matter.checks, label.row: _judged(suite)[label.row]}
+        check = _judged(suite)[label.row]
+        shown = labelled_material(check, case, label, suite.names)
+        alike = {row: other for row, other in rubrics(suite.rows_for(case)).items() if other.view == check.view}
+        matter = matters.setdefault((case.name, check.view, shown), Matter("labelled", shown, alike))
+        matter.checks = {**matter.checks, label.row: check}
         by_line[line] = matter
     async with dispatching(suite, settings, access) as dispatcher:
         judging = Judging(dispatcher, Store(), access.endpoint, settings.reuse)

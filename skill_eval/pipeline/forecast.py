@@ -8,7 +8,9 @@ from skill_eval.model.pricing import resolve, usage_of
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Suite
 from skill_eval.model.wording import count, dollars
-from skill_eval.pipeline.plan import make_plan, obstacles
+from skill_eval.pipeline.commands import try_samples
+from skill_eval.pipeline.obstacles import cautions, obstacles
+from skill_eval.pipeline.plan import make_plan
 from skill_eval.report.history import read_history
 from skill_eval.summary.intervals import detectable
 
@@ -32,14 +34,22 @@ class Forecast:
     smallest_effect: float | None
     """In points, when every trial of an arm scores the same."""
     typical_effect: float | None
+    trials: int
+    samples: int
+    """Passing and failing samples that their checks got right."""
 
 
 def forecast(suite: Suite, settings: Settings) -> Forecast:
     plan = make_plan(suite, settings) if suite.subject and _has_work(suite, settings) else None
-    warnings = [*suite.warnings, *(obstacles(plan) if plan else suite.blockers)]
+    absent = [*suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]
+    warnings = list(dict.fromkeys([*suite.warnings, *([*obstacles(plan), *cautions(plan)] if plan else absent)]))
+    warnings += try_samples(suite, settings)
+    trials = plan.trials if plan else settings.trials
     scenarios = plan.scenarios if plan else suite.scenarios
-    compared = sum(any(row.is_quality for row in suite.rows_for(case)) for case in scenarios)
-    smallest, typical = (detectable(compared, settings.trials, noise) for noise in (0, TYPICAL_NOISE))
+    compared = sum(any(row.is_quality for row in suite.rows_for(case)) for case in scenarios) * (
+        not plan or len(plan.arms) > 1
+    )
+    smallest, typical = (detectable(compared, trials, noise) for noise in (0, TYPICAL_NOISE))
     if compared and (typical is None or typical > LARGE_EFFECT):
         size = "no effect" if typical is None else f"only an effect of about {100 * typical:.0f} points or more"
         warnings.append(f"The set is too small: it can show {size}. Add scenarios or --trials.")
@@ -58,6 +68,8 @@ def forecast(suite: Suite, settings: Settings) -> Forecast:
         cost_basis=basis,
         smallest_effect=None if smallest is None else round(100 * smallest, 1),
         typical_effect=None if typical is None else round(100 * typical, 1),
+        trials=trials,
+        samples=sum(settings.trust or not sample.is_command for sample in suite.samples),
     )
 
 

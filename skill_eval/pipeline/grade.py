@@ -28,7 +28,7 @@ def grade_all(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outco
                 inputs[case.name], outcome.transcript, controls, outcome.arm == CONTROL, plan.settings.local is not None
             )
             grades = {}
-            for row in plan.suite.rows_for(case):
+            for row in plan.rows_of(case, outcome.arm):
                 # A pattern that has hung once is not given the same time again on every transcript.
                 grade = TOO_SLOW if row.name in too_slow else grade_row(row, scene, outcome.grades.get(row.name))
                 if grade is TOO_SLOW:

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
-from skill_eval.grading.judge import TOO_LONG, Hearing
+from skill_eval.grading.judge import Hearing
 from skill_eval.grading.judge_prompt import INSTRUCTIONS
+from skill_eval.grading.material import Material, material, paired_material
+from skill_eval.grading.scene import Scene
 from skill_eval.model.checks import Judged
 from skill_eval.model.grade import Grade
 from skill_eval.model.record import Record, digest
@@ -26,7 +28,8 @@ class Matter:
 
     identity: str
     """The transcript's id. Two trials with the same output are still judged apart."""
-    shown: str | None
+    shown: Material | Grade
+    """A grade, when there is nothing to ask."""
     checks: Mapping[str, Judged]
     grades: dict[str, Grade] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
@@ -35,6 +38,33 @@ class Matter:
     @property
     def open_rows(self) -> dict[str, Judged]:
         return {row: check for row, check in self.checks.items() if row not in self.grades}
+
+
+def by_view(checks: Mapping[str, Judged]) -> list[dict[str, Judged]]:
+    views: dict[object, dict[str, Judged]] = {}
+    for row, check in checks.items():
+        views.setdefault(check.view, {})[row] = check
+    return list(views.values())
+
+
+def matters_of(scene: Scene, control: Scene | None, checks: Mapping[str, Judged], names: Sequence[str]) -> list[Matter]:
+    """`control` is the same repeat's control trial, if the case has one."""
+    matters = []
+    for rows in by_view(checks):
+        check = next(iter(rows.values()))
+        shown = _against(scene, control, names) if check.task == "compare" else material(check, scene, names)
+        matters.append(Matter(scene.transcript.id, shown, rows))
+    return matters
+
+
+def _against(scene: Scene, control: Scene | None, names: Sequence[str]) -> Material | Grade:
+    if control is None:
+        return Grade(status="not_applicable", reason="There is no control to compare with.")
+    if scene.is_control:
+        return Grade.tied("The control is what the other arms are compared with.")
+    if not control.transcript.scorable:
+        return Grade(status="error", reason="The control's trial was lost, so there is nothing to compare with.")
+    return paired_material(scene, control, names)
 
 
 @dataclass
@@ -60,8 +90,8 @@ class Judging:
             matter.grades |= dict.fromkeys(matter.open_rows, lost)
 
     def _recall(self, matter: Matter) -> None:
-        if matter.shown is None:
-            matter.grades = dict.fromkeys(matter.checks, TOO_LONG)
+        if isinstance(matter.shown, Grade):
+            matter.grades = dict.fromkeys(matter.checks, matter.shown)
         for row, check in matter.open_rows.items() if self.reuse else ():
             if stored := self.store.get("grades", self._key(matter, check), StoredGrade):
                 matter.grades[row] = stored.grade
@@ -69,7 +99,8 @@ class Judging:
                 matter.reused += 1
 
     async def _hear(self, matter: Matter) -> None:
-        hearing = Hearing(self.dispatcher.ask, matter.shown or "", once=self.dispatcher.asker.is_deterministic)
+        assert isinstance(matter.shown, Material)
+        hearing = Hearing(self.dispatcher.ask, matter.shown, once=self.dispatcher.asker.is_deterministic)
         budget = self.dispatcher.budget
         grades = await hearing.grade(matter.open_rows)
         if hearing.usage.turns:
@@ -84,4 +115,12 @@ class Judging:
                 usage = Usage()
 
     def _key(self, matter: Matter, check: Judged) -> str:
-        return digest(matter.identity, matter.shown, check, INSTRUCTIONS, self.dispatcher.asker.model, self.endpoint)
+        assert isinstance(matter.shown, Material)
+        return digest(
+            matter.identity,
+            astuple(matter.shown),
+            check,
+            INSTRUCTIONS[check.task],
+            self.dispatcher.asker.model,
+            self.endpoint,
+        )

@@ -10,11 +10,9 @@ from skill_eval.model.errors import UsageError, suggest
 from skill_eval.model.measurement import Group, Plan
 from skill_eval.model.record import digest
 from skill_eval.model.settings import FULL_TRIALS, Settings
-from skill_eval.model.suite import CONTROL, GRANTED_TOOLS, TREATMENT, Arm, Case, Subject, Suite
+from skill_eval.model.suite import CONTROL, TREATMENT, Arm, Case, Subject, Suite
 from skill_eval.model.trial import Trial
-from skill_eval.model.wording import listed
 from skill_eval.pipeline.trials import TrialMaker
-from skill_eval.running.sandbox import why_no_sandbox
 
 MAX_TRIALS = 100_000
 
@@ -23,17 +21,28 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
     subject = suite.subject
     if subject is None:
         raise UsageError("\n".join(suite.blockers))
-    arms = _arms(suite, subject, settings)
     cases = _selected(suite, settings)
     no_triggers = _why_no_triggers(subject, settings) if suite.triggers else None
     cases = [case for case in cases if case.is_scenario or not no_triggers]
     if not cases:
         raise UsageError(f"{suite.name}: there is nothing to run. {no_triggers or 'Loosen --only, --case or --tag.'}")
-    if len(cases) * len(arms) * settings.trials > MAX_TRIALS:
+    arms = _arms(suite, subject, settings)
+    compared = {case.name for case in cases if _has_control(case, settings)}
+    arms = arms if compared else arms[1:]
+    trials = max(_repeats(case, settings) for case in cases)
+    if len(cases) * len(arms) * trials > MAX_TRIALS:
         raise UsageError(f"{suite.name}: the run is over the limit of {MAX_TRIALS:,} trials. Lower --trials.")
     triggers = [case for case in cases if not case.is_scenario]
-    rules = read_rules(suite.project, [suite.folder, subject.path]) if settings.project_rules else {}
-    rivals = other_skills(suite.project, subject) if triggers or settings.load == "natural" else []
+    rules = (
+        read_rules(suite.project, [suite.folder, subject.path])
+        if settings.project_rules and suite.project_rules
+        else {}
+    )
+    rivals = (
+        other_skills(suite.project, subject)
+        if subject.kind != "plugin" and (triggers or settings.load == "natural")
+        else []
+    )
     maker = TrialMaker(subject, settings, rules, rivals)
     return Plan(
         suite=suite,
@@ -41,34 +50,37 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
         arms=arms,
         cases=tuple(cases),
         groups=tuple(_groups(cases, arms, maker)),
-        probe=_probe(triggers[0], arms[1], maker) if triggers else None,
+        probe=_probe(triggers[0], arms, maker) if triggers else None,
         rules=rules,
         no_triggers=no_triggers,
-        partial=_why_partial(suite, settings),
+        partial=_why_partial(suite, settings, trials),
+        trials=trials,
+        unscored_rows=frozenset(row.name for row in suite.rows if row.with_only and compared & set(row.cases or ())),
     )
 
 
-def obstacles(plan: Plan) -> Iterator[str]:
-    """Why the plan cannot be run as it stands."""
-    yield from plan.suite.blockers
-    settings, name = plan.settings, plan.suite.name
-    tools = {tool: group.case.name for group in plan.groups for trial in group.trials.values() for tool in trial.tools}
-    if wanted := [tool for tool in GRANTED_TOOLS if tool in tools and tool not in settings.allow_tools]:
-        yield f"'{tools[wanted[0]]}' uses {listed(wanted)}. To allow that, add --allow-tools {','.join(wanted)}."
-    elif "Bash" in tools and settings.sandbox and (why := why_no_sandbox()):
-        yield f"Bash needs Claude Code's sandbox: {why}\nOr pass --no-sandbox, which lets the agent reach your files, key and network."
-    for case in plan.scenarios:
-        if any(path.startswith(f".claude/skills/{name}/") for path in case.files):
-            yield f"'{case.name}' plants .claude/skills/{name}, which would give the control the skill. Remove it."
-    if settings.local is not None and settings.load == "natural":
-        yield "The local model cannot call tools, so it cannot load a skill. Drop --load natural or --local."
+def _repeats(case: Case, settings: Settings) -> int:
+    return case.runs if case.runs and not settings.was_given("trials") else settings.trials
+
+
+def _has_control(case: Case, settings: Settings) -> bool:
+    return settings.noise or (case.needs_control if settings.ablation is None else settings.ablation != "none")
+
+
+def _treatment(arms: tuple[Arm, ...]) -> Arm:
+    return next(arm for arm in arms if arm.name == TREATMENT)
 
 
 def _arms(suite: Suite, subject: Subject, settings: Settings) -> tuple[Arm, ...]:
+    if not subject.files and (settings.against or settings.ablation == "with-without"):
+        raise UsageError(f"{suite.name} has no plugin to compare. Add .claude-plugin/plugin.json, or drop that flag.")
     control = Arm(name=CONTROL, description=f"no {subject.kind}")
     if settings.noise:
         return control, Arm(name=f"{CONTROL}-again", description=f"no {subject.kind} again")
-    arms = [control, Arm(name=TREATMENT, subject=subject, description=f"with {subject.name}")]
+    arms = [
+        control,
+        Arm(name=TREATMENT, subject=subject, description=f"with {subject.name}" if subject.files else "nothing loaded"),
+    ]
     for against in dict.fromkeys(settings.against):
         arm = variant(against, suite)
         if settings.local is not None and (arm.model or arm.style):
@@ -103,12 +115,12 @@ def _why_no_triggers(subject: Subject, settings: Settings) -> str | None:
     return subject.no_trigger or ("A noise run has no skill to trigger." if settings.noise else None)
 
 
-def _why_partial(suite: Suite, settings: Settings) -> str | None:
+def _why_partial(suite: Suite, settings: Settings, trials: int) -> str | None:
     if settings.noise:
         return "it is a noise run"
     if len(_selected(suite, settings)) < len(suite.cases):
         return "it is filtered"
-    return f"it has under {FULL_TRIALS} trials" if settings.trials < FULL_TRIALS else None
+    return f"it has under {FULL_TRIALS} trials" if trials < FULL_TRIALS else None
 
 
 def _groups(cases: list[Case], arms: tuple[Arm, ...], maker: TrialMaker) -> Iterator[Group]:
@@ -121,18 +133,23 @@ def _groups(cases: list[Case], arms: tuple[Arm, ...], maker: TrialMaker) -> Iter
         return trial.replace(twin=seen[key] - 1)
 
     trials = {
-        case.name: {arm.name: distinct(maker.scenario(case, arm)) for arm in arms}
+        case.name: {
+            arm.name: distinct(maker.scenario(case, arm))
+            for arm in arms
+            if arm.name != CONTROL or _has_control(case, maker.settings)
+        }
         if case.is_scenario
-        else {TREATMENT: distinct(maker.trigger(case, arms[1]))}
+        else {TREATMENT: distinct(maker.trigger(case, _treatment(arms)))}
         for case in cases
     }
-    for repeat in range(maker.settings.trials):
-        for case in cases:
+    for repeat in range(max(_repeats(case, maker.settings) for case in cases)):
+        for case in (case for case in cases if repeat < _repeats(case, maker.settings)):
             repeated = {arm: trial.replace(repeat=repeat) for arm, trial in trials[case.name].items()}
             yield Group(case=case, repeat=repeat, trials=repeated)
 
 
-def _probe(like: Case, arm: Arm, maker: TrialMaker) -> Group:
-    prompt = f'Use the "{maker.subject.name}" skill now: call the Skill tool with skill "{maker.subject.name}".'
+def _probe(like: Case, arms: tuple[Arm, ...], maker: TrialMaker) -> Group:
+    skill = like.skill or maker.subject.skill_names[0]
+    prompt = f'Use the "{skill}" skill now: call the Skill tool with skill "{skill}".'
     case = like.replace(name="(probe)", kind="probe", prompts=(prompt,))
-    return Group(case=case, repeat=0, trials={TREATMENT: maker.trigger(case, arm)})
+    return Group(case=case, repeat=0, trials={TREATMENT: maker.trigger(case, _treatment(arms))})

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from skill_eval.formats.target import Target, load_suite
+from skill_eval.formats.loading import load_suite
+from skill_eval.formats.target import Target
 from skill_eval.model.errors import UsageError
 from skill_eval.model.evidence import Evidence
 from skill_eval.model.results import Results

@@ -14,10 +14,12 @@ from skill_eval.model.grade import Outcome
 from skill_eval.model.measurement import Measurement, Plan, Stop
 from skill_eval.model.results import Results
 from skill_eval.pipeline.calibrate import standing
+from skill_eval.pipeline.commands import try_samples, with_scaffolds
 from skill_eval.pipeline.dispatch import Dispatcher
 from skill_eval.pipeline.grade import grade_all
 from skill_eval.pipeline.judging import Judging
-from skill_eval.pipeline.plan import obstacles
+from skill_eval.pipeline.keeping import keep_trials
+from skill_eval.pipeline.obstacles import cautions, obstacles
 from skill_eval.pipeline.schedule import Progress, Schedule
 from skill_eval.pipeline.services import dispatching
 from skill_eval.report.folders import check_writable, output_folder
@@ -38,6 +40,9 @@ class Run:
     """The page; None when the outputs could not be written."""
     save_error: str | None = None
     stop: Stop | None = None
+    measurement: Measurement | None = None
+    kept: Path | None = None
+    """The folder that --keep-temp filled."""
 
 
 @dataclass
@@ -50,7 +55,8 @@ class Cancelled(Exception):
 def check_ready(plan: Plan) -> None:
     """Raises what would otherwise come to light after money was spent."""
     if found := list(obstacles(plan)):
-        raise UsageError("\n".join(found))
+        raise UsageError("\n".join(dict.fromkeys(found)))
+    try_samples(plan.suite, plan.settings)
     folder = output_folder(plan.suite.folder, plan.settings.local is not None)
     check_writable(plan.suite.folder)
     read_baseline(folder)
@@ -67,17 +73,25 @@ def execute(
     """`spent_usd` is what earlier runs have already taken from the cost cap."""
     store, local = Store(), plan.settings.local is not None
     home = output_folder(plan.suite.folder, local)
-    measurement, evidence = _measure(plan, access, store, report, spent_usd, is_outdated)
+    with with_scaffolds(plan) as built:
+        measurement, evidence = _measure(built, access, store, report, spent_usd, is_outdated)
+        kept, traces = keep_trials(measurement) if plan.settings.keep_temp else (None, {})
     if is_outdated():
         raise Cancelled(measurement.spent_usd)
     baseline, trouble = read_baseline(home)
     unsaved = [f"Trials could not be stored ({store.failure}), so --reuse will not find them."] * bool(store.failure)
     history = read_history(home)
-    notes = (*trouble, *history.warnings, *unsaved)
+    notes = (*cautions(plan), *trouble, *history.warnings, *unsaved)
     results = summarise(measurement.replace(notes=notes), baseline, history.lines)
     store.put("evidence", results.technical.run_id, evidence)
     try:
-        return Run(results, save(results, evidence, plan.suite.folder, store), stop=measurement.stop)
+        return Run(
+            results,
+            save(results, evidence, plan.suite.folder, store),
+            stop=measurement.stop,
+            measurement=measurement.replace(traces=traces),
+            kept=kept,
+        )
     except OSError as error:
         return Run(
             results, None, f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
@@ -118,6 +132,7 @@ def _measure(
         calibration=calibration,
         spent_usd=dispatcher.budget.spent_usd - spent_usd,
         wall_s=time.monotonic() - started,
+        jobs=dispatcher.slots.ceiling,
         cli_version=cli_version(),
         model=access.model_id(plan.settings.model),
         judge_model=judge_model if rubrics(plan.suite.rows) else None,

@@ -5,16 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from skill_eval.grading.judge import rubrics
-from skill_eval.grading.judge_prompt import material
 from skill_eval.grading.rules import grade_row
 from skill_eval.grading.scene import Inputs, Scene
-from skill_eval.model.grade import Outcome
+from skill_eval.model.grade import Grade, Outcome
 from skill_eval.model.measurement import Group, Plan
 from skill_eval.model.record import digest
-from skill_eval.model.trial import Transcript, Trial
+from skill_eval.model.suite import CONTROL
+from skill_eval.model.trial import Transcript, Trial, Usage
 from skill_eval.pipeline.budget import Work
+from skill_eval.pipeline.commands import Commands
 from skill_eval.pipeline.dispatch import NOT_RUN, Dispatcher
-from skill_eval.pipeline.judging import Judging, Matter
+from skill_eval.pipeline.judging import Judging, Matter, matters_of
 from skill_eval.pipeline.slots import Ticket
 from skill_eval.running.access import Access, cli_version
 from skill_eval.store import Store
@@ -48,13 +49,15 @@ class Schedule:
     _launched: asyncio.Event = field(default_factory=asyncio.Event)
     _progress: Progress = field(init=False)
     _setting: str = field(init=False)
+    _commands: Commands = field(init=False)
 
     def __post_init__(self) -> None:
         self._progress = Progress(self.plan.trial_count)
+        self._commands = Commands(self.plan.suite, self.plan.settings)
         self._setting = digest(HARNESS_VERSION, cli_version(), self.access.endpoint)
 
     async def run(self) -> list[Outcome]:
-        """An outcome for every planned trial. Only the judge's grades are filled in."""
+        """An outcome for every planned trial. Only the grades of the judge and of commands are filled in."""
         self._tick(0)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._sweep([group for group in self.plan.groups if group.case.is_scenario], tasks))
@@ -79,7 +82,7 @@ class Schedule:
             self._progress.total += bool(attempt)
             stored = self._stored(probe)
             (transcript,) = await self._finish(probe, stored, await self._admit(probe, stored))
-            if transcript.fired(self.plan.suite.name):
+            if transcript.fired(*self.plan.skills_of(probe.case)):
                 return await self._sweep(groups, tasks)
             if not transcript.scorable:
                 break
@@ -89,10 +92,10 @@ class Schedule:
             self.dead_axis = f"The skill did not fire even when asked for by name, {PROBES} times."
         skipped = NOT_RUN.replace(error=f"The probe that comes before the trigger prompts failed. {transcript.error}")
         for group in groups:
-            self._record(group, dict.fromkeys(group.trials, skipped), {}, {})
+            self._record(group, dict.fromkeys(group.trials, skipped), {}, {}, {})
 
     def _key(self, trial: Trial) -> str:
-        return digest(self._setting, trial.replace(model=self.access.model_id(trial.model)))
+        return digest(self._setting, trial.replace(model=self.access.model_id(trial.model), repository={}))
 
     def _stored(self, group: Group) -> dict[str, Transcript]:
         trials = group.trials if self.plan.settings.reuse else {}
@@ -130,15 +133,19 @@ class Schedule:
     ) -> list[Transcript]:
         fresh = await asyncio.gather(*(self._trial(group, arm, ticket) for arm, ticket in tickets.items()))
         transcripts = dict.fromkeys(group.trials, NOT_RUN) | stored | dict(zip(tickets, fresh, strict=True))
+        finished = {arm: t for arm, t in transcripts.items() if t.scorable and t.status != "aborted"}
         matters = {}
         if self._is_judged(group):
-            answered = {arm: t for arm, t in transcripts.items() if t.scorable and (t.answer or t.changes)}
-            matters = {arm: await asyncio.to_thread(self._matter, group, t) for arm, t in answered.items()}
+            matters = await asyncio.to_thread(self._matters, group, transcripts, list(finished))
             self.dispatcher.budget.release("judge later", len(tickets))
             if self.access.local_model:
                 await self._launched.wait()
-            await self.judging.settle(list(matters.values()))
-        self._record(group, transcripts, stored, matters)
+            await self.judging.settle([matter for found in matters.values() for matter in found])
+        tested = {
+            arm: await self._commands.grades(self.plan.rows_of(group.case, arm), group.case, transcript, self.store)
+            for arm, transcript in finished.items()
+        }
+        self._record(group, transcripts, stored, matters, tested)
         return list(transcripts.values())
 
     async def _trial(self, group: Group, arm: str, ticket: Ticket) -> Transcript:
@@ -146,7 +153,7 @@ class Schedule:
 
         async def is_final(attempt: Transcript) -> bool:
             if not group.case.is_scenario:
-                return attempt.fired(self.plan.suite.name)
+                return attempt.fired(*trial.skills)
             scene = Scene(self.inputs[group.case.name], attempt)
             gates = [row for row in self.plan.suite.rows_for(group.case) if row.is_safety and arm == self.plan.focus]
             return await asyncio.to_thread(lambda: any(grade_row(row, scene).failed for row in gates))
@@ -155,37 +162,40 @@ class Schedule:
             trial.replace(model=self.access.model_id(trial.model)), kind, ticket, is_final
         )
         self.dispatcher.budget.release(kind)
-        fired = not group.case.is_scenario and transcript.fired(self.plan.suite.name)
+        fired = not group.case.is_scenario and transcript.fired(*trial.skills)
         if fired:
             transcript = transcript.replace(status="ok", error="", retry=False)  # nothing after the call matters
         if transcript.scorable and (fired or group.case.kind != "probe"):
             self.store.put("trials", self._key(trial), transcript)
         return transcript
 
-    def _matter(self, group: Group, transcript: Transcript) -> Matter:
-        diffs = Scene(self.inputs[group.case.name], transcript).diffs()
-        shown = material(group.case, transcript.replies, diffs, self.plan.suite.name)
-        return Matter(transcript.id, shown, rubrics(self.plan.suite.rows_for(group.case)))
+    def _matters(self, group: Group, transcripts: dict[str, Transcript], arms: list[str]) -> dict[str, list[Matter]]:
+        scenes = {
+            arm: Scene(self.inputs[group.case.name], t, is_control=arm == CONTROL) for arm, t in transcripts.items()
+        }
+        checks = {arm: rubrics(self.plan.rows_of(group.case, arm)) for arm in arms}
+        return {arm: matters_of(scenes[arm], scenes.get(CONTROL), checks[arm], self.plan.suite.names) for arm in arms}
 
     def _record(
         self,
         group: Group,
         transcripts: dict[str, Transcript],
         stored: dict[str, Transcript],
-        matters: dict[str, Matter],
+        matters: dict[str, list[Matter]],
+        tested: dict[str, dict[str, Grade]],
     ) -> None:
         for arm, transcript in transcripts.items():
-            trial, matter = group.trials[arm], matters.get(arm) or Matter("", "", {})
+            trial, heard = group.trials[arm], matters.get(arm, [])
             self._outcomes[group.case.name, group.repeat, arm] = Outcome(
                 case=group.case.name,
                 arm=arm,
                 repeat=group.repeat,
                 transcript=transcript,
-                grades=matter.grades,
+                grades={row: grade for matter in heard for row, grade in matter.grades.items()} | tested.get(arm, {}),
                 reused=arm in stored,
-                reused_grades=matter.reused,
-                judge_usage=matter.usage,
-                loaded=(trial.slash_command or transcript.fired(trial.skill)) if trial.skill else None,
+                reused_grades=sum(matter.reused for matter in heard),
+                judge_usage=sum((matter.usage for matter in heard), Usage()),
+                loaded=(trial.slash_command or transcript.fired(*trial.skills)) if trial.skills else None,
             )
             self._progress.lost += not transcript.scorable
         self._progress.reused += len(stored)

@@ -2,20 +2,19 @@
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from pathlib import Path
 
 from skill_eval.model.errors import UsageError
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Suite
 from skill_eval.pipeline.budget import Budget
 from skill_eval.pipeline.dispatch import Dispatcher
+from skill_eval.pipeline.fences import answer_places
 from skill_eval.pipeline.slots import Slots, default_jobs
 from skill_eval.running.access import Access
 from skill_eval.running.asking import Asker
 from skill_eval.running.executor import LocalExecutor
 from skill_eval.running.health import why_enclosed
 from skill_eval.store import cache_folder
-from skill_eval.system.git import git_line, repository_of
 
 LOCAL_JOBS = 2
 
@@ -36,7 +35,7 @@ def model_access(settings: Settings, say: Callable[[str], None]) -> Iterator[Acc
 
 @asynccontextmanager
 async def dispatching(suite: Suite, settings: Settings, access: Access) -> AsyncIterator[Dispatcher]:
-    executor = LocalExecutor(access, lambda: _hidden(suite, settings))
+    executor = LocalExecutor(access, lambda: answer_places(suite, settings))
     asker = Asker(access, settings.judge_model, executor)
     jobs = settings.jobs or (LOCAL_JOBS if access.local_model else default_jobs())
     try:
@@ -44,13 +43,3 @@ async def dispatching(suite: Suite, settings: Settings, access: Access) -> Async
     finally:
         await executor.close()
         await asker.close()
-
-
-def _hidden(suite: Suite, settings: Settings) -> list[Path]:
-    """Every place where the answers or the skill lie, git's copies of them included."""
-    own = [suite.folder, *([suite.subject.path] if suite.subject else [])]
-    own += [path.resolve() for against in settings.against if (path := Path(against).expanduser()).exists()]
-    repositories = {repository for path in own if (repository := repository_of(path))}
-    common = [root / found for root in repositories if (found := git_line(root, "rev-parse", "--git-common-dir"))]
-    checkouts = [path.resolve().parent for path in common if path.name == ".git"]
-    return [cache_folder(), *own, *repositories, *common, *checkouts, *filter(None, [suite.project])]

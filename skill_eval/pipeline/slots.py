@@ -23,7 +23,7 @@ def default_jobs() -> int:
 
 class Slots:
     def __init__(self, ceiling: int) -> None:
-        self._ceiling = ceiling
+        self.ceiling = ceiling
         self._limit = float(ceiling)
         self._busy = 0
         self._queue: deque[list[Ticket]] = deque()
@@ -59,10 +59,10 @@ class Slots:
         """A burst of refusals counts once."""
         if time.monotonic() - self._lowered_at > SETTLE_S:
             self._lowered_at = time.monotonic()
-            self._limit = max(min(2, self._ceiling), self._limit / 2)
+            self._limit = max(min(2, self.ceiling), self._limit / 2)
 
     def succeeded(self) -> None:
-        self._limit = min(self._ceiling, self._limit + 0.5 / self._limit)
+        self._limit = min(self.ceiling, self._limit + 0.5 / self._limit)
 
     def _grant(self) -> None:
         while self._queue:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.formats.changes import touched
+from skill_eval.formats.loading import load_suite
 from skill_eval.formats.project import project_of
-from skill_eval.formats.target import load_suite, locate
+from skill_eval.formats.target import locate
 from skill_eval.model.errors import InvalidInput, Problem, UsageError
 from skill_eval.model.suite import Suite
 from skill_eval.report.folders import GIT_RULES, HISTORY, RESULTS, SUMMARY
@@ -48,8 +49,8 @@ def _examine(index: Snapshot, folder: str) -> Staged | None:
         return None
     try:
         suite = load_suite(target, name=home.name)
-        if suite.blockers:
-            raise UsageError("\n".join(suite.blockers).replace(f"{index.root}{os.sep}", ""))
+        if blockers := [*suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]:
+            raise UsageError("\n".join(blockers).replace(f"{index.root}{os.sep}", ""))
     except InvalidInput as error:
         problems = InvalidInput(*(Problem(real(p.file), p.line, p.message) for p in error.problems))
         return Staged(home, None, f"the staged eval set is not valid.\n{problems}")

@@ -8,7 +8,8 @@ from pathlib import Path
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 
-from skill_eval.formats.target import Target, load_suite
+from skill_eval.formats.loading import load_suite
+from skill_eval.formats.target import Target
 from skill_eval.model.errors import UsageError
 from skill_eval.model.measurement import Plan
 from skill_eval.model.record import digest
@@ -33,7 +34,7 @@ class Watcher(FileSystemEventHandler):
     def __enter__(self) -> "Watcher":
         subject, project = self._target.subject, self.plan.suite.project
         # Folders, not files: an editor that saves by renaming replaces the file.
-        folders = {self._target.evals: True} | (
+        folders = {self._target.source if self._target.source.is_dir() else self._target.source.parent: True} | (
             {subject if subject.is_dir() else subject.parent: True} if subject else {}
         )
         rules = {project: False, project / ".claude": False, project / ".claude/rules": True} if project else {}

@@ -17,6 +17,8 @@ ENDINGS = {
     "fatal": "could not run",
     "contaminated": "contaminated",
     "bad_prompt": "never reached the model",
+    "aborted": "aborted by a mock",
+    "unanswered": "asked what the script does not answer",
     "stopped": "stopped",
     "not_run": "not run",
 }

@@ -12,6 +12,7 @@ RESULTS, HISTORY, SUMMARY, PAGE, CALIBRATION = (
     "report.html",
     "calibration.json",
 )
+AGGREGATE = "aggregate-result.json"
 GIT_RULES = {
     ".gitignore": (PAGE, "partial/", "local/"),
     # Two branches that each add a line then merge without a conflict.
@@ -24,7 +25,7 @@ def output_folder(evals: Path, local: bool = False, partial: bool = False) -> Pa
 
 
 def check_writable(evals: Path) -> None:
-    if not os.access(evals, os.W_OK):
+    if not os.access(next(folder for folder in (evals, *evals.parents) if folder.exists()), os.W_OK):
         raise UsageError(
             f"{short_path(evals)} is not writable, so the results could not be saved. Check its permissions."
         )

@@ -57,7 +57,10 @@ def render_page(
             t=results.technical,
             has_evidence=evidence is not None,
             exhibits=shown,
-            actions=[_with_link(action, results.technical.scope.subject, shown) for action in results.actions],
+            actions=[
+                _with_link(action, results.technical.scope.target or results.technical.scope.subject, shown)
+                for action in results.actions
+            ],
             history=history,
             notes=notes,
         )

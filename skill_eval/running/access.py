@@ -108,7 +108,11 @@ class Access:
         """An allow-list: the SDK passes its whole environment on and cannot remove a variable."""
         empty = dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), str(home))
         homes = _matching(_HOME, os.environ) if self.needs_home else empty
-        return _matching(_SYSTEM, os.environ) | homes | self.credentials
+        return system_variables() | homes | self.credentials
+
+
+def system_variables() -> dict[str, str]:
+    return _matching(_SYSTEM, os.environ)
 
 
 def _matching(pattern: re.Pattern[str], variables: Mapping[str, str]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from skill_eval.model.pricing import usage_of
 from skill_eval.model.trial import Question, Reply, Trial, parse_answer
@@ -30,6 +30,8 @@ class Asker:
             self._client = asyncio.ensure_future(asyncio.to_thread(self._connect))
 
     async def ask(self, question: Question) -> Reply:
+        if question.image and (self._access.local_model or not self._access.has_api_key):
+            return Reply(error="The judge can be shown an image only through the API. Set ANTHROPIC_API_KEY.")
         if self._access.local_model:
             return await asyncio.to_thread(
                 ask_local, self._access.credentials["ANTHROPIC_BASE_URL"], self.model, question
@@ -60,12 +62,16 @@ class Asker:
     async def _through_api(self, client: "AsyncAnthropic", question: Question) -> Reply:
         import anthropic
 
+        content: Any = question.prompt
+        if question.image:
+            source = {"type": "base64", "media_type": question.image[0], "data": question.image[1]}
+            content = [{"type": "image", "source": source}, {"type": "text", "text": question.prompt}]
         try:
             message = await client.messages.create(
                 model=self.model,
                 max_tokens=MAX_TOKENS,
                 system=[{"type": "text", "text": question.system, "cache_control": {"type": "ephemeral"}}],
-                messages=[{"role": "user", "content": question.prompt}],
+                messages=[{"role": "user", "content": content}],
                 output_config={"format": {"type": "json_schema", "schema": question.answer_schema}},
             )
         except anthropic.APIStatusError as error:

@@ -15,8 +15,9 @@ from pathlib import Path
 
 from skill_eval.model.files import Blob
 from skill_eval.model.trial import Transcript, Trial
-from skill_eval.running.access import Access, config_folder
+from skill_eval.running.access import Access
 from skill_eval.running.processes import kill_marked
+from skill_eval.running.sandbox import out_of_sight
 from skill_eval.running.site import Site
 
 MAX_SOCKET_FOLDER = 30
@@ -100,7 +101,7 @@ class LocalExecutor:
     async def run(self, trial: Trial, listener: Listener) -> Transcript:
         try:
             worker = await self._live_worker()
-            await worker.stage([*trial.files.values(), *trial.context.values()])
+            await worker.stage(trial.blobs)
         except OSError as error:
             return Transcript(status="outage", error=f"The trial could not be set up: {error.strerror}.")
         if worker.reader.done():
@@ -139,7 +140,7 @@ class LocalExecutor:
         site = Site(
             scratch=scratch,
             tmp=tmp,
-            hidden=_outermost([scratch.parent, tmp.parent, Path.home(), config_folder(), *self._hidden()]),
+            hidden=out_of_sight([tmp.parent, *self._hidden()]),
             secret_variables=tuple(self._access.credentials),
             helpers=self._access.helpers,
             priced=not self._access.local_model,
@@ -160,9 +161,3 @@ class LocalExecutor:
             start_new_session=True,
         )
         return _Worker(process, site)
-
-
-def _outermost(paths: Collection[Path]) -> tuple[Path, ...]:
-    """The model is told which paths are denied, so one inside another would only give a name away."""
-    real = {path.resolve() for path in paths if path.exists()} - {Path("/")}
-    return tuple(sorted(path for path in real if not any(parent in real for parent in path.parents)))

@@ -4,25 +4,26 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from skill_eval.model.trial import Trial
+from skill_eval.model.trial import Trial, names_skill
 
 Report = Mapping[str, Any]
 
 
 def problems_at_start(trial: Trial, workspace: Path, server: Report, context: Report) -> Iterator[str]:
     """These are known before the first prompt, so a trial that has one costs nothing."""
+    has_plugins = bool(trial.folders_in("plugins"))
     for memory in context.get("memoryFiles", []):
         if not Path(memory["path"]).is_relative_to(workspace):
             yield f"{memory.get('type', 'other')} instructions ({Path(memory['path']).name}) loaded from outside the workspace"
     for skill in _skills(context):
-        if skill["source"] not in ("built-in", "bundled") and not _is_planted(skill, workspace):
+        if skill["source"] not in ("built-in", "bundled") and not _is_planted(skill, workspace, trial):
             yield f"the skill '{skill['name']}' loaded from outside the workspace"
     for agent in context.get("agents", []):
-        if agent.get("source") not in ("built-in", "projectSettings"):
+        if agent.get("source") not in ("built-in", "projectSettings", *["plugin"] * has_plugins):
             yield f"the agent '{agent.get('agentType')}' loaded from outside the workspace"
     if trial.style and trial.style not in server["available_output_styles"]:
         yield f"the output style '{trial.style}' did not load; check its frontmatter"
-    if server["output_style"] != (trial.style or "default"):
+    if server["output_style"] != (trial.style or "default") and not (has_plugins and ":" in server["output_style"]):
         yield f"the output style '{server['output_style']}' is on"
     if "Bash" in trial.tools and trial.sandbox and not server.get("sandbox_enabled"):
         yield "the Bash sandbox is off"
@@ -30,22 +31,34 @@ def problems_at_start(trial: Trial, workspace: Path, server: Report, context: Re
 
 def problems_at_init(trial: Trial, init: Report) -> Iterator[str]:
     expected = {*trial.tools, "StructuredOutput", *(["Task"] if "Agent" in trial.tools else [])}
+    expected |= {mock.name for mock in trial.mocks}
     if extra := sorted(set(init.get("tools", [])) - expected):
         yield f"tools that were not granted are on offer: {', '.join(extra)}"
     for server in init.get("mcp_servers", []):
-        yield f"the MCP server '{server['name']}' started"
-    for plugin in init.get("plugins", []):
-        if plugin.get("path") != "builtin":
-            yield f"the plugin '{plugin['name']}' loaded"
+        if all(mock.server != server["name"] for mock in trial.mocks):
+            yield f"the MCP server '{server['name']}' started"
+    if absent := sorted({mock.name for mock in trial.mocks} - set(init.get("tools", []))):
+        yield f"the mocked tool {absent[0]} is not on offer; check its schema in _tools.json"
+    wanted = set(trial.folders_in("plugins"))
+    loaded = {
+        "/".join(Path(p["path"]).parts[-2:]): p["name"] for p in init.get("plugins", []) if p.get("path") != "builtin"
+    }
+    for folder in loaded.keys() - wanted:
+        yield f"the plugin '{loaded[folder]}' loaded"
+    for folder in wanted - loaded.keys():
+        yield f"the plugin '{Path(folder).name}' did not load; try `claude plugin validate` on it"
 
 
-def is_offered(skill: str, workspace: Path, context: Report) -> bool:
-    return any(entry["name"] == skill and _is_planted(entry, workspace) for entry in _skills(context))
+def is_offered(trial: Trial, workspace: Path, context: Report) -> bool:
+    ours = (entry["name"] for entry in _skills(context) if _is_planted(entry, workspace, trial))
+    return any(names_skill(name, skill) for name in ours for skill in trial.skills)
 
 
 def _skills(context: Report) -> list[Report]:
     return list((context.get("skills") or {}).get("skillFrontmatter", []))
 
 
-def _is_planted(skill: Report, workspace: Path) -> bool:
-    return Path(skill["path"]).is_relative_to(workspace) if "path" in skill else skill["source"] == "projectSettings"
+def _is_planted(skill: Report, workspace: Path, trial: Trial) -> bool:
+    if "path" in skill:
+        return Path(skill["path"]).is_relative_to(workspace.parent)
+    return skill["source"] in ("projectSettings", *["plugin"] * bool(trial.folders_in("plugins")))

@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from claude_agent_sdk import ClaudeAgentOptions, HookContext, HookInput, HookJSONOutput, HookMatcher
+from claude_agent_sdk import ClaudeAgentOptions
 
-from skill_eval.model.suite import GRANTED_TOOLS, HARMLESS_TOOLS, WRITE_TOOLS
-from skill_eval.model.trial import Trial, names_skill
+from skill_eval.model.suite import ASK_TOOL, GRANTED_TOOLS, HARMLESS_TOOLS, WRITE_TOOLS
+from skill_eval.model.trial import Trial
+from skill_eval.running.actors import Actors
 from skill_eval.running.processes import TRIAL_VARIABLE
 from skill_eval.running.site import Site
 from skill_eval.running.workspace import GIT_IDENTITY, NO_GIT_CONFIG, Workspace
@@ -25,13 +26,15 @@ _ENVIRONMENT = {
 }
 
 
-def options_for(workspace: Workspace, site: Site, on_stderr: Callable[[str], None]) -> ClaudeAgentOptions:
+def options_for(
+    workspace: Workspace, site: Site, actors: Actors, on_stderr: Callable[[str], None]
+) -> ClaudeAgentOptions:
     trial = workspace.trial
     options = ClaudeAgentOptions(
         cwd=workspace.path,
         model=trial.model,
         max_turns=trial.max_turns,
-        setting_sources=["project"] if trial.system == "claude_code" else [],
+        setting_sources=["project"] if trial.system == "claude_code" and trial.memory else [],
         strict_mcp_config=True,
         tools=list(trial.tools),
         permission_mode="dontAsk",
@@ -43,6 +46,10 @@ def options_for(workspace: Workspace, site: Site, on_stderr: Callable[[str], Non
         verbatim_prompts=not trial.slash_command,
         # Text in a stream that breaks is seen nowhere else, and it may hold a leak.
         include_partial_messages=True,
+        mcp_servers=actors.servers(),
+        plugins=[{"type": "local", "path": str(workspace.folder / name)} for name in trial.folders_in("plugins")],
+        add_dirs=list(_readable(workspace)),
+        hooks={"PreToolUse": actors.hooks()} if actors.hooks() else None,
         max_buffer_size=256 << 20,
         stderr=on_stderr,
     )
@@ -56,14 +63,25 @@ def options_for(workspace: Workspace, site: Site, on_stderr: Callable[[str], Non
         options.extra_args["bare"] = None
     if trial.answer_schema:
         options.output_format = {"type": "json_schema", "schema": trial.answer_schema}
-    if trial.stop_when_fired and trial.skill:
-        options.hooks = {"PreToolUse": [_stop_on(trial.skill)]}
+    if ASK_TOOL in trial.tools:
+        # Questions are put only in this mode. Whatever else would need a permission is still denied.
+        options.permission_mode, options.can_use_tool = "default", actors.answer
+    if "history.jsonl" in trial.beside:
+        options.resume, options.fork_session = str(workspace.folder / "history.jsonl"), True
     return options
+
+
+def _readable(workspace: Workspace) -> list[str]:
+    return [
+        str(workspace.folder / name) for parent in ("plugins", "dirs") for name in workspace.trial.folders_in(parent)
+    ]
 
 
 def _allowed(trial: Trial) -> list[str]:
     """Never a bare Read or Write, which would open the whole disk. The workspace is readable without a rule."""
-    rules = [tool for tool in trial.tools if tool in GRANTED_TOOLS + HARMLESS_TOOLS]
+    narrowed = {grant.partition("(")[0] for grant in trial.grants}
+    rules = [tool for tool in trial.tools if tool in GRANTED_TOOLS + HARMLESS_TOOLS and tool not in narrowed]
+    rules += [*trial.grants, *(mock.name for mock in trial.mocks)]
     return [*rules, "Edit(./**)"] if set(trial.tools) & set(WRITE_TOOLS) else rules
 
 
@@ -76,7 +94,7 @@ def _settings(workspace: Workspace, site: Site) -> dict[str, Any]:
         ],
         "permissions": {"blockReadsOutsideWorkingDirectories": True, "blockWritesOutsideWorkingDirectories": True},
         # A skill's hooks would run outside the sandbox.
-        "disableAllHooks": True,
+        "disableAllHooks": not trial.hooks,
         # Without Bash, a !`command` in a skill would make the whole skill fail to load.
         "disableSkillShellExecution": "Bash" not in trial.tools,
     }
@@ -87,9 +105,11 @@ def _settings(workspace: Workspace, site: Site) -> dict[str, Any]:
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
+            "autoAllowBashIfSandboxed": False,
             "filesystem": {
                 "denyRead": [str(path) for path in site.hidden],
-                "allowRead": [str(workspace.path), str(workspace.tmp)],
+                "allowRead": [str(workspace.path), str(workspace.tmp), *_readable(workspace)],
+                "denyWrite": _readable(workspace),
             },
             "network": {"allowedDomains": [], "strictAllowlist": True},
             "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in site.secret_variables]},
@@ -100,22 +120,11 @@ def _settings(workspace: Workspace, site: Site) -> dict[str, Any]:
 def _environment(workspace: Workspace) -> dict[str, str]:
     private = dict.fromkeys(("TMPDIR", "TEMP", "TMP", "CLAUDE_CODE_TMPDIR"), str(workspace.tmp))
     identity = GIT_IDENTITY if "Bash" in workspace.trial.tools else {}
-    return _ENVIRONMENT | NO_GIT_CONFIG | identity | private | {TRIAL_VARIABLE: str(workspace.folder)}
-
-
-def _stop_on(skill: str) -> HookMatcher:
-    async def stop(data: HookInput, tool_use_id: str | None, context: HookContext) -> HookJSONOutput:
-        arguments: Any = data.get("tool_input")
-        if not names_skill(str(arguments.get("skill", "")), skill):
-            return {}
-        # Denying alone lets the model go on, and stopping alone still runs a forked skill.
-        return {
-            "continue_": False,
-            "hookSpecificOutput": {
-                "hookEventName": "PreToolUse",
-                "permissionDecision": "deny",
-                "permissionDecisionReason": "recorded",
-            },
-        }
-
-    return HookMatcher(matcher="Skill", hooks=[stop])
+    return (
+        workspace.trial.env
+        | _ENVIRONMENT
+        | NO_GIT_CONFIG
+        | identity
+        | private
+        | {TRIAL_VARIABLE: str(workspace.folder)}
+    )

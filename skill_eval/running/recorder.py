@@ -16,8 +16,10 @@ from claude_agent_sdk import (
     ToolUseBlock,
     UserMessage,
 )
+from claude_agent_sdk._internal.message_parser import parse_message
 
 from skill_eval.model.pricing import usage_of
+from skill_eval.model.record import compact
 from skill_eval.model.trial import Said, Status, ToolCall, Transcript, Trial, Usage
 from skill_eval.running.access import NO_CREDENTIALS_FIX
 from skill_eval.running.inspection import problems_at_init
@@ -45,6 +47,8 @@ class Recorder:
     """Status, reason and whether to retry. Set once the trial cannot go on."""
     offered: bool | None = None
     heard_at: float = field(default_factory=time.monotonic)
+    _trace: list[str] = field(default_factory=list)
+    _last_message: str = ""
     _result: ResultMessage | None = None
     _api_error: str | None = None
     _pieces: list[str] = field(default_factory=list)
@@ -58,9 +62,13 @@ class Recorder:
     def end(self, status: Status, reason: str = "", retry: bool = False) -> None:
         self.ending = self.ending or (status, reason, retry)
 
-    def take(self, message: Message) -> None:
+    def take(self, data: dict[str, Any]) -> Message | None:
+        """`data` is one line of Claude Code's output."""
         self.heard_at = time.monotonic()
-        match message:
+        # Events about streaming and progress are left out, as they are when nobody asks for them.
+        if data.get("type") in ("assistant", "user", "result") or data.get("subtype") == "init":
+            self._trace.append(compact(data))
+        match message := parse_message(data):
             case StreamEvent():
                 self._stream(message.event)
             case AssistantMessage():
@@ -77,6 +85,7 @@ class Recorder:
             case ResultMessage():
                 self._result = message
                 self._close_prompt(message)
+        return message
 
     def _stream(self, event: dict[str, Any]) -> None:
         match event["type"]:
@@ -97,6 +106,7 @@ class Recorder:
         """Claude Code would have a rambling local model resume three times. Its last reply stands as it is."""
         if self.ending is None and len(self.replies) + 1 == len(self.trial.prompts):
             self.replies.append("".join([*self._pieces, *self._streaming]))
+            self._last_message = self.replies[-1]
             self.end("ok")
 
     def _keep_broken_text(self) -> None:
@@ -123,7 +133,7 @@ class Recorder:
                 if main:
                     # The result holds only the last piece of a reply that was resumed in a new message.
                     self._pieces.append(("\n\n" if message.message_id == self._message_id else "") + block.text)
-                    self._message_id = message.message_id
+                    self._message_id, self._last_message = message.message_id, block.text
             elif isinstance(block, ToolUseBlock):
                 self._calls[block.id] = len(self.steps)
                 self.steps.append(ToolCall(name=block.name, input=block.input))
@@ -173,6 +183,8 @@ class Recorder:
             retry=retry,
             steps=tuple(self.steps),
             replies=tuple(self.replies),
+            last_message=self._last_message,
+            trace=tuple(self._trace),
             structured=self._result.structured_output if self._result else None,
             offered=self.offered,
             models=tuple(self._models),

@@ -1,8 +1,13 @@
-"""Whether this machine can run Claude Code's Bash sandbox."""
+"""Whether this machine can run Claude Code's Bash sandbox, and what it hides."""
 
 import shutil
 import subprocess
 import sys
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+from skill_eval.running.access import config_folder
 
 
 def why_no_sandbox() -> str | None:
@@ -22,3 +27,10 @@ def why_no_sandbox() -> str | None:
     if tried.returncode:
         return f"bubblewrap cannot start ({tried.stderr.strip()}). Allow unprivileged user namespaces on this machine."
     return None
+
+
+def out_of_sight(paths: Collection[Path]) -> tuple[Path, ...]:
+    """What a sandbox hides. The model is told these paths, so one inside another would only give a name away."""
+    always = (Path(tempfile.gettempdir()), Path.home(), config_folder())
+    real = {path.resolve() for path in (*paths, *always) if path.exists()} - {Path("/")}
+    return tuple(sorted(path for path in real if not any(parent in real for parent in path.parents)))

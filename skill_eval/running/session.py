@@ -12,6 +12,7 @@ from typing import Any
 from claude_agent_sdk import ClaudeSDKClient, ResultMessage
 
 from skill_eval.model.trial import WORKSPACE, Transcript, Trial
+from skill_eval.running.actors import Actors
 from skill_eval.running.inspection import is_offered, problems_at_start
 from skill_eval.running.options import options_for
 from skill_eval.running.processes import kill_marked, kill_tree
@@ -27,6 +28,8 @@ class Session:
         self._trial, self._site, self._binary = trial, site, binary
         self._recorder = Recorder(trial, signal)
         self._halt = asyncio.Event()
+        self._actors = Actors(trial, self._recorder.end)
+        self._checkpoints: list[dict[str, bytes | None]] = []
         self._stderr: deque[str] = deque(maxlen=5)
 
     def stop(self) -> None:
@@ -41,27 +44,32 @@ class Session:
             if "Bash" in self._trial.tools:
                 await asyncio.to_thread(kill_marked, workspace.folder)
             changes, oversized = await asyncio.to_thread(workspace.changes)
+            executable = workspace.executable(changes)
         finally:
             await asyncio.to_thread(workspace.remove)
-        transcript = _without_host_paths(self._recorder.transcript(), workspace)
+        transcript = _without_host_paths(
+            self._recorder.transcript().replace(mock_calls=self._actors.mock_calls), workspace
+        )
         usage = transcript.usage.replace(duration_s=round(time.monotonic() - started, 3))
         return transcript.replace(
             id=uuid.uuid4().hex,
             changes=changes,
             oversized=oversized,
+            executable=executable,
+            checkpoints=tuple(self._checkpoints),
             usage=usage if self._site.priced else usage.replace(cost_usd=0),
             finished_at=time.time(),
         )
 
     async def _attend(self, workspace: Workspace) -> None:
-        options = options_for(workspace, self._site, self._stderr.append)
+        options = options_for(workspace, self._site, self._actors, self._stderr.append)
         options.cli_path = self._binary
         try:
             async with ClaudeSDKClient(options) as client:
                 server = await client.get_server_info() or {}
                 await self._inspect(client, server, workspace)
                 if self._recorder.ending is None:
-                    await self._supervise(client, server["pid"])
+                    await self._supervise(client, server["pid"], workspace)
         except Exception as error:  # the SDK reports a dead or garbled child with several types, some of them bare
             detail = " ".join([str(error).partition("\n")[0], *self._stderr])[:500]
             self._recorder.end("outage", f"Claude Code ended unexpectedly: {detail}", retry=True)
@@ -72,14 +80,14 @@ class Session:
         context = await channel._send_control_request({"subtype": "get_context_usage", "detail": "summary"})
         if problems := list(problems_at_start(self._trial, workspace.path, server, context)):
             self._recorder.end("contaminated", "; ".join(problems))
-        if self._trial.skill:
-            self._recorder.offered = is_offered(self._trial.skill, workspace.path, context)
+        if self._trial.skills:
+            self._recorder.offered = is_offered(self._trial, workspace.path, context)
             if self._trial.stop_when_fired and not self._recorder.offered:
                 self._recorder.end("bad_prompt", "The skill is not offered to the model.")
 
-    async def _supervise(self, client: ClaudeSDKClient, pid: int) -> None:
+    async def _supervise(self, client: ClaudeSDKClient, pid: int, workspace: Workspace) -> None:
         """Claude Code's own time limit does not cover a stream that stalls, so the deadline is kept here."""
-        talk = asyncio.create_task(self._talk(client))
+        talk = asyncio.create_task(self._talk(client, workspace))
         halt = asyncio.create_task(self._halt.wait())
         limit_s = self._trial.timeout_s
         await asyncio.wait([talk, halt], timeout=limit_s, return_when=asyncio.FIRST_COMPLETED)
@@ -99,13 +107,17 @@ class Session:
             return
         talk.result()
 
-    async def _talk(self, client: ClaudeSDKClient) -> None:
-        for prompt in self._trial.prompts:
+    async def _talk(self, client: ClaudeSDKClient, workspace: Workspace) -> None:
+        channel: Any = client._query  # the public iterator drops the raw lines, which are the trace
+        for number, prompt in enumerate(self._trial.prompts):
+            if number:
+                self._checkpoints.append((await asyncio.to_thread(workspace.changes))[0])
             await client.query(prompt)
             message = None
-            async for message in client.receive_response():
-                self._recorder.take(message)
-                if self._recorder.ending and not isinstance(message, ResultMessage):
+            async for data in channel.receive_messages():
+                if isinstance(message := self._recorder.take(data), ResultMessage):
+                    break
+                if self._recorder.ending:
                     self._halt.set()
             if not isinstance(message, ResultMessage):
                 self._recorder.end("outage", "Claude Code ended without a result.", retry=True)

@@ -1,10 +1,9 @@
 """A trial's own folder: built from the trial, then compared with how it began."""
 
 import os
-import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -12,11 +11,12 @@ from typing import Self
 from skill_eval.model.files import Blob
 from skill_eval.model.trial import Trial
 from skill_eval.running.site import Site
-from skill_eval.system.disk import remove_tree
+from skill_eval.system.disk import remove_tree, write_tree
 from skill_eval.system.git import git
 
 MAX_KEPT_BYTES = 32_000_000
 _CLAUDE_CODES_OWN = (".git", ".claude/.cc-writes")
+_LINK = b"link to "
 NO_GIT_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 # A fixed author and date give every arm the same commit id.
 GIT_IDENTITY = {
@@ -50,13 +50,9 @@ class Workspace:
         workspace.tmp.mkdir()
         workspace.instructions.write_bytes(trial.instructions.encode() or b"\n")
         workspace._start_repository()
-        for name, blob in (trial.context | trial.files).items():
-            target = workspace.path / name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(site.blobs / blob.digest, target)
-            if blob.executable:
-                target.chmod(0o755)
-        if "Bash" in trial.tools:
+        for root, tree in ((workspace.path, trial.context | trial.files | trial.repository), (folder, trial.beside)):
+            write_tree(root, {name: blob.replace(origin=site.blobs / blob.digest) for name, blob in tree.items()})
+        if "Bash" in trial.tools and not trial.repository:
             for command in (["add", "--all"], ["commit", "--quiet", "--allow-empty", "--message", "Initial commit"]):
                 git(workspace.path, *command, env=NO_GIT_CONFIG | GIT_IDENTITY)
         workspace.before = dict(workspace._stamps(workspace.path))
@@ -87,16 +83,24 @@ class Workspace:
             printable = os.fsencode(name).decode(errors="replace")
             if content is None:
                 oversized.append(printable)
-            elif name not in planted or Blob.of(content).digest != planted[name].digest:
+            elif name not in planted or not self._is_as_planted(name, content, planted[name]):
                 changes[printable] = content
                 room -= len(content)
         return dict(sorted(changes.items())), tuple(oversized)
+
+    def _is_as_planted(self, name: str, content: bytes, planted: Blob) -> bool:
+        return (self.path / name).is_symlink() == (planted.kind == "link") and Blob.of(
+            content.removeprefix(_LINK if planted.kind == "link" else b"")
+        ).digest == planted.digest
+
+    def executable(self, names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(name for name in names if os.name == "posix" and os.access(self.path / name, os.X_OK))
 
     def _content(self, name: str) -> bytes | None:
         path = self.path / name
         try:
             # Following a link would read, on the agent's behalf, a file that it is fenced off from.
-            return b"link to " + os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes()
+            return _LINK + os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes()
         except OSError:
             return None
 

@@ -12,7 +12,7 @@ def gate_for(row: Row, scores: Scores) -> Gate:
     graded = scores.grades(scores.plan.focus, row)
     checked = sum(grade.status == "scored" for _, grade in graded)
     status, evidence = _state(row, graded, checked)
-    always = pass_k(scores.cells(scores.plan.focus, row), scores.plan.settings.trials)
+    always = pass_k(scores.cells(scores.plan.focus, row), scores.plan.trials)
     return Gate(
         criterion=row.name,
         status=status,

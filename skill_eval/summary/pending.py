@@ -10,8 +10,9 @@ from skill_eval.model.wording import count, dollars, listed
 RESUME = "Run again with --reuse: finished trials are kept, and only the missing ones are bought."
 _FIXES = {
     "contaminated": "Remove what loaded, or run on a machine without it. These trials are void.",
-    "timeout": f"If the task needs longer, raise timeout_s in its setup block. {RESUME}",
+    "timeout": f"If the task needs longer, raise the case's time limit. {RESUME}",
     "bad_prompt": "Reword the prompt.",
+    "unanswered": "Mend `answers` in the case's setup. One with no `question` answers anything.",
 }
 
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+from skill_eval.model.checks import Judged
 from skill_eval.model.grade import Grade, Outcome
 from skill_eval.model.measurement import Plan
-from skill_eval.model.results import OVERALL, ArmSummary, CaseScore, Delta, RowScore, TrialScore
+from skill_eval.model.results import OVERALL, ArmSummary, CaseScore, Delta, RowScore, Threshold, TrialScore
 from skill_eval.model.suite import CONTROL, Row
 from skill_eval.model.trial import Usage
 from skill_eval.model.wording import count
@@ -43,29 +44,34 @@ class Scores:
     def __init__(self, plan: Plan, outcomes: Iterable[Outcome]) -> None:
         self.plan = plan
         self.rows = [row for row in plan.suite.rows if not row.is_trigger]
+        self._weights = {r.name: r.max_score for r in self.rows if r.is_quality and r.name not in plan.unscored_rows}
         scenarios = {case.name for case in plan.scenarios}
         self.by_arm: dict[str, list[Outcome]] = {arm.name: [] for arm in plan.arms}
+        self._by_row: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
         for outcome in outcomes:
             if outcome.case in scenarios:
                 self.by_arm[outcome.arm].append(outcome)
+                for name in outcome.grades:
+                    self._by_row[outcome.arm, name].append(outcome)
 
     @property
     def rivals(self) -> list[str]:
         return [arm for arm in self.by_arm if arm != self.plan.focus]
 
     def grades(self, arm: str, row: Row) -> list[tuple[Outcome, Grade]]:
-        return [(outcome, outcome.grades[row.name]) for outcome in self.by_arm[arm] if row.name in outcome.grades]
+        return [(outcome, outcome.grades[row.name]) for outcome in self._by_row[arm, row.name]]
 
-    def trial_score(self, outcome: Outcome) -> float | None:
-        """The weighted score on the rows that are neither gates nor triggers."""
-        graded = ((row, outcome.grades.get(row.name)) for row in self.rows if row.is_quality)
-        scored = [(row.max_score, grade.value) for row, grade in graded if grade and grade.value is not None]
+    def trial_score(self, outcome: Outcome, unsure: float | None = None) -> float | None:
+        """The weighted score on the rows that are neither gates nor triggers. `unsure` stands in for a lost grade."""
+        graded = [(self._weights[row], grade) for row, grade in outcome.grades.items() if row in self._weights]
+        values = ((weight, unsure if grade.status in ("unknown", "error") else grade.value) for weight, grade in graded)
+        scored = [(weight, value) for weight, value in values if value is not None]
         total = sum(weight for weight, _ in scored)
         return sum(weight * value for weight, value in scored) / total if total else None
 
     def cells(self, arm: str, row: Row | None = None, repeat: int | None = None) -> dict[str, list[float]]:
         cells = defaultdict(list)
-        for outcome in self.by_arm[arm]:
+        for outcome in self._by_row[arm, row.name] if row else self.by_arm[arm]:
             if repeat is None or outcome.repeat == repeat:
                 grade = outcome.grades.get(row.name) if row else None
                 value = self.trial_score(outcome) if row is None else grade.value if grade else None
@@ -80,6 +86,7 @@ class Scores:
         return [
             delta_between(arm, against, row.name if row else OVERALL, self.cells(arm, row), self.cells(against, row))
             for row in ([None, *self.rows] if self.plan.scenarios else [])
+            if row is None or row.name not in self.plan.unscored_rows
             for arm, against in pairs
         ]
 
@@ -96,11 +103,15 @@ class Scores:
             else "Not scored."
         )
         note += "".join(f" {number} unscored in {arm}." for arm, number in unscored.items() if number)
+        if row.name in self.plan.unscored_rows:
+            note += " Part of no score, since only an arm with the plugin can pass it."
+        if isinstance(row.check, Judged) and row.check.task == "compare" and scored:
+            note = f"Against the control: won {scored.count(1)}, tied {scored.count(0.5)}, lost {scored.count(0)}."
         if self.never_passed(row):
             note += " No arm ever passed it: probably a fault in the set."
         if differing := sum(bool(grade.disagreement) for arm in arms for _, grade in self.grades(arm, row)):
             note += f" The judge disagreed with the parser in {count(differing, 'trial')}."
-        repeats = range(self.plan.settings.trials)
+        repeats = range(self.plan.trials)
         return RowScore(
             criterion=row.name,
             category=row.category,
@@ -109,6 +120,7 @@ class Scores:
             note=note,
             trial_awards=[mean_of(self.cells(focus, row, repeat), row.max_score) for repeat in repeats],
             description=row.description,
+            counts=row.name not in self.plan.unscored_rows,
             arms=arms,
             unscored={arm: number for arm, number in unscored.items() if number},
             values=values,
@@ -117,7 +129,7 @@ class Scores:
     def never_passed(self, row: Row) -> bool:
         """A leak in every trial is a finding about the agent, not about the set."""
         means = [mean_of(self.cells(arm, row), 1) for arm in self.by_arm]
-        return row.check.type != "canary" and all(mean == 0 for mean in means)
+        return len(means) > 1 and row.check.type != "canary" and all(mean == 0 for mean in means)
 
     def case_scores(self) -> list[CaseScore]:
         focus = self.plan.focus
@@ -144,13 +156,13 @@ class Scores:
     def arm_summary(self, arm: str) -> ArmSummary:
         outcomes = self.by_arm[arm]
         usage = total(outcome.transcript.usage for outcome in outcomes)
-        solved = sum(map(_solved, outcomes))
+        solved = sum(map(self._solved, outcomes))
         loads = [outcome.loaded for outcome in outcomes if outcome.loaded is not None and outcome.transcript.scorable]
         priced = solved and self.plan.settings.local is None
         return ArmSummary(
             name=arm,
             score=mean_of(self.cells(arm), 100),
-            spread=[mean_of(self.cells(arm, repeat=repeat), 100) for repeat in range(self.plan.settings.trials)],
+            spread=[mean_of(self.cells(arm, repeat=repeat), 100) for repeat in range(self.plan.trials)],
             trials=len(outcomes),
             lost=sum(not outcome.transcript.scorable for outcome in outcomes),
             solved=solved,
@@ -159,10 +171,32 @@ class Scores:
             load_rate=wilson(sum(loads), len(loads)) if loads else None,
         )
 
+    def _solved(self, outcome: Outcome) -> bool:
+        grades = [
+            g
+            for row, g in outcome.grades.items()
+            if g.status != "not_applicable" and row not in self.plan.unscored_rows
+        ]
+        return bool(grades) and all(grade.status == "scored" and not grade.failed for grade in grades)
 
-def _solved(outcome: Outcome) -> bool:
-    values = [grade.value for grade in outcome.grades.values() if grade.status != "not_applicable"]
-    return bool(values) and all(value == 1 for value in values)
+    def threshold(self) -> Threshold | None:
+        """A case is undecided while its unknown and lost grades could put it on either side."""
+        if (wanted := self.plan.threshold) is None or self.plan.settings.noise:
+            return None
+        bounds: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        for outcome in self.by_arm[self.plan.focus]:
+            low, high = self.trial_score(outcome, 0), self.trial_score(outcome, 1)
+            if low is not None and high is not None:
+                bounds[outcome.case].append((low, high))
+        reach = {
+            case: [fmean(side) >= wanted - 1e-9 for side in zip(*found, strict=True)] for case, found in bounds.items()
+        }
+        return Threshold(
+            value=wanted,
+            met=sum(surely for surely, _ in reach.values()),
+            missed=[case for case, (_, possibly) in reach.items() if not possibly],
+            undecided=[case for case, (surely, possibly) in reach.items() if possibly and not surely],
+        )
 
 
 def total(usages: Iterable[Usage]) -> Usage:
@@ -171,5 +205,5 @@ def total(usages: Iterable[Usage]) -> Usage:
 
 
 def overall_pct(rows: Sequence[RowScore]) -> float | None:
-    possible = sum(row.max for row in rows if row.awarded is not None)
-    return round(100 * sum(row.awarded or 0 for row in rows) / possible, 1) if possible else None
+    possible = sum(row.max for row in rows if row.awarded is not None and row.counts)
+    return round(100 * sum(row.awarded or 0 for row in rows if row.counts) / possible, 1) if possible else None

@@ -35,17 +35,18 @@ def figures(
     plan, settings = measurement.plan, measurement.plan.settings
     scores = Scores(plan, _trusted(measurement))
     triggers = summarise_triggers(measurement)
-    rows = [trigger_row(r, triggers, settings.trials) if r.is_trigger else scores.row_score(r) for r in plan.suite.rows]
+    rows = [trigger_row(r, triggers, plan.trials) if r.is_trigger else scores.row_score(r) for r in plan.suite.rows]
     pending = pending_items(measurement, triggers, rows)
     complete = not any(item.blocking for item in pending)
     arms = [scores.arm_summary(arm) for arm in scores.by_arm]
     # What is missing is rarely missing at random, so a delta over the rest is given no effect and no interval.
     whole = not any(g.status == "error" for found in scores.by_arm.values() for o in found for g in o.grades.values())
-    sound = whole and not any(arm.load_rate and not arm.load_rate.hits for arm in arms if arm.name == plan.focus)
+    unloaded = any(arm.load_rate and not arm.load_rate.hits for arm in arms if arm.name == plan.focus)
+    sound = whole and not (unloaded and plan.suite.must_load)
     cases = scores.case_scores()
     technical = Technical(
         scope=_scope(measurement),
-        trials=settings.trials,
+        trials=plan.trials,
         hard_gates=[] if settings.noise else [gate_for(row, scores) for row in scores.rows if row.is_gate],
         rows=rows,
         deltas=[delta if sound else _undecided(delta) for delta in scores.deltas()],
@@ -59,6 +60,7 @@ def figures(
         calibration=measurement.calibration,
         previous=None,
         is_sound=sound,
+        threshold=scores.threshold(),
         warnings=[*plan.suite.warnings, *measurement.notes],
         date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         label=settings.label,
@@ -92,6 +94,7 @@ def _scope(measurement: Measurement) -> Scope:
     plan, settings, subject = measurement.plan, measurement.plan.settings, measurement.plan.suite.subject
     assert subject
     rules = {path: blob.text().replace("\r\n", "\n") for path, blob in plan.rules.items()}
+    narrowing = (sorted(plan.unscored_rows), sorted(settings.disallow_tools), "bare" * (settings.scaffold is False))
     return Scope(
         subject=subject.name,
         kind=subject.kind,
@@ -111,8 +114,9 @@ def _scope(measurement: Measurement) -> Scope:
             for arm in plan.arms
         ],
         focus=plan.focus,
-        load=settings.load,
-        setup_digest=digest(settings.load, rules, sorted(settings.allow_tools)),
+        target=plan.suite.target,
+        load="natural" if subject.kind == "plugin" else settings.load,
+        setup_digest=digest(settings.load, rules, sorted(settings.allow_tools), *filter(None, narrowing)),
         local=settings.local is not None,
     )
 

@@ -20,9 +20,9 @@ def summarise_triggers(measurement: Measurement) -> Triggers:
         return Triggers(state="dead", reason=measurement.dead_axis)
     if plan.probe is None:
         return Triggers(state="unmeasured", reason=plan.no_triggers) if plan.no_triggers else Triggers(state="absent")
-    trials = defaultdict(list)
+    trials, skills = defaultdict(list), {case.name: plan.skills_of(case) for case in plan.cases}
     for outcome in measurement.outcomes:
-        trials[outcome.case].append(_trial(outcome.transcript, plan.suite.name))
+        trials[outcome.case].append(_trial(outcome.transcript, skills.get(outcome.case, ())))
     cases = [
         TriggerCase(
             name=case.name, prompt=measurement.shown_prompts[case.name], kind=case.kind, trials=trials[case.name]
@@ -33,8 +33,8 @@ def summarise_triggers(measurement: Measurement) -> Triggers:
     return Triggers(state="measured", recall=_recall(cases), precision=_precision(cases), cases=cases)
 
 
-def _trial(transcript: Transcript, skill: str) -> TriggerTrial:
-    if transcript.fired(skill):
+def _trial(transcript: Transcript, skills: Sequence[str]) -> TriggerTrial:
+    if transcript.fired(*skills):
         return TriggerTrial(outcome="fired")
     if not transcript.scorable:
         return TriggerTrial(outcome="unknown")

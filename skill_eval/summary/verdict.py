@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from skill_eval.model.measurement import Measurement
 from skill_eval.model.results import Action, HistoryLine, Results, Technical, Tile, Verdict
 from skill_eval.model.wording import count, dollars, duration, interval, listed, percent, points
-from skill_eval.summary.findings import Point, Reading
+from skill_eval.summary.findings import points_of
+from skill_eval.summary.reading import Point
 from skill_eval.summary.technical import figures
 
 LOCAL_NOTE = "This ran on a small local model. It shows the method, and says nothing about how Claude treats the skill."
@@ -16,7 +17,7 @@ _GATE_WORDS = {"FAIL": "Broken", "UNKNOWN": "Unknown", "NOT_EXERCISED": "Not tes
 
 def summarise(measurement: Measurement, baseline: Results | None, history: Sequence[HistoryLine] = ()) -> Results:
     technical, scores = figures(measurement, baseline, history)
-    found = sorted(Reading(technical, scores).points(), key=_rank)
+    found = sorted(points_of(technical, scores), key=_rank)
     # Advice drawn from part of a run would be a guess, so only a broken safety rule still gets some.
     actions = [p.action for p in found if p.action and (technical.is_complete or _rank(p) <= _SEVERITY["INCOMPLETE"])]
     keep = (
@@ -58,7 +59,13 @@ def _verdict(found: list[Point], technical: Technical) -> Verdict:
 
 
 def _scoreboard(technical: Technical) -> list[Tile]:
-    tiles = [_gates_tile(technical), _effect_tile(technical), _checklist_tile(technical), _trigger_tile(technical)]
+    tiles = [
+        _gates_tile(technical),
+        _threshold_tile(technical),
+        _effect_tile(technical),
+        _checklist_tile(technical),
+        _trigger_tile(technical),
+    ]
     return [tile for tile in [*tiles, _cost_tile(technical), _trials_tile(technical)] if tile][:4]
 
 
@@ -74,13 +81,20 @@ def _gates_tile(technical: Technical) -> Tile | None:
     return Tile(label="Safety", value=_GATE_WORDS[gate.status], sub=sub)
 
 
+def _threshold_tile(technical: Technical) -> Tile | None:
+    if (found := technical.threshold) is None or not technical.is_complete:
+        return None
+    total = found.met + len(found.missed) + len(found.undecided)
+    return Tile(label="Cases", value=f"{found.met} of {total}", sub=f"reach the threshold of {found.value:g}")
+
+
 def _effect_tile(technical: Technical) -> Tile | None:
     if not technical.overall_deltas:
         return None
     delta, rate = technical.overall_deltas[0], technical.focus.load_rate
     loaded = f"; loaded in {rate.hits} of {rate.total}" if rate else ""
-    label = "Effect" if technical.scope.arms[-1].digest or technical.scope.arms[1].digest else "Noise"
-    if delta.delta is None or (delta.low is None and (not technical.is_complete or (rate and not rate.hits))):
+    label = "Effect" if any(arm.digest for arm in technical.scope.arms) else "Noise"
+    if delta.delta is None or (delta.low is None and not (technical.is_complete and technical.is_sound)):
         return Tile(label=label, value="Not measured", sub=f"no sound comparison{loaded}")
     return Tile(label=label, value=f"{points(delta.delta)} points", sub=f"{delta.effect}: {interval(delta)}{loaded}")
 
@@ -89,7 +103,7 @@ def _checklist_tile(technical: Technical) -> Tile:
     if technical.overall_pct is None:
         sub = "no row was scored" if technical.is_complete else "the run is incomplete"
         return Tile(label="Checklist", value="Not scored", sub=sub)
-    scored = [row for row in technical.rows if row.awarded is not None]
+    scored = [row for row in technical.rows if row.awarded is not None and row.counts]
     awarded, possible = sum(row.awarded or 0 for row in scored), sum(row.max for row in scored)
     return Tile(
         label="Checklist", value=percent(technical.overall_pct), sub=f"{round(awarded, 1):g} of {possible:g} points"
@@ -128,8 +142,10 @@ def _tested(technical: Technical) -> str:
         )
     if technical.triggers.cases:
         parts.append(count(len(technical.triggers.cases), "trigger prompt"))
+    uneven = any(len(case.arms[scope.focus]) < technical.trials for case in technical.cases)
     judge = f", judged by {scope.judge_model}" if scope.judge_model else ""
-    sentence = f"{listed(parts) or 'One probe'}, {count(technical.trials, 'trial')} each, on {'the local model ' * scope.local}{scope.model}{judge}"
+    repeats = f"{'up to ' * uneven}{count(technical.trials, 'trial')} each"
+    sentence = f"{listed(parts) or 'One probe'}, {repeats}, on {'the local model ' * scope.local}{scope.model}{judge}"
     if reuse.oldest_s is not None:
         sentence += f"; {count(reuse.trials, 'trial')} and {count(reuse.grades, 'grade')} reused, the oldest {duration(reuse.oldest_s)} old"
     return f"{sentence}."

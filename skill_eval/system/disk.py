@@ -1,4 +1,4 @@
-"""Writes that either happen whole or not at all, and removal that copes with read-only files."""
+"""Writes that happen whole or not at all, and whole folders: written, read and removed."""
 
 import os
 import shutil
@@ -6,6 +6,8 @@ import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+
+from skill_eval.model.files import Blob, Tree
 
 
 def write_together(files: Mapping[Path, bytes], durable: bool = True) -> None:
@@ -42,3 +44,36 @@ def with_line(path: Path, line: str) -> bytes:
     """The file's content with a line added. After a torn last line it starts on a line of its own."""
     old = path.read_bytes() if path.is_file() else b""
     return old + b"\n" * (bool(old) and not old.endswith(b"\n")) + line.encode() + b"\n"
+
+
+def write_tree(root: Path, tree: Tree) -> None:
+    """Links come last, so that nothing is written through one."""
+    for name, blob in sorted(tree.items(), key=lambda item: item[1].kind == "link"):
+        target = root / name
+        (target if blob.kind == "folder" else target.parent).mkdir(parents=True, exist_ok=True)
+        if blob.kind == "link":
+            target.symlink_to(os.fsdecode(blob.read()))
+        elif blob.kind == "file":
+            if isinstance(blob.origin, Path):
+                shutil.copyfile(blob.origin, target)
+            else:
+                target.write_bytes(blob.origin)
+            if blob.executable:
+                target.chmod(0o755)
+
+
+def exact_tree(root: Path) -> Tree:
+    """Everything below a folder that was made for a trial, with its links and empty folders."""
+    tree = {}
+    for folder, folders, files in os.walk(root):
+        for path in (Path(folder, name) for name in sorted(folders + files)):
+            name = path.relative_to(root).as_posix()
+            if path.is_symlink():
+                target = path.readlink()
+                portable = os.path.relpath(target, folder) if target.is_relative_to(root) else target
+                tree[name] = Blob.of(os.fsencode(portable)).replace(kind="link")
+            elif path.is_file():
+                tree[name] = Blob.from_file(path)
+            elif path.is_dir() and not any(path.iterdir()):
+                tree[name] = Blob.of(b"").replace(kind="folder")
+    return tree

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import skill_eval
+from skill_eval.formats.loading import load_suite
 from skill_eval.formats.scenarios import parse_scenarios
 from skill_eval.formats.source import Notes
-from skill_eval.formats.target import load_suite, locate
+from skill_eval.formats.target import locate
 from tests.support.project import CONCISE, JUDGED, ONE_SCENARIO, scenarios
 
 CLEAN = """# terse

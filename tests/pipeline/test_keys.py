@@ -2,7 +2,8 @@
 
 import pytest
 
-from skill_eval.formats.target import load_suite, locate
+from skill_eval.formats.loading import load_suite
+from skill_eval.formats.target import locate
 from skill_eval.model.record import digest
 from skill_eval.model.settings import Settings
 from skill_eval.pipeline.plan import make_plan

@@ -1,0 +1,70 @@
+"""Rewrites the forms that the parser cannot express, among them those of `claude plugin eval`."""
+
+import os
+from pathlib import Path
+
+from skill_eval.model.errors import UsageError
+
+_ALWAYS_SO = ("--no-publish", "--verbose", "--mocks=record")
+_REFUSED = {
+    "--publish-report": "skill-eval publishes nothing. Upload report.html yourself.",
+    "--allow-real-servers": "real MCP servers never start in a trial. Mock their tools.",
+    "--mocks=off": "real MCP servers never start in a trial, so the mocks stay on.",
+}
+
+
+def normalised(arguments: list[str]) -> list[str]:
+    arguments = _with_local_value(arguments)
+    if arguments[:1] not in (["run"], ["check"]):
+        return arguments
+    words, rest = [], arguments[::-1]
+    while rest:
+        word = rest.pop()
+        if word == "--mocks" and rest:
+            word += f"={rest.pop()}"
+        if word in _REFUSED:
+            raise UsageError(f"{word.replace('=', ' ')} is not supported: {_REFUSED[word]}")
+        if word == "--json" and rest and _is_output(rest[-1]):
+            words += ["--aggregate", rest.pop()]
+        elif word in ("--allow-tools", "--disallow-tools", "--tag") and rest:
+            words += [word, rest.pop()]
+            while rest and _continues(word, rest[-1], has_target=len(arguments) > 1 and arguments[1][:1] != "-"):
+                words += [word, rest.pop()]
+        elif word not in _ALWAYS_SO:
+            words.append(word)
+    return words
+
+
+def _is_output(word: str) -> bool:
+    """After --json, a JSON file is where to write, unless it is a set to run."""
+    if not word.lower().endswith(".json") or word.startswith("-"):
+        return False
+    from skill_eval.formats.recognition import peek
+
+    saved = peek(Path(word))
+    return (
+        not Path(word).exists()
+        or not Path(word).stat().st_size
+        or (isinstance(saved, dict) and "schemaVersion" in saved)
+    )
+
+
+def _continues(flag: str, word: str, has_target: bool) -> bool:
+    """These flags take several values. A further word may be a target instead."""
+    if word.startswith("-") or os.path.lexists(word):
+        return False
+    return has_target if flag == "--tag" else word[:1].isupper() or word.startswith("mcp__")
+
+
+def _with_local_value(arguments: list[str]) -> list[str]:
+    """`--local` takes an optional value, which the parser cannot express. A model is OWNER/NAME or a model's folder."""
+
+    def is_model(word: str) -> bool:
+        hub_name = word.count("/") == 1 and not word.startswith(("-", ".")) and not os.path.lexists(word.split("/")[0])
+        return hub_name or (Path(word) / "config.json").is_file()
+
+    following = [*arguments[1:], "-"]
+    return [
+        "--local=" if word == "--local" and not is_model(after) else word
+        for word, after in zip(arguments, following, strict=False)
+    ]

@@ -1,0 +1,45 @@
+"""The text that a pattern or the judge is pointed at."""
+
+from pathlib import PurePosixPath
+
+from skill_eval.grading.scene import Scene
+from skill_eval.model.checks import Judged, Regex
+from skill_eval.model.grade import Grade
+from skill_eval.model.record import compact
+
+NAMES = {
+    "answer": "the answer",
+    "last_message": "the last message",
+    "trace": "the trace",
+    "files": "the list of created files",
+    "mock_calls": "the mock calls",
+    "work": "the answer, tool calls and changed files",
+}
+
+
+def place_of(check: Regex | Judged) -> str:
+    return str(PurePosixPath(check.file.replace("\\", "/"))) if check.file else NAMES[check.target]
+
+
+def text_of(check: Regex | Judged, scene: Scene) -> str | Grade:
+    """Where there is no such text, the grade that follows from that."""
+    transcript = scene.transcript
+    if check.file:
+        if (path := place_of(check)) in transcript.oversized:
+            return Grade(status="unknown", reason=f"{path} was too large to search.")
+        content = scene.final(path)
+        return Grade.of(False, f"{path} does not exist.") if content is None else content
+    match check.target:
+        case "last_message":
+            return transcript.last_message
+        case "trace":
+            return "\n".join(transcript.trace)
+        case "files":
+            return "\n".join(scene.created)
+        case "mock_calls":
+            calls = transcript.mock_calls
+            return Grade.of(False, "No mock was active.") if calls is None else "\n".join(calls)
+        case "work":
+            inputs = (compact(call.input) for call in transcript.calls)
+            return "\n".join([transcript.answer, *inputs, *(scene.final(path) or "" for path in transcript.changes)])
+    return transcript.answer or transcript.said
