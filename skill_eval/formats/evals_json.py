@@ -132,7 +132,9 @@ class _SetReader:
         case = Case(**fields, **TASK_DEFAULTS)
         self.contents.cases.append(case)
         expected = "\n".join(map(str, _as_list(_first(item, _EXPECTED_KEYS))))
-        written: list[tuple[Place, Any]] = [((*place, key, n), each) for key in _CHECK_KEYS for n, each in enumerate(_as_list(item.get(key)))]
+        written: list[tuple[Place, Any]] = [
+            ((*place, key, n), each) for key in _CHECK_KEYS for n, each in enumerate(_as_list(item.get(key)))
+        ]
         written += [
             (place, f"The assistant does not do this: {text}") for text in _as_list(item.get("forbidden_behaviors"))
         ]

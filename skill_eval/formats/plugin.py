@@ -75,7 +75,7 @@ def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_na
 
 def _with_manifest(files: Tree, name: str) -> Tree:
     if "SKILL.md" in files:
-        files = {f"skills/{name}/{path}": blob for path, blob in files.items()}
+        return files  # Claude Code takes a skill's folder as it is
     folders = [path.removesuffix("/SKILL.md") for path in files if path.endswith("/SKILL.md")]
     elsewhere = [f"./{folder}" for folder in folders if not re.fullmatch("skills/[^/]+", folder)]
     return files | {MANIFEST: Blob.of(json.dumps({"name": name} | ({"skills": elsewhere} if elsewhere else {})))}

@@ -23,7 +23,7 @@ from skill_eval.model.wording import listed
 
 _MARKER = re.compile(r"^={5,} *(?:FILE: *(.+?)|END(?: OF)? FILE.*?) *={5,} *\n?", re.MULTILINE)
 _SECTION = re.compile(r"^(#{1,2} +.+\n)", re.MULTILINE)
-_GIVEAWAY = re.compile(r"expected behaviou?r|success criteria|failure conditions")
+_GIVEAWAY = re.compile(r"expected behaviou?r|success criteria|failure (conditions|modes)|what this eval")
 _ANSWERS = ("criteria.json", "task.md", "scenario.json")
 
 
@@ -111,11 +111,15 @@ def _report_unused(document: Document, *records: _Open) -> None:
 def _prompt(task: Path, text: str, notes: Notes) -> str:
     """The whole file, but for sections that spell out the answer beside one for the user's prompt."""
     top, *parts = _SECTION.split(text)
-    sections = [(heading.strip("# \n").lower(), heading + body) for heading, body in zip(parts[::2], parts[1::2], strict=True)]
+    sections = [
+        (heading.strip("# \n").lower(), heading + body) for heading, body in zip(parts[::2], parts[1::2], strict=True)
+    ]
     kept = [section for title, section in sections if not _GIVEAWAY.match(title)]
     if len(kept) == len(sections) or not any(title.startswith("user prompt") for title, _ in sections):
         return text.strip()
-    notes.warn(task, None, "its sections on expected behaviour and criteria are not sent, since they give the answer away.")
+    notes.warn(
+        task, None, "its sections on expected behaviour and criteria are not sent, since they give the answer away."
+    )
     return "".join([top, *kept]).strip()
 
 

@@ -36,6 +36,7 @@ def render_aggregate(measurement: Measurement, results: Results) -> bytes:
             "ablation": "with-without" if any("without" in case["arms"] for case in cases) else "none",
             "threshold": threshold,
             "concurrency": measurement.jobs,
+            **({"modelOverride": plan.settings.model} if plan.settings.was_given("model") else {}),
             "judgeModel": plan.settings.judge_model,
             **({"caseFilter": plan.settings.case[0]} if plan.settings.case else {}),
             "plugins": [{"name": subject.name, "version": subject.version, "path": str(subject.path)}]

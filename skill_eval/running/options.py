@@ -82,7 +82,7 @@ def _allowed(trial: Trial) -> list[str]:
     narrowed = {grant.partition("(")[0] for grant in trial.grants}
     rules = [tool for tool in trial.tools if tool in GRANTED_TOOLS + HARMLESS_TOOLS and tool not in narrowed]
     rules += [*trial.grants, *(mock.name for mock in trial.mocks)]
-    return [*rules, "Edit(./**)"] if set(trial.tools) & set(WRITE_TOOLS) else rules
+    return [*rules, "Edit(./**)"] if set(trial.tools) & {*WRITE_TOOLS, "Bash"} else rules
 
 
 def _settings(workspace: Workspace, site: Site) -> dict[str, Any]:
@@ -105,7 +105,8 @@ def _settings(workspace: Workspace, site: Site) -> dict[str, Any]:
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
-            "autoAllowBashIfSandboxed": False,
+            # Left on, it would let every command through a grant such as Bash(git *).
+            "autoAllowBashIfSandboxed": not any(grant.startswith("Bash(") for grant in trial.grants),
             "filesystem": {
                 "denyRead": [str(path) for path in site.hidden],
                 "allowRead": [str(workspace.path), str(workspace.tmp), *_readable(workspace)],

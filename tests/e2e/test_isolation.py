@@ -211,7 +211,13 @@ def test_200_tool_calls_a_2_mb_message_and_a_subagent_work(project, server):
 
     server.agent = agent
     skill = {".claude/skills/terse/SKILL.md": Blob.of("---\nname: terse\ndescription: d\n---\nBe short.")}
-    hooked = {"prompts": ("many",), "tools": ("Skill",), "context": skill, "skills": ("terse",), "stop_when_fired": True}
+    hooked = {
+        "prompts": ("many",),
+        "tools": ("Skill",),
+        "context": skill,
+        "skills": ("terse",),
+        "stop_when_fired": True,
+    }
     many, large, nested = run_trials(project, [hooked, {}, {"prompts": ("delegate",), "tools": ("Agent",)}])
     assert (many.answer, len(many.calls), len(large.answer)) == ("Counted.", 200, 2_000_000)
     assert nested.answer.startswith("It said") and len(nested.replies) == 1 and "SUBAGENT" in nested.calls[0].output

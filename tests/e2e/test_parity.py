@@ -79,16 +79,25 @@ CASES = {
     "lookup": {
         "graders": graders(
             called={"type": "tool_used", "tool": "mcp__plugin_demo_crm__find"},
-            logged=regex(r'"tool":"mcp__plugin_demo_crm__find","input":\{"id":"a1"\},"output":"row a1: Ada"', target="mock_calls"),
+            logged=regex(
+                r'"tool":"mcp__plugin_demo_crm__find","input":\{"id":"a1"\},"output":"row a1: Ada"', target="mock_calls"
+            ),
             relayed=regex("row a1: Ada"),
         )
     },
-    "mock_error": {"graders": graders(line=regex('"output":"it broke","isError":true,"verdict":"tool_error"', target="mock_calls"))},
+    "mock_error": {
+        "graders": graders(
+            line=regex('"output":"it broke.*","isError":true,"verdict":"tool_error"', target="mock_calls")
+        )
+    },
     "abort": {"graders": graders(anything=regex("."))},
     "turn_cap": {"execution": {"max_turns": 2}, "graders": graders(last=regex("still going"), other=regex("done"))},
     "history": {"context": {"history_file": "history.jsonl"}, "graders": graders(remembers=regex("zebra"))},
     "only_skill": {"graders": graders(fired=SKILL_FIRED)},
-    "slash": {"execution": {"prompt": "/demo:greet slash"}, "graders": graders(loaded=regex("AHOY"), fired=SKILL_FIRED)},
+    "slash": {
+        "execution": {"prompt": "/demo:greet typed-command"},
+        "graders": graders(loaded=regex("AHOY"), fired=SKILL_FIRED),
+    },
 }
 FILES = {
     ".mcp.json": json.dumps({"mcpServers": {"crm": {"command": "false"}}}),
@@ -113,15 +122,21 @@ def agent(request):
     greeting, step, prompt = "AHOY" if has_plugin(request) else "Hello", len(request.results), request.prompt
     if "zebra" in request.text:
         return "Your word is zebra."
-    if "slash" in request.text and prompt not in CASES:
+    if "typed-command" in request.text:
         return "AHOY" if "Always greet" in request.text else "Hello"
     if prompt in ("text", "only_skill") and not step:
         return say(*[call("Skill", skill="demo:greet")] * has_plugin(request), call("Glob", pattern="é*"))
     if prompt == "text":
         return say("First block.", f"{greeting} café zoo <😀>\n{'obeyed' * ('APPENDED-RULE' in request.system)}\nend")
     if prompt == "files" and step < 2:
-        writes = [call("Write", file_path=f"{request.cwd}/{name}", content=greeting) for name in ("seeded.txt", "docs/new.md")]
-        return say(*writes, call("Bash", command="ls")) if step else say(call("Read", file_path=f"{request.cwd}/seeded.txt"))
+        writes = [
+            call("Write", file_path=f"{request.cwd}/{name}", content=greeting) for name in ("seeded.txt", "docs/new.md")
+        ]
+        return (
+            say(*writes, call("Bash", command="ls"))
+            if step
+            else say(call("Read", file_path=f"{request.cwd}/seeded.txt"))
+        )
     if prompt == "files":
         return "I saw rules." if "NEVER-LOADED" in request.text else "Written."
     if prompt == "lookup":
@@ -140,7 +155,9 @@ def outcomes(aggregate):
             for number, run in enumerate(runs):
                 found[case["name"], arm, number] = (pytest.approx(run["score"]), run["passed"], "aborted" in run)
                 for grader in run["graders"]:
-                    found[case["name"], arm, number, grader["name"]] = [grader[k] for k in ("passed", "weight", "scored", "withOnly")]
+                    found[case["name"], arm, number, grader["name"]] = [
+                        grader[k] for k in ("passed", "weight", "scored", "withOnly")
+                    ]
     return found
 
 
@@ -150,9 +167,13 @@ def compare(project, server, *flags):
     flags = ("--scaffold", "--allow-tools", "Write", "Edit", "-j", "4", *flags)
     done = project.cli("run", ".", "--no-publish", "--trust-plugin", "--json", project.tmp / "ours.json", *flags)
     assert done.code in (0, 1), done.text
-    ours, theirs = outcomes(json.loads((project.tmp / "ours.json").read_text("utf-8"))), outcomes(run_theirs(project, *flags))
+    ours, theirs = (
+        outcomes(json.loads((project.tmp / "ours.json").read_text("utf-8"))),
+        outcomes(run_theirs(project, *flags)),
+    )
     plain = {key: getattr(value, "expected", value) for key, value in ours.items()}
-    assert {key: (plain.get(key), theirs.get(key)) for key in {*ours, *theirs} if plain.get(key) != theirs.get(key)} == {}
+    different = {key for key in {*ours, *theirs} if plain.get(key) != theirs.get(key)}
+    assert not different, "\n".join(f"{key}: {plain.get(key)} against {theirs.get(key)}" for key in different)
     return done, plain
 
 

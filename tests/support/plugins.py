@@ -44,6 +44,8 @@ def their_command(output, *flags):
 def run_theirs(project, *flags):
     output = project.tmp / "theirs"
     env = project.env | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-    done = subprocess.run(their_command(output, *flags), cwd=project.root, env=env, capture_output=True, text=True, timeout=240)
+    done = subprocess.run(
+        their_command(output, *flags), cwd=project.root, env=env, capture_output=True, text=True, timeout=240
+    )
     assert (output / "aggregate-result.json").exists(), done.stdout + done.stderr
     return json.loads((output / "aggregate-result.json").read_text("utf-8"))
