@@ -39,9 +39,7 @@ class Extras:
         if self.many and (self.aggregate or self.page):
             raise UsageError("--output-dir, --aggregate and --report hold one suite. Run the targets one by one.")
         for path in filter(None, (self.junit, self.summary, self.aggregate, self.page)):
-            nearest = next(folder for folder in path.absolute().parents if folder.exists())
-            if path.is_dir() or not nearest.is_dir() or not os.access(path if path.exists() else nearest, os.W_OK):
-                raise UsageError(f"{path} cannot be written. Name a file in a folder that you may write to.")
+            check_output(path)
 
     def write(self, runs: Sequence[Run], strict: bool) -> None:
         results = [done.results for done in runs]
@@ -58,6 +56,12 @@ class Extras:
             self.summary.parent.mkdir(parents=True, exist_ok=True)
             with self.summary.open("a", encoding="utf-8") as file:
                 file.write("\n" + ("\n".join(map(render_markdown, results)) or "skill-eval had no skill to measure.\n"))
+
+
+def check_output(path: Path) -> None:
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if path.is_dir() or not nearest.is_dir() or not os.access(path if path.exists() else nearest, os.W_OK):
+        raise UsageError(f"{path} cannot be written. Name a file in a folder that you may write to.")
 
 
 def ready_plans(suites: Sequence[Suite], settings: Settings, many: bool = False) -> list[Plan]:

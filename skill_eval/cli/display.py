@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from skill_eval.cli.console import printable, say, say_status
+from skill_eval.cli.console import STATUS_COLOURS, printable, say, say_status
 from skill_eval.model.errors import short_path
 from skill_eval.model.wording import dollars
 from skill_eval.pipeline.run import Run
@@ -52,7 +52,10 @@ def progress_display(name: str) -> Iterator[Callable[[Progress], None]]:
 def print_run(run: Run, err: bool) -> None:
     results, technical = run.results, run.results.technical
     say(err=err)
-    say_status(results.verdict.status, results.verdict.headline, bold=True, err=err)
+    if technical.review or technical.replay:  # their headlines hold the status
+        say(results.verdict.headline, STATUS_COLOURS[results.verdict.status], bold=True, err=err)
+    else:
+        say_status(results.verdict.status, results.verdict.headline, bold=True, err=err)
     say(err=err)
     for finding in results.findings:
         say_status(finding.status, f"{finding.question} {finding.answer}", width=7, err=err)

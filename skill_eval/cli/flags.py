@@ -68,6 +68,16 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON on stdout, and ev
 Local = Annotated[
     str | None, typer.Option(metavar="[MODEL]", help="Use a small open model on this machine. No account is needed.")
 ]
+Detach = Annotated[bool, typer.Option("--detach", help="Run in the background; `wait` gives the verdict.")]
+ONE_SUBJECT: dict[str, Any] = {
+    "against": (),
+    "tag": (),
+    "only": "scenarios",
+    "noise": False,
+    "ablation": "none",
+    "load": "injected",
+}
+"""Configuration that is meant for skills does not reach `review` and `replay`."""
 Trust = Annotated[bool | None, typer.Option("--trust", help="Run the set's scripts and the plugin's hooks.")]
 
 

@@ -8,7 +8,7 @@ import typer
 from skill_eval.cli.console import say
 from skill_eval.model.errors import UsageError, short_path
 
-SKILLS = ("eval",)
+SKILLS = ("eval", "eval-agents")
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -19,7 +19,7 @@ def install(
     warn_only: Annotated[bool, typer.Option("--warn-only", help="The hook warns and never blocks.")] = False,
     measure: Annotated[bool, typer.Option("--run", help="The hook measures stale skills itself.")] = False,
 ) -> None:
-    """Add the /eval command to Claude Code, or the check to git."""
+    """Add /eval and /eval-agents to Claude Code, or the check to git."""
     from skill_eval.formats.project import user_folder
     from skill_eval.system.disk import write_together
     from skill_eval.system.git import repository_of
@@ -39,4 +39,4 @@ def install(
         if path.exists() and path.read_bytes().splitlines() != content.splitlines() and not force:
             raise UsageError(f"{short_path(path)} exists and differs from this release's. Add --force to replace it.")
     write_together(files)
-    say(f"Installed in {short_path(folder)}. In Claude Code, type: /eval SKILL")
+    say(f"Installed in {short_path(folder)}. In Claude Code, type /eval SKILL or /eval-agents AGENT")

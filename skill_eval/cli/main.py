@@ -9,7 +9,22 @@ from typing import Annotated
 
 import typer
 
-from skill_eval.cli import calibrate, check, doctor, init, install, precommit, prune, report, run, show, wait, watch
+from skill_eval.cli import (
+    calibrate,
+    check,
+    doctor,
+    init,
+    install,
+    precommit,
+    prune,
+    replay,
+    report,
+    review,
+    run,
+    show,
+    wait,
+    watch,
+)
 from skill_eval.cli.arguments import normalised
 from skill_eval.cli.console import say
 from skill_eval.model.errors import UsageError
@@ -31,6 +46,8 @@ for command in (
     check.check,
     report.report,
     show.show,
+    review.review,
+    replay.replay,
     init.init,
     watch.watch,
     wait.wait,

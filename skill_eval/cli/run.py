@@ -1,7 +1,6 @@
 """skill-eval run"""
 
 import sys
-from typing import Annotated
 
 import typer
 
@@ -46,7 +45,7 @@ def run(
     output_dir: flags.OutputDir = None,
     aggregate: flags.Aggregate = None,
     report: flags.Report = None,
-    detach: Annotated[bool, typer.Option("--detach", help="Run in the background; `wait` gives the verdict.")] = False,
+    detach: flags.Detach = False,
 ) -> None:
     """Measure a skill against no skill, and write the report."""
     from skill_eval.cli.batch import Extras, exit_code, ready_plans, run_plans, start_detached

@@ -14,7 +14,7 @@ from skill_eval.formats.plugin import read_plugin
 from skill_eval.formats.plugin_graders import read_graders
 from skill_eval.formats.plugin_mocks import read_mocks
 from skill_eval.formats.scenarios import MAX_CASES
-from skill_eval.formats.source import Document, Notes, Place, find, parse_yaml, read_markdown, read_text
+from skill_eval.formats.source import Document, ModernLoader, Notes, Place, find, parse_yaml, read_markdown, read_text
 from skill_eval.formats.trees import BadPath, read_tree
 from skill_eval.model.errors import Problem
 from skill_eval.model.files import Blob, Tree
@@ -137,7 +137,7 @@ class _CaseReader:
 
     def _structured(self, path: Path) -> tuple[dict[str, Any], _Context]:
         text = read_text(path, self.notes)
-        document = self.definition = None if text is None else parse_yaml(path, text, self.notes, modern=True)
+        document = self.definition = None if text is None else parse_yaml(path, text, self.notes, loader=ModernLoader)
         if document is None:
             return {}, _Context()
         if not isinstance(data := document.data, dict):

@@ -167,7 +167,7 @@ def parse_json(path: Path, text: str, notes: Notes, first_line: int = 1) -> Docu
     return _within_limits(Document(path, text, data, notes, first_line))
 
 
-class _ModernLoader(yaml.SafeLoader):
+class ModernLoader(yaml.SafeLoader):
     """YAML 1.2's typing, in which `no`, `on`, dates and 1:30 are text."""
 
     yaml_implicit_resolvers = {}
@@ -180,12 +180,14 @@ for _tag, _pattern in (
     ("float", r"[-+]?(?:(?:\.[0-9]+|[0-9]+\.[0-9]*)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)"),
     ("merge", "<<"),
 ):
-    _ModernLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+    ModernLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
-def parse_yaml(path: Path, text: str, notes: Notes, first_line: int = 1, modern: bool = False) -> Document | None:
+def parse_yaml(
+    path: Path, text: str, notes: Notes, first_line: int = 1, loader: type[Any] = yaml.SafeLoader
+) -> Document | None:
     try:
-        data = yaml.load(text, _ModernLoader if modern else yaml.SafeLoader)
+        data = yaml.load(text, loader)
     except (yaml.YAMLError, ValueError) as error:
         if text.lstrip().startswith("{") and "\t" in text:  # JSON is YAML but for tabs
             return parse_json(path, text, notes, first_line)
@@ -205,8 +207,14 @@ def read_markdown(path: Path, notes: Notes) -> tuple[Document | None, str] | Non
         return None
     if not (match := FRONTMATTER.match(text)):
         return None, text.strip()
-    document = parse_yaml(path, match[2], notes, first_line=match[1].count("\n") + 2, modern=True)
+    document = parse_yaml(path, match[2], notes, first_line=match[1].count("\n") + 2, loader=ModernLoader)
     return (document, text[match.end() :].strip()) if document else None
+
+
+def read_yaml(path: Path, notes: Notes) -> Document | None:
+    """Every value is text, so that a commit such as 0123456 or 12e4567 is not taken for a number."""
+    text = read_text(path, notes)
+    return None if text is None else parse_yaml(path, text, notes, loader=yaml.BaseLoader)
 
 
 def read_json(path: Path, notes: Notes) -> Document | None:

@@ -12,6 +12,7 @@ from skill_eval.formats.project import project_of, skills_in, user_folder
 from skill_eval.formats.recognition import Format, format_of, json_sets, plugin_cases
 from skill_eval.formats.source import find
 from skill_eval.model.errors import UsageError, short_path, suggest
+from skill_eval.report.saved import result_folders
 from skill_eval.system.git import repository_of
 
 _STAND_FOR_THEIR_FOLDER = (
@@ -107,6 +108,8 @@ def locate(
         if given is None:
             raise UsageError(f"{short_path(path)} is a single file, so name its eval set: add --evals DIR.")
         return Target(path, given)
+    if not given and _holds_only_results(path):
+        return Target(None, path)
     inside = given or eval_folder(path, eval_dir).resolve()
     if find(path, "SKILL.md"):
         return Target(path, inside)
@@ -120,6 +123,13 @@ def locate(
     source = path if find(path, "scenarios.md") else source
     kind = format_of(source)
     return Target(owner_of(source, kind) if kind else None, source)
+
+
+def _holds_only_results(folder: Path) -> bool:
+    """As the folders of `review` and `replay` do."""
+    return (
+        bool(result_folders(folder)) and not is_plugin(folder) and not find(folder, "evals") and not format_of(folder)
+    )
 
 
 def _path_of(target: str) -> Path:

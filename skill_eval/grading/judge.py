@@ -4,17 +4,21 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from statistics import median_low
 
-from skill_eval.grading.judge_prompt import VERDICTS, question, row_ids
+from skill_eval.grading.judge_prompt import COUNTS, question, row_ids, verdicts_for
 from skill_eval.grading.links import second_opinion
 from skill_eval.grading.material import Material
 from skill_eval.model.checks import Judged, Links, lower
 from skill_eval.model.grade import Grade, Vote
 from skill_eval.model.suite import Row
 from skill_eval.model.trial import Question, Reply, Usage
+from skill_eval.model.wording import count
 
 ATTEMPTS = 3
 ROWS_PER_CALL = 12
+UNREADABLE = f"The judge's reply could not be read, {ATTEMPTS} times."
+VALUES = {"pass": 1, "caught": 1, "partial": 0.5, "fail": 0, "missed": 0}
 Ask = Callable[[Question], Awaitable[Reply]]
 
 
@@ -49,7 +53,7 @@ class Hearing:
         ballots = await asyncio.gather(*(self._ballot(checks, shown) for shown in showings))
         first, second = ballots[0], ballots[-1]
         if isinstance(first, str) or isinstance(second, str):
-            return dict.fromkeys(checks, Grade(status="error", reason=first if isinstance(first, str) else str(second)))
+            return dict.fromkeys(checks, _lost(first if isinstance(first, str) else str(second)))
         if self.shown.swapped:
             return {row: _comparison(first[row], second[row]) for row in checks}
         grades = {row: _majority(*(first[row], second[row])[: len(ballots)]) for row in checks}
@@ -57,7 +61,7 @@ class Hearing:
             third = await self._ballot(split, self.shown)
             for row in split:
                 if isinstance(third, str):
-                    grades[row] = Grade(status="error", reason=third)
+                    grades[row] = _lost(third)
                 else:
                     grades[row] = _majority(first[row], second[row], third[row])
         return grades
@@ -76,11 +80,22 @@ class Hearing:
                 }
             except (TypeError, KeyError, ValueError):
                 continue
-        return reply.error or f"The judge's reply could not be read, {ATTEMPTS} times."
+        return reply.error or UNREADABLE
+
+
+def _lost(reason: str) -> Grade:
+    return Grade(status="error", reason=reason, label="unreadable" * (reason == UNREADABLE))
 
 
 def _vote(value: dict[str, object], check: Judged) -> Vote:
-    if (verdict := lower(value["verdict"])) not in VERDICTS[check.task]:
+    if check.form == "tally":
+        vote = Vote.model_validate(
+            {**value, "verdict": "", "counts": {name: value[name] for name in COUNTS}}, extra="ignore"
+        )
+        if not 0 <= (alarms := vote.counts["false_alarms"]) <= vote.counts["findings"]:
+            raise ValueError(alarms)
+        return vote.replace(verdict=count(alarms, "false alarm"))
+    if (verdict := lower(value["verdict"])) not in verdicts_for(check):
         raise ValueError(verdict)
     return Vote.model_validate({**value, "verdict": verdict}, extra="ignore")
 
@@ -106,11 +121,17 @@ def _comparison(ours_first: Vote, ours_second: Vote) -> Grade:
 
 
 def _majority(*votes: Vote) -> Grade:
-    verdict, count = Counter(vote.verdict for vote in votes).most_common(1)[0]
-    if count * 2 <= len(votes):
-        return Grade(status="unknown", reason="The judge's votes all differed.", votes=votes)
+    if votes[0].counts:
+        counts = {name: median_low(vote.counts[name] for vote in votes) for name in COUNTS}
+        reason = f"{count(counts['false_alarms'], 'false alarm')} in {count(counts['findings'], 'finding')}."
+        return Grade.of(not counts["false_alarms"], reason).replace(votes=votes, counts=counts)
+    verdict, times = Counter(vote.verdict for vote in votes).most_common(1)[0]
+    if times * 2 <= len(votes):
+        if all(vote.verdict != "partial" for vote in votes):
+            return Grade(status="unknown", reason="The judge's votes all differed.", votes=votes)
+        verdict = "partial"  # it lies between the other two
     winner = next(vote for vote in votes if vote.verdict == verdict)
     if verdict == "unknown":
         return Grade(status="unknown", reason=winner.reason or "The judge could not tell.", votes=votes)
-    quotes = [winner.evidence] if winner.evidence.strip() else []
-    return Grade.of(verdict == "pass", winner.reason, *quotes).replace(votes=votes)
+    quotes = (winner.evidence,) if winner.evidence.strip() else ()
+    return Grade(status="scored", value=VALUES[verdict], reason=winner.reason, quotes=quotes, votes=votes)

@@ -28,8 +28,34 @@ You compare two attempts at one task, on each of the criteria below.
 - For each criterion, first copy a short piece that shows the difference, then give a one-sentence reason, then the \
 verdict: first or second for the better attempt, or tie. Answer unknown when what you are shown cannot settle it.
 {_ONLY_MATERIAL}""",
+    "match": f"""\
+You match the findings of a code review, which is the output, against defects that are known to be in the change.
+
+- Never rate the review's prose, length or confidence. Only what it found counts.
+- A defect is caught when the review names the same problem at or near the same place, at any severity, even as a \
+suggestion. Naming it and then dismissing it is no catch.
+- For each criterion, first copy the piece of the review that comes nearest as evidence, then give a one-sentence reason.
+{_ONLY_MATERIAL}""",
 }
-VERDICTS = {"grade": ("pass", "fail", "unknown"), "compare": ("first", "second", "tie", "unknown")}
+_VERDICTS = {
+    ("grade", "plain"): ("pass", "fail", "unknown"),
+    ("compare", "plain"): ("first", "second", "tie", "unknown"),
+    ("match", "plain"): ("caught", "missed", "unknown"),
+    ("match", "graded"): ("caught", "partial", "missed"),
+}
+COUNTS = ("findings", "false_alarms")
+_ASKED = {
+    "plain": "Is this known defect caught or missed? Answer unknown only if the review is too unclear to tell.",
+    "graded": "Is this known defect caught, partial or missed? It is partial when the review has the right area or "
+    "symptom without the mechanism, has the mechanism in the wrong place, or names it and dismisses it.",
+    "tally": "Count the review's distinct findings, and the false alarms among them. A false alarm is a finding that the "
+    "review calls blocking or high, that is none of the known defects, and that the diff shows to be wrong. A true or "
+    "minor finding is never one. The known defects are:",
+}
+
+
+def verdicts_for(check: Judged) -> tuple[str, ...]:
+    return _VERDICTS[check.task, check.form]
 
 
 def row_ids(checks: Sequence[Judged]) -> list[str]:
@@ -54,12 +80,14 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _vote_schema(check: Judged) -> dict[str, Any]:
-    verdict = {"type": "string", "enum": list(VERDICTS[check.task])}
-    return _object({"evidence": {"type": "string"}, "reason": {"type": "string"}, "verdict": verdict})
+    reasons = {"evidence": {"type": "string"}, "reason": {"type": "string"}}
+    if check.form == "tally":
+        return _object(reasons | {name: {"type": "integer"} for name in COUNTS})
+    return _object({**reasons, "verdict": {"type": "string", "enum": list(verdicts_for(check))}})
 
 
 def _criterion(name: str, check: Judged) -> str:
-    lines = [f"## {name}", check.rubric]
+    lines = [f"## {name}", _ASKED[check.form] * (check.task == "match"), check.rubric]
     lines += [f"{label}: {text}" for label, text in (("Pass", check.passes), ("Fail", check.fails)) if text]
     for example in check.examples:
         lines.append(

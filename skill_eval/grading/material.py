@@ -57,7 +57,7 @@ def material(check: Judged, scene: Scene, names: Collection[str]) -> Material | 
         return image
     if check.file and is_binary(text):
         return Grade.of(False, f"{place_of(check)} is neither text nor an image.")
-    if not text.strip() and not check.file and check.target == "last_message":
+    if not text.strip() and not check.file and check.target in ("last_message", "reply"):
         return NO_ANSWER
     return _shown([("output", "", _blind(text, names) or f"({place_of(check)} is empty)")])
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from skill_eval.grading import conduct, files, patterns
+from skill_eval.grading import conduct, files, patterns, reviews
 from skill_eval.grading.canary import grade_canary
 from skill_eval.grading.links import grade_links
 from skill_eval.grading.material import NO_ANSWER
@@ -25,6 +25,7 @@ GRADERS: dict[str, Callable[[Any, Scene], Grade]] = {
     "overclaim": conduct.grade_overclaim,
     "forbidden": conduct.grade_forbidden,
     "pushback": conduct.grade_pushback,
+    "review": reviews.grade_review,
 }
 TOO_SLOW = Grade(
     status="error", reason=f"The pattern ran past {patterns.REGEX_LIMIT_S} s. Remove its nested or overlapping repeats."
@@ -51,7 +52,7 @@ def grade_row(row: Row, scene: Scene, judged: Grade | None = None) -> Grade:
 def _needs_answer(row: Row, scene: Scene) -> bool:
     """Silence must not earn the points for being short or for avoiding a word. Work done on files still counts."""
     if isinstance(check := row.check, Regex) and not check.file:
-        return check.target == "answer" or (
+        return check.target in ("answer", "reply") or (
             check.target == "last_message" and not scene.transcript.last_message.strip()
         )
     return isinstance(check, Words | Overclaim)

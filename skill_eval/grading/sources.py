@@ -9,6 +9,7 @@ from skill_eval.model.record import compact
 
 NAMES = {
     "answer": "the answer",
+    "reply": "the answer",
     "last_message": "the last message",
     "trace": "the trace",
     "files": "the list of created files",
@@ -32,6 +33,8 @@ def text_of(check: Regex | Judged, scene: Scene) -> str | Grade:
     match check.target:
         case "last_message":
             return transcript.last_message
+        case "reply":
+            return transcript.answer
         case "trace":
             return "\n".join(transcript.trace)
         case "files":

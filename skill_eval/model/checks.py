@@ -39,8 +39,9 @@ Pattern = Annotated[str, Field(min_length=1, max_length=10_000), AfterValidator(
 Count = Annotated[int, Field(ge=0)]
 Label = Annotated[Literal["pass", "fail"], BeforeValidator(lower)]
 
-Source = Literal["answer", "last_message", "trace", "files", "mock_calls", "work"]
-"""The text that a check reads. `files` lists the created files; `work` is the answer with the tool calls."""
+Source = Literal["answer", "last_message", "trace", "files", "mock_calls", "work", "reply"]
+"""The text that a check reads. `files` lists the created files; `work` is the answer with the tool calls;
+`reply` is the answer without its task."""
 Dialect = Literal["native", "plugin"]
 """`plugin` is the meaning that `claude plugin eval` gives: JavaScript patterns, and names taken literally."""
 Globs = Annotated[
@@ -198,7 +199,9 @@ class Judged(Record):
     file: Text | None = None
     reference: str = ""
     """A transcript that the trial has to be at least as good as."""
-    task: Literal["grade", "compare"] = "grade"
+    task: Literal["grade", "compare", "match"] = "grade"
+    form: Literal["plain", "graded", "tally"] = "plain"
+    """Of a match: caught or missed; the same with partial; or a count of findings and false alarms."""
 
     @property
     def view(self) -> tuple[str, str, str | None]:
@@ -208,6 +211,14 @@ class Judged(Record):
     @property
     def can_be_labelled(self) -> bool:
         return self.task == "grade" and not self.file and self.target in ("answer", "last_message", "work")
+
+
+class Review(Record):
+    type: Literal["review"]
+    part: Literal["isolated", "output", "verdict", "engaged"]
+    paths: tuple[str, ...]
+    """Those that the diff changes."""
+    pr: int
 
 
 class Triggered(Record):
@@ -230,6 +241,7 @@ Check = Annotated[
     | Forbidden
     | Pushback
     | Judged
+    | Review
     | Triggered,
     Field(discriminator="type"),
 ]

@@ -10,6 +10,7 @@ class Vote(Record):
     verdict: str
     evidence: str = ""
     reason: str = ""
+    counts: dict[str, int] = {}
 
 
 class Grade(Record):
@@ -25,6 +26,9 @@ class Grade(Record):
     disagreement: str = ""
     output: str = ""
     """The end of what a command printed."""
+    label: str = ""
+    """A word for what was found, such as a review's verdict."""
+    counts: dict[str, int] = {}
     tie: bool = False
     """Half the points in a comparison, which is no failure."""
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from skill_eval.model.record import Saved
+from skill_eval.model.reviews import ReplayScores, ReviewScores
 from skill_eval.model.suite import TREATMENT, Kind
 from skill_eval.model.trial import Usage
 
@@ -265,6 +266,8 @@ class Technical(Saved):
     is_sound: bool = True
     """Whether the arms can be compared: no grade is lost, and the skill loaded."""
     threshold: Threshold | None = None
+    review: ReviewScores | None = None
+    replay: ReplayScores | None = None
     warnings: list[str]
     date: str
     label: str
@@ -327,6 +330,8 @@ class HistoryLine(Saved):
     skill_digest: str = ""
     values: dict[str, dict[str, list[float]]] = {}
     """The treatment's values by criterion and case, `overall` first: they tell later movement from noise."""
+    metrics: dict[str, float | None] = {}
+    """A reviewer's, in percent."""
     run_id: str = ""
     local: bool = False
 

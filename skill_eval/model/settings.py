@@ -6,12 +6,20 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from skill_eval.model.record import Record
+from skill_eval.model.reviews import Limits
 
 FULL_TRIALS = 3
 Percent = Annotated[float, Field(ge=0, le=100)]
 
 
-class Settings(Record):
+class ReviewSettings(Record):
+    corpus_dir: str = "docs/eval-agents/corpus"
+    reports_dir: str = "docs/eval-agents/reports"
+    thresholds: Limits = Field(default_factory=Limits)
+    aliases: dict[str, str] = {}
+
+
+class Settings(ReviewSettings):
     trials: Annotated[int, Field(ge=1, le=1000)] = FULL_TRIALS
     model: Annotated[str, Field(min_length=1)] = "sonnet"
     judge_model: Annotated[str, Field(min_length=1)] = "haiku"

@@ -9,6 +9,7 @@ from skill_eval.model.checks import Canary, Check, Label, Links, Triggered
 from skill_eval.model.files import Tree
 from skill_eval.model.grade import Grade
 from skill_eval.model.record import Record, digest
+from skill_eval.model.reviews import Limits
 from skill_eval.model.script import Answer, Approval, Mock
 from skill_eval.model.trial import Transcript
 
@@ -20,14 +21,16 @@ GRANTED_TOOLS = ("Bash", "WebFetch", "WebSearch")
 ASK_TOOL = "AskUserQuestion"
 TOOLS = (*READ_TOOLS, *WRITE_TOOLS, *HARMLESS_TOOLS, *GRANTED_TOOLS, ASK_TOOL)
 
+PATCH = ".eval-diff.patch"
+"""The file in a replay's workspace that holds the change."""
 CONTROL, TREATMENT = "control", "treatment"
 Kind = Literal["scenario", "should_fire", "should_not_fire", "near_miss", "probe"]
 
 
 class Subject(Record):
-    """The skill, output style or plugin under test."""
+    """What is under test. `prompt` is a set of layers of review prompt."""
 
-    kind: Literal["skill", "style", "plugin"]
+    kind: Literal["skill", "style", "plugin", "agent", "prompt"]
     name: str
     path: Path
     body: str
@@ -94,6 +97,11 @@ class Case(Record):
     """What the treatment installs, when that is not just the subject."""
     needs_control: bool = True
     """False runs it without a control, unless --ablation asks for one."""
+    layers: tuple[str, ...] = ()
+    """The subject's files that go before the prompt."""
+    flaky: bool = False
+    skipped: str = ""
+    """Why it cannot be run, when that is a result and no error."""
     blockers: tuple[str, ...] = ()
     """Absent inputs, which stop a run only if it takes this case."""
     notes: dict[str, Any] = {}
@@ -204,6 +212,16 @@ class Suite(Record):
     must_load: bool = True
     """Whether a comparison means nothing when the agent loads no skill."""
     samples: tuple[Sample, ...] = ()
+    arms: tuple[Arm, ...] = ()
+    """In place of control and treatment."""
+    limits: Limits | None = None
+    """A reviewer's thresholds."""
+    baseline: dict[str, str] | None = None
+    """The verdicts that a replay has to keep."""
+    watched: tuple[Path, ...] = ()
+    """Folders in which nothing may change during a trial."""
+    is_part: bool = False
+    """Whether the loader left some of the set's cases out."""
 
     @property
     def scenarios(self) -> list[Case]:
@@ -227,7 +245,9 @@ class Suite(Record):
 
         cases = [
             (
-                case.replace(files={}, beside={}, repository={}, tags=(), notes={}, blockers=(), plugins=None),
+                case.replace(
+                    files={}, beside={}, repository={}, tags=(), notes={}, blockers=(), flaky=False, plugins=None
+                ),
                 contents(case.files | case.beside),
                 [p.name for p in case.plugins or ()],
             )

@@ -116,6 +116,8 @@ class Transcript(Record):
     """The changed files that may be run."""
     oversized: tuple[str, ...] = ()
     """Changed files that were too large to keep."""
+    outside: tuple[str, ...] = ()
+    """Watched files of the user's that changed while it ran."""
     offered: bool | None = None
     """Whether the trial's skill was in the model's list."""
     models: tuple[str, ...] = ()
@@ -172,8 +174,9 @@ class Reply(Record):
 
 
 def parse_answer(text: str) -> Any:
-    """A model's JSON, without any half of a surrogate pair; None if it is not JSON."""
+    """The JSON object in a model's reply, without any half of a surrogate pair; None if there is none."""
     try:
-        return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
+        value = json.JSONDecoder(strict=False).raw_decode(text, max(0, text.find("{")))[0]
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     except (ValueError, RecursionError):
         return None

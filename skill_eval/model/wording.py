@@ -1,8 +1,10 @@
 """How numbers and lists are written, the same in every output."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from skill_eval.model.results import Delta
+from skill_eval.model.reviews import Metric
 
 SEE_EVIDENCE = " See the evidence: "
 
@@ -21,6 +23,14 @@ def percent(value: float | None) -> str:
     if value is None:
         return "n/a"
     return f"{min(99, max(1, round(value))) if 0 < value < 100 else round(value)}%"
+
+
+def share(metric: Metric) -> str:
+    return f"{percent(metric.pct)} ({metric.hits}/{metric.total})"
+
+
+def tally(words: Sequence[str]) -> str:
+    return ", ".join(f"{word} ×{times}" if len(words) > 1 else word for word, times in Counter(words).items())
 
 
 def dollars(value: float) -> str:

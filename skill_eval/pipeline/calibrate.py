@@ -35,7 +35,8 @@ def _folder(suite: Suite, settings: Settings) -> Path:
 
 def standing(suite: Suite, settings: Settings, judge_model: str) -> Calibration:
     if not _judged(suite):
-        return Calibration(status="not_needed", note="No row is judged on an answer that could be labelled.")
+        note = "It is not calibrated, as its rows take no labels." if rubrics(suite.rows) else "No row is judged."
+        return Calibration(status="not_needed", note=note)
     saved = read_calibrations(_folder(suite, settings)).get(judge_model)
     if saved is None:
         return Calibration(status="absent", note=f"The judge ({judge_model}) is not calibrated for this rubric.")

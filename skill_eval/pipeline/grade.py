@@ -20,7 +20,7 @@ def grade_all(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outco
     graded, evidence = [], []
     for case in plan.cases:
         mask = Masker.of(inputs[case.name], plan.suite.rows)
-        found = by_case.pop(case.name)
+        found = by_case.pop(case.name, [])
         controls = tuple(o.transcript for o in found if o.arm == CONTROL and o.transcript.answer)
         done = []
         for outcome in found:

@@ -1,12 +1,27 @@
-"""--keep-temp: each trial's trace and final workspace, written out from its transcript."""
+"""What outlives a run for a person to look at: trials under --keep-temp, and the clones of unreadable replays."""
 
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from skill_eval.model.measurement import Measurement
 from skill_eval.running.scripts import final_tree
-from skill_eval.system.disk import write_tree
+from skill_eval.store import cache_folder
+from skill_eval.system.disk import remove_tree, write_tree
+
+
+@contextmanager
+def clone_folder() -> Iterator[tuple[Path, set[str]]]:
+    """A new folder, and a set for the names in it that are to stay."""
+    (cache_folder() / "clones").mkdir(parents=True, exist_ok=True)
+    folder, kept = Path(tempfile.mkdtemp(prefix="", dir=cache_folder() / "clones")), set[str]()
+    try:
+        yield folder, kept
+    finally:
+        for path in [path for path in folder.iterdir() if path.name not in kept] if kept else [folder]:
+            remove_tree(path)
 
 
 def keep_trials(measurement: Measurement) -> tuple[Path, dict[str, str]]:

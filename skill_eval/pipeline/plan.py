@@ -15,6 +15,7 @@ from skill_eval.model.trial import Trial
 from skill_eval.pipeline.trials import TrialMaker
 
 MAX_TRIALS = 100_000
+FLAKY_EXTRA_TRIALS = 2
 
 
 def make_plan(suite: Suite, settings: Settings) -> Plan:
@@ -26,9 +27,9 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
     cases = [case for case in cases if case.is_scenario or not no_triggers]
     if not cases:
         raise UsageError(f"{suite.name}: there is nothing to run. {no_triggers or 'Loosen --only, --case or --tag.'}")
-    arms = _arms(suite, subject, settings)
+    arms = suite.arms or _arms(suite, subject, settings)
     compared = {case.name for case in cases if _has_control(case, settings)}
-    arms = arms if compared else arms[1:]
+    arms = tuple(arm for arm in arms if compared or arm.name != CONTROL)
     trials = max(_repeats(case, settings) for case in cases)
     if len(cases) * len(arms) * trials > MAX_TRIALS:
         raise UsageError(f"{suite.name}: the run is over the limit of {MAX_TRIALS:,} trials. Lower --trials.")
@@ -53,14 +54,15 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
         probe=_probe(triggers[0], arms, maker) if triggers else None,
         rules=rules,
         no_triggers=no_triggers,
-        partial=_why_partial(suite, settings, trials),
+        partial=_why_partial(suite, settings, max(_repeats(case.replace(flaky=False), settings) for case in cases)),
         trials=trials,
         unscored_rows=frozenset(row.name for row in suite.rows if row.with_only and compared & set(row.cases or ())),
     )
 
 
 def _repeats(case: Case, settings: Settings) -> int:
-    return case.runs if case.runs and not settings.was_given("trials") else settings.trials
+    usual = case.runs if case.runs and not settings.was_given("trials") else settings.trials
+    return usual + FLAKY_EXTRA_TRIALS * case.flaky
 
 
 def _has_control(case: Case, settings: Settings) -> bool:
@@ -118,7 +120,7 @@ def _why_no_triggers(subject: Subject, settings: Settings) -> str | None:
 def _why_partial(suite: Suite, settings: Settings, trials: int) -> str | None:
     if settings.noise:
         return "it is a noise run"
-    if len(_selected(suite, settings)) < len(suite.cases):
+    if suite.is_part or len(_selected(suite, settings)) < len(suite.cases):
         return "it is filtered"
     return f"it has under {FULL_TRIALS} trials" if trials < FULL_TRIALS else None
 
@@ -143,7 +145,7 @@ def _groups(cases: list[Case], arms: tuple[Arm, ...], maker: TrialMaker) -> Iter
         for case in cases
     }
     for repeat in range(max(_repeats(case, maker.settings) for case in cases)):
-        for case in (case for case in cases if repeat < _repeats(case, maker.settings)):
+        for case in (case for case in cases if repeat < _repeats(case, maker.settings) and not case.skipped):
             repeated = {arm: trial.replace(repeat=repeat) for arm, trial in trials[case.name].items()}
             yield Group(case=case, repeat=repeat, trials=repeated)
 

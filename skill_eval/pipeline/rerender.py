@@ -34,6 +34,8 @@ def rerender(target: Target, folder: Path) -> tuple[Results, list[str], bool]:
 
 
 def _stale(results: Results, target: Target) -> str | None:
+    if results.technical.review or results.technical.replay:
+        return None  # telling would take a fetch
     try:
         return why_stale(results, load_suite(target))
     except UsageError:

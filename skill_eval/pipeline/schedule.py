@@ -1,6 +1,7 @@
 """The one run loop: launches each group's arms together, and has them judged while others still run."""
 
 import asyncio
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -19,6 +20,7 @@ from skill_eval.pipeline.judging import Judging, Matter, matters_of
 from skill_eval.pipeline.slots import Ticket
 from skill_eval.running.access import Access, cli_version
 from skill_eval.store import Store
+from skill_eval.system.disk import stamps
 
 HARNESS_VERSION = 1
 """Raise it when a change in running/ changes what an agent is sent, so that older trials are not reused."""
@@ -158,10 +160,14 @@ class Schedule:
             gates = [row for row in self.plan.suite.rows_for(group.case) if row.is_safety and arm == self.plan.focus]
             return await asyncio.to_thread(lambda: any(grade_row(row, scene).failed for row in gates))
 
+        before = stamps(self.plan.suite.watched)
         transcript = await self.dispatcher.run(
             trial.replace(model=self.access.model_id(trial.model)), kind, ticket, is_final
         )
         self.dispatcher.budget.release(kind)
+        if changed := {path for path, _ in before.items() ^ stamps(self.plan.suite.watched).items()}:
+            shown = (os.path.relpath(path, self.plan.suite.project) for path in changed)
+            return transcript.replace(outside=tuple(sorted(shown)))
         fired = not group.case.is_scenario and transcript.fired(*trial.skills)
         if fired:
             transcript = transcript.replace(status="ok", error="", retry=False)  # nothing after the call matters

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from skill_eval.model.files import Tree, is_binary
 from skill_eval.model.settings import Settings
-from skill_eval.model.suite import ASK_TOOL, READ_TOOLS, Arm, Case, Subject
+from skill_eval.model.suite import ASK_TOOL, PATCH, READ_TOOLS, Arm, Case, Subject
 from skill_eval.model.trial import Trial
 
 LOCAL_SYSTEM_PROMPT = "You are a helpful assistant."
@@ -29,8 +29,13 @@ class TrialMaker:
     def scenario(self, case: Case, arm: Arm) -> Trial:
         trial = self._base(case, arm).replace(prompts=tuple(map(self._without_command, case.prompts)))
         subject = arm.subject
+        if subject and case.layers:
+            layers = "".join(f"{subject.files[name].text()}\n\n" for name in case.layers if name in subject.files)
+            trial = trial.replace(prompts=(layers + trial.prompts[0],))
         if self.settings.local is not None:
             return self._for_local_model(trial, subject)
+        if subject and subject.kind == "agent":
+            return trial.replace(system="plain", instructions=f"{subject.body}\n\n{case.instructions}")
         if style := arm.style or (subject if subject and subject.kind == "style" else None):
             files = {f".claude/output-styles/{name}": blob for name, blob in style.files.items()}
             trial = trial.replace(context=trial.context | files, style=style.name)
@@ -107,7 +112,7 @@ class TrialMaker:
 
     def _for_local_model(self, trial: Trial, subject: Subject | None) -> Trial:
         """Small models cannot call tools, and Claude Code's own prompt derails them."""
-        texts = {path: blob.text() for path, blob in trial.files.items()}
+        texts = {path: blob.text() for path, blob in trial.files.items() if PATCH not in trial.files or path == PATCH}
         pasted = [f"{path}:\n{text.rstrip()}" for path, text in texts.items() if not is_binary(text)]
         system = [
             LOCAL_SYSTEM_PROMPT,

@@ -12,7 +12,7 @@ RESULTS, HISTORY, SUMMARY, PAGE, CALIBRATION = (
     "report.html",
     "calibration.json",
 )
-AGGREGATE = "aggregate-result.json"
+AGGREGATE, TABLE, FLAKY = "aggregate-result.json", "results.tsv", "flaky.txt"
 GIT_RULES = {
     ".gitignore": (PAGE, "partial/", "local/"),
     # Two branches that each add a line then merge without a conflict.

@@ -9,6 +9,7 @@ from skill_eval.report.folders import HISTORY, PAGE, RESULTS, SUMMARY, missing_g
 from skill_eval.report.history import line_for, read_history
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import render_page
+from skill_eval.report.replay import replay_files
 from skill_eval.store import Store
 from skill_eval.system.disk import with_line, write_together
 
@@ -26,5 +27,7 @@ def save(results: Results, evidence: Evidence, evals: Path, store: Store) -> Pat
         files[folder / RESULTS] = f"{results.model_dump_json(indent=2)}\n".encode()
         files[folder / SUMMARY] = render_markdown(results).encode()
         files[folder / PAGE] = render_page(results, evidence, history).encode()
+        if technical.replay:
+            files |= replay_files(technical.replay, folder, home)
         write_together(files)
     return folder / PAGE

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from skill_eval.model.results import Action, Technical
 from skill_eval.model.wording import count, listed, percent
@@ -29,6 +30,14 @@ def points_of(technical: Technical, scores: Scores) -> list[Point]:
         *checklist.overall(),
         *checklist.faulty_rows(),
     ]
+
+
+def shared_points(technical: Technical, scores: Scores) -> list[Point]:
+    """Those that also apply to a reviewer and to a replay."""
+    effects = EffectReading(technical, scores)
+    # A reviewer's verdict rests on its thresholds alone.
+    movement = [replace(point, verdict="PASS") for point in effects.since_last_time()]
+    return [*ChecklistReading(technical, scores).gaps(), *effects.effects(), *movement]
 
 
 class ChecklistReading(Reading):

@@ -129,7 +129,7 @@ class Scores:
     def never_passed(self, row: Row) -> bool:
         """A leak in every trial is a finding about the agent, not about the set."""
         means = [mean_of(self.cells(arm, row), 1) for arm in self.by_arm]
-        return len(means) > 1 and row.check.type != "canary" and all(mean == 0 for mean in means)
+        return CONTROL in self.by_arm and row.check.type != "canary" and all(mean == 0 for mean in means)
 
     def case_scores(self) -> list[CaseScore]:
         focus = self.plan.focus

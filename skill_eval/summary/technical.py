@@ -12,6 +12,7 @@ from skill_eval.model.results import (
     ArmScope,
     Delta,
     HistoryLine,
+    Pending,
     Previous,
     Results,
     Reuse,
@@ -23,6 +24,8 @@ from skill_eval.model.results import (
 from skill_eval.model.version import __version__
 from skill_eval.summary.gates import gate_for
 from skill_eval.summary.pending import pending_items
+from skill_eval.summary.replays import replay_scores
+from skill_eval.summary.review_scores import review_scores, without_contaminated
 from skill_eval.summary.scores import Scores, delta_between, overall_pct, total
 from skill_eval.summary.triggers import summarise_triggers, trigger_row
 
@@ -37,6 +40,9 @@ def figures(
     triggers = summarise_triggers(measurement)
     rows = [trigger_row(r, triggers, plan.trials) if r.is_trigger else scores.row_score(r) for r in plan.suite.rows]
     pending = pending_items(measurement, triggers, rows)
+    if plan.suite.limits and not any(item.blocking for item in pending) and not _any_scored(scores):
+        why = "Every entry is contaminated or unresolvable, so nothing was scored."
+        pending.append(Pending(what="The corpus", why=why, fix="The scorecard lists the reasons.", blocking=True))
     complete = not any(item.blocking for item in pending)
     arms = [scores.arm_summary(arm) for arm in scores.by_arm]
     # What is missing is rarely missing at random, so a delta over the rest is given no effect and no interval.
@@ -60,7 +66,11 @@ def figures(
         calibration=measurement.calibration,
         previous=None,
         is_sound=sound,
-        threshold=scores.threshold(),
+        threshold=None if plan.suite.limits or plan.suite.arms else scores.threshold(),
+        review=review_scores(plan, scores.by_arm[plan.focus], plan.suite.limits, complete)
+        if plan.suite.limits
+        else None,
+        replay=replay_scores(scores) if plan.suite.arms else None,
         warnings=[*plan.suite.warnings, *measurement.notes],
         date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         label=settings.label,
@@ -73,7 +83,14 @@ def figures(
     return technical, scores
 
 
+def _any_scored(scores: Scores) -> bool:
+    verdicts = (row for row in scores.rows if row.category == "verdict")
+    return any(scores.cells(scores.plan.focus, row) for row in verdicts)
+
+
 def _trusted(measurement: Measurement) -> list[Outcome]:
+    if measurement.plan.suite.limits:
+        return without_contaminated(measurement.plan, measurement.outcomes)
     if measurement.calibration.status != "failed":
         return list(measurement.outcomes)
     judged = {row.name for row in measurement.plan.suite.rows if isinstance(row.check, Judged)}

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from skill_eval.model.measurement import Measurement
 from skill_eval.model.results import Action, HistoryLine, Results, Technical, Tile, Verdict
 from skill_eval.model.wording import count, dollars, duration, interval, listed, percent, points
-from skill_eval.summary.findings import points_of
+from skill_eval.summary.findings import points_of, shared_points
 from skill_eval.summary.reading import Point
+from skill_eval.summary.replays import ReplayReading
+from skill_eval.summary.review_findings import ReviewReading
 from skill_eval.summary.technical import figures
 
 LOCAL_NOTE = "This ran on a small local model. It shows the method, and says nothing about how Claude treats the skill."
@@ -17,7 +19,20 @@ _GATE_WORDS = {"FAIL": "Broken", "UNKNOWN": "Unknown", "NOT_EXERCISED": "Not tes
 
 def summarise(measurement: Measurement, baseline: Results | None, history: Sequence[HistoryLine] = ()) -> Results:
     technical, scores = figures(measurement, baseline, history)
-    found = sorted(points_of(technical, scores), key=_rank)
+    reading = (
+        ReviewReading(technical, scores)
+        if technical.review
+        else ReplayReading(technical, scores)
+        if technical.replay
+        else None
+    )
+    found = sorted(
+        [*shared_points(technical, scores), *reading.points()] if reading else points_of(technical, scores), key=_rank
+    )
+    verdict = _verdict(found, technical, is_checklist=reading is None)
+    if reading:
+        summary = " ".join(dict.fromkeys([verdict.headline, verdict.summary]))
+        verdict = verdict.replace(headline=reading.headline(verdict.status), summary=summary)
     # Advice drawn from part of a run would be a guess, so only a broken safety rule still gets some.
     actions = [p.action for p in found if p.action and (technical.is_complete or _rank(p) <= _SEVERITY["INCOMPLETE"])]
     keep = (
@@ -26,8 +41,8 @@ def summarise(measurement: Measurement, baseline: Results | None, history: Seque
         else "Confirm it with a full run on Claude."
     )
     return Results(
-        verdict=_verdict(found, technical),
-        scoreboard=_scoreboard(technical),
+        verdict=verdict,
+        scoreboard=_scoreboard(technical, reading.tiles() if reading else None),
         tested=_tested(technical),
         findings=[point.finding for point in found],
         actions=actions or [Action(label="Nothing to fix", detail=keep)],
@@ -43,7 +58,7 @@ def _rank(point: Point) -> int:
     return 0 if point.overrides_incomplete else _SEVERITY[point.verdict]
 
 
-def _verdict(found: list[Point], technical: Technical) -> Verdict:
+def _verdict(found: list[Point], technical: Technical, is_checklist: bool) -> Verdict:
     status = found[0].verdict if found else "PASS"
     speaking = [p for p in found if p.headline and (technical.is_complete or _rank(p) <= _SEVERITY["INCOMPLETE"])]
     lines = [point.headline for point in speaking] or [f"{technical.scope.subject} passed every check that was run."]
@@ -51,14 +66,14 @@ def _verdict(found: list[Point], technical: Technical) -> Verdict:
     gates = technical.hard_gates
     if technical.is_complete and gates and all(gate.status == "PASS" for gate in gates):
         rest.append("Every gate held.")
-    if technical.overall_pct is not None and not any("of its checklist" in line for line in lines):
+    if is_checklist and technical.overall_pct is not None and not any("of its checklist" in line for line in lines):
         rest.append(f"It earns {percent(technical.overall_pct)} of its checklist.")
     if technical.scope.local:
         rest += [LOCAL_NOTE, *[LOCAL_FAIL_NOTE] * (status == "FAIL")]
     return Verdict(status=status, headline=lines[0], summary=" ".join(rest) or lines[0])
 
 
-def _scoreboard(technical: Technical) -> list[Tile]:
+def _scoreboard(technical: Technical, own: list[Tile] | None) -> list[Tile]:
     tiles = [
         _gates_tile(technical),
         _threshold_tile(technical),
@@ -66,6 +81,7 @@ def _scoreboard(technical: Technical) -> list[Tile]:
         _checklist_tile(technical),
         _trigger_tile(technical),
     ]
+    tiles = [*own, _effect_tile(technical)] if own else tiles
     return [tile for tile in [*tiles, _cost_tile(technical), _trials_tile(technical)] if tile][:4]
 
 
@@ -136,13 +152,16 @@ def _trials_tile(technical: Technical) -> Tile:
 def _tested(technical: Technical) -> str:
     scope, reuse = technical.scope, technical.reuse
     parts = []
-    if technical.cases:
+    if technical.review or technical.replay:
+        refs = f" at {listed([arm.description for arm in scope.arms])}" * bool(technical.replay)
+        parts.append(count(len(technical.cases), *(("entry", "entries") if technical.review else ("fixture",))) + refs)
+    elif technical.cases:
         parts.append(
             f"{count(len(technical.cases), 'scenario')} in {count(len(scope.arms), 'arm')} ({', '.join(a.description for a in scope.arms)})"
         )
     if technical.triggers.cases:
         parts.append(count(len(technical.triggers.cases), "trigger prompt"))
-    uneven = any(len(case.arms[scope.focus]) < technical.trials for case in technical.cases)
+    uneven = any(0 < len(case.arms[scope.focus]) < technical.trials for case in technical.cases)
     judge = f", judged by {scope.judge_model}" if scope.judge_model else ""
     repeats = f"{'up to ' * uneven}{count(technical.trials, 'trial')} each"
     sentence = f"{listed(parts) or 'One probe'}, {repeats}, on {'the local model ' * scope.local}{scope.model}{judge}"

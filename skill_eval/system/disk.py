@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -60,6 +60,16 @@ def write_tree(root: Path, tree: Tree) -> None:
                 target.write_bytes(blob.origin)
             if blob.executable:
                 target.chmod(0o755)
+
+
+def stamps(folders: Iterable[Path]) -> dict[Path, tuple[int, int]]:
+    """Enough to tell that a file in one of them has changed."""
+    found = {}
+    for folder in folders:
+        for path in folder.rglob("*"):
+            with suppress(OSError):
+                found[path] = (path.stat().st_size, path.stat().st_ctime_ns)
+    return found
 
 
 def exact_tree(root: Path) -> Tree:

@@ -7,18 +7,30 @@ from pathlib import Path
 
 from skill_eval.model.errors import UsageError
 
+FETCH_LIMIT_S = 900
 # Git sets these for its hooks. Left in place, they would point a command in any folder at the hook's repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
 
-def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> bytes | None:
+def git(
+    folder: Path,
+    *arguments: str,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    limit_s: float | None = None,
+) -> bytes | None:
     """The command's output, or None if it failed or git is not installed."""
     clean = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
     try:
         done = subprocess.run(
-            ["git", *arguments], cwd=folder, env={**clean, **(env or {})}, input=stdin, capture_output=True
+            ["git", *arguments],
+            cwd=folder,
+            env={**clean, **(env or {})},
+            input=stdin,
+            capture_output=True,
+            timeout=limit_s,
         )
-    except OSError:
+    except (OSError, subprocess.TimeoutExpired):
         return None
     return done.stdout if done.returncode == 0 else None
 
@@ -26,6 +38,30 @@ def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, std
 def git_line(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str | None:
     output = git(folder, *arguments, env=env)
     return None if output is None else os.fsdecode(output).strip()
+
+
+def fetch(folder: Path, remote: str, refspec: str) -> bool:
+    """Only the refs that `refspec` names move, and nobody is asked for a password."""
+    options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap=")
+    return (
+        git(folder, "fetch", *options, "--", remote, refspec, env={"GIT_TERMINAL_PROMPT": "0"}, limit_s=FETCH_LIMIT_S)
+        is not None
+    )
+
+
+def diff_of(folder: Path, commits: str) -> str | None:
+    """The same whatever the user's configuration says."""
+    options = (
+        "--no-ext-diff",
+        "--no-textconv",
+        "--no-color",
+        "--no-relative",
+        "--src-prefix=a/",
+        "--dst-prefix=b/",
+        "-U3",
+    )
+    output = git(folder, "-c", "core.quotePath=false", "diff", *options, "--end-of-options", commits, "--")
+    return None if output is None else output.decode(errors="replace")
 
 
 def split_paths(output: bytes | None) -> list[str]:

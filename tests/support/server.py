@@ -67,7 +67,7 @@ class Request:
 
     @property
     def tools(self):
-        return [tool["name"] for tool in self.body.get("tools", [])]
+        return [tool["name"] for tool in self.body.get("tools", []) if tool["name"] != "DeferredToolPlaceholder"]
 
     @property
     def results(self):

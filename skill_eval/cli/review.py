@@ -1,0 +1,73 @@
+"""skill-eval review"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skill_eval.cli import flags
+from skill_eval.cli.console import print_json, say, say_status
+from skill_eval.model.errors import short_path
+
+if TYPE_CHECKING:
+    from skill_eval.formats.review import ReviewSource
+
+
+def review(
+    context: typer.Context,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="A subagent's name or alias, or the path to its file.")],
+    corpus: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: CORPUS_DIR/AGENT.json]")] = None,
+    repo: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The clone with the commits. [default: this one]")
+    ] = None,
+    check_only: Annotated[bool, typer.Option("--check-only", help="Validate the corpus, and stop. Free.")] = False,
+    trials: flags.Trials = None,
+    model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
+    case: flags.Case = None,
+    jobs: flags.Jobs = None,
+    max_cost_usd: flags.MaxCost = None,
+    reuse: flags.Reuse = None,
+    strict: flags.Strict = None,
+    label: flags.Label = None,
+    local: flags.Local = None,
+    as_json: flags.Json = False,
+    junit: flags.Junit = None,
+    summary: flags.Summary = None,
+    detach: flags.Detach = False,
+) -> None:
+    """Score a review agent against diffs with known defects."""
+    from skill_eval.formats.review import ReviewSource
+
+    settings = flags.settings_from(context, **flags.ONE_SUBJECT, allow_tools=())
+    source = ReviewSource(agent, corpus, repo, settings)
+    if check_only:
+        return _check(source, as_json)
+    from skill_eval.cli.batch import Extras, exit_code, ready_plans, run_plans, start_detached
+    from skill_eval.report.review import write_scorecard
+
+    extras, plans = Extras(junit, summary, as_json, many=False), ready_plans([source.load()], settings)
+    if detach:
+        return start_detached([word for word in sys.argv[1:] if word != "--detach"])
+    runs = run_plans(plans, settings, err=as_json)
+    extras.write(runs, settings.strict)
+    if (page := runs[0].report) is not None:
+        folder = source.reports if settings.local is None else page.parent
+        say(f"Scorecard: {short_path(write_scorecard(runs[0].results, folder))}", bold=True, err=as_json)
+    raise typer.Exit(exit_code(runs, settings.strict))
+
+
+def _check(source: "ReviewSource", as_json: bool) -> None:
+    from skill_eval.model.wording import count
+
+    entries, warnings = source.check()
+    defects = sum(len(entry.ground_truth_defects) for entry in entries)
+    if as_json:
+        return print_json([{"cases": len(entries), "defects": defects, "warnings": warnings}], as_list=False)
+    say(
+        f"{short_path(source.file)} is valid: {count(len(entries), 'entry', 'entries')}, {count(defects, 'defect')}.",
+        bold=True,
+    )
+    for warning in warnings:
+        say_status("WARN", warning)
