@@ -11,7 +11,7 @@ from skill_eval.formats.source import Notes, find, read_text, read_yaml
 from skill_eval.model.errors import UsageError, short_path
 from skill_eval.model.files import Blob, as_text
 from skill_eval.model.record import Record, digest
-from skill_eval.model.suite import TREATMENT, Arm, Subject
+from skill_eval.model.suite import CONTROL, TREATMENT, Arm, Subject
 from skill_eval.system.git import git, repository_of
 from skill_eval.system.snapshot import commit_of
 
@@ -90,7 +90,7 @@ def arms_at(refs: Sequence[str], root: Path, layers: Sequence[str], notes: Notes
             notes.warn(root / f"{name}.md", None, f"the layer '{name}' is missing at {ref}, and is skipped.")
         files = {name: Blob.of(text) for name, text in texts.items() if text is not None}
         subject = Subject(kind="prompt", name=root.name, path=root, body="", files=files, digest=digest(files))
-        arms.append(Arm(name=f"at {ref}", subject=subject, description=ref))
+        arms.append(Arm(name=f"ref:{ref}" if ref in (CONTROL, TREATMENT) else ref, subject=subject, description=ref))
     return (*arms[:-1], arms[-1].replace(name=TREATMENT))
 
 

@@ -18,7 +18,8 @@ NOT_RUN = Transcript(status="not_run", error="The run stopped before this trial 
 
 
 class Dispatcher:
-    def __init__(self, executor: LocalExecutor, asker: Asker, budget: Budget, slots: Slots) -> None:
+    def __init__(self, executor: LocalExecutor, asker: Asker, budget: Budget, slots: Slots, judge_slots: Slots) -> None:
+        self._judge_slots = judge_slots
         self.budget, self.slots, self.asker = budget, slots, asker
         self.stop: Stop | None = None
         self._executor = executor
@@ -64,7 +65,7 @@ class Dispatcher:
     async def ask(self, question: Question) -> Reply:
         reply, usage = Reply(), Reply().usage
         for attempt in range(ATTEMPTS):
-            async with self.slots.use():
+            async with self._judge_slots.use():
                 if self._halted or self._broke():
                     return Reply(error=self.stop.reason if self.stop else "", outage=True, usage=usage)
                 reply = await self.asker.ask(question)
@@ -102,7 +103,7 @@ class Dispatcher:
         return self.budget.exhausted
 
     def _pushed_back(self, kind: Work) -> None:
-        self.slots.throttled()
+        (self._judge_slots if kind == "judge" else self.slots).throttled()
         self.budget.end_pilot(kind)
 
     async def _back_off(self, attempt: int) -> None:
@@ -113,7 +114,7 @@ class Dispatcher:
         """When nothing gets through any more, the run ends instead of retrying every trial in turn."""
         self._lost_in_a_row[route] = self._lost_in_a_row[route] + 1 if lost else 0
         if not lost:
-            self.slots.succeeded()
+            (self._judge_slots if route == "judge" else self.slots).succeeded()
         elif self._lost_in_a_row[route] >= LOST_IN_A_ROW * (2 if route == "judge" else 1):
             self._halt(Stop(kind="outage", reason=f"The {route}'s requests kept failing. {lost}"))
 

@@ -9,7 +9,7 @@ from skill_eval.model.suite import Suite
 from skill_eval.pipeline.budget import Budget
 from skill_eval.pipeline.dispatch import Dispatcher
 from skill_eval.pipeline.fences import answer_places
-from skill_eval.pipeline.slots import Slots, default_jobs
+from skill_eval.pipeline.slots import MAX_DEFAULT_JOBS, Slots, default_jobs
 from skill_eval.running.access import Access
 from skill_eval.running.asking import Asker
 from skill_eval.running.executor import LocalExecutor
@@ -38,8 +38,11 @@ async def dispatching(suite: Suite, settings: Settings, access: Access) -> Async
     executor = LocalExecutor(access, lambda: answer_places(suite, settings))
     asker = Asker(access, settings.judge_model, executor)
     jobs = settings.jobs or (LOCAL_JOBS if access.local_model else default_jobs())
+    slots = Slots(jobs)
+    # A question that goes straight to the API needs no process, so it shares the limit only if the user set one.
+    judge_slots = Slots(MAX_DEFAULT_JOBS) if asker.is_direct and not settings.jobs else slots
     try:
-        yield Dispatcher(executor, asker, Budget(settings.max_cost_usd), Slots(jobs))
+        yield Dispatcher(executor, asker, Budget(settings.max_cost_usd), slots, judge_slots)
     finally:
         await executor.close()
         await asker.close()

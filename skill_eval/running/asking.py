@@ -21,16 +21,17 @@ class Asker:
     def __init__(self, access: Access, model: str, executor: LocalExecutor) -> None:
         self.model = access.model_id(model)
         self.is_deterministic = bool(access.local_model)
+        self.is_direct = access.has_api_key and not access.local_model
         self._access, self._executor = access, executor
         self._client: asyncio.Future[AsyncAnthropic] | None = None
 
     def warm_up(self) -> None:
         """Importing the client takes a second, which can pass while the first trial runs."""
-        if self._access.has_api_key and not self._access.local_model and self._client is None:
+        if self.is_direct and self._client is None:
             self._client = asyncio.ensure_future(asyncio.to_thread(self._connect))
 
     async def ask(self, question: Question) -> Reply:
-        if question.image and (self._access.local_model or not self._access.has_api_key):
+        if question.image and not self.is_direct:
             return Reply(error="The judge can be shown an image only through the API. Set ANTHROPIC_API_KEY.")
         if self._access.local_model:
             return await asyncio.to_thread(

@@ -5,6 +5,7 @@ its input closes, as it does however the runner dies, it kills every trial, so t
 """
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -75,5 +76,7 @@ def _send(number: int, event: str, value: object) -> None:
 
 if __name__ == "__main__":
     del os.environ["PYTHONPATH"]  # it was for finding this package, not for the agent's commands
+    os.environ["CLAUDE_AGENT_SDK_SKIP_VERSION_CHECK"] = "1"  # it is pinned, and the check starts a process per trial
     logging.disable()
+    gc.freeze()
     asyncio.run(Worker(Site.model_validate_json(sys.argv[1])).serve())

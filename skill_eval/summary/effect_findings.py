@@ -18,7 +18,7 @@ class EffectReading(Reading):
         other = (
             f"no {self.noun}"
             if delta.against == CONTROL
-            else delta.against.replace("at ", "the prompt at ", delta.against.startswith("at "))
+            else delta.against
         )
         question = f"Does the {self.noun} help?" if delta.against == CONTROL else f"Is it better than {other}?"
         if delta.delta is None or (delta.low is None and not (self.technical.is_complete and self.technical.is_sound)):

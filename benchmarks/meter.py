@@ -1,0 +1,61 @@
+"""Runs a command against the scripted server, and measures its whole process tree. Linux only."""
+
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+SAMPLE_EVERY_S = 0.5
+
+
+@dataclass
+class Reading:
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+    """Proportional set size, so a page that processes share counts once."""
+    own_mb: float
+    """The same for skill-eval's Python processes alone."""
+    requests: list
+    output: str
+
+
+def measure(command, project, server, codes=(0, 1)):
+    server.requests = []
+    peaks, over = [0, 0], threading.Event()
+    env = project.env | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+
+    def sample(root):
+        while not over.wait(SAMPLE_EVERY_S):
+            sizes = []
+            with suppress(psutil.Error):
+                for process in (root, *root.children(recursive=True)):
+                    with suppress(psutil.Error, OSError, StopIteration), open(f"/proc/{process.pid}/smaps_rollup") as file:  # noqa: PTH123
+                        size = next(int(line.split()[1]) for line in file if line.startswith("Pss:"))
+                        sizes.append((size, process.name().startswith("python")))
+            now = (sum(size for size, _ in sizes), sum(size for size, own in sizes if own))
+            peaks[:] = map(max, peaks, now)
+
+    with tempfile.TemporaryFile() as output:
+        started = time.monotonic()
+        process = subprocess.Popen(list(map(str, command)), cwd=project.root, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        threading.Thread(target=sample, args=(psutil.Process(process.pid),), daemon=True).start()
+        _, status, usage = os.wait4(process.pid, 0)
+        wall_s, process.returncode = time.monotonic() - started, os.waitstatus_to_exitcode(status)
+        over.set()
+        output.seek(0)
+        text = output.read().decode(errors="replace")
+    if process.returncode not in codes:
+        raise SystemExit(f"{command} exited with {process.returncode}:\n{text}")
+    return Reading(wall_s, usage.ru_utime + usage.ru_stime, peaks[0] / 1024, peaks[1] / 1024, server.requests, text)
+
+
+def table(head, rows):
+    print()
+    for cells in (head, ["---"] * len(head), *rows):
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
