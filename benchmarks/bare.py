@@ -26,7 +26,9 @@ async def trial(prompt, with_plugin, slots):
 
 async def main(cases, at_once):
     slots = asyncio.Semaphore(at_once)
-    await asyncio.gather(*(trial(f"greet-guest-{n}", arm, slots) for _ in range(3) for n in range(cases) for arm in (0, 1)))
+    await asyncio.gather(
+        *(trial(f"greet-guest-{n}", arm, slots) for _ in range(3) for n in range(cases) for arm in (0, 1))
+    )
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
 """Runs a command against the scripted server, and measures its whole process tree. Linux only."""
 
 import os
+import re
 import subprocess
 import tempfile
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -35,15 +37,19 @@ def measure(command, project, server, codes=(0, 1)):
             sizes = []
             with suppress(psutil.Error):
                 for process in (root, *root.children(recursive=True)):
-                    with suppress(psutil.Error, OSError, StopIteration), open(f"/proc/{process.pid}/smaps_rollup") as file:  # noqa: PTH123
-                        size = next(int(line.split()[1]) for line in file if line.startswith("Pss:"))
-                        sizes.append((size, process.name().startswith("python")))
+                    with suppress(psutil.Error, OSError, TypeError):
+                        size = re.search(r"^Pss: +(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_text(), re.M)[
+                            1
+                        ]
+                        sizes.append((int(size), process.name().startswith("python")))
             now = (sum(size for size, _ in sizes), sum(size for size, own in sizes if own))
             peaks[:] = map(max, peaks, now)
 
     with tempfile.TemporaryFile() as output:
         started = time.monotonic()
-        process = subprocess.Popen(list(map(str, command)), cwd=project.root, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            list(map(str, command)), cwd=project.root, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
         threading.Thread(target=sample, args=(psutil.Process(process.pid),), daemon=True).start()
         _, status, usage = os.wait4(process.pid, 0)
         wall_s, process.returncode = time.monotonic() - started, os.waitstatus_to_exitcode(status)

@@ -14,7 +14,9 @@ CASES = 12
 def grades(folder):
     cases = json.loads((folder / "aggregate-result.json").read_text("utf-8"))["cases"]
     runs = ((case["name"], arm, run) for case in cases for arm, found in case["arms"].items() for run in found)
-    return sorted((name, arm, run["score"], [(g["name"], g["passed"]) for g in run["graders"]]) for name, arm, run in runs)
+    return sorted(
+        (name, arm, run["score"], [(g["name"], g["passed"]) for g in run["graders"]]) for name, arm, run in runs
+    )
 
 
 def prefixes(requests):
@@ -44,11 +46,36 @@ def main():
             graded += [grades(out)] * (out in command or str(out) in command)
     if any(each != graded[0] for each in graded) or len(graded[0]) != CASES * 6:
         raise SystemExit("The tools' grades differ, so their times cannot be compared.")
-    head = ["", "Wall, s", "CPU, s", "Peak memory, MB", "Agent requests", "Judge requests", "Sent, MB", "Agent prefixes"]
-    table(head, ([name, *(f"{n:.1f}" if isinstance(n, float) and n < 200 else f"{n:.0f}" for n in row)] for name, row in found.items()))
+    head = [
+        "",
+        "Wall, s",
+        "CPU, s",
+        "Peak memory, MB",
+        "Agent requests",
+        "Judge requests",
+        "Sent, MB",
+        "Agent prefixes",
+    ]
+    table(
+        head,
+        (
+            [name, *(f"{n:.1f}" if isinstance(n, float) and n < 200 else f"{n:.0f}" for n in row)]
+            for name, row in found.items()
+        ),
+    )
     theirs, *_, bare, held, ours = found.values()
-    pairs = {"Their `-j 8` over ours": (theirs, ours), "Their `-j 8` over our `-j 8`": (theirs, held), "Ours over bare": (ours, bare)}
-    table(["Ratio", *(title.split(",")[0] for title in head[1:7])], ([name, *(f"{a / b:.2f}" if b else "" for a, b in list(zip(*pair, strict=True))[:6])] for name, pair in pairs.items()))
+    pairs = {
+        "Their `-j 8` over ours": (theirs, ours),
+        "Their `-j 8` over our `-j 8`": (theirs, held),
+        "Ours over bare": (ours, bare),
+    }
+    table(
+        ["Ratio", *(title.split(",")[0] for title in head[1:7])],
+        (
+            [name, *(f"{a / b:.2f}" if b else "" for a, b in list(zip(*pair, strict=True))[:6])]
+            for name, pair in pairs.items()
+        ),
+    )
 
 
 if __name__ == "__main__":

@@ -78,6 +78,7 @@ ONE_SUBJECT: dict[str, Any] = {
     "load": "injected",
 }
 """Configuration that is meant for skills does not reach `review` and `replay`."""
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")]
 Trust = Annotated[bool | None, typer.Option("--trust", help="Run the set's scripts and the plugin's hooks.")]
 
 

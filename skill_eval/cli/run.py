@@ -32,6 +32,7 @@ def run(
     noise: flags.Noise = None,
     label: flags.Label = None,
     local: flags.Local = None,
+    cluster: flags.Cluster = None,
     as_json: flags.Json = False,
     junit: flags.Junit = None,
     summary: flags.Summary = None,

@@ -21,6 +21,7 @@ _FLAGS_ONLY = {
     "trust": "--trust",
     "trust_plugin": "--trust-plugin",
     "scaffold": "--scaffold",
+    "cluster": "--cluster",
 }
 
 

@@ -51,6 +51,8 @@ class Settings(ReviewSettings):
     label: str = ""
     local: str | None = None
     """The open model to serve on this machine; empty for the default one."""
+    cluster: str | None = None
+    """A Dask scheduler's address."""
     min_trigger_pct: Percent = 80
     min_overall_pct: Percent = 70
 

@@ -10,6 +10,8 @@ from skill_eval.model.script import Answer, Approval, Mock
 WORKSPACE = "/workspace"
 """What transcripts call the trial's folder, wherever it really was."""
 
+LARGE_BYTES = 4_000_000
+
 Status = Literal[
     "ok", "max_turns", "refused", "output_limit", "too_long", "aborted",
     "outage", "timeout", "fatal", "contaminated", "bad_prompt", "unanswered", "stopped", "not_run",
@@ -60,6 +62,15 @@ class Trial(Record):
     @property
     def blobs(self) -> list[Blob]:
         return [blob for tree in (self.files, self.context, self.beside, self.repository) for blob in tree.values()]
+
+    @property
+    def is_large(self) -> bool:
+        return sum(blob.size for tree in (self.files, self.repository) for blob in tree.values()) > LARGE_BYTES
+
+    @property
+    def shares_files(self) -> bool:
+        """Whether its files may be hard links: only the file tools can change them, and those are intercepted."""
+        return "Bash" not in self.tools and not self.hooks and self.is_large
 
     def folders_in(self, parent: str) -> list[str]:
         """The folders beside the workspace that lie in `plugins` or in `dirs`."""

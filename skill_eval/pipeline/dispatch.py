@@ -10,7 +10,7 @@ from skill_eval.model.wording import dollars
 from skill_eval.pipeline.budget import Budget, Work
 from skill_eval.pipeline.slots import Slots, Ticket
 from skill_eval.running.asking import Asker
-from skill_eval.running.executor import LocalExecutor
+from skill_eval.running.executor import Executor
 
 ATTEMPTS = 3
 LOST_IN_A_ROW = 10
@@ -18,7 +18,7 @@ NOT_RUN = Transcript(status="not_run", error="The run stopped before this trial 
 
 
 class Dispatcher:
-    def __init__(self, executor: LocalExecutor, asker: Asker, budget: Budget, slots: Slots, judge_slots: Slots) -> None:
+    def __init__(self, executor: Executor, asker: Asker, budget: Budget, slots: Slots, judge_slots: Slots) -> None:
         self._judge_slots = judge_slots
         self.budget, self.slots, self.asker = budget, slots, asker
         self.stop: Stop | None = None
@@ -48,10 +48,10 @@ class Dispatcher:
         """`is_final` tells whether a broken attempt already showed something that a retry must not erase."""
         transcript = NOT_RUN
         for attempt in range(ATTEMPTS):
-            async with self.slots.use(None if attempt else ticket):
+            async with self.slots.use(None if attempt else ticket) as held:
                 if self._halted or (attempt and self._broke()):
                     break
-                transcript = await self._attempt(trial, kind)
+                transcript = await self._attempt(trial, kind, held)
             if not transcript.retry or await is_final(transcript):
                 break
             self._pushed_back(kind)
@@ -81,12 +81,15 @@ class Dispatcher:
             self._count("judge", lost=reply.error if reply.outage else "")
         return reply.replace(usage=usage)
 
-    async def _attempt(self, trial: Trial, kind: Work) -> Transcript:
+    async def _attempt(self, trial: Trial, kind: Work, ticket: Ticket) -> Transcript:
         job = object()
 
         def listen(event: str, value: float) -> bool:
             if event == "throttled":
                 self.slots.throttled()
+                return True
+            if event == "answered":  # it makes no more requests while its process ends
+                self.slots.give_back(ticket)
                 return True
             self.budget.running(kind, job, value)
             return not self._broke()

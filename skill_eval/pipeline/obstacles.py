@@ -1,6 +1,7 @@
 """What keeps a plan from running, and what its reader should know if it does."""
 
 from collections.abc import Iterator
+from importlib.util import find_spec
 
 from skill_eval.model.checks import Command
 from skill_eval.model.measurement import Plan
@@ -17,10 +18,14 @@ def obstacles(plan: Plan) -> Iterator[str]:
     tools = {tool: group.case.name for group in plan.groups for trial in group.trials.values() for tool in trial.tools}
     if wanted := [tool for tool in GRANTED_TOOLS if tool in tools and tool not in settings.allowed_tools]:
         yield f"'{tools[wanted[0]]}' uses {listed(wanted)}. To allow that, add --allow-tools {','.join(wanted)}."
-    elif "Bash" in tools and settings.sandbox and (why := why_no_sandbox()):
+    elif "Bash" in tools and settings.sandbox and not settings.cluster and (why := why_no_sandbox()):
         yield f"Bash needs Claude Code's sandbox: {why}\nOr pass --no-sandbox, which lets the agent reach your files, key and network."
     elif _commands(plan) and settings.sandbox and (why := why_no_sandbox()):
         yield f"A command check needs a sandbox: {why}\nOr pass --no-sandbox, which runs the agent's code unfenced."
+    if settings.cluster and settings.local is not None:
+        yield "--cluster does not go with --local, whose model is on this machine. Drop one."
+    elif settings.cluster and find_spec("distributed") is None:
+        yield "--cluster needs Dask. Install skill-eval with its `cluster` extra."
     for case in plan.scenarios:
         if any(path.startswith(f".claude/skills/{name}/") for path in case.files):
             yield f"'{case.name}' plants .claude/skills/{name}, which would give the control the skill. Remove it."

@@ -56,7 +56,7 @@ class Schedule:
     def __post_init__(self) -> None:
         self._progress = Progress(self.plan.trial_count)
         self._commands = Commands(self.plan.suite, self.plan.settings)
-        self._setting = digest(HARNESS_VERSION, cli_version(), self.access.endpoint)
+        self._setting = digest(HARNESS_VERSION, cli_version(), self.access.endpoint, self.plan.settings.cluster)
 
     async def run(self) -> list[Outcome]:
         """An outcome for every planned trial. Only the grades of the judge and of commands are filled in."""

@@ -1,7 +1,7 @@
 """Starts, and always stops, what a run talks to."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from skill_eval.model.errors import UsageError
 from skill_eval.model.settings import Settings
@@ -12,7 +12,7 @@ from skill_eval.pipeline.fences import answer_places
 from skill_eval.pipeline.slots import MAX_DEFAULT_JOBS, Slots, default_jobs
 from skill_eval.running.access import Access
 from skill_eval.running.asking import Asker
-from skill_eval.running.executor import LocalExecutor
+from skill_eval.running.executor import Executor, LocalExecutor
 from skill_eval.running.health import why_enclosed
 from skill_eval.store import cache_folder
 
@@ -35,14 +35,21 @@ def model_access(settings: Settings, say: Callable[[str], None]) -> Iterator[Acc
 
 @asynccontextmanager
 async def dispatching(suite: Suite, settings: Settings, access: Access) -> AsyncIterator[Dispatcher]:
-    executor = LocalExecutor(access, lambda: answer_places(suite, settings))
-    asker = Asker(access, settings.judge_model, executor)
-    jobs = settings.jobs or (LOCAL_JOBS if access.local_model else default_jobs())
-    slots = Slots(jobs)
-    # A question that goes straight to the API needs no process, so it shares the limit only if the user set one.
-    judge_slots = Slots(MAX_DEFAULT_JOBS) if asker.is_direct and not settings.jobs else slots
-    try:
+    async with AsyncExitStack() as stack:
+        local = LocalExecutor(access, lambda: answer_places(suite, settings))
+        asker = Asker(access, settings.judge_model, local)
+        stack.push_async_callback(asker.close)
+        stack.push_async_callback(local.close)
+        executor: Executor = local
+        jobs = LOCAL_JOBS if access.local_model else default_jobs()
+        # A question that goes straight to the API needs no process.
+        judge_jobs = MAX_DEFAULT_JOBS if asker.is_direct else jobs if settings.cluster else None
+        if settings.cluster:
+            from skill_eval.running.cluster import ClusterExecutor
+
+            executor = cluster = await ClusterExecutor.connect(settings.cluster)
+            stack.push_async_callback(cluster.close)
+            jobs = cluster.threads
+        slots = Slots(settings.jobs or jobs)
+        judge_slots = Slots(judge_jobs) if judge_jobs and not settings.jobs else slots
         yield Dispatcher(executor, asker, Budget(settings.max_cost_usd), slots, judge_slots)
-    finally:
-        await executor.close()
-        await asker.close()

@@ -25,7 +25,7 @@ class Slots:
     def __init__(self, ceiling: int) -> None:
         self.ceiling = ceiling
         self._limit = float(ceiling)
-        self._busy = 0
+        self._busy: set[Ticket] = set()
         self._queue: deque[list[Ticket]] = deque()
         self._lowered_at = 0.0
 
@@ -41,17 +41,16 @@ class Slots:
         return tickets
 
     def give_back(self, ticket: Ticket) -> None:
-        if ticket.done() and not ticket.cancelled():
-            self._busy -= 1
+        self._busy.discard(ticket)
         ticket.cancel()
         self._grant()
 
     @asynccontextmanager
-    async def use(self, ticket: Ticket | None = None) -> AsyncIterator[None]:
+    async def use(self, ticket: Ticket | None = None) -> AsyncIterator[Ticket]:
         ticket = ticket or self.request(1)[0]
         try:
             await ticket
-            yield
+            yield ticket
         finally:
             self.give_back(ticket)
 
@@ -68,10 +67,10 @@ class Slots:
         while self._queue:
             waiting = [ticket for ticket in self._queue[0] if not ticket.done()]
             batch = waiting[: self.limit]
-            if self._busy + len(batch) > self.limit and batch:
+            if len(self._busy) + len(batch) > self.limit and batch:
                 return
             for ticket in batch:
                 ticket.set_result(None)
-            self._busy += len(batch)
+            self._busy.update(batch)
             if len(batch) == len(waiting):
                 self._queue.popleft()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import regex
@@ -20,8 +21,9 @@ from claude_agent_sdk import (
 
 from skill_eval.model.record import compact
 from skill_eval.model.script import Mock
-from skill_eval.model.suite import ASK_TOOL
+from skill_eval.model.suite import ASK_TOOL, WRITE_TOOLS
 from skill_eval.model.trial import Status, Trial, names_skill
+from skill_eval.running.copies import unshare
 from skill_eval.running.mocks import PATTERN_LIMIT_S, reply_of, violation
 
 _ANY_INPUT = {"type": "object", "properties": {}, "additionalProperties": True}
@@ -34,9 +36,8 @@ class Actors:
 
     def hooks(self) -> list[HookMatcher]:
         trial = self._trial
-        return (
-            [HookMatcher(hooks=[self._before_tool])] if trial.stop_when_fired or trial.approvals or trial.mocks else []
-        )
+        is_needed = trial.stop_when_fired or trial.approvals or trial.mocks or trial.shares_files
+        return [HookMatcher(hooks=[self._before_tool])] if is_needed else []
 
     async def _before_tool(self, data: HookInput, tool_use_id: str | None, context: HookContext) -> HookJSONOutput:
         call: Any = data
@@ -52,11 +53,18 @@ class Actors:
                 if mock.name == tool and (problem := violation(mock, arguments)):
                     self._end("aborted", f"The call of {mock.name} breaks its mock's `expect`: {problem}.")
                     return _denial("aborted", stop=True)
+            if tool in WRITE_TOOLS and trial.shares_files:
+                path = Path(call["cwd"], str(arguments.get("file_path") or arguments.get("notebook_path"))).resolve()
+                if path.is_relative_to(Path(call["cwd"]).resolve()):
+                    unshare(path)
             for approval in trial.approvals:
                 if approval.tool.lower() == tool.lower() and _found(approval.input_match, compact(arguments)):
                     return {} if approval.allow else _denial(approval.message)
         except TimeoutError:  # a hook that raises would let the tool run
             self._end("unanswered", "A pattern in the script took too long. Remove its nested repeats.")
+            return _denial("aborted", stop=True)
+        except (OSError, ValueError, RuntimeError) as error:
+            self._end("outage", f"A file of the fixture could not be copied: {type(error).__name__}.")
             return _denial("aborted", stop=True)
         return {}
 

@@ -8,10 +8,12 @@ import os
 import shutil
 import sys
 import tempfile
+import uuid
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from skill_eval.model.files import Blob
 from skill_eval.model.trial import Transcript, Trial
@@ -91,12 +93,26 @@ class _Worker:
                     raise InputChanged(0, f"{blob.origin.name} changed after the run began")
 
 
+class Executor(Protocol):
+    async def run(self, trial: Trial, listener: Listener) -> Transcript: ...
+
+    def stop_all(self) -> None: ...
+
+
 class LocalExecutor:
     def __init__(self, access: Access, hidden: Callable[[], Collection[Path]]) -> None:
         self._access, self._hidden = access, hidden
         self._worker: _Worker | None = None
         self._starting = asyncio.Lock()
         self._numbers = itertools.count()
+        self._name = uuid.uuid4().hex
+
+    @property
+    def instance(self) -> str:
+        """Changes whenever the staged files are lost."""
+        if self._worker and self._worker.reader.done():
+            self._worker, self._name = None, uuid.uuid4().hex
+        return self._name
 
     async def run(self, trial: Trial, listener: Listener) -> Transcript:
         try:
@@ -111,11 +127,23 @@ class LocalExecutor:
         worker.send(id=number, trial=trial.model_dump(mode="json"))
         return await job.done
 
-    def stop_all(self) -> None:
-        """Interrupts the trials in flight. Each still returns what it had done."""
+    def lacks(self, blobs: Collection[Blob]) -> list[str]:
+        """The digests of those that have not been staged."""
+        staged = self._worker.staged if self._worker and not self._worker.reader.done() else {}
+        return [blob.digest for blob in blobs if blob.digest not in staged]
+
+    async def stage(self, blobs: Collection[Blob]) -> None:
+        await (await self._live_worker()).stage(blobs)
+
+    def stop(self, listener: Listener | None) -> None:
+        """Interrupts the trial with that listener, or all. Each still returns what it had done."""
         if worker := self._worker:
-            for number in worker.jobs:
-                worker.send(id=number)
+            for number, job in worker.jobs.items():
+                if listener in (None, job.listener):
+                    worker.send(id=number)
+
+    def stop_all(self) -> None:
+        self.stop(None)
 
     async def close(self) -> None:
         if worker := self._worker:

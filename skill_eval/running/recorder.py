@@ -25,7 +25,7 @@ from skill_eval.running.access import NO_CREDENTIALS_FIX
 from skill_eval.running.inspection import problems_at_init
 
 Signal = Callable[[str, float], None]
-"""Tells the scheduler ("spent", dollars so far) before a further request, or ("throttled", 0)."""
+"""Tells the scheduler ("spent", dollars so far) before a further request, ("throttled", 0) or ("answered", 0)."""
 
 _NO_SANDBOX = "Sandbox is required but failed to initialize"
 """It starts with the first command, so the check before the prompt cannot see this."""

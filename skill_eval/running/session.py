@@ -13,6 +13,7 @@ from claude_agent_sdk import ClaudeSDKClient, ResultMessage
 
 from skill_eval.model.trial import WORKSPACE, Transcript, Trial
 from skill_eval.running.actors import Actors
+from skill_eval.running.copies import Copies
 from skill_eval.running.inspection import is_offered, problems_at_start
 from skill_eval.running.options import options_for
 from skill_eval.running.processes import kill_marked, kill_tree
@@ -24,8 +25,8 @@ INTERRUPT_GRACE_S = 3
 
 
 class Session:
-    def __init__(self, trial: Trial, site: Site, binary: Path | None, signal: Signal) -> None:
-        self._trial, self._site, self._binary = trial, site, binary
+    def __init__(self, trial: Trial, site: Site, binary: Path | None, copies: Copies, signal: Signal) -> None:
+        self._trial, self._site, self._binary, self._copies, self._signal = trial, site, binary, copies, signal
         self._recorder = Recorder(trial, signal)
         self._halt = asyncio.Event()
         self._actors = Actors(trial, self._recorder.end)
@@ -38,7 +39,7 @@ class Session:
 
     async def run(self) -> Transcript:
         started = time.monotonic()
-        workspace = await asyncio.to_thread(Workspace.build, self._trial, self._site)
+        workspace = await asyncio.to_thread(Workspace.build, self._trial, self._site, self._copies)
         try:
             await self._attend(workspace)
             if "Bash" in self._trial.tools:
@@ -106,6 +107,8 @@ class Session:
             talk.cancel()
             return
         talk.result()
+        if self._recorder.ending is None:
+            self._signal("answered", 0)
 
     async def _talk(self, client: ClaudeSDKClient, workspace: Workspace) -> None:
         channel: Any = client._query  # the public iterator drops the raw lines, which are the trace

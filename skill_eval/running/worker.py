@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from skill_eval.model.trial import Transcript, Trial
+from skill_eval.running.copies import Copies
 from skill_eval.running.processes import kill_marked, kill_tree, tethered_binary
 from skill_eval.running.session import Session
 from skill_eval.running.site import Site
@@ -24,6 +25,7 @@ class Worker:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._binary = tethered_binary(site.scratch)
+        self._copies = Copies(site.scratch / "fixtures")
         self._sessions: dict[int, Session] = {}
 
     async def serve(self) -> None:
@@ -48,7 +50,11 @@ class Worker:
 
     def _open(self, number: int, trial: object) -> Session:
         self._sessions[number] = Session(
-            Trial.model_validate(trial), self._site, self._binary, lambda event, value: _send(number, event, value)
+            Trial.model_validate(trial),
+            self._site,
+            self._binary,
+            self._copies,
+            lambda event, value: _send(number, event, value),
         )
         return self._sessions[number]
 

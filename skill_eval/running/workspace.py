@@ -5,17 +5,21 @@ import stat
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from skill_eval.model.files import Blob
+from skill_eval.model.files import Blob, Tree
+from skill_eval.model.record import digest
 from skill_eval.model.trial import Trial
+from skill_eval.running.copies import Copies
 from skill_eval.running.site import Site
 from skill_eval.system.disk import remove_tree, write_tree
 from skill_eval.system.git import git
 
 MAX_KEPT_BYTES = 32_000_000
 _CLAUDE_CODES_OWN = (".git", ".claude/.cc-writes")
+_LONG_AGO = 1_700_000_000
 _LINK = b"link to "
 NO_GIT_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 # A fixed author and date give every arm the same commit id.
@@ -33,7 +37,12 @@ class Workspace:
     folder: Path
     """Holds the workspace, and what goes with it."""
     tmp: Path
+    copies: Copies
     before: dict[str, Stamp]
+
+    @cached_property
+    def _is_shared(self) -> bool:
+        return self.trial.shares_files
 
     @property
     def path(self) -> Path:
@@ -44,32 +53,28 @@ class Workspace:
         return self.folder / "instructions.md"
 
     @classmethod
-    def build(cls, trial: Trial, site: Site) -> Self:
+    def build(cls, trial: Trial, site: Site, copies: Copies) -> Self:
         folder = Path(tempfile.mkdtemp(prefix="", dir=site.scratch))
-        workspace = cls(trial, folder, site.tmp / folder.name, {})
+        workspace = cls(trial, folder, site.tmp / folder.name, copies, {})
         workspace.tmp.mkdir()
         workspace.instructions.write_bytes(trial.instructions.encode() or b"\n")
-        workspace._start_repository()
-        for root, tree in ((workspace.path, trial.context | trial.files | trial.repository), (folder, trial.beside)):
-            write_tree(root, {name: blob.replace(origin=site.blobs / blob.digest) for name, blob in tree.items()})
-        if "Bash" in trial.tools and not trial.repository:
-            for command in (["add", "--all"], ["commit", "--quiet", "--allow-empty", "--message", "Initial commit"]):
-                git(workspace.path, *command, env=NO_GIT_CONFIG | GIT_IDENTITY)
+        if trial.is_large:
+            key = digest(trial.files, trial.repository, "Bash" in trial.tools)
+            copies.lend(key, workspace.path, lambda root: _plant(root, trial, site), linked=trial.shares_files)
+        else:
+            _plant(workspace.path, trial, site)
+        context = {name: blob for name, blob in trial.context.items() if name not in trial.files}
+        write_tree(workspace.path, _staged(context, site))
+        write_tree(folder, _staged(trial.beside, site))
+        if context and not trial.repository:
+            _unlist(workspace.path, [name for name in context if not name.startswith(".claude/")])
         workspace.before = dict(workspace._stamps(workspace.path))
         return workspace
 
     def remove(self) -> None:
+        self.copies.take_back(self.path)
         remove_tree(self.folder)
         remove_tree(self.tmp)
-
-    def _start_repository(self) -> None:
-        """Claude Code looks for skills in parent folders up to a git root. Writing one by hand saves a process."""
-        repository = self.path / ".git"
-        for name in ("objects", "refs", "info"):
-            (repository / name).mkdir(parents=True)
-        (repository / "HEAD").write_bytes(b"ref: refs/heads/main\n")
-        unlisted = [".claude/", *(name for name in self.trial.context if not name.startswith(".claude/"))]
-        (repository / "info/exclude").write_bytes("".join(f"/{name}\n" for name in unlisted).encode())
 
     def changes(self) -> tuple[dict[str, bytes | None], tuple[str, ...]]:
         """New content by path, with None for a deletion; and the changed paths that could not be kept."""
@@ -105,7 +110,10 @@ class Workspace:
             return None
 
     def _stamps(self, folder: Path, prefix: str = "") -> Iterator[tuple[str, Stamp]]:
-        """The change time is in the stamp because, unlike the modification time, a program cannot set it back."""
+        """The change time is in the stamp because, unlike the modification time, a program cannot set it back.
+
+        Other trials' links move it, so a trial that shares its files goes without. It runs no program.
+        """
         with os.scandir(folder) as entries:
             for entry in entries:
                 name, info = prefix + entry.name, entry.stat(follow_symlinks=False)
@@ -114,4 +122,49 @@ class Workspace:
                 if stat.S_ISDIR(info.st_mode):
                     yield from self._stamps(Path(entry.path), name + "/")
                 elif stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
-                    yield name, (info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)
+                    yield (
+                        name,
+                        (info.st_size, info.st_mtime_ns, 0 if self._is_shared else info.st_ctime_ns, info.st_ino),
+                    )
+
+
+def _staged(tree: Tree, site: Site) -> Tree:
+    return {name: blob.replace(origin=site.blobs / blob.digest) for name, blob in tree.items()}
+
+
+def _unlist(root: Path, names: Iterable[str]) -> None:
+    (path := root / ".git/info/exclude").unlink(missing_ok=True)  # it may be a hard link
+    path.write_bytes("".join(f"/{name}\n" for name in (".claude/", *names)).encode())
+
+
+def _plant(root: Path, trial: Trial, site: Site) -> None:
+    """Claude Code looks for skills in parent folders up to a git root. Writing one by hand saves a process."""
+    for name in ("objects", "refs", "info"):
+        (root / ".git" / name).mkdir(parents=True)
+    (root / ".git/HEAD").write_bytes(b"ref: refs/heads/main\n")
+    _unlist(root, ())
+    write_tree(root, _staged(trial.files | trial.repository, site))
+    commands = []
+    if trial.is_large:
+        # Git reads a file again unless its index vouches for it: by an old time and the size, which copies keep.
+        for name in (name for name, blob in trial.files.items() if blob.kind == "file"):
+            os.utime(root / name, (_LONG_AGO, _LONG_AGO))
+        commands = [
+            ["config", "core.checkStat", "minimal"],
+            ["config", "core.trustctime", "false"],
+            ["update-index", "-q", "--refresh"],
+        ]
+    if "Bash" in trial.tools and not trial.repository:
+        commands += [["add", "--all"], ["commit", "--quiet", "--allow-empty", "--message", "Initial commit"]]
+    for command in commands:
+        git(
+            root,
+            "-c",
+            "gc.auto=0",
+            "-c",
+            "maintenance.auto=false",
+            "-c",
+            "core.looseCompression=0",
+            *command,
+            env=NO_GIT_CONFIG | GIT_IDENTITY,
+        )

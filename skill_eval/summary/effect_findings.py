@@ -15,11 +15,7 @@ class EffectReading(Reading):
         return list(map(self._noise if self.settings.noise else self._delta, deltas))
 
     def _delta(self, delta: Delta) -> Point:
-        other = (
-            f"no {self.noun}"
-            if delta.against == CONTROL
-            else delta.against
-        )
+        other = f"no {self.noun}" if delta.against == CONTROL else delta.against
         question = f"Does the {self.noun} help?" if delta.against == CONTROL else f"Is it better than {other}?"
         if delta.delta is None or (delta.low is None and not (self.technical.is_complete and self.technical.is_sound)):
             why = (

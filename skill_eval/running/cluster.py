@@ -1,0 +1,153 @@
+"""Runs trials on a Dask cluster. A worker is sent the trial and its files, and nothing that grades it."""
+
+import asyncio
+import itertools
+import logging
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import distributed
+
+from skill_eval.model.errors import UsageError
+from skill_eval.model.files import Blob
+from skill_eval.model.trial import Transcript, Trial, Usage
+from skill_eval.running import remote
+from skill_eval.running.executor import InputChanged, Listener
+
+CONNECT_S, NO_WORKER_S = 10, 60
+BATCH_BYTES = 16_000_000
+MAX_SENDINGS = 20
+
+
+@dataclass
+class _Job:
+    listener: Listener
+    spent: dict[str, float] = field(default_factory=dict)
+    """By attempt. Dask starts a task again when its worker dies, and what the dead one used is still spent."""
+
+
+class ClusterExecutor:
+    def __init__(self, client: Any, threads: int) -> None:
+        self.threads = threads
+        self._client, self._run = client, f"skill-eval-{uuid.uuid4().hex}"
+        self._numbers = itertools.count()
+        self._jobs: dict[int, _Job] = {}
+        self._sent: dict[str, set[str]] = defaultdict(set)
+        self._sending: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._errands: set[asyncio.Task[None]] = set()
+        client.subscribe_topic(self._run, self._hear)
+
+    @classmethod
+    async def connect(cls, address: str) -> Self:
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what goes wrong is reported as a lost trial
+        dask: Any = distributed
+        try:
+            client = await dask.Client(address, asynchronous=True, timeout=CONNECT_S, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise UsageError(
+                f"--cluster {address}: no Dask scheduler answers there ({error}). Check the address and TLS."
+            ) from error
+        try:
+            await client.wait_for_workers(1, timeout=CONNECT_S)
+        except TimeoutError as error:
+            await client.close()
+            raise UsageError(f"--cluster {address} has no workers. Start one: dask worker {address}") from error
+        return cls(client, sum((await client.nthreads()).values()))
+
+    async def run(self, trial: Trial, listener: Listener) -> Transcript:
+        number = next(self._numbers)
+        job = self._jobs[number] = _Job(listener)
+        attempt = None
+        try:
+            reply = await self._deliver(number, trial)
+            transcript, attempt = Transcript.model_validate_json(reply["transcript"]), reply.get("attempt")
+        except InputChanged as error:
+            transcript = Transcript(status="outage", error=f"The trial could not be set up: {error.strerror}.")
+        except (Exception, asyncio.CancelledError) as error:  # a worker can raise anything
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            cause = f"{type(error).__name__}: {str(error)[:200]}"
+            transcript = Transcript(
+                status="outage", error=f"The cluster lost the trial ({cause}).", retry=self._client.status == "running"
+            )
+        finally:
+            del self._jobs[number]
+        wasted = sum(usd for name, usd in job.spent.items() if name != attempt)
+        return transcript.replace(usage=transcript.usage + Usage(cost_usd=wasted))
+
+    async def _deliver(self, number: int, trial: Trial) -> Any:
+        arguments, where = (self._run, number, trial.model_dump_json(), remote.release()), ""
+        for _ in range(MAX_SENDINGS):
+            placing: dict[str, Any] = {"workers": [where], "allow_other_workers": True} if where else {}
+            reply = await self._outcome(self._client.submit(remote.run_trial, *arguments, pure=False, **placing))
+            if "transcript" in reply:
+                return reply
+            where, missing = reply["worker"], set(reply["missing"])
+            await self._send(where, reply["guest"], [blob for blob in trial.blobs if blob.digest in missing])
+        raise OSError("its files did not reach a worker")
+
+    async def _outcome(self, future: Any) -> Any:
+        """Dask would wait for a worker for ever."""
+        result, seen_at = asyncio.ensure_future(future), time.monotonic()
+        try:
+            while not (await asyncio.wait([result], timeout=5))[0]:
+                if await asyncio.wait_for(self._client.nthreads(), NO_WORKER_S):
+                    seen_at = time.monotonic()
+                elif time.monotonic() - seen_at > NO_WORKER_S:
+                    raise OSError("no worker is left")
+            return result.result()
+        finally:
+            result.cancel()
+            future.release()
+
+    async def _send(self, worker: str, guest: str, blobs: list[Blob]) -> None:
+        """Each file goes to each worker once in a run."""
+        async with self._sending[guest]:
+            unsent = list({blob.digest: blob for blob in blobs if blob.digest not in self._sent[guest]}.values())
+            while unsent:
+                sizes = itertools.accumulate(blob.size for blob in unsent)
+                count = max(1, sum(1 for _ in itertools.takewhile(lambda size: size <= BATCH_BYTES, sizes)))
+                batch, unsent = unsent[:count], unsent[count:]
+                contents = await asyncio.to_thread(_contents, batch)
+                await self._client.run(remote.receive, self._run, contents, workers=[worker])
+                self._sent[guest].update(blob.digest for blob in batch)
+
+    def _hear(self, entry: tuple[float, Any]) -> None:
+        number, attempt, event, value = entry[1]
+        if job := self._jobs.get(number):
+            if event == "spent":
+                job.spent[attempt] = value
+            if not job.listener(event, sum(job.spent.values())):
+                self._start(self._tell_all(remote.stop, [number]))
+
+    def stop_all(self) -> None:
+        self._start(self._tell_all(remote.stop, list(self._jobs)))
+
+    def _start(self, errand: Coroutine[None, None, None]) -> None:
+        self._errands.add(task := asyncio.create_task(errand))
+        task.add_done_callback(self._errands.discard)
+
+    async def _tell_all(self, function: Any, *arguments: object) -> None:
+        with suppress(OSError, RuntimeError):
+            await asyncio.wait_for(self._client.run(function, self._run, *arguments, on_error="ignore"), CONNECT_S)
+
+    async def close(self) -> None:
+        if self._client.status == "running":
+            await self._tell_all(remote.finish)
+        await self._client.close()
+
+
+def _contents(blobs: list[Blob]) -> list[bytes]:
+    contents = []
+    for blob in blobs:
+        with suppress(OSError):
+            if Blob.of(content := blob.read()).digest == blob.digest:
+                contents.append(content)
+                continue
+        raise InputChanged(0, "a file changed after the run began")
+    return contents

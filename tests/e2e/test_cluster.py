@@ -1,0 +1,120 @@
+"""A real Dask scheduler and two workers on loopback, each with its own home, key and temporary folder."""
+
+import itertools
+import json
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.project import CONCISE, JUDGED, helped, scenarios, until
+from tests.support.server import call, say
+
+
+@pytest.fixture
+def cluster(project, tmp_path):
+    processes = []
+
+    def start(name, *arguments):
+        (home := tmp_path / name).mkdir()
+        env = project.env | {"HOME": str(home), "TMPDIR": str(home), "ANTHROPIC_API_KEY": name}
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+        ]
+        with (home / "log").open("wb") as log:
+            processes.append(subprocess.Popen(command, cwd=home, env=env, stdout=log, stderr=log))
+        return processes[-1]
+
+    def logged(name, text):
+        return text in (tmp_path / name / "log").read_text()
+
+    try:
+        start("scheduler", "scheduler", "--port", "0", "--scheduler-file", str(tmp_path / "address.json"))
+        until(lambda: (tmp_path / "address.json").exists() and (tmp_path / "address.json").read_text().endswith("}"))
+        address = json.loads((tmp_path / "address.json").read_text())["address"]
+        workers = {name: start(name, "worker", address, "--nthreads", "2", "--no-nanny") for name in ("one", "two")}
+        until(lambda: all(logged(name, "Registered to") for name in workers))
+        yield SimpleNamespace(address=address, workers=workers, folder=tmp_path)
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def reader(request):
+    return helped(request) if request.results else say(call("Read", file_path=f"{request.cwd}/a.txt"))
+
+
+def keys(requests):
+    return {r.headers.get("x-api-key") or r.headers["authorization"].removeprefix("Bearer ") for r in requests}
+
+
+def test_the_same_results_as_a_local_run_even_when_a_worker_is_killed(project, server, cluster):
+    project.make(scenarios("a") + "\n```text file=a.txt\nPLANTED\n```\n", [CONCISE, JUDGED])
+    server.agent = reader
+    local = project.run()
+    server.requests.clear()
+    victim, killed = threading.Lock(), []
+
+    def agent(request):
+        if request.results and len(server.agent_requests) > 4 and victim.acquire(blocking=False):
+            killed.append(request.headers["x-api-key"])
+            cluster.workers[killed[0]].kill()
+            server.closing.wait(1)
+        return reader(request)
+
+    server.agent = agent
+    remote = project.run("--cluster", cluster.address)
+    assert killed and remote.status == local.status == "PASS"
+    for part in ("rows", "cases", "deltas"):
+        assert remote.technical[part] == local.technical[part]
+    assert keys(server.agent_requests) == {"one", "two"} and keys(server.judge_requests) == {"dummy-key"}
+    assert len(server.judge_requests) == 12, "each of the six trials is judged once, with two votes"
+    assert all(
+        "PLANTED" in "".join(r.results) and str(cluster.folder) in r.cwd for r in server.agent_requests if r.results
+    )
+    until(lambda: not list(cluster.folder.glob("*/trials-*")))
+
+
+def test_the_budget_holds_and_stops_a_trial_in_flight(project, server, cluster):
+    project.make(scenarios("a", "b", "c", setup="max_turns: 200"))
+    numbers = itertools.count()
+
+    def agent(request):
+        server.closing.wait(0.3)
+        return say(call("Glob", pattern=f"*{next(numbers)}"), tokens_in=50_000)  # ten cents
+
+    server.agent = agent
+    done = project.run("--cluster", cluster.address, "--max-cost-usd", 1)
+    assert done.code == 3 and "cost cap" in done.text
+    assert 10 <= len(server.requests) <= 14 and 1 <= done.technical["spending"]["spent_usd"] <= 1.45
+
+
+def test_a_worker_is_sent_no_answer_key_and_no_path(project):
+    from skill_eval.formats.loading import load_suite
+    from skill_eval.formats.target import locate
+    from skill_eval.model.settings import Settings
+    from skill_eval.pipeline.plan import make_plan
+
+    project.write("skills/terse/evals/hidden/check.py", "HIDDEN")
+    project.write("skills/terse/evals/fixtures/a.txt", "shown")
+    command = {
+        "name": "tests",
+        "max_score": 1,
+        "check": {"type": "command", "run": "python check.py", "files": "hidden"},
+    }
+    project.make(scenarios("a", setup="files: fixtures") + "\nEXPECTED\n", [JUDGED, command])
+    for trial in make_plan(load_suite(locate(project.skill)), Settings()).groups[0].trials.values():
+        sent = trial.model_dump_json() + "".join(blob.text() for blob in trial.blobs)
+        assert "shown" in sent
+        assert not any(word in sent for word in ("HIDDEN", "check.py", "EXPECTED", JUDGED["pass"], str(project.root)))
