@@ -12,7 +12,8 @@ from pathlib import Path
 
 import psutil
 
-SAMPLE_EVERY_S = 0.5
+SAMPLE_EVERY_S = 2
+"""Reading a process's memory map takes time from the run that is measured."""
 
 
 @dataclass

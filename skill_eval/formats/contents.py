@@ -5,6 +5,9 @@ from typing import Any
 
 from skill_eval.model.suite import Case, Row, Sample
 
+MAX_CASES = 2000
+TRIGGER_TURNS, TRIGGER_TIMEOUT_S = 6, 120
+
 
 @dataclass
 class Contents:

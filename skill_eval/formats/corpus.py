@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from skill_eval.formats.agents import Agent
+from skill_eval.formats.contents import MAX_CASES
 from skill_eval.formats.diffs import MAX_DIFF_CHARS, Diff, local_diff, remote_diff, sanitised
-from skill_eval.formats.scenarios import MAX_CASES
 from skill_eval.formats.source import Document, Notes, read_json
 from skill_eval.grading.material import tagged
 from skill_eval.model.checks import Judged, Review, lower

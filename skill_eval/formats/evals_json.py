@@ -7,10 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from skill_eval.formats.assertions import assertion
-from skill_eval.formats.contents import Contents, unused
+from skill_eval.formats.contents import MAX_CASES, TRIGGER_TIMEOUT_S, TRIGGER_TURNS, Contents, unused
 from skill_eval.formats.criteria import TRIGGER_ROWS
 from skill_eval.formats.recognition import LIST_KEYS, PROMPT_KEYS, items_in
-from skill_eval.formats.scenarios import MAX_CASES, TRIGGER_TIMEOUT_S, TRIGGER_TURNS
 from skill_eval.formats.setup import TASK_DEFAULTS, plant
 from skill_eval.formats.source import Document, Notes, Place, read_json
 from skill_eval.formats.trees import BadPath, read_tree

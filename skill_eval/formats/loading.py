@@ -4,19 +4,14 @@ import shlex
 from pathlib import Path
 
 from skill_eval.formats.contents import Contents
-from skill_eval.formats.evals_json import load_json_sets
-from skill_eval.formats.extras import add_extras
 from skill_eval.formats.labels import LABELS_FILE, parse_labels
 from skill_eval.formats.lint import lint
-from skill_eval.formats.native import load_native
 from skill_eval.formats.plugin import no_plugin, read_plugin
-from skill_eval.formats.plugin_cases import load_plugin_cases
 from skill_eval.formats.project import project_of
 from skill_eval.formats.recognition import DESCRIPTIONS, EXTRAS_FILE, formats_in, json_sets
 from skill_eval.formats.source import Notes, find
 from skill_eval.formats.subject import read_subject
 from skill_eval.formats.target import Target
-from skill_eval.formats.tessl import load_tessl
 from skill_eval.model.errors import Problem, UsageError, short_path
 from skill_eval.model.suite import Subject, Suite
 
@@ -39,6 +34,8 @@ def load_suite(target: Target, name: str = "") -> Suite:
         notes.absent.append(Problem(target.source, None, f"there is no SKILL.md for this set. {fix}"))
         subject = None
     if target.format != "native" and not notes.errors and (extras := find(target.evals, EXTRAS_FILE)):
+        from skill_eval.formats.extras import add_extras
+
         add_extras(extras, contents, notes)
     for other in (
         list(formats_in(target.source))[1:] if target.format != "native" else ["json"] * bool(json_sets(target.source))
@@ -84,14 +81,25 @@ def _subject(target: Target, name: str, notes: Notes) -> Subject | None:
 
 
 def _contents(target: Target, subject: Subject | None, notes: Notes) -> Contents:
+    """Only the loader that is needed is imported, which keeps `check` and `precommit` quick."""
     source = target.source
     if target.format == "plugin":
+        from skill_eval.formats.plugin_cases import load_plugin_cases
+
         named_evals = next((folder for folder in (source, *source.parents) if folder.name == "evals"), source)
         root = target.subject if target.subject and source.is_relative_to(target.subject) else named_evals
         return load_plugin_cases(target.plugin_cases, root, subject, [source, named_evals], notes)
     if target.format == "json":
+        from skill_eval.formats.evals_json import load_json_sets
+
         return load_json_sets(json_sets(source) or [*filter(None, [find(source, "evals.json")])], subject, notes)
-    return load_tessl(source, notes) if target.format == "tessl" else load_native(source, notes)
+    if target.format == "tessl":
+        from skill_eval.formats.tessl import load_tessl
+
+        return load_tessl(source, notes)
+    from skill_eval.formats.native import load_native
+
+    return load_native(source, notes)
 
 
 def _stand_in(target: Target, contents: Contents, notes: Notes) -> Subject:

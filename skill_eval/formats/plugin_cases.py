@@ -9,11 +9,10 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
-from skill_eval.formats.contents import Contents
+from skill_eval.formats.contents import MAX_CASES, Contents
 from skill_eval.formats.plugin import read_plugin
 from skill_eval.formats.plugin_graders import read_graders
 from skill_eval.formats.plugin_mocks import read_mocks
-from skill_eval.formats.scenarios import MAX_CASES
 from skill_eval.formats.source import Document, ModernLoader, Notes, Place, find, parse_yaml, read_markdown, read_text
 from skill_eval.formats.trees import BadPath, read_tree
 from skill_eval.model.errors import Problem

@@ -11,9 +11,9 @@ from typing import Annotated
 from pydantic import AliasChoices, ConfigDict, Field
 
 from skill_eval.formats.baselines import read_baseline, read_flaky
+from skill_eval.formats.contents import MAX_CASES
 from skill_eval.formats.corpus import Filled, Repo, Sha
 from skill_eval.formats.layers import Source, arms_at, find_repos, prompt_root, read_repos
-from skill_eval.formats.scenarios import MAX_CASES
 from skill_eval.formats.source import Notes, find, read_yaml
 from skill_eval.grading.material import tagged
 from skill_eval.model.checks import Judged

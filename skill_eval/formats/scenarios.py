@@ -8,15 +8,14 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from skill_eval.formats.contents import MAX_CASES, TRIGGER_TIMEOUT_S, TRIGGER_TURNS
 from skill_eval.formats.setup import Fixtures, Setup, plant
 from skill_eval.formats.source import Notes, parse_yaml
 from skill_eval.formats.trees import clashes
 from skill_eval.model.files import Blob, Tree
 from skill_eval.model.suite import Case, Kind
 
-MAX_CASES = 2000
 MAX_LINES = 50_000
-TRIGGER_TURNS, TRIGGER_TIMEOUT_S = 6, 120
 
 _NUMBERING = re.compile(r"^(?:§\s*[\d.]+|\d+(?:\.\d+)+\.?|(?:scenario|section|part)\s+\d+\s*[.:—–-]|\d+[.):])\s+", re.I)
 _TRIGGERS = re.compile(r"trigger(s|ing| (prompts|tests|cases|sweep|set|evals|scenarios))")

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, ConfigDict, Field
 
-from skill_eval.formats.contents import Contents, unused
+from skill_eval.formats.contents import MAX_CASES, Contents, unused
 from skill_eval.formats.criteria import MAX_ROWS
 from skill_eval.formats.recognition import tessl_scenarios
-from skill_eval.formats.scenarios import MAX_CASES
 from skill_eval.formats.setup import TASK_DEFAULTS, plant
 from skill_eval.formats.source import Document, Notes, find, read_json, read_text
 from skill_eval.formats.trees import BadPath, planted_path, read_tree

@@ -4,10 +4,11 @@ import html
 import re
 from collections.abc import Collection, Iterator
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 _URL = re.compile(r"https?://[^\s<>\"'`\[\]|\\]+", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:://|\bwww\.)\S+")
@@ -41,7 +42,9 @@ def _pattern(forms: tuple[str, ...]) -> re.Pattern[str]:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
     # Without text_join, an entity stays a token of its own. Inline markup is parsed only where there is a digit.
     return MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable(["text_join", "inline"])
 
@@ -72,7 +75,7 @@ def _chunks(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _prose(tokens: list[Token]) -> Iterator[str]:
+def _prose(tokens: "list[Token]") -> Iterator[str]:
     """The text that a reader sees outside links and code, with a mark where something was left out."""
     skipping = False
     for token in tokens:

@@ -10,6 +10,8 @@ from skill_eval.model.script import Answer, Approval, Mock
 WORKSPACE = "/workspace"
 """What transcripts call the trial's folder, wherever it really was."""
 
+THROTTLED = (429, 529)
+"""The HTTP statuses that mean too many requests at once."""
 LARGE_BYTES = 4_000_000
 
 Status = Literal[
@@ -109,6 +111,7 @@ class Transcript(Record):
     error: str = ""
     retry: bool = False
     """Whether another attempt may go better."""
+    throttled: bool = False
     steps: tuple[Said | ToolCall, ...] = ()
     replies: tuple[str, ...] = ()
     """The closing message for each prompt that got one."""
@@ -180,6 +183,7 @@ class Reply(Record):
     """The parsed answer, or None."""
     error: str = ""
     outage: bool = False
+    throttled: bool = False
     fatal: bool = False
     usage: Usage = Usage()
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from skill_eval.model.measurement import Stop
 from skill_eval.model.trial import Question, Reply, Transcript, Trial
@@ -13,6 +13,8 @@ from skill_eval.running.asking import Asker
 from skill_eval.running.executor import Executor
 
 ATTEMPTS = 3
+MAX_ATTEMPTS = 20
+"""While other requests get through, a refusal for too many requests means only that this one has to wait."""
 LOST_IN_A_ROW = 10
 NOT_RUN = Transcript(status="not_run", error="The run stopped before this trial began.")
 
@@ -24,6 +26,7 @@ class Dispatcher:
         self.stop: Stop | None = None
         self._executor = executor
         self._lost_in_a_row = {"agent": 0, "judge": 0}
+        self._successes = 0
 
     @property
     def _halted(self) -> bool:
@@ -47,15 +50,18 @@ class Dispatcher:
     ) -> Transcript:
         """`is_final` tells whether a broken attempt already showed something that a retry must not erase."""
         transcript = NOT_RUN
-        for attempt in range(ATTEMPTS):
-            async with self.slots.use(None if attempt else ticket) as held:
+
+        def was_throttled() -> bool:
+            return transcript.throttled
+
+        async for attempt in self._attempts(kind, was_throttled):
+            # The first attempt may start its process ahead of its turn. The executor holds the prompt back.
+            async with self.slots.use(None if attempt else ticket, wait=bool(attempt)) as held:
                 if self._halted or (attempt and self._broke()):
                     break
                 transcript = await self._attempt(trial, kind, held)
             if not transcript.retry or await is_final(transcript):
                 break
-            self._pushed_back(kind)
-            await self._back_off(attempt)
         if transcript.status == "fatal":
             self._halt(Stop(kind="fatal", reason=transcript.error))
         elif transcript.scorable or transcript.status == "outage" or transcript.retry:
@@ -64,7 +70,11 @@ class Dispatcher:
 
     async def ask(self, question: Question) -> Reply:
         reply, usage = Reply(), Reply().usage
-        for attempt in range(ATTEMPTS):
+
+        def was_throttled() -> bool:
+            return reply.throttled
+
+        async for _ in self._attempts("judge", was_throttled):
             async with self._judge_slots.use():
                 if self._halted or self._broke():
                     return Reply(error=self.stop.reason if self.stop else "", outage=True, usage=usage)
@@ -73,8 +83,6 @@ class Dispatcher:
             usage += reply.usage
             if not reply.outage:
                 break
-            self._pushed_back("judge")
-            await self._back_off(attempt)
         if reply.fatal:
             self._halt(Stop(kind="fatal", reason=reply.error))
         else:
@@ -86,7 +94,7 @@ class Dispatcher:
 
         def listen(event: str, value: float) -> bool:
             if event == "throttled":
-                self.slots.throttled()
+                self._throttle()
                 return True
             if event == "answered":  # it makes no more requests while its process ends
                 self.slots.give_back(ticket)
@@ -94,7 +102,7 @@ class Dispatcher:
             self.budget.running(kind, job, value)
             return not self._broke()
 
-        transcript = await self._executor.run(trial, listen)
+        transcript = await self._executor.run(trial, listen, ticket)
         self.budget.pay(transcript.usage.cost_usd, job)
         if transcript.scorable:
             self.budget.learn(kind, transcript.usage.cost_usd)
@@ -105,18 +113,29 @@ class Dispatcher:
             self.out_of_money()
         return self.budget.exhausted
 
-    def _pushed_back(self, kind: Work) -> None:
-        (self._judge_slots if kind == "judge" else self.slots).throttled()
-        self.budget.end_pilot(kind)
+    def _throttle(self) -> None:
+        """The API's limit is on agents and judge together, so from here on they share ours."""
+        self._judge_slots = self.slots
+        self.slots.throttled()
 
-    async def _back_off(self, attempt: int) -> None:
-        if attempt + 1 < ATTEMPTS and not self._halted:
-            await asyncio.sleep(2**attempt * random.uniform(0.5, 1.5))
+    async def _attempts(self, kind: Work, was_throttled: Callable[[], bool]) -> AsyncIterator[int]:
+        """The caller leaves the loop when an attempt has gone well."""
+        failures, successes = 0, self._successes
+        for attempt in range(MAX_ATTEMPTS):
+            yield attempt
+            self._throttle()
+            self.budget.end_pilot(kind)
+            failures += not (was_throttled() and self._successes > successes)
+            successes = self._successes
+            if failures == ATTEMPTS or self._halted:
+                return
+            await asyncio.sleep(2 ** min(attempt, 2) * random.uniform(0.5, 1.5))
 
     def _count(self, route: str, lost: str) -> None:
         """When nothing gets through any more, the run ends instead of retrying every trial in turn."""
         self._lost_in_a_row[route] = self._lost_in_a_row[route] + 1 if lost else 0
         if not lost:
+            self._successes += 1
             (self._judge_slots if route == "judge" else self.slots).succeeded()
         elif self._lost_in_a_row[route] >= LOST_IN_A_ROW * (2 if route == "judge" else 1):
             self._halt(Stop(kind="outage", reason=f"The {route}'s requests kept failing. {lost}"))

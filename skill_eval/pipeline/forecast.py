@@ -8,7 +8,6 @@ from skill_eval.model.pricing import resolve, usage_of
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Suite
 from skill_eval.model.wording import count, dollars
-from skill_eval.pipeline.commands import try_samples
 from skill_eval.pipeline.obstacles import cautions, obstacles
 from skill_eval.pipeline.plan import make_plan
 from skill_eval.report.history import read_history
@@ -43,7 +42,10 @@ def forecast(suite: Suite, settings: Settings) -> Forecast:
     plan = make_plan(suite, settings) if suite.subject and _has_work(suite, settings) else None
     absent = [*suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]
     warnings = list(dict.fromkeys([*suite.warnings, *([*obstacles(plan), *cautions(plan)] if plan else absent)]))
-    warnings += try_samples(suite, settings)
+    if any(sample.is_command for sample in suite.samples):
+        from skill_eval.pipeline.commands import try_samples  # slow to import
+
+        warnings += try_samples(suite, settings)
     trials = plan.trials if plan else settings.trials
     scenarios = plan.scenarios if plan else suite.scenarios
     compared = sum(any(row.is_quality for row in suite.rows_for(case)) for case in scenarios) * (

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -25,6 +26,7 @@ from skill_eval.system.disk import stamps
 HARNESS_VERSION = 1
 """Raise it when a change in running/ changes what an agent is sent, so that older trials are not reused."""
 PROBES = 3
+GROUPS_AHEAD = 2
 
 
 @dataclass
@@ -49,12 +51,16 @@ class Schedule:
     dead_axis: str | None = None
     _outcomes: dict[tuple[str, int, str], Outcome] = field(default_factory=dict)
     _launched: asyncio.Event = field(default_factory=asyncio.Event)
+    _waiting: deque[Ticket] = field(init=False)
     _progress: Progress = field(init=False)
     _setting: str = field(init=False)
     _commands: Commands = field(init=False)
 
     def __post_init__(self) -> None:
         self._progress = Progress(self.plan.trial_count)
+        # Under a limit on requests, the next groups start their processes while they wait.
+        ahead = (self.plan.settings.jobs or 0) > GROUPS_AHEAD * 2 and not self.plan.suite.watched
+        self._waiting = deque(maxlen=1 + GROUPS_AHEAD * ahead)
         self._commands = Commands(self.plan.suite, self.plan.settings)
         self._setting = digest(HARNESS_VERSION, cli_version(), self.access.endpoint, self.plan.settings.cluster)
 
@@ -117,7 +123,8 @@ class Schedule:
                 break
             was_overcommitted = budget.overcommitted
             tickets = slots.request(len(missing))
-            await tickets[0]
+            self._waiting.append(tickets[0])
+            await asyncio.wait([self._waiting[0]])
             if was_overcommitted or not budget.overcommitted:
                 return dict(zip(missing, tickets, strict=True))
             # Prices rose while it waited for a slot.

@@ -46,10 +46,11 @@ class Slots:
         self._grant()
 
     @asynccontextmanager
-    async def use(self, ticket: Ticket | None = None) -> AsyncIterator[Ticket]:
+    async def use(self, ticket: Ticket | None = None, wait: bool = True) -> AsyncIterator[Ticket]:
         ticket = ticket or self.request(1)[0]
         try:
-            await ticket
+            if wait:
+                await ticket
             yield ticket
         finally:
             self.give_back(ticket)
@@ -58,7 +59,7 @@ class Slots:
         """A burst of refusals counts once."""
         if time.monotonic() - self._lowered_at > SETTLE_S:
             self._lowered_at = time.monotonic()
-            self._limit = max(min(2, self.ceiling), self._limit / 2)
+            self._limit = max(min(2, self.ceiling), min(self._limit, len(self._busy) + 1) / 2)
 
     def succeeded(self) -> None:
         self._limit = min(self.ceiling, self._limit + 0.5 / self._limit)

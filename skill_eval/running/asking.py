@@ -5,7 +5,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from skill_eval.model.pricing import usage_of
-from skill_eval.model.trial import Question, Reply, Trial, parse_answer
+from skill_eval.model.trial import THROTTLED, Question, Reply, Trial, parse_answer
 from skill_eval.running.access import Access
 from skill_eval.running.executor import LocalExecutor
 from skill_eval.running.local_judge import ask_local
@@ -49,12 +49,16 @@ class Asker:
     def _connect(self) -> "AsyncAnthropic":
         credentials = self._access.credentials
         lines = credentials.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
+        # As Claude Code sends them, so that a gateway which lets the agents in also lets the judge in.
+        headers = {"X-Api-Key": credentials["ANTHROPIC_API_KEY"]}
+        if token := credentials.get("ANTHROPIC_AUTH_TOKEN"):
+            headers["Authorization"] = f"Bearer {token}"
+        headers |= {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
         anthropic = importlib.import_module("anthropic")
         client: AsyncAnthropic = anthropic.AsyncAnthropic(
             api_key=credentials["ANTHROPIC_API_KEY"],
-            auth_token=credentials.get("ANTHROPIC_AUTH_TOKEN"),
             base_url=credentials.get("ANTHROPIC_BASE_URL"),
-            default_headers={name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)},
+            default_headers=headers,
             timeout=TIMEOUT_S,
             max_retries=1,
         )
@@ -93,7 +97,11 @@ class Asker:
         if status in (401, 402, 403) or "credit balance" in error.message:
             cause = "The account has no credit" if status in (400, 402) else "The API rejected the judge's credentials"
             return Reply(error=f"{cause} (HTTP {status}). Check ANTHROPIC_API_KEY and its account.", fatal=True)
-        return Reply(error=f"The judge's request failed: {error.message[:300]}", outage=status != 400)
+        return Reply(
+            error=f"The judge's request failed: {error.message[:300]}",
+            outage=status != 400,
+            throttled=status in THROTTLED,
+        )
 
     async def _through_claude_code(self, question: Question) -> Reply:
         trial = Trial(
@@ -110,6 +118,7 @@ class Asker:
             value=transcript.structured,
             error=transcript.error,
             outage=transcript.retry,
+            throttled=transcript.throttled,
             fatal=transcript.status == "fatal",
             usage=transcript.usage,
         )

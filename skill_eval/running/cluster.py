@@ -35,6 +35,7 @@ class ClusterExecutor:
     def __init__(self, client: Any, threads: int) -> None:
         self.threads = threads
         self._client, self._run = client, f"skill-eval-{uuid.uuid4().hex}"
+        self._stopped = False
         self._numbers = itertools.count()
         self._jobs: dict[int, _Job] = {}
         self._sent: dict[str, set[str]] = defaultdict(set)
@@ -59,7 +60,10 @@ class ClusterExecutor:
             raise UsageError(f"--cluster {address} has no workers. Start one: dask worker {address}") from error
         return cls(client, sum((await client.nthreads()).values()))
 
-    async def run(self, trial: Trial, listener: Listener) -> Transcript:
+    async def run(self, trial: Trial, listener: Listener, turn: "asyncio.Future[None]") -> Transcript:
+        await turn
+        if self._stopped:
+            return Transcript(status="not_run", error="The run stopped before this trial began.")
         number = next(self._numbers)
         job = self._jobs[number] = _Job(listener)
         attempt = None
@@ -126,6 +130,7 @@ class ClusterExecutor:
                 self._start(self._tell_all(remote.stop, [number]))
 
     def stop_all(self) -> None:
+        self._stopped = True
         self._start(self._tell_all(remote.stop, list(self._jobs)))
 
     def _start(self, errand: Coroutine[None, None, None]) -> None:

@@ -25,6 +25,9 @@ from skill_eval.running.site import Site
 MAX_SOCKET_FOLDER = 30
 """A socket's whole path may have about 100 bytes, and the sandbox adds most of those."""
 
+_START = "import gc; gc.set_threshold(100_000); from skill_eval.running.worker import main; main()"
+"""Importing the SDK makes many objects and no garbage."""
+
 Listener = Callable[[str, float], bool]
 """Hears a trial's signals, and returns whether the trial may go on."""
 
@@ -94,7 +97,8 @@ class _Worker:
 
 
 class Executor(Protocol):
-    async def run(self, trial: Trial, listener: Listener) -> Transcript: ...
+    async def run(self, trial: Trial, listener: Listener, turn: "asyncio.Future[None]") -> Transcript:
+        """The trial makes no request before its turn has come."""
 
     def stop_all(self) -> None: ...
 
@@ -114,7 +118,7 @@ class LocalExecutor:
             self._worker, self._name = None, uuid.uuid4().hex
         return self._name
 
-    async def run(self, trial: Trial, listener: Listener) -> Transcript:
+    async def run(self, trial: Trial, listener: Listener, turn: "asyncio.Future[None] | None" = None) -> Transcript:
         try:
             worker = await self._live_worker()
             await worker.stage(trial.blobs)
@@ -125,6 +129,10 @@ class LocalExecutor:
         number = next(self._numbers)
         job = worker.jobs[number] = _Job(listener, asyncio.get_running_loop().create_future())
         worker.send(id=number, trial=trial.model_dump(mode="json"))
+        if turn is None:
+            worker.send(id=number, go=True)
+        else:
+            turn.add_done_callback(lambda _: worker.send(id=number, go=True))
         return await job.done
 
     def lacks(self, blobs: Collection[Blob]) -> list[str]:
@@ -178,7 +186,7 @@ class LocalExecutor:
         site.blobs.mkdir()
         python_path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-X", "utf8", "-m", "skill_eval.running.worker", site.model_dump_json()),
+            *(sys.executable, "-P", "-X", "utf8", "-c", _START, site.model_dump_json()),
             env=self._access.environment(home) | {"PYTHONPATH": python_path},
             cwd=site.scratch.parent,
             stdin=asyncio.subprocess.PIPE,

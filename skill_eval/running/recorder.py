@@ -20,7 +20,7 @@ from claude_agent_sdk._internal.message_parser import parse_message
 
 from skill_eval.model.pricing import usage_of
 from skill_eval.model.record import compact
-from skill_eval.model.trial import Said, Status, ToolCall, Transcript, Trial, Usage
+from skill_eval.model.trial import THROTTLED, Said, Status, ToolCall, Transcript, Trial, Usage
 from skill_eval.running.access import NO_CREDENTIALS_FIX
 from skill_eval.running.inspection import problems_at_init
 
@@ -181,6 +181,7 @@ class Recorder:
             status=status,
             error=error,
             retry=retry,
+            throttled=retry and self._result is not None and self._result.api_error_status in THROTTLED,
             steps=tuple(self.steps),
             replies=tuple(self.replies),
             last_message=self._last_message,

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import os
 import time
 import uuid
 from collections import deque
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,18 +25,27 @@ from skill_eval.running.workspace import Workspace
 INTERRUPT_GRACE_S = 3
 
 
+# Processes that all start at once also all wait for the API at once, with the cores idle.
+_starting = asyncio.Semaphore(2 * (os.cpu_count() or 1))
+
+
 class Session:
     def __init__(self, trial: Trial, site: Site, binary: Path | None, copies: Copies, signal: Signal) -> None:
         self._trial, self._site, self._binary, self._copies, self._signal = trial, site, binary, copies, signal
         self._recorder = Recorder(trial, signal)
-        self._halt = asyncio.Event()
+        self._halt, self._turn = asyncio.Event(), asyncio.Event()
         self._actors = Actors(trial, self._recorder.end)
+        self._waited_s = 0.0
         self._checkpoints: list[dict[str, bytes | None]] = []
         self._stderr: deque[str] = deque(maxlen=5)
 
     def stop(self) -> None:
         self._recorder.end("stopped", "The run stopped before this trial finished.")
         self._halt.set()
+        self._turn.set()
+
+    def go(self) -> None:
+        self._turn.set()
 
     async def run(self) -> Transcript:
         started = time.monotonic()
@@ -51,7 +61,7 @@ class Session:
         transcript = _without_host_paths(
             self._recorder.transcript().replace(mock_calls=self._actors.mock_calls), workspace
         )
-        usage = transcript.usage.replace(duration_s=round(time.monotonic() - started, 3))
+        usage = transcript.usage.replace(duration_s=round(time.monotonic() - started - self._waited_s, 3))
         return transcript.replace(
             id=uuid.uuid4().hex,
             changes=changes,
@@ -66,9 +76,14 @@ class Session:
         options = options_for(workspace, self._site, self._actors, self._stderr.append)
         options.cli_path = self._binary
         try:
-            async with ClaudeSDKClient(options) as client:
-                server = await client.get_server_info() or {}
-                await self._inspect(client, server, workspace)
+            async with AsyncExitStack() as stack:
+                async with _starting:
+                    client = await stack.enter_async_context(ClaudeSDKClient(options))
+                    server = await client.get_server_info() or {}
+                    await self._inspect(client, server, workspace)
+                waiting = time.monotonic()
+                await self._turn.wait()
+                self._waited_s, self._recorder.heard_at = time.monotonic() - waiting, time.monotonic()
                 if self._recorder.ending is None:
                     await self._supervise(client, server["pid"], workspace)
         except Exception as error:  # the SDK reports a dead or garbled child with several types, some of them bare

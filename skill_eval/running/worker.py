@@ -5,7 +5,6 @@ its input closes, as it does however the runner dies, it kills every trial, so t
 """
 
 import asyncio
-import gc
 import json
 import logging
 import os
@@ -46,7 +45,7 @@ class Worker:
                 if "trial" in request:
                     tasks.create_task(self._run(request["id"], self._open(request["id"], request["trial"])))
                 elif session := self._sessions.get(request["id"]):
-                    session.stop()
+                    session.go() if "go" in request else session.stop()
 
     def _open(self, number: int, trial: object) -> Session:
         self._sessions[number] = Session(
@@ -80,9 +79,8 @@ def _send(number: int, event: str, value: object) -> None:
         sys.stdout.buffer.flush()
 
 
-if __name__ == "__main__":
+def main() -> None:
     del os.environ["PYTHONPATH"]  # it was for finding this package, not for the agent's commands
     os.environ["CLAUDE_AGENT_SDK_SKIP_VERSION_CHECK"] = "1"  # it is pinned, and the check starts a process per trial
     logging.disable()
-    gc.freeze()
     asyncio.run(Worker(Site.model_validate_json(sys.argv[1])).serve())

@@ -35,10 +35,15 @@ class Difference:
 @cache
 def t_quantile(degrees: int) -> float:
     """Student's t at 97.5%."""
+    if degrees >= 20:  # Fisher's series is then good to four places, and spares an import
+        terms = (
+            Z,
+            (Z**3 + Z) / 4,
+            (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
+            (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
+        )
+        return sum(term / degrees**power for power, term in enumerate(terms))
     from mpmath import betainc, findroot
-
-    if degrees > 500:
-        return Z + (Z**3 + Z) / (4 * degrees)  # the series is then good to five places, and much faster
 
     def excess(t: float) -> float:
         return float(betainc(degrees / 2, 0.5, 0, degrees / (degrees + t * t), regularized=True)) - 0.05

@@ -56,7 +56,7 @@ def reader(request):
 
 
 def keys(requests):
-    return {r.headers.get("x-api-key") or r.headers["authorization"].removeprefix("Bearer ") for r in requests}
+    return {request.headers["x-api-key"] for request in requests}
 
 
 def test_the_same_results_as_a_local_run_even_when_a_worker_is_killed(project, server, cluster):
