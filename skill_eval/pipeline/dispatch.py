@@ -27,6 +27,8 @@ class Dispatcher:
         self._executor = executor
         self._lost_in_a_row = {"agent": 0, "judge": 0}
         self._successes = 0
+        self.may_overlap = True
+        """Whether a trial may be starting or ending outside its slot."""
 
     @property
     def _halted(self) -> bool:
@@ -97,7 +99,8 @@ class Dispatcher:
                 self._throttle()
                 return True
             if event == "answered":  # it makes no more requests while its process ends
-                self.slots.give_back(ticket)
+                if self.may_overlap:
+                    self.slots.give_back(ticket)
                 return True
             self.budget.running(kind, job, value)
             return not self._broke()

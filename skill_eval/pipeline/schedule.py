@@ -58,8 +58,9 @@ class Schedule:
 
     def __post_init__(self) -> None:
         self._progress = Progress(self.plan.trial_count)
+        self.dispatcher.may_overlap = not self.plan.suite.watched  # a changed file is laid at every open door
         # Under a limit on requests, the next groups start their processes while they wait.
-        ahead = (self.plan.settings.jobs or 0) > GROUPS_AHEAD * 2 and not self.plan.suite.watched
+        ahead = (self.plan.settings.jobs or 0) > GROUPS_AHEAD * 2 and self.dispatcher.may_overlap
         self._waiting = deque(maxlen=1 + GROUPS_AHEAD * ahead)
         self._commands = Commands(self.plan.suite, self.plan.settings)
         self._setting = digest(HARNESS_VERSION, cli_version(), self.access.endpoint, self.plan.settings.cluster)

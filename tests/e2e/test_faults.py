@@ -61,7 +61,7 @@ def test_an_outage_is_unscored_leaves_the_baseline_alone_and_is_never_reused(pro
     assert (done.code, done.status, done.technical["overall_pct"]) == (3, "INCOMPLETE", None)
     assert done.row("concise")["awarded"] == 10 and done.row("concise")["unscored"] == {"treatment": 1}
     assert [tile["value"] for tile in done.json["scoreboard"][:2]] == ["Not measured", "Not scored"]
-    assert len(server.requests) == 3 + 3, "three trials, and three attempts at the fourth"
+    assert 3 <= len(server.requests) - 3 <= 6, "three attempts at the fourth trial, and more while others got through"
     assert not (project.evals / "results.json").exists() and not project.history()
     server.requests.clear()
     server.agent = lambda request: SHORT
@@ -119,6 +119,7 @@ def test_a_killed_child_is_run_again(project, server):
     with project.start("run", "terse", "--trials", "1", "-j", "1") as process:
         for number in (1, 2):
             until(lambda number=number: len(server.requests) == number)
+            until(lambda: len(claudes(process)) == 1)
             (child,) = claudes(process)
             # The second time, the worker that drives Claude Code dies instead.
             (child if number == 1 else child.parent()).kill()

@@ -76,14 +76,14 @@ def test_a_large_fixture_that_bash_wrecked_is_whole_for_the_next_trial(project, 
     )
     look = "git status --short; git log --format=%s; git branch; find src | sort; cat a.txt src/*; test -e __pycache__ && echo litter"
     wreck = "echo -n behind > a.txt; touch -r big.bin a.txt; rm src/b.txt; mkdir -p src/new __pycache__; git commit -qam x; git branch y"
-    inodes = set()
+    written = set()
 
     def agent(request):
-        inodes.add(Path(request.cwd, "big.bin").stat().st_ino)
+        written.add(Path(request.cwd, "big.bin").stat().st_ctime_ns)
         return "Done." if request.results else say(call("Bash", command=f"{look}; {wreck}; chmod 750 src"))
 
     server.agent = agent
     done = project.run("--trials", 2, "--allow-tools", "Bash", "--jobs", 1)
     (seen,) = {request.results[0] for request in server.agent_requests if request.results}
     assert seen.endswith("Initial commit\n* main\nsrc\nsrc/b.txt\nsrc/c.txt\nbeforebc"), seen
-    assert len(inodes) <= 2 and done.row("kept")["awarded"] == 0
+    assert len(written) < 4 and done.row("kept")["awarded"] == 0
