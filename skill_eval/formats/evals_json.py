@@ -87,7 +87,9 @@ class _SetReader:
 
     def _common(self, item: dict[str, Any], prompt: str, place: Place, fallback: str) -> dict[str, Any]:
         name = _first(item, _NAME_KEYS) if place else _first(item, _NAME_KEYS[:2]) or self.document.path.parent.name
-        label = f"eval-{name}" if isinstance(name, int) or str(name).isdecimal() else str(name or fallback).strip()
+        label = (
+            f"eval-{number}" if (number := str(name).removesuffix(".0")).isdecimal() else str(name or fallback).strip()
+        )
         blockers: list[Problem] = []
         files = self._files(item.get("files"), (*place, "files"), blockers)
         if unnamed := [path for path in files if path not in prompt]:

@@ -72,6 +72,10 @@ class ReplaySource:
         self.baseline = self.baseline or (repos.parent / "baseline.tsv" if self.will_update else None)
         is_new = self.will_update and self.baseline and not self.baseline.exists()
         self.saved = read_baseline(self.baseline, notes) if self.baseline and not is_new else {}
+        if self.baseline and not self.will_update and not self.saved and not notes.errors:
+            notes.error(
+                self.baseline, None, "the baseline is empty, so it would gate nothing. Fill it with --update-baseline."
+            )
         self._flaky = read_flaky(output_folder(self.folder, self.settings.local is not None) / FLAKY, notes)
         notes.raise_errors()
         layers = list(dict.fromkeys(name for fixture in self._read.values() for name in self._source(fixture).layers))

@@ -92,6 +92,10 @@ class ReplayReading(Reading):
                 "It regressed against the baseline.",
                 Action(label="Undo the regression", detail=detail),
             )
+        elif replay.regressions is not None and "caught" not in (self.scores.plan.suite.baseline or {}).values():
+            yield Point(
+                finding_of("INFO", question, "The baseline has none of these fixtures as caught.", "not tested")
+            )
         elif replay.regressions is not None:
             yield Point(finding_of("PASS", question, "Yes.", "held"))
         question = "Does it catch the past misses?"

@@ -119,8 +119,7 @@ def test_a_killed_child_is_run_again(project, server):
     with project.start("run", "terse", "--trials", "1", "-j", "1") as process:
         for number in (1, 2):
             until(lambda number=number: len(server.requests) == number)
-            until(lambda: len(claudes(process)) == 1)
-            (child,) = claudes(process)
+            (child,) = [each for each in claudes(process) if each.cwd() == server.requests[-1].cwd]
             # The second time, the worker that drives Claude Code dies instead.
             (child if number == 1 else child.parent()).kill()
         assert process.wait(60) == 0, process.stdout.read()

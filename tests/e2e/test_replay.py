@@ -114,6 +114,7 @@ def test_an_unreadable_verdict_keeps_its_clone_and_the_baseline(shop, server):
     [
         (["--ref", "nope"], "repos.yml", "", "", "no such commit"),
         (["--baseline", "gone.tsv"], "repos.yml", "", "", "gone.tsv: this is not a file"),
+        (["--baseline", "empty.tsv"], "repos.yml", "", "", "would gate nothing"),
         ([], "repos.yml", "prompts/universal", "prompts/gone", "no layer of example/shop has any text"),
         ([], "repos.yml", "example/shop", "other/shop", "has no entry for example/shop"),
         ([], "fixtures/search.yml", "id: search", "id: other", "differs from the file's name"),
@@ -121,6 +122,7 @@ def test_an_unreadable_verdict_keeps_its_clone_and_the_baseline(shop, server):
     ],
 )
 def test_bad_input_is_refused_before_anything_is_spent(shop, server, flags, file, old, new, message):
+    shop.write("empty.tsv", "\n")
     shop.write(f"evals/{file}", (shop.root / "evals" / file).read_text().replace(old, new))
     done = replay(shop, *flags)
     assert done.code == 2 and message in done.err and not server.requests and not clones(shop)
