@@ -64,6 +64,9 @@ def cautions(plan: Plan) -> Iterator[str]:
     if denied and settings.local is None:
         cases = listed(list(dict.fromkeys(denied.values())))
         yield f"Not granted, though {cases} asks for it: {listed(list(denied))}. Add --allow-tools {','.join(denied)}."
+    is_plugin = plan.suite.subject and plan.suite.subject.kind == "plugin"
+    if is_plugin and settings.was_given("load") and settings.load == "injected" and settings.local is None:
+        yield "--load injected has no effect on a plugin, which is always installed."
     if settings.scaffold is False and (bare := [case.name for case in plan.cases if case.scaffold]):
         yield f"Run without the scaffold script, on an empty workspace: {listed(bare)}."
     if settings.local is not None and (toolless := [c.name for c in plan.cases if c.mocks or c.beside or c.answers]):

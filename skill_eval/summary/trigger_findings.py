@@ -23,13 +23,14 @@ class TriggerReading(Reading):
                 )
             )
             return
-        detail = "Name these tasks in the description. To measure the instructions alone, use --load injected."
+        alone = "name one skill and add --evals" if self.noun == "plugin" else "use --load injected"
+        detail = f"Name these tasks in the description. To measure the instructions alone, {alone}."
         yield Point(
             finding_of(
                 "WARN", question, f"{answer} The other trials say nothing about its instructions.", percent(rate.pct)
             ),
             "WARN",
-            f"{self.name} loaded in only {rate.hits} of {count(rate.total, 'trial')}, so the comparison says little.",
+            f"{self.name} loaded in {'only ' * bool(rate.hits)}{rate.hits} of {count(rate.total, 'trial')}, so the comparison says little.",
             Action(label="Make the skill load", detail=detail),
         )
 

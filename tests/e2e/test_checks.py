@@ -228,3 +228,20 @@ def test_a_plugin_suite_has_history_reuse_variants_and_no_score_for_an_outage(pr
 def test_the_coding_example_fails_on_its_planted_bugs(project):
     done = project.cli("check", Path("skills/bugfix").resolve(), "--trust", "--json")
     assert done.json["samples"] >= 10 and not done.json["warnings"], done.text
+
+
+def test_a_tessl_set_over_several_skills_installs_them_wherever_they_lie(project, server):
+    project.write("tile.json", "{}")
+    project.write("skills/prose/terse/SKILL.md", SKILL)
+    project.write("skills/other/SKILL.md", "---\ndescription: Another.\n---\nOther.")
+    project.write("skills/third/SKILL.md", "---\ndescription: A third.\n---\nThird.")
+    project.write("evals/scenario-0/task.md", "Summarise the deploy.")
+    checklist = [{"name": "short", "description": "Is short.", "max_score": 78}]
+    project.write("evals/scenario-0/criteria.json", json.dumps({"context": "BACKGROUND", "checklist": checklist}))
+    server.agent = lambda r: (
+        say(call("Skill", skill="project:terse")) if "project:terse" in r.text and not r.results else helped(r)
+    )
+    server.judge = lambda r: r.verdicts("pass" if SHORT in r.prompt and "BACKGROUND" in r.system else "fail")
+    done = project.cli("run", "--json", "--trials", 1)
+    assert arms(done, "scenario-0/short") == (0, 78) and done.technical["arms"][1]["load_rate"]["hits"] == 1
+    assert not any("Is short." in request.text for request in server.agent_requests)
