@@ -43,6 +43,7 @@ class Defect(Saved):
     description: str
     caught: int
     missed: int
+    unknown: int
     """Numbers of reviews."""
 
 
@@ -71,6 +72,10 @@ class ReviewScores(Saved):
     @property
     def severe_misses(self) -> list[Defect]:
         return [defect for defect in self.severe if defect.missed]
+
+    @property
+    def severe_unknowns(self) -> list[Defect]:
+        return [defect for defect in self.severe if defect.unknown and not defect.missed]
 
     @property
     def discarded(self) -> list[EntryScore]:

@@ -38,6 +38,7 @@ class ReviewReading(Reading):
         if review.metrics:
             parts.append(f"approve-precision {share(review.metrics['approve_precision'])}")
             parts.append(f"{count(len(review.severe_misses), 'severe defect')} missed")
+            parts += [f"{len(review.severe_unknowns)} not judged"] * bool(review.severe_unknowns)
         else:
             parts.append(
                 "nothing was scored" if len(review.discarded) == len(review.entries) else "reviews are missing"
@@ -62,6 +63,7 @@ class ReviewReading(Reading):
         if self.review.metrics:
             yield from self._severe()
             yield from (self._metric(name, metric) for name, metric in self.review.metrics.items())
+            yield from self._unknowns()
             yield from self._silence()
         for status in ("CONTAMINATED", "UNRESOLVABLE"):
             if entries := [entry for entry in self.review.entries if entry.status == status]:
@@ -111,8 +113,7 @@ class ReviewReading(Reading):
                 headline,
                 Action(label="Start with the severe misses", detail=detail),
             )
-        reviews = {entry.id: len(entry.verdicts) for entry in self.review.entries}
-        if unsure := [d for d in self.review.severe if not d.missed and d.caught < reviews[d.entry]]:
+        if unsure := self.review.severe_unknowns:
             answer = f"The judge could not tell for {listed([f'{defect.id} in {defect.entry}' for defect in unsure])}."
             action = Action(
                 label="Sharpen the key", detail="Describe each of those defects by its place and its mechanism."
@@ -123,6 +124,16 @@ class ReviewReading(Reading):
                 "A severe defect could not be checked.",
                 action,
             )
+
+    def _unknowns(self) -> Iterator[Point]:
+        """They are in no rate, so they must not be what lets it pass."""
+        defects = [defect for entry in self.review.entries for defect in entry.defects]
+        rate, limits = self.review.metrics["overall_catch_rate"], self.scores.plan.suite.limits
+        if limits and (unknown := sum(defect.unknown for defect in defects)):
+            answer = f"No: it answered Unknown {count(unknown, 'time')}, and those are left out of the catch rates."
+            finding = finding_of("UNKNOWN", "Could the judge settle every defect?", answer, f"{unknown} unknown")
+            could_miss = rate.hits / (rate.total + unknown) < limits.overall_catch_rate_min
+            yield Point(finding, "WARN", "The catch rate could not be checked.") if could_miss else Point(finding)
 
     def _silence(self) -> Iterator[Point]:
         if all(verdict == NO_VERDICT for entry in self.review.entries for verdict in entry.verdicts):

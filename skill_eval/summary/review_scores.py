@@ -66,6 +66,7 @@ def _entry(case: Case, rows: Sequence[Row], outcomes: Sequence[Outcome]) -> Entr
                 severity=row.category,
                 description=row.description,
                 caught=sum(outcome.grades[row.name].value == 1 for outcome in outcomes),
+                unknown=sum(outcome.grades[row.name].value is None for outcome in outcomes),
                 missed=sum(outcome.grades[row.name].failed for outcome in outcomes),
             )
             for row in key

@@ -127,6 +127,16 @@ def test_nothing_scored_is_never_a_pass(shop, server, reply, status, headline):
     assert done.status == status and headline in done.json["verdict"]["headline"]
 
 
+@pytest.mark.parametrize(
+    ("entry", "ending"), [("search", "0 severe defects missed, 1 not judged"), ("paging", "missed")]
+)
+def test_a_defect_that_the_judge_cannot_settle_is_no_pass(shop, server, entry, ending):
+    vote = {"evidence": "", "reason": "", "verdict": "unknown", "findings": 1, "false_alarms": 0}
+    server.judge = lambda request: request.structured(dict.fromkeys(request.schema["properties"], vote))
+    done = review(shop, "--case", entry)
+    assert done.status == "WARN" and done.json["verdict"]["headline"].endswith(ending)
+
+
 def test_a_diff_comes_from_the_pull_request_then_the_api_or_is_unresolvable(shop, server):
     asked = []
 
