@@ -21,7 +21,7 @@ def show(
     trial: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only this repeat.")] = None,
     failures: Annotated[bool, typer.Option("--failures", help="Only repeats in which the treatment failed.")] = False,
 ) -> None:
-    """Print a case's transcripts and grades, from the latest run that has it."""
+    """Print a case's latest transcripts and grades."""
     from skill_eval.formats.target import locate
     from skill_eval.model.evidence import Evidence
     from skill_eval.report.exhibits import exhibits
