@@ -2,7 +2,8 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -28,6 +29,10 @@ class Store:
         self.failure: str | None = None
         """Why a write failed. A run goes on without its store, and says so."""
 
+    def create(self) -> None:
+        """For the user alone: transcripts hold planted secrets and the user's files."""
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+
     def get(self, shelf: Shelf, key: str, kind: type[R]) -> R | None:
         """A damaged entry counts as absent."""
         path = self._path(shelf, key)
@@ -41,21 +46,22 @@ class Store:
 
     def put(self, shelf: Shelf, key: str, record: Record) -> None:
         try:
-            # Transcripts hold planted secrets and the user's files.
-            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.create()
             write_together({self._path(shelf, key): record.model_dump_json().encode()}, durable=False)
         except OSError as error:
             self.failure = error.strerror or str(error)
 
-    def lock(self, folder: Path) -> FileLock | None:
-        """Keeps two runs from saving into one folder at once; None when the store cannot be written."""
+    @contextmanager
+    def lock(self, folder: Path) -> Iterator[None]:
+        """Keeps two runs from saving into one folder at once. A store that cannot be written holds nobody back."""
         path = self.root / "locks" / digest(str(folder))
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch()
-        except OSError:
-            return None
-        return FileLock(path)
+        with ExitStack() as held:
+            with suppress(OSError):
+                self.create()
+                path.parent.mkdir(exist_ok=True)
+                path.touch()
+                held.enter_context(FileLock(path))
+            yield
 
     def entries(self) -> list[Path]:
         return [path for shelf in SHELVES for path in (self.root / shelf).glob("*/*")]

@@ -45,7 +45,7 @@ def _store() -> tuple[bool, str]:
 
     store = Store()
     try:
-        store.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        store.create()
         tempfile.TemporaryFile(dir=store.root).close()
     except OSError as error:
         return False, f"{store.root} cannot be written ({error.strerror}). Set SKILL_EVAL_CACHE to a folder that can."

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_eval.grading.judge import rubrics
@@ -71,31 +71,32 @@ def execute(
     is_outdated: Callable[[], bool] = bool,
 ) -> Run:
     """`spent_usd` is what earlier runs have already taken from the cost cap."""
-    store, local = Store(), plan.settings.local is not None
-    home = output_folder(plan.suite.folder, local)
+    store = Store()
     with with_scaffolds(plan) as built:
         measurement, evidence = _measure(built, access, store, report, spent_usd, is_outdated)
         kept, traces = keep_trials(measurement) if plan.settings.keep_temp else (None, {})
     if is_outdated():
         raise Cancelled(measurement.spent_usd)
-    baseline, trouble = read_baseline(home)
+    run = conclude(measurement.replace(notes=tuple(cautions(plan))), evidence, store)
+    return run if run.save_error else replace(run, measurement=measurement.replace(traces=traces), kept=kept)
+
+
+def conclude(measurement: Measurement, evidence: Evidence, store: Store) -> Run:
+    """Compares, dates and saves under one lock, so that runs which end together follow each other in the history."""
+    evals = measurement.plan.suite.folder
+    home = output_folder(evals, measurement.plan.settings.local is not None)
     unsaved = [f"Trials could not be stored ({store.failure}), so --reuse will not find them."] * bool(store.failure)
-    history = read_history(home)
-    notes = (*cautions(plan), *trouble, *history.warnings, *unsaved)
-    results = summarise(measurement.replace(notes=notes), baseline, history.lines)
-    store.put("evidence", results.technical.run_id, evidence)
-    try:
-        return Run(
-            results,
-            save(results, evidence, plan.suite.folder, store),
-            stop=measurement.stop,
-            measurement=measurement.replace(traces=traces),
-            kept=kept,
-        )
-    except OSError as error:
-        return Run(
-            results, None, f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
-        )
+    with store.lock(evals):
+        baseline, trouble = read_baseline(home)
+        history = read_history(home)
+        notes = (*measurement.notes, *trouble, *history.warnings, *unsaved)
+        results = summarise(measurement.replace(notes=notes), baseline, history.lines)
+        store.put("evidence", results.technical.run_id, evidence)
+        try:
+            return Run(results, save(results, evidence, evals), stop=measurement.stop)
+        except OSError as error:
+            advice = f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
+            return Run(results, None, advice)
 
 
 def _measure(

@@ -1,6 +1,5 @@
 """Writes a run's outputs. Only a full run replaces the baseline and adds to the history."""
 
-from contextlib import nullcontext
 from pathlib import Path
 
 from skill_eval.model.evidence import Evidence
@@ -10,24 +9,22 @@ from skill_eval.report.history import line_for, read_history
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import render_page
 from skill_eval.report.replay import replay_files
-from skill_eval.store import Store
 from skill_eval.system.disk import with_line, write_together
 
 
-def save(results: Results, evidence: Evidence, evals: Path, store: Store) -> Path:
-    """Returns the page's path."""
+def save(results: Results, evidence: Evidence, evals: Path) -> Path:
+    """Returns the page's path. The caller holds the store's lock on `evals`."""
     technical = results.technical
     home = output_folder(evals, technical.scope.local)
     folder = output_folder(evals, technical.scope.local, partial=technical.partial is not None)
-    with store.lock(evals) or nullcontext():
-        files, history = missing_git_rules(evals), read_history(home).lines
-        if technical.partial is None and not (history and history[-1].run_id == technical.run_id):
-            history.append(line_for(results))
-            files[home / HISTORY] = with_line(home / HISTORY, history[-1].model_dump_json())
-        files[folder / RESULTS] = f"{results.model_dump_json(indent=2)}\n".encode()
-        files[folder / SUMMARY] = render_markdown(results).encode()
-        files[folder / PAGE] = render_page(results, evidence, history).encode()
-        if technical.replay:
-            files |= replay_files(technical.replay, folder, home)
-        write_together(files)
+    files, history = missing_git_rules(evals), read_history(home).lines
+    if technical.partial is None and not (history and history[-1].run_id == technical.run_id):
+        history.append(line_for(results))
+        files[home / HISTORY] = with_line(home / HISTORY, history[-1].model_dump_json())
+    files[folder / RESULTS] = f"{results.model_dump_json(indent=2)}\n".encode()
+    files[folder / SUMMARY] = render_markdown(results).encode()
+    files[folder / PAGE] = render_page(results, evidence, history).encode()
+    if technical.replay:
+        files |= replay_files(technical.replay, folder, home)
+    write_together(files)
     return folder / PAGE

@@ -7,29 +7,39 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from skill_eval.model.evidence import Evidence
+from skill_eval.pipeline.run import conclude
 from skill_eval.report.history import read_history
-from skill_eval.report.save import save
 from skill_eval.report.saved import read_baseline
 from skill_eval.store import Store
-from tests.support.measured import measured
+from tests.support.measured import graded
 
 
 def record(folder, label):
-    results = measured(lambda *_: {"concise": 1}, label=label)
-    results = results.replace(technical=results.technical.replace(run_id=label))
-    save(results, Evidence(cases=[]), folder, Store())
+    run = graded(lambda *_: {"concise": 1}, folder=folder, label=label)
+    outcomes = [o.replace(transcript=o.transcript.replace(id=f"{label} {o.transcript.id}")) for o in run.outcomes]
+    return conclude(run.replace(outcomes=tuple(outcomes)), Evidence(cases=[]), Store())
 
 
 def labels(folder):
     return [line.label for line in read_history(folder).lines]
 
 
-def test_runs_that_save_at_once_each_add_a_line(tmp_path):
+def test_runs_that_end_at_once_follow_each_other(tmp_path):
     names = [f"run {number}" for number in range(6)]
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda name: record(tmp_path, name), names))
-    assert sorted(labels(tmp_path)) == names
-    assert read_baseline(tmp_path)[0].technical.label == labels(tmp_path)[-1]
+        runs = list(pool.map(lambda name: record(tmp_path, name).results.technical, names))
+    order = labels(tmp_path)
+    assert sorted(order) == names
+    compared_with = {run.label: run.last_run and run.last_run.label for run in runs}
+    assert [compared_with[label] for label in order] == [None, *order[:-1]]
+    assert read_baseline(tmp_path)[0].technical.label == order[-1]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_a_save_that_creates_the_store_keeps_it_private(tmp_path):
+    assert not Store().root.exists()
+    record(tmp_path, "first")
+    assert Store().root.stat().st_mode & 0o777 == 0o700
 
 
 def test_a_full_disk_changes_nothing(tmp_path, monkeypatch):
@@ -42,8 +52,7 @@ def test_a_full_disk_changes_nothing(tmp_path, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", fsync)
-    with pytest.raises(OSError, match="No space"):
-        record(tmp_path, "second")
+    assert "No space" in record(tmp_path, "second").save_error
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 

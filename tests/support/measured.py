@@ -23,13 +23,17 @@ ROWS = {
 PASSED = Calibration(status="passed", note="Calibrated.")
 
 
-def measured(grade, scenarios=1, fires=(), calibration=PASSED, baseline=None, **settings):
+def measured(*arguments, baseline=None, **settings):
+    return summarise(graded(*arguments, **settings), baseline)
+
+
+def graded(grade, scenarios=1, fires=(), calibration=PASSED, folder=Path("evals"), **settings):
     """`grade(arm, scenario, repeat)` gives {row: 1, 0 or a status}; `fires` has one should-fire prompt's outcome each."""
     cases = [Case(name=f"s{n}", prompts=(f"task {n}",)) for n in range(scenarios)]
     cases += [Case(name=f"t{n}", kind="should_fire", prompts=(f"prompt {n}",)) for n in range(len(fires))]
     rows = [ROWS[name] for name in [*grade("treatment", 0, 0), *["recall"] * bool(fires)]]
     subject = Subject(kind="skill", name="terse", path=Path("terse"), body="Be short.", files={}, digest="d")
-    suite = Suite(name="terse", folder=Path("evals"), project=None, subject=subject, cases=cases, rows=rows)
+    suite = Suite(name="terse", folder=folder, project=None, subject=subject, cases=cases, rows=rows)
     plan = make_plan(suite, Settings(**settings))
     outcomes = []
     for group in plan.groups:
@@ -50,7 +54,7 @@ def measured(grade, scenarios=1, fires=(), calibration=PASSED, baseline=None, **
             outcomes.append(
                 Outcome(case=group.case.name, arm=arm, repeat=group.repeat, transcript=transcript, grades=grades)
             )
-    return summarise(measurement(plan, outcomes, calibration), baseline)
+    return measurement(plan, outcomes, calibration)
 
 
 def measurement(plan, outcomes, calibration=PASSED):
