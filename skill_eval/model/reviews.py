@@ -43,7 +43,7 @@ class Defect(Saved):
     description: str
     caught: int
     missed: int
-    unknown: int
+    unknown: int = 0
     """Numbers of reviews."""
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from skill_eval.report.saved import parse_results
 from tests.support.reviews import CORPUS, edit_corpus, make_example, matcher
 from tests.support.server import Fail, call, say
 
@@ -135,6 +136,15 @@ def test_a_defect_that_the_judge_cannot_settle_is_no_pass(shop, server, entry, e
     server.judge = lambda request: request.structured(dict.fromkeys(request.schema["properties"], vote))
     done = review(shop, "--case", entry)
     assert done.status == "WARN" and done.json["verdict"]["headline"].endswith(ending)
+
+
+def test_saved_defects_without_a_count_of_unknowns_open(shop):
+    saved = review(shop, "--case", "search").json
+    defects = saved["technical"]["review"]["entries"][0]["defects"]
+    for each in defects:
+        del each["unknown"]
+    opened = parse_results(json.dumps(saved).encode(), Path("results.json")).technical.review.entries[0].defects[0]
+    assert opened.model_dump() == defects[0] | {"unknown": 0}
 
 
 def test_a_diff_comes_from_the_pull_request_then_the_api_or_is_unresolvable(shop, server):
