@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import threading
 from statistics import median
 
 import psutil
@@ -11,7 +10,7 @@ import psutil
 from benchmarks.meter import measure, table
 from benchmarks.suite import OURS, RUN, agent, generated, judge
 from tests.support.project import scenarios
-from tests.support.server import Fail
+from tests.support.server import RateLimit
 
 FIXTURE_FILES, FILE_BYTES = 2000, 100_000
 
@@ -36,27 +35,14 @@ def quick():
 
 
 def limited():
-    room, refused = threading.Semaphore(4), []
-
-    def admit(reply):
-        def answer(request):
-            if not room.acquire(blocking=False):
-                refused.append(request)
-                return Fail(429, "rate_limit_error")
-            try:
-                return reply(request)
-            finally:
-                room.release()
-
-        return answer
-
+    limit = RateLimit(4)
     with generated(12) as (project, server):
-        server.agent, server.judge = admit(agent), admit(judge)
+        server.agent, server.judge = limit.guard(agent), limit.guard(judge)
         reading = measure(RUN, project, server)
         arms = json.loads((project.root / "evals/results.json").read_text("utf-8"))["technical"]["arms"]
     table(
         ["Admitted at once", "Wall, s", "Refused requests", "Trials lost"],
-        [[4, f"{reading.wall_s:.0f}", len(refused), sum(arm["lost"] for arm in arms)]],
+        [[4, f"{reading.wall_s:.0f}", len(limit.refused), sum(arm["lost"] for arm in arms)]],
     )
 
 

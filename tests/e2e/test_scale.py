@@ -1,12 +1,11 @@
 """What keeps runs quick and cheap, asserted on requests and files rather than on a clock."""
 
 import json
-import threading
 from pathlib import Path
 
 from tests.support.plugins import graders, make_plugin
 from tests.support.project import CONCISE, JUDGED, helped, needs_sandbox, scenarios
-from tests.support.server import Fail, call, say
+from tests.support.server import RateLimit, call, say
 
 BIG = b"x" * 5_000_000
 
@@ -23,22 +22,18 @@ def test_an_arm_has_one_prefix_and_rows_on_the_same_evidence_share_a_request(pro
 
 def test_a_server_that_admits_four_requests_loses_no_trial(project, server):
     project.make(scenarios("a", "b", "c"), [CONCISE, JUDGED])
-    room, refused = threading.Semaphore(4), []
+    limit = RateLimit(4)
 
     def limited(reply):
-        def answer(request):
-            if not room.acquire(blocking=False):
-                refused.append(request)
-                return Fail(429, "rate_limit_error")
+        def slowly(request):
             server.closing.wait(1)
-            room.release()
             return reply(request)
 
-        return answer
+        return limit.guard(slowly)
 
     server.agent, server.judge = limited(helped), limited(lambda request: request.verdicts("pass"))
     done = project.run()
-    assert refused and done.status == "PASS" and not done.technical["pending"]
+    assert limit.refused and done.status == "PASS" and not done.technical["pending"]
 
 
 def test_a_large_fixture_is_linked_and_an_edit_stays_in_its_own_trial(project, server):

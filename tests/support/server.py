@@ -29,6 +29,25 @@ class Fail:
     headers: dict = field(default_factory=dict)
 
 
+class RateLimit:
+    """Admits so many requests at once, over all the scripts that it guards, and refuses the rest."""
+
+    def __init__(self, at_once):
+        self._room, self.refused = threading.Semaphore(at_once), []
+
+    def guard(self, reply):
+        def answer(request):
+            if not self._room.acquire(blocking=False):
+                self.refused.append(request)
+                return Fail(429, "rate_limit_error")
+            try:
+                return reply(request)
+            finally:
+                self._room.release()
+
+        return answer
+
+
 def say(*blocks, **options):
     return Say([{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks], **options)
 
