@@ -168,6 +168,9 @@ def names_skill(called: str, skill: str) -> bool:
     return called.strip().removeprefix("/").rpartition(":")[2] == skill
 
 
+NOT_RUN = Transcript(status="not_run", error="The run stopped before this trial began.")
+
+
 class Question(Record):
     """A request to the judge."""
 

@@ -5,7 +5,7 @@ import random
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from skill_eval.model.measurement import Stop
-from skill_eval.model.trial import Question, Reply, Transcript, Trial
+from skill_eval.model.trial import NOT_RUN, Question, Reply, Transcript, Trial
 from skill_eval.model.wording import dollars
 from skill_eval.pipeline.budget import Budget, Work
 from skill_eval.pipeline.slots import Slots, Ticket
@@ -16,18 +16,19 @@ ATTEMPTS = 3
 MAX_ATTEMPTS = 20
 """While other requests get through, a refusal for too many requests means only that this one has to wait."""
 LOST_IN_A_ROW = 10
-NOT_RUN = Transcript(status="not_run", error="The run stopped before this trial began.")
 
 
 class Dispatcher:
-    def __init__(self, executor: Executor, asker: Asker, budget: Budget, slots: Slots, judge_slots: Slots) -> None:
+    def __init__(
+        self, executor: Executor, asker: Asker, budget: Budget, slots: Slots, judge_slots: Slots, may_overlap: bool
+    ) -> None:
         self._judge_slots = judge_slots
         self.budget, self.slots, self.asker = budget, slots, asker
         self.stop: Stop | None = None
         self._executor = executor
         self._lost_in_a_row = {"agent": 0, "judge": 0}
         self._successes = 0
-        self.may_overlap = True
+        self.may_overlap = may_overlap
         """Whether a trial may be starting or ending outside its slot."""
 
     @property

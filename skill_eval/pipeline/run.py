@@ -93,7 +93,7 @@ def conclude(measurement: Measurement, evidence: Evidence, store: Store) -> Run:
         results = summarise(measurement.replace(notes=notes), baseline, history.lines)
         store.put("evidence", results.technical.run_id, evidence)
         try:
-            return Run(results, save(results, evidence, evals), stop=measurement.stop)
+            return Run(results, save(results, evidence, evals, history.lines), stop=measurement.stop)
         except OSError as error:
             advice = f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
             return Run(results, None, advice)

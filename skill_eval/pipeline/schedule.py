@@ -13,10 +13,10 @@ from skill_eval.model.grade import Grade, Outcome
 from skill_eval.model.measurement import Group, Plan
 from skill_eval.model.record import digest
 from skill_eval.model.suite import CONTROL
-from skill_eval.model.trial import Transcript, Trial, Usage
+from skill_eval.model.trial import NOT_RUN, Transcript, Trial, Usage
 from skill_eval.pipeline.budget import Work
 from skill_eval.pipeline.commands import Commands
-from skill_eval.pipeline.dispatch import NOT_RUN, Dispatcher
+from skill_eval.pipeline.dispatch import Dispatcher
 from skill_eval.pipeline.judging import Judging, Matter, matters_of
 from skill_eval.pipeline.slots import Ticket
 from skill_eval.running.access import Access, cli_version
@@ -58,7 +58,6 @@ class Schedule:
 
     def __post_init__(self) -> None:
         self._progress = Progress(self.plan.trial_count)
-        self.dispatcher.may_overlap = not self.plan.suite.watched  # a changed file is laid at every open door
         # Under a limit on requests, the next groups start their processes while they wait.
         ahead = (self.plan.settings.jobs or 0) > GROUPS_AHEAD * 2 and self.dispatcher.may_overlap
         self._waiting = deque(maxlen=1 + GROUPS_AHEAD * ahead)

@@ -52,4 +52,5 @@ async def dispatching(suite: Suite, settings: Settings, access: Access) -> Async
             jobs = cluster.threads
         slots = Slots(settings.jobs or jobs)
         judge_slots = Slots(judge_jobs) if judge_jobs and not settings.jobs else slots
-        yield Dispatcher(executor, asker, Budget(settings.max_cost_usd), slots, judge_slots)
+        # A change in a watched file counts against every trial that is open, so none stays open outside its slot.
+        yield Dispatcher(executor, asker, Budget(settings.max_cost_usd), slots, judge_slots, not suite.watched)

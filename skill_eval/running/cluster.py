@@ -15,7 +15,7 @@ import distributed
 
 from skill_eval.model.errors import UsageError
 from skill_eval.model.files import Blob
-from skill_eval.model.trial import Transcript, Trial, Usage
+from skill_eval.model.trial import NOT_RUN, Transcript, Trial, Usage
 from skill_eval.running import remote
 from skill_eval.running.executor import InputChanged, Listener
 
@@ -63,7 +63,7 @@ class ClusterExecutor:
     async def run(self, trial: Trial, listener: Listener, turn: "asyncio.Future[None]") -> Transcript:
         await turn
         if self._stopped:
-            return Transcript(status="not_run", error="The run stopped before this trial began.")
+            return NOT_RUN
         number = next(self._numbers)
         job = self._jobs[number] = _Job(listener)
         attempt = None

@@ -56,12 +56,11 @@ class Copies:
 
 
 def unshare(path: Path) -> None:
-    """Gives a hard-linked file content of its own. Its time is kept, or Claude Code would take it for edited."""
-    real = Path(os.path.realpath(path))
-    if real.is_file() and real.stat().st_nlink > 1:
-        handle, draft = tempfile.mkstemp(dir=real.parent)
+    """Gives the file at a resolved path content of its own. Its time stays, or Claude Code takes it for edited."""
+    if path.is_file() and path.stat().st_nlink > 1:
+        handle, draft = tempfile.mkstemp(dir=path.parent)
         os.close(handle)
-        Path(shutil.copy2(real, draft)).replace(real)
+        Path(shutil.copy2(path, draft)).replace(path)
 
 
 def _link(source: str, target: str) -> None:
@@ -89,10 +88,16 @@ def _stamps(root: Path, prefix: str = "") -> Iterator[tuple[str, tuple[int, ...]
 def _restore(copy: Path, then: Stamps, original: Path) -> None:
     """A program can set a file's modification time back, but not its change time."""
     for name, now in _stamps(copy):
-        if now != then.get(name):
-            remove_tree(copy / name) if stat.S_ISDIR(now[0]) else (copy / name).unlink()
+        if now == then.get(name):
+            continue
+        if stat.S_ISDIR(now[0]):
+            remove_tree(copy / name)
+        else:
+            (copy / name).unlink()
     for name, (mode, *_) in then.items():
-        if not os.path.lexists(copy / name):
-            (copy / name).mkdir() if stat.S_ISDIR(mode) else shutil.copy2(
-                original / name, copy / name, follow_symlinks=False
-            )
+        if os.path.lexists(copy / name):
+            continue
+        if stat.S_ISDIR(mode):
+            (copy / name).mkdir()
+        else:
+            shutil.copy2(original / name, copy / name, follow_symlinks=False)

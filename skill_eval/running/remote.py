@@ -9,7 +9,7 @@ from typing import Any
 import distributed
 
 from skill_eval.model.files import Blob
-from skill_eval.model.trial import Transcript, Trial
+from skill_eval.model.trial import NOT_RUN, Transcript, Trial
 from skill_eval.model.version import __version__
 from skill_eval.running.access import Access, cli_version
 from skill_eval.running.executor import Listener, LocalExecutor
@@ -78,11 +78,7 @@ async def _attend(
     if missing := guest.executor.lacks(trial.blobs):
         return {"missing": missing, "guest": guest.executor.instance}
     if number in guest.stopped:
-        return {
-            "transcript": Transcript(
-                status="stopped", error="The run stopped before this trial began."
-            ).model_dump_json()
-        }
+        return {"transcript": NOT_RUN.replace(status="stopped").model_dump_json()}
 
     def listen(event: str, value: float) -> bool:
         tell(run, (number, attempt, event, value))
