@@ -109,8 +109,12 @@ def test_a_judge_that_is_unreadable_or_refuses_is_retried_then_unscored(project,
     assert "--judge-model" in project.run("--trials", "1", "--reuse").json["actions"][0]["detail"]
 
 
-def claudes(process):
-    return [child for child in psutil.Process(process.pid).children(recursive=True) if child.name() == "claude"]
+def claude_behind(request, process):
+    """Only a worker's own child will do: while Claude Code starts git, the fork has the same name and folder."""
+    workers = {child.pid for child in psutil.Process(process.pid).children()}
+    everyone = psutil.process_iter(["ppid", "cwd"])  # skips those that end meanwhile
+    (claude,) = [each for each in everyone if each.info["ppid"] in workers and each.info["cwd"] == request.cwd]
+    return claude
 
 
 def test_a_killed_child_is_run_again(project, server):
@@ -119,7 +123,7 @@ def test_a_killed_child_is_run_again(project, server):
     with project.start("run", "terse", "--trials", "1", "-j", "1") as process:
         for number in (1, 2):
             until(lambda number=number: len(server.requests) == number)
-            (child,) = [each for each in claudes(process) if each.cwd() == server.requests[-1].cwd]
+            child = claude_behind(server.requests[-1], process)
             # The second time, the worker that drives Claude Code dies instead.
             (child if number == 1 else child.parent()).kill()
         assert process.wait(60) == 0, process.stdout.read()
