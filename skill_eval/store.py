@@ -53,8 +53,8 @@ class Store:
 
     @contextmanager
     def lock(self, folder: Path) -> Iterator[None]:
-        """Keeps two runs from saving into one folder at once. A store that cannot be written holds nobody back."""
-        path = self.root / "locks" / digest(str(folder))
+        """Keeps two commands from writing into one folder at once. A store that cannot be written holds nobody back."""
+        path = self.root / "locks" / digest(str(folder.resolve()))
         with ExitStack() as held:
             with suppress(OSError):
                 self.create()

@@ -36,9 +36,9 @@ def report(
         return
     found = locate(target, evals)
     for folder in required_folders(found.evals):
-        results, notes, has_evidence = rerender(found, folder)
-        say_status(results.verdict.status, results.verdict.headline)
+        rendered = rerender(found, folder)
+        say_status(rendered.results.verdict.status, rendered.results.verdict.headline)
         absent = "The transcripts are not in this machine's store, so outputs, tool calls and the judge's reasons are absent."
-        for note in [*notes, *[absent] * (not has_evidence)]:
+        for note in [*rendered.notes, *[absent] * (not rendered.has_transcripts)]:
             say_status("NOTE", note)
         say(f"Report: {short_path(folder / PAGE)}", bold=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,7 +10,7 @@ from skill_eval.formats.loading import load_suite
 from skill_eval.formats.target import Target
 from skill_eval.model.errors import UsageError
 from skill_eval.model.evidence import Evidence
-from skill_eval.model.results import Results
+from skill_eval.model.results import HistoryLine, Results
 from skill_eval.report.folders import PAGE, SUMMARY, output_folder
 from skill_eval.report.history import read_history
 from skill_eval.report.markdown import render_markdown
@@ -21,16 +22,27 @@ from skill_eval.system.disk import write_together
 _ORDER = ("FAIL", "INCOMPLETE", "WARN", "PASS")
 
 
-def rerender(target: Target, folder: Path) -> tuple[Results, list[str], bool]:
-    """The results in one of the set's output folders, notes on them, and whether their transcripts are here."""
-    results = read_results(folder)
-    history = read_history(output_folder(target.evals, results.technical.scope.local))
-    evidence = Store().get("evidence", results.technical.run_id, Evidence)
-    notes = [f"Stale: {stale}."] if (stale := _stale(results, target)) else []
-    page = render_page(results, evidence, history.lines, [*notes, *history.warnings])
-    summary = {} if (folder / SUMMARY).exists() else {folder / SUMMARY: render_markdown(results).encode()}
-    write_together({folder / PAGE: page.encode(), **summary})
-    return results, [*notes, *history.warnings], evidence is not None
+@dataclass(frozen=True)
+class Rendered:
+    results: Results
+    history: Sequence[HistoryLine]
+    notes: list[str]
+    has_transcripts: bool
+
+
+def rerender(target: Target, folder: Path) -> Rendered:
+    """Renders one of the set's output folders. Under the lock, it cannot cover the page of a run that ends meanwhile."""
+    store = Store()
+    with store.lock(target.evals):
+        results = read_results(folder)
+        history = read_history(output_folder(target.evals, results.technical.scope.local))
+        evidence = store.get("evidence", results.technical.run_id, Evidence)
+        stale = [f"Stale: {cause}."] if (cause := _stale(results, target)) else []
+        notes = [*stale, *history.warnings]
+        page = render_page(results, evidence, history.lines, notes)
+        summary = {} if (folder / SUMMARY).exists() else {folder / SUMMARY: render_markdown(results).encode()}
+        write_together({folder / PAGE: page.encode(), **summary})
+    return Rendered(results, history.lines, notes, evidence is not None)
 
 
 def _stale(results: Results, target: Target) -> str | None:
@@ -56,9 +68,9 @@ def _entry(target: Target, home: Path) -> Entry:
     if not (folders := result_folders(target.evals)):
         return Entry(target.name, "Not measured yet. Start with skill-eval run.")
     try:
-        results, notes, _ = rerender(target, folders[0])
+        rendered = rerender(target, folders[0])
     except UsageError as error:
         return Entry(target.name, str(error))
-    history = read_history(output_folder(target.evals, results.technical.scope.local)).lines
     link = quote(Path(os.path.relpath(folders[0] / PAGE, home)).as_posix())
-    return Entry(target.name, next((note for note in notes if note.startswith("Stale")), ""), results, history, link)
+    stale = next((note for note in rendered.notes if note.startswith("Stale")), "")
+    return Entry(target.name, stale, rendered.results, rendered.history, link)

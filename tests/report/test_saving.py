@@ -2,13 +2,16 @@
 
 import errno
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+from skill_eval.formats.target import Target
 from skill_eval.model.evidence import Evidence
+from skill_eval.pipeline.rerender import rerender
 from skill_eval.pipeline.run import conclude
 from skill_eval.report.history import read_history
+from skill_eval.report.page import render_page
 from skill_eval.report.saved import read_baseline
 from skill_eval.store import Store
 from tests.support.measured import graded
@@ -33,6 +36,19 @@ def test_runs_that_end_at_once_follow_each_other(tmp_path):
     compared_with = {run.label: run.last_run and run.last_run.label for run in runs}
     assert [compared_with[label] for label in order] == [None, *order[:-1]]
     assert read_baseline(tmp_path)[0].technical.label == order[-1]
+
+
+def test_rendering_again_does_not_cover_the_page_of_a_run_that_ends_meanwhile(tmp_path, monkeypatch):
+    def overtaken(*arguments):
+        wait([pool.submit(record, tmp_path, "the newer run")], timeout=1)
+        return render_page(*arguments)
+
+    record(tmp_path, "the older run")
+    monkeypatch.setattr("skill_eval.pipeline.rerender.render_page", overtaken)
+    with ThreadPoolExecutor(1) as pool:
+        rerender(Target(None, tmp_path), tmp_path)
+    assert labels(tmp_path) == ["the older run", "the newer run"]
+    assert "the newer run" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
