@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -114,10 +115,17 @@ class Project:
         self.write(f"skills/{name}/evals/scenarios.md", scenarios)
         self.write(f"skills/{name}/evals/criteria.json", json.dumps({"checklist": list(rows)}, indent=1))
 
+    @contextmanager
     def start(self, *arguments, **options):
+        """Kills the command on the way out, so that a failed test does not wait for a stalled one."""
         command = [sys.executable, "-m", "skill_eval", *map(str, arguments)]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return subprocess.Popen(command, **{"cwd": self.root, "env": self.env, "encoding": "utf-8", **pipes, **options})
+        options = {"cwd": self.root, "env": self.env, "encoding": "utf-8", **pipes, **options}
+        with subprocess.Popen(command, **options) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     def cli(self, *arguments, stdin="", cwd=None, fresh=False):
         """`fresh` starts a new interpreter, as a user's shell would."""
@@ -125,10 +133,7 @@ class Project:
             done = Done(*forked.run_forked(list(map(str, arguments)), cwd or self.root, self.env, stdin))
         else:
             with self.start(*arguments, cwd=cwd or self.root) as process:
-                try:
-                    texts = process.communicate(stdin, timeout=240)
-                finally:
-                    process.kill()
+                texts = process.communicate(stdin, timeout=240)
             done = Done(process.returncode, *texts)
         assert "Traceback" not in done.err, done.err
         return done
