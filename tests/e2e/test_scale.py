@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from tests.support.plugins import graders, make_plugin
-from tests.support.project import CONCISE, JUDGED, helped, needs_sandbox, scenarios
+from tests.support.project import CONCISE, JUDGED, helped, needs_sandbox, scenarios, until
 from tests.support.server import RateLimit, call, say
 
 BIG = b"x" * 5_000_000
@@ -26,6 +26,9 @@ def test_a_server_that_admits_four_requests_loses_no_trial(project, server):
 
     def limited(reply):
         def slowly(request):
+            # The first pair runs alone. However slowly the others start, they meet the limit.
+            if request in server.agent_requests[2:]:
+                until(lambda: limit.refused)
             server.closing.wait(1)
             return reply(request)
 
