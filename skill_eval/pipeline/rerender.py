@@ -26,6 +26,8 @@ _ORDER = ("FAIL", "INCOMPLETE", "WARN", "PASS")
 class Rendered:
     results: Results
     history: Sequence[HistoryLine]
+    stale: str
+    """The note that says why the results are out of date, or empty."""
     notes: list[str]
     has_transcripts: bool
 
@@ -37,12 +39,12 @@ def rerender(target: Target, folder: Path) -> Rendered:
         results = read_results(folder)
         history = read_history(output_folder(target.evals, results.technical.scope.local))
         evidence = store.get("evidence", results.technical.run_id, Evidence)
-        stale = [f"Stale: {cause}."] if (cause := _stale(results, target)) else []
-        notes = [*stale, *history.warnings]
+        stale = f"Stale: {cause}." if (cause := _stale(results, target)) else ""
+        notes = [stale, *history.warnings] if stale else history.warnings
         page = render_page(results, evidence, history.lines, notes)
         summary = {} if (folder / SUMMARY).exists() else {folder / SUMMARY: render_markdown(results).encode()}
         write_together({folder / PAGE: page.encode(), **summary})
-    return Rendered(results, history.lines, notes, evidence is not None)
+    return Rendered(results, history.lines, stale, notes, evidence is not None)
 
 
 def _stale(results: Results, target: Target) -> str | None:
@@ -72,5 +74,4 @@ def _entry(target: Target, home: Path) -> Entry:
     except UsageError as error:
         return Entry(target.name, str(error))
     link = quote(Path(os.path.relpath(folders[0] / PAGE, home)).as_posix())
-    stale = next((note for note in rendered.notes if note.startswith("Stale")), "")
-    return Entry(target.name, stale, rendered.results, rendered.history, link)
+    return Entry(target.name, rendered.stale, rendered.results, rendered.history, link)
