@@ -14,6 +14,7 @@ from skill_eval.formats.subject import read_subject
 from skill_eval.formats.target import Target
 from skill_eval.model.errors import Problem, UsageError, short_path
 from skill_eval.model.suite import Subject, Suite
+from skill_eval.system.git import has_file_modes
 
 
 def load_suite(target: Target, name: str = "") -> Suite:
@@ -60,6 +61,7 @@ def load_suite(target: Target, name: str = "") -> Suite:
         labels=labels,
         warnings=tuple(dict.fromkeys(_portable(problem, target) for problem in notes.warnings)),
         blockers=tuple(map(str, notes.absent)),
+        has_file_modes=has_file_modes(project or target.source.parent),
         **contents.traits,
     )
     return suite.replace(warnings=(*suite.warnings, *lint(suite, is_native=target.format == "native")))

@@ -67,6 +67,8 @@ class Scope(Saved):
     local: bool = False
     target: str = ""
     """The set's path in its project, where the subject's name does not lead to it."""
+    executables: list[str] | None = None
+    """The skill's and the set's files that could be run, which neither digest covers. None when that is not known."""
 
 
 class Gate(Saved):

@@ -222,6 +222,8 @@ class Suite(Record):
     """Folders in which nothing may change during a trial."""
     is_part: bool = False
     """Whether the loader left some of the set's cases out."""
+    has_file_modes: bool = False
+    """Whether the disk that it was read from tells which files are executable."""
 
     @property
     def scenarios(self) -> list[Case]:
@@ -254,6 +256,16 @@ class Suite(Record):
             for case in self.cases
         ]
         return digest(cases, [(row.replace(files={}), contents(row.files)) for row in self.rows])
+
+    @property
+    def executables(self) -> list[str] | None:
+        """The executable files of the subject, the cases and the rows. None if the disk does not tell."""
+        if not self.has_file_modes:
+            return None
+        trees = [("", self.subject.files)] if self.subject else []
+        trees += [("fixture ", tree) for case in self.cases for tree in (case.files, case.beside)]
+        trees += [("check file ", row.files) for row in self.rows]
+        return sorted({f"{owner}{path}" for owner, tree in trees for path, blob in tree.items() if blob.executable})
 
     def rows_for(self, case: Case) -> list[Row]:
         name = case.name

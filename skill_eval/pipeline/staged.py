@@ -13,9 +13,9 @@ from skill_eval.formats.target import locate
 from skill_eval.model.errors import InvalidInput, Problem, UsageError
 from skill_eval.model.suite import Suite
 from skill_eval.report.folders import GIT_RULES, HISTORY, RESULTS, SUMMARY
-from skill_eval.report.saved import parse_results, why_stale
+from skill_eval.report.saved import parse_results, why_modes_differ, why_stale
 from skill_eval.system.git import git, split_paths
-from skill_eval.system.snapshot import Snapshot, snapshot
+from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, snapshot
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def _examine(index: Snapshot, folder: str) -> Staged | None:
     except UsageError as error:
         return Staged(home, None, f"the staged eval set is not whole.\n{error}")
     assert suite.subject
-    problem, failed = _standing(suite)
+    problem, failed = _standing(suite, index)
     suite = suite.replace(folder=real(suite.folder), project=project_of(home), subject=suite.subject.replace(path=home))
     unstaged = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", f":(literal){folder}")
     edited = split_paths(git(index.repository, *unstaged, env=index.env)) if problem else []
@@ -70,7 +70,7 @@ def _examine(index: Snapshot, folder: str) -> Staged | None:
     )
 
 
-def _standing(suite: Suite) -> tuple[str | None, bool]:
+def _standing(suite: Suite, index: Snapshot) -> tuple[str | None, bool]:
     path = suite.folder / RESULTS
     if not path.is_file():
         return f"no {RESULTS} is staged or committed.", False
@@ -78,11 +78,28 @@ def _standing(suite: Suite) -> tuple[str | None, bool]:
         results = parse_results(path.read_bytes(), Path(RESULTS))
     except UsageError as error:
         return f"the staged {error}", False
-    if stale := why_stale(results, suite):
+    stale = why_stale(results, suite)
+    if not stale and results.technical.scope.executables is None:
+        stale = _why_staged_modes_differ(suite, index)
+    if stale:
         return f"the staged {RESULTS} is stale: {stale}.", False
     if results.verdict.status == "FAIL":
         return f"the staged {RESULTS} says FAIL. {results.verdict.headline}", True
     return None, False
+
+
+def _why_staged_modes_differ(suite: Suite, index: Snapshot) -> str | None:
+    """For results that name no executable files: a staged chmod that comes without new results was not measured."""
+    changes = index.staged_changes
+    if (suite.folder / RESULTS).relative_to(index.root).as_posix() in changes or not suite.subject:
+        return None
+    trees = [suite.subject.files, *(case.files for case in suite.cases), *(row.files for row in suite.rows)]
+    used = {blob.origin for tree in trees for blob in tree.values()}
+    modes = {name: pair for name, pair in changes.items() if index.root / name in used}
+    return why_modes_differ(
+        {name for name, pair in modes.items() if pair == (EXECUTABLE_MODE, PLAIN_MODE)},
+        {name for name, pair in modes.items() if pair == (PLAIN_MODE, EXECUTABLE_MODE)},
+    )
 
 
 def stage_outputs(suite: Suite, index_of: tuple[Path, dict[str, str]]) -> bool:

@@ -94,4 +94,17 @@ def why_stale(results: Results, suite: Suite) -> str | None:
     scope = results.technical.scope
     changed = [scope.kind] * bool(suite.subject and suite.subject.digest != scope.skill_digest)
     changed += ["eval set"] * (suite.digest != scope.set_digest)
-    return f"the {' and the '.join(changed)} changed after it was measured" if changed else None
+    if changed:
+        return f"the {' and the '.join(changed)} changed after it was measured"
+    if scope.executables is None or (executables := suite.executables) is None:
+        return None
+    return why_modes_differ(set(scope.executables), set(executables))
+
+
+def why_modes_differ(measured: set[str], current: set[str]) -> str | None:
+    """Each set names the executable files."""
+    if lost := measured - current:
+        return f"{min(lost)} was executable when it was measured, and is not now"
+    if gained := current - measured:
+        return f"{min(gained)} became executable after it was measured"
+    return None

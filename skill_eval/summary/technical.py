@@ -117,6 +117,7 @@ def _scope(measurement: Measurement) -> Scope:
         kind=subject.kind,
         skill_digest=subject.digest,
         set_digest=plan.suite.digest,
+        executables=plan.suite.executables,
         model=measurement.model,
         judge_model=measurement.judge_model,
         cli_version=measurement.cli_version,

@@ -11,7 +11,7 @@ from pathlib import Path
 from skill_eval.model.errors import UsageError
 from skill_eval.system.git import git, git_line, split_paths
 
-_LINK_MODE = "120000"
+PLAIN_MODE, EXECUTABLE_MODE, _LINK_MODE = "100644", "100755", "120000"
 
 
 @dataclass
@@ -25,6 +25,13 @@ class Snapshot:
         """Git's file mode by path."""
         entries = split_paths(git(self.repository, "ls-files", "--stage", "-z", env=self.env))
         return {entry.partition("\t")[2]: entry[:6] for entry in entries}
+
+    @cached_property
+    def staged_changes(self) -> dict[str, tuple[str, str]]:
+        """Each path that differs from HEAD, with its file mode there and here."""
+        command = ("diff-index", "--cached", "--raw", "--no-renames", "-z", "HEAD", "--")
+        fields = split_paths(git(self.repository, *command, env=self.env))
+        return {name: (entry[1:7], entry[8:14]) for entry, name in zip(fields[::2], fields[1::2], strict=True)}
 
     def below(self, folder: str) -> list[str]:
         return [name for name in self.modes if folder in (".", name) or name.startswith(f"{folder}/")]

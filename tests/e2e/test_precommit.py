@@ -10,13 +10,14 @@ import yaml
 from skill_eval.formats.loading import load_suite
 from skill_eval.formats.target import locate
 from tests.support.measured import measured
-from tests.support.project import SKILL, helped
+from tests.support.project import SKILL, helped, scenarios
 
 
-def record(project, status="PASS"):
+def record(project, status="PASS", **changes):
     """Writes results.json as a run of the working tree would."""
     suite, results = load_suite(locate(project.skill)), measured(lambda *_: {"concise": 1})
     scope = results.technical.scope.replace(skill_digest=suite.subject.digest, set_digest=suite.digest)
+    scope = scope.replace(**{"executables": suite.executables, **changes})
     results = results.replace(
         verdict=results.verdict.replace(status=status), technical=results.technical.replace(scope=scope)
     )
@@ -64,6 +65,42 @@ def test_the_hook_goes_by_what_is_staged(hooked, server):
     assert warned.code == 0 and warned.err.count("says FAIL") == 1 and not server.requests
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no executable bit")
+@pytest.mark.parametrize("recorded", [{}, {"executables": None}], ids=["modes recorded", "modes unknown"])
+@pytest.mark.parametrize(
+    ("name", "mode", "said"),
+    [
+        ("run.sh", 0o644, "run.sh was executable"),
+        ("tips.md", 0o755, "tips.md became executable"),
+        ("evals/app/build.sh", 0o644, "build.sh was executable"),
+    ],
+)
+def test_a_chmod_makes_results_stale(project, recorded, name, mode, said):
+    project.make(scenarios("Build it", setup="files: [app]"))
+    project.write("skills/terse/tips.md", "tips")
+    for script in ("run.sh", "evals/app/build.sh"):
+        project.write(f"skills/terse/{script}", "#!/bin/sh\n").chmod(0o755)
+    record(project, **recorded)
+    project.commit()
+    assert project.cli("precommit", "skills/terse/SKILL.md").code == 0
+    (project.skill / name).chmod(mode)
+    project.git("add", "-A")
+    refused = project.cli("precommit")
+    assert refused.code == 1 and said in refused.text
+    record(project)
+    project.git("add", "-A")
+    assert project.cli("precommit").code == 0
+
+
+def test_modes_that_git_distrusts_are_not_recorded(project):
+    project.make()
+    project.git("config", "core.fileMode", "false")
+    project.write("skills/terse/tips.md", "tips").chmod(0o755)
+    record(project)
+    project.git("add", "-A")
+    assert project.cli("precommit").code == 0
+
+
 def test_renames_removal_and_a_linked_worktree(hooked):
     project = hooked
     project.cli("install", "--git-hook")
@@ -103,6 +140,7 @@ def test_run_measures_the_staged_text_and_commits_its_results(hooked, server):
     assert sum("STAGED-LINE" in r.text for r in server.requests) == 3 and not any(
         "UNSTAGED" in r.text for r in server.requests
     )
+    assert '"executables": []' in (project.evals / "results.json").read_text()
     assert project.git("status", "--porcelain").out == " M skills/terse/SKILL.md\n"
     assert project.cli("precommit", "skills/terse/SKILL.md").code == 0
 

@@ -1,5 +1,7 @@
 """Every input that can change a trial changes its key in the store."""
 
+import sys
+
 import pytest
 
 from skill_eval.formats.loading import load_suite
@@ -40,3 +42,17 @@ def test_which_arms_must_run_again(project, files, settings, changed):
     for path, text in files.items():
         project.write(path, text)
     assert {arm for arm, key in keys(**settings).items() if key != before[arm]} == changed
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no executable bit")
+@pytest.mark.parametrize("load", ["injected", "natural"])
+def test_a_chmod_changes_the_trial_and_not_the_skills_digest(project, load):
+    def state():
+        suite = load_suite(locate(project.skill))
+        return suite.subject.digest, digest(make_plan(suite, Settings(load=load)).groups[0].trials["treatment"])
+
+    project.make()
+    script = project.write("skills/terse/run.sh", "#!/bin/sh\n")
+    skill, trial = state()
+    script.chmod(0o755)
+    assert state()[0] == skill and state()[1] != trial
