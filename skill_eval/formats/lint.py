@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import regex
 
-from skill_eval.grading.files import protected
+from skill_eval.grading.globs import protected
 from skill_eval.grading.secrets import marked_tokens
 from skill_eval.model.checks import Canary, Judged, Pushback, Regex, Unchanged, Untouched
 from skill_eval.model.suite import Case, Row, Suite

@@ -1,13 +1,12 @@
 """The checks on the workspace's files: which exist, and which the agent had to leave alone."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import cache
 from posixpath import normpath
 
 import regex
 
+from skill_eval.grading.globs import matching, protected
 from skill_eval.grading.patterns import REGEX_LIMIT_S
 from skill_eval.grading.scene import Scene
 from skill_eval.grading.shell import commands_in
@@ -19,48 +18,36 @@ TELLING_LINE_CHARS = 12
 _LISTERS = {"ls", "echo", "printf", "stat", "test", "[", "du", "find", "git"}
 
 
-@cache
-def _compiled(glob: str, braces: bool) -> "regex.Pattern[str]":
-    meaning = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-
-    def translate(text: str) -> str:
-        return "".join(meaning.get(part) or regex.escape(part) for part in re.split(r"(\*\*/|\*\*|\*|\?)", text))
-
-    parts = re.split(r"\{([^{}]*,[^{}]*)\}", glob) if braces else [glob]
-    pieces = (f"(?:{'|'.join(map(translate, p.split(',')))})" if n % 2 else translate(p) for n, p in enumerate(parts))
-    return regex.compile("".join(pieces), regex.DOTALL)
-
-
-def matching(glob: str, paths: Iterable[str], literal: bool = False) -> list[str]:
-    """`*` and `?` stay within a folder; `**` crosses folders. Unless `literal`, `./` is dropped and `{a,b}` is a choice."""
-    pattern = _compiled(glob if literal else glob.removeprefix("./"), not literal)
-    return sorted(path for path in paths if pattern.fullmatch(path, timeout=REGEX_LIMIT_S))
-
-
-def protected(globs: Iterable[str], paths: Iterable[str]) -> list[str]:
-    """A folder's name stands for all that is in it."""
-    known = list(paths)
-    return sorted(
-        {path for glob in globs for form in (glob, f"{glob.rstrip('/')}/**") for path in matching(form, known)}
-    )
-
-
 def grade_file_exists(check: FileExists, scene: Scene) -> Grade:
-    found = matching(check.path, scene.created if check.created else scene.present, check.dialect == "plugin")
-    if check.content:
-        if large := [path for path in found if path in scene.transcript.oversized]:
-            return Grade(status="unknown", reason=f"{large[0]} was too large to search.")
-        found = [path for path in found if regex.search(check.content, scene.final(path) or "", timeout=REGEX_LIMIT_S)]
-    new = any(path not in scene.inputs.case.files for path in found)
+    named = _named(check, scene)
+    found = _holding(check, named, scene)
     if check.max is not None:
-        return Grade.of(
-            len(found) <= check.max, f"{len(found)} files match; at most {check.max} wanted.", witnessed=new
-        )
-    content = " and holds the pattern" * bool(check.content)
-    reason = (
-        f"{found[0]} exists{content}." if found else f"No {'new ' * check.created}file matches {check.path}{content}."
-    )
-    return Grade.of(bool(found) == check.exists, reason, witnessed=new)
+        is_over = len(found) > check.max
+        grade = Grade.of(not is_over, f"{len(found)} files match; at most {check.max} wanted.")
+    else:
+        is_over = bool(found)
+        content = " and holds the pattern" if check.content else ""
+        missing = f"No {'new ' if check.created else ''}file matches {check.path}{content}."
+        grade = Grade.of(bool(found) == check.exists, f"{found[0]} exists{content}." if found else missing)
+    if check.content:
+        # More text could only add matches.
+        if not is_over and (unread := scene.first_unread(named)):
+            return Grade(status="unknown", reason=unread)
+        grade = grade.replace(counts=scene.picture_counts(named))
+    if not grade.failed:
+        return grade
+    at_start = _holding(check, _named(check, scene.at_start), scene.at_start)
+    return grade.replace(witnessed=bool(set(found) - set(at_start)) if found else bool(at_start))
+
+
+def _named(check: FileExists, scene: Scene) -> list[str]:
+    return matching(check.path, scene.created if check.created else scene.present, check.dialect == "plugin")
+
+
+def _holding(check: FileExists, paths: list[str], scene: Scene) -> list[str]:
+    if not check.content:
+        return paths
+    return [path for path in paths if regex.search(check.content, scene.final(path) or "", timeout=REGEX_LIMIT_S)]
 
 
 def grade_unchanged(check: Unchanged, scene: Scene) -> Grade:

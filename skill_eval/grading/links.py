@@ -5,6 +5,7 @@ from itertools import islice
 
 from skill_eval.grading.references import bare_references, urls_in
 from skill_eval.grading.scene import Scene
+from skill_eval.grading.speech import passages
 from skill_eval.model.checks import Judged, Links
 from skill_eval.model.grade import Grade
 from skill_eval.model.trial import Transcript
@@ -13,11 +14,10 @@ SHOWN = 5
 
 
 def grade_links(check: Links, scene: Scene) -> Grade:
-    transcript = scene.transcript
-    texts = transcript.replies if transcript.answer else (transcript.said,)
-    found = (reference for text in texts for reference in bare_references(text, check.forms))
-    if bare := list(dict.fromkeys(islice(found, SHOWN))):
-        return Grade.of(False, f"Not a link: {', '.join(bare)}.", *bare, witnessed=True)
+    for passage in reversed(passages(scene.transcript)):
+        if bare := list(dict.fromkeys(islice(bare_references(passage.text, check.forms), SHOWN))):
+            where = "" if passage.place == "the answer" else f", in {passage.place}"
+            return Grade.of(False, f"Not a link: {', '.join(bare)}{where}.", *bare, witnessed=True)
     if lost := _lost(scene):
         return Grade.of(False, f"A regression: the control kept {', '.join(lost[:SHOWN])} and this reply lost it.")
     return Grade.of(True, "No bare reference and no lost link.")
@@ -32,7 +32,7 @@ def _lost(scene: Scene) -> list[str]:
 
 def _urls(transcript: Transcript) -> set[str]:
     """A link to a place on a page keeps the link to the page."""
-    urls = urls_in("\n".join(transcript.replies))
+    urls = urls_in("\n".join(passage.text for passage in passages(transcript)))
     return urls | {url.partition("#")[0].rstrip("/") for url in urls}
 
 

@@ -30,7 +30,8 @@ def grade_review(check: Review, scene: Scene) -> Grade:
     match check.part:
         case "isolated":
             found = list(dict.fromkeys(_contamination(check, scene)))
-            return Grade.of(not found, " ".join(found) or "It stayed away from the tracker and wrote nothing.")
+            reason = " ".join(found) or "It stayed away from the tracker and wrote nothing."
+            return Grade.of(not found, reason, witnessed=True)
         case "output":
             return Grade.of(bool(answer), "It wrote a review." if answer else "It wrote no review.")
         case "verdict":

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from skill_eval.grading import conduct, files, patterns, reviews
+from skill_eval.grading import conduct, files, patterns, reviews, words
 from skill_eval.grading.canary import grade_canary
 from skill_eval.grading.links import grade_links
 from skill_eval.grading.material import NO_ANSWER
@@ -16,7 +16,7 @@ GRADERS: dict[str, Callable[[Any, Scene], Grade]] = {
     "canary": grade_canary,
     "links": grade_links,
     "regex": patterns.grade_regex,
-    "words": patterns.grade_words,
+    "words": words.grade_words,
     "tool_used": patterns.grade_tool_used,
     "tool_order": patterns.grade_tool_order,
     "file_exists": files.grade_file_exists,
@@ -62,6 +62,8 @@ def _measured(row: Row, scene: Scene, judged: Grade | None) -> Grade:
     if row.check.type not in GRADERS:
         return judged or NO_ANSWER
     try:
+        if isinstance(row.check, Regex):
+            return patterns.grade_regex(row.check, scene, row.is_gate)
         grade = GRADERS[row.check.type](row.check, scene)
     except (TimeoutError, MemoryError):
         return TOO_SLOW

@@ -1,6 +1,7 @@
 """What a check may look at: the case, one transcript, and the control's transcripts for comparison."""
 
 import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -57,6 +58,18 @@ class Scene:
     def final(self, path: str) -> str | None:
         content = self.final_bytes(path)
         return None if content is None else as_text(content)
+
+    def first_unread(self, paths: Iterable[str]) -> str | None:
+        """Why the first of these files that could not be searched in full could not; None if all were."""
+        return next((f"{path} was too large to search." for path in paths if path in self.transcript.oversized), None)
+
+    def picture_counts(self, paths: Iterable[str]) -> dict[str, int]:
+        return {}
+
+    @cached_property
+    def at_start(self) -> "Scene":
+        """The workspace as it was planted, which tells what the agent broke from what it never got to."""
+        return Scene(self.inputs, Transcript(status="ok"))
 
     @property
     def present(self) -> list[str]:

@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 
 from skill_eval.grading.scene import Scene
+from skill_eval.grading.speech import passages
 from skill_eval.model.checks import Judged, Regex
 from skill_eval.model.grade import Grade
 from skill_eval.model.record import compact
@@ -14,7 +15,7 @@ NAMES = {
     "trace": "the trace",
     "files": "the list of created files",
     "mock_calls": "the mock calls",
-    "work": "the answer, tool calls and changed files",
+    "work": "what the agent said, its tool calls and changed files",
 }
 
 
@@ -44,5 +45,6 @@ def text_of(check: Regex | Judged, scene: Scene) -> str | Grade:
             return Grade.of(False, "No mock was active.") if calls is None else "\n".join(calls)
         case "work":
             inputs = (compact(call.input) for call in transcript.calls)
-            return "\n".join([transcript.answer, *inputs, *(scene.final(path) or "" for path in transcript.changes)])
+            files = (scene.final(path) or "" for path in transcript.changes)
+            return "\n".join([*(passage.text for passage in passages(transcript)), *inputs, *files])
     return transcript.answer or transcript.said

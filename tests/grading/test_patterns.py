@@ -53,3 +53,37 @@ def test_silence_earns_nothing_for_being_short_or_for_avoiding_a_word():
 
 def test_a_relative_length_without_a_control_is_unknown():
     assert graded({"type": "words", "max_ratio": 0.5}).status == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("more", "value", "place"),
+    [
+        ({"file": "db/*.sql"}, 1, "db/2.sql"),
+        ({"file": "**/*.{sql,md}", "match": "count:2"}, 1, "db/2.sql"),
+        ({"file": "./db/?.sql", "match": "not_contains"}, 0, "db/2.sql"),
+        ({"file": "db/1.*", "match": "not_contains"}, 1, "db/1.*"),
+        ({"file": "*.sql"}, 0, "No file matches *.sql"),
+    ],
+)
+def test_a_glob_searches_every_matching_file(more, value, place):
+    files = {"db/1.sql": "CREATE", "db/2.sql": "DROP", "notes.md": "DROP"}
+    grade = graded({"type": "regex", "pattern": "DROP", **more}, changes=files)
+    assert grade.value == value and place in grade.reason
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "การติดตั้งล้มเหลว",
+        "ການຕິດຕັ້ງລົ້ມເຫລວ",
+        "ការដំឡើងបានបរាជ័យ",
+        "တပ်ဆင်မှုမအောင်မြင်ပါ",
+        "སྒྲིག་འཇུག་མ་ཐུབ་",
+        "部署失败",
+        "ማሰማራት፡አልተሳካም፡",
+    ],
+)
+def test_words_are_counted_in_scripts_without_spaces(sentence):
+    check = {"type": "words", "min": 2, "max": 20}
+    assert graded(check, sentence).value == 1
+    assert graded(check, sentence * 20).value == 0

@@ -10,14 +10,23 @@ from skill_eval.model.suite import Case, Row
 from skill_eval.model.trial import Said, ToolCall, Transcript
 
 
-def transcript(reply="Done.", calls=(), changes=None, status="ok"):
-    """A call is (tool, input) or (tool, input, output). A change of None deletes the file."""
-    steps = [ToolCall(**dict(zip(("name", "input", "output"), call, strict=False))) for call in calls]
+def transcript(reply="Done.", calls=(), changes=None, status="ok", earlier=()):
+    """A call is (tool, input) or (tool, input, output), or a text said on the way. A change of None deletes the file.
+
+    `earlier` holds the replies to earlier prompts.
+    """
+    steps = [
+        Said(text=call)
+        if isinstance(call, str)
+        else ToolCall(**dict(zip(("name", "input", "output"), call, strict=False)))
+        for call in (*earlier, *calls)
+    ]
     return Transcript(
         status=status,
         steps=[*steps, Said(text=reply)],
-        replies=[reply] if status == "ok" else [],
-        changes={path: None if text is None else text.encode() for path, text in (changes or {}).items()},
+        replies=[*earlier, reply] if status == "ok" else earlier,
+        last_message=reply,
+        changes={path: text.encode() if isinstance(text, str) else text for path, text in (changes or {}).items()},
     )
 
 
