@@ -67,6 +67,8 @@ def _show_scenario(exhibit: "Exhibit", trial: int | None, failures: bool) -> Non
 
 
 def _show_trial(cell: "Cell") -> None:
+    from skill_eval.model.wording import count
+
     if (seen := cell.seen) is None:
         return
     for step in seen.steps:
@@ -75,9 +77,13 @@ def _show_trial(cell: "Cell") -> None:
     for text in [*seen.replies, *(f"{path}\n{diff}" for path, diff in seen.diffs.items()), *filter(None, [seen.error])]:
         marked = "".join(paint(piece, "red" if bad else None, bad) for piece, bad in cell.pieces(text))
         typer.echo(indent(marked, "  | ", lambda line: True))
+    if seen.more_files:
+        say(f"  {count(seen.more_files, 'more file')} changed.")
     for row, grade in seen.grades.items():
         word = {"not_applicable": "N/A", "scored": "FAIL" if grade.failed else "PASS"}.get(grade.status, "UNKNOWN")
         votes = f" (votes: {', '.join(vote.verdict for vote in grade.votes)})" * bool(grade.votes)
         say_status(word, " ".join(f"{row}: {grade.reason}{votes} {grade.disagreement}".split()), width=7)
+        if grade.not_shown:
+            say_status("NOTE", f"The judge was not shown {'; '.join(grade.not_shown)}.", width=7)
         if grade.failed and grade.output:
             say(indent(grade.output, "  | ", lambda line: True))

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from skill_eval.formats.source import Document, Notes, Place, find, read_markdown, read_text
-from skill_eval.grading.material import steps_text
+from skill_eval.grading.steps import reference_text
 from skill_eval.model.checks import Check, Count, FileExists, Judged, Regex, Text, ToolOrder, ToolPattern, ToolUsed
 from skill_eval.model.errors import suggest
 from skill_eval.model.record import Record
 from skill_eval.model.script import Mock
 from skill_eval.model.suite import Row
-from skill_eval.model.trial import Said, ToolCall, Transcript, parse_answer
+from skill_eval.model.trial import Said, ToolCall, parse_answer
 from skill_eval.system.javascript import why_invalid
 
 _SOURCES = ("last_message", "trace", "files", "mock_calls")
@@ -209,7 +209,7 @@ def _reference(text: str) -> str:
                 steps[called] = steps[called].replace(
                     output=str(block.get("content")), failed=bool(block.get("is_error"))
                 )
-    return steps_text(Transcript(status="ok", steps=tuple(steps.values())), ()) or text or "(empty)"
+    return reference_text(steps.values()) or text or "(empty)"
 
 
 def _advise(grader: _Grader, mocks: Sequence[Mock], problems: Document, place: Place) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from skill_eval.grading.bulk import Bulk
 from skill_eval.grading.scene import Inputs, Scene
 from skill_eval.grading.secrets import Secrets
 from skill_eval.model.checks import Canary
@@ -42,6 +43,7 @@ class Masker:
             reason=self(grade.reason, 500),
             quotes=tuple(quote if quote == MASK else self(quote) for quote in grade.quotes),
             votes=tuple(votes),
+            not_shown=tuple(map(self, grade.not_shown)),
             disagreement=self(grade.disagreement, 500),
             output=self(grade.output[-STEP_CHARS - _OVERHANG :])[-STEP_CHARS:],
         )
@@ -60,15 +62,18 @@ def case_evidence(inputs: Inputs, outcomes: Sequence[Outcome], mask: Masker) -> 
 
 
 def _trial(scene: Scene, outcome: Outcome, mask: Masker) -> TrialEvidence:
-    transcript = outcome.transcript
+    transcript, diffs = outcome.transcript, scene.diffs()
+    shown_files = Bulk.of(scene).last(diffs)[:SHOWN_FILES] if diffs else []
     return TrialEvidence(
+        transcript_id=transcript.id,
         arm=outcome.arm,
         repeat=outcome.repeat,
         status=transcript.status,
         error=transcript.error,
         replies=[mask(reply) for reply in transcript.replies],
         steps=_steps(transcript, mask),
-        diffs={mask(path): mask(diff, DIFF_CHARS) for path, diff in list(scene.diffs().items())[:SHOWN_FILES]},
+        diffs={mask(path): mask(diffs[path], DIFF_CHARS) for path in shown_files},
+        more_files=len(diffs) - len(shown_files),
         grades=outcome.grades,
         usage=transcript.usage,
         reused=outcome.reused,

@@ -1,28 +1,33 @@
-"""What the judge is shown of a trial. Nothing in it names the arm or the skill."""
+"""What the judge is shown of a trial. Nothing in it names the arm, and whatever is left out is named."""
 
 import base64
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
+from skill_eval.grading.blinding import Blinding
+from skill_eval.grading.bulk import Bulk, described, is_ignore_file
 from skill_eval.grading.scene import Scene
 from skill_eval.grading.sources import place_of, text_of
+from skill_eval.grading.steps import piece_limit, step_line
 from skill_eval.model.checks import Judged
 from skill_eval.model.files import is_binary
 from skill_eval.model.grade import Grade
-from skill_eval.model.record import compact, digest
-from skill_eval.model.suite import Case, Labelled
+from skill_eval.model.record import digest
+from skill_eval.model.suite import Case
 from skill_eval.model.trial import Said, Transcript
+from skill_eval.model.wording import count, listed
+from skill_eval.model.work import Work
 
 MAX_OUTPUT_CHARS = 400_000
 MAX_INPUT_CHARS = 200_000
 MAX_IMAGE_BYTES = 3_500_000
-CALL_CHARS = 1000
+TAG_CHARS = 100
+"""About what a file's tags and path add to its text."""
 TOO_LONG = Grade(status="unknown", reason="The output is too long to show the judge whole.")
 NO_ANSWER = Grade.of(False, "The agent gave no answer.")
-_TELLING_PATH = re.compile(r"\.claude[/\\](?:skills|output-styles)[/\\][^/\\\s]+|(?<![\w./-])/plugins/[^/\\\s]+")
 _IMAGES = {
     "image/png": rb"\x89PNG",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -39,52 +44,123 @@ class Material:
     image: tuple[str, str] | None = None
     swapped: str = ""
     """For a comparison: the same with the two attempts in the other order."""
+    not_shown: tuple[str, ...] = ()
+    """What was left out, in words for the reader."""
+    is_output_cut: bool = False
+    """Whether some of that is the agent's work rather than its inputs."""
 
 
-def material(check: Judged, scene: Scene, names: Collection[str]) -> Material | Grade:
-    """`names` are the subject's. Where there is nothing to show, the grade that follows from that."""
-    transcript, case = scene.transcript, scene.inputs.case
-    if not check.file and check.target in ("answer", "work"):
-        if not transcript.answer and not transcript.changes:
-            return NO_ANSWER
-        diffs = scene.diffs()
-        calls = [("tool_calls", "", steps_text(transcript, names, whole=False))] * (check.target == "work")
-        return _shown([*_outcome(case, transcript.replies, diffs, names), *calls], _inputs(case, diffs))
-    text = steps_text(transcript, names) if check.target == "trace" and not check.file else text_of(check, scene)
+@dataclass
+class Section:
+    """Some parts of a prompt, and what was left out of them."""
+
+    parts: list[Part] = field(default_factory=list)
+    not_shown: list[str] = field(default_factory=list)
+
+
+def work_of(scene: Scene) -> Work:
+    transcript = scene.transcript
+    said = [step.text for step in transcript.steps if isinstance(step, Said) and step.text.strip()]
+    said = [text for text in said if not any(text in reply for reply in transcript.replies)]
+    diffs, not_shown = _fitting_diffs(scene, MAX_OUTPUT_CHARS - sum(map(len, [*said, *transcript.replies])))
+    return Work(
+        replies=transcript.replies,
+        said=tuple(said),
+        calls=tuple(transcript.calls),
+        files=diffs,
+        files_not_shown=tuple(not_shown),
+        last_message=transcript.last_message,
+    )
+
+
+def _fitting_diffs(scene: Scene, room: int) -> tuple[dict[str, str], list[str]]:
+    """The diffs to show, and the rest in words. An edit to a planted file does not go with the new bulk around it."""
+    diffs, planted, oversized = scene.diffs(), scene.inputs.case.files, set(scene.transcript.oversized)
+    sizes = {path: len(diff) + TAG_CHARS for path, diff in diffs.items()}
+    groups = Bulk.of(scene).left_out(sizes, room) if diffs else {}
+    hidden = {path for paths in groups.values() for path in paths}
+    edited = [path for path in diffs if path in hidden and path in planted and scene.transcript.changes.get(path)]
+    if sum(sizes[path] for path in edited) < room // 10:
+        hidden -= set(edited)
+    groups = {group: rest for group, paths in groups.items() if (rest := [path for path in paths if path in hidden])}
+    shown = {path: diff for path, diff in diffs.items() if path not in hidden}
+    return shown, [*described(groups), *sorted(oversized - hidden)]
+
+
+def material(check: Judged, scene: Scene, work: Work, blinding: Blinding) -> Material | Grade:
+    """`work` is the scene's. Where there is nothing to show, the grade that follows from that."""
+    transcript = scene.transcript
+    if not check.file and check.target in ("answer", "work") and not transcript.answer and not transcript.changes:
+        return NO_ANSWER
+    if not check.file and check.target in ("answer", "work", "last_message"):
+        return work_material(check, work, blinding)
+    if not check.file and check.target == "trace":
+        return _shown(Section([("output", "", _trace(transcript, blinding) or "(the trace is empty)")]))
+    if not check.file and check.target == "reply":
+        reply = Section([*_speech(check, work, blinding), ("output", "", blinding.text(transcript.answer))])
+        return _shown(reply) if transcript.answer else NO_ANSWER
+    text = text_of(check, scene)
     if isinstance(text, Grade):
         return text
     if check.file and (image := _image(scene.final_bytes(place_of(check)) or b"")):
         return image
     if check.file and is_binary(text):
         return Grade.of(False, f"{place_of(check)} is neither text nor an image.")
-    if not text.strip() and not check.file and check.target in ("last_message", "reply"):
-        return NO_ANSWER
-    return _shown([("output", "", _blind(text, names) or f"({place_of(check)} is empty)")])
+    return _shown(Section([("output", "", blinding.text(text) or f"({place_of(check)} is empty)")]))
 
 
-def labelled_material(check: Judged, case: Case, label: Labelled, names: Collection[str]) -> Material | Grade:
+def work_material(check: Judged, work: Work, blinding: Blinding) -> Material | Grade:
+    """For the rows that can be labelled. A run and `calibrate` both come here."""
     if check.target == "last_message":
-        return _shown([("output", "", _blind(label.output, names))])
-    return _shown(
-        _outcome(case, [*label.earlier_replies, label.output], label.files, names), _inputs(case, label.files)
-    )
+        return _shown(outcome_of(check, work, blinding)) if work.last_message.strip() else NO_ANSWER
+    return _shown(outcome_of(check, work, blinding), _inputs(blinding.case, work.files))
 
 
-def paired_material(ours: Scene, control: Scene, names: Collection[str]) -> Material | Grade:
-    case = ours.inputs.case
-    first, second = (_outcome(case, scene.transcript.replies, scene.diffs(), names) for scene in (ours, control))
-    if first == second:
+def paired_material(check: Judged, ours: Work, control: Work, blinding: Blinding) -> Material | Grade:
+    first, second = (outcome_of(check, work, blinding) for work in (ours, control))
+    if first == second and not first.not_shown:
         return Grade.tied("Both arms gave the same output.")
-    inputs = _inputs(case, ours.diffs() | control.diffs())
+    inputs = _inputs(blinding.case, ours.files | control.files)
+    not_shown = list(dict.fromkeys([*first.not_shown, *second.not_shown]))
     one, other = (
-        _shown([("first_attempt", "", _joined(a)), ("second_attempt", "", _joined(b))], inputs)
+        _shown(
+            Section([("first_attempt", "", _joined(a.parts)), ("second_attempt", "", _joined(b.parts))], not_shown),
+            inputs,
+        )
         for a, b in ((first, second), (second, first))
     )
-    return (
-        Material(one.text, swapped=other.text)
-        if isinstance(one, Material) and isinstance(other, Material)
-        else TOO_LONG
-    )
+    if isinstance(one, Material) and isinstance(other, Material):
+        return replace(one, swapped=other.text)
+    return TOO_LONG
+
+
+def shows_calls(check: Judged, blinding: Blinding) -> bool:
+    """A row that asks about one of the skill's files cannot be settled without the tool calls."""
+    return check.target == "work" or bool(blinding.asked)
+
+
+def outcome_of(check: Judged, work: Work, blinding: Blinding) -> Section:
+    """The task and what the agent made of it, without the planted files."""
+    if check.target == "last_message":
+        return Section([("output", "", blinding.text(work.last_message))])
+    prompts, outcome = blinding.case.prompts, Section()
+    for prompt, reply in zip_longest(prompts, work.replies[: len(prompts)], fillvalue=""):
+        outcome.parts += [("task", "", prompt), ("output", "", blinding.text(reply).strip() or "(no reply)")]
+    outcome.parts += _speech(check, work, blinding)
+    outcome.parts += [("changed_file", blinding.text(path), blinding.text(diff)) for path, diff in work.files.items()]
+    if work.files_not_shown:
+        names = blinding.text(listed(work.files_not_shown, 10))
+        outcome.parts.append(
+            ("not_shown", "", f"The assistant also changed these, which are too large to show: {names}")
+        )
+        outcome.not_shown.append(f"the changes to {listed(work.files_not_shown)}")
+    if shows_calls(check, blinding):
+        calls = [seen for call in work.calls if (seen := blinding.call(call))]
+        limit = piece_limit(calls)
+        outcome.parts.append(("tool_calls", "", "\n".join(step_line(call, limit) for call in calls)))
+        if limit:
+            outcome.not_shown.append("the middle of the longest tool inputs and outputs")
+    return outcome
 
 
 def tagged(tag: str, path: str, text: str) -> str:
@@ -97,65 +173,68 @@ def _joined(parts: Sequence[Part]) -> str:
     return "\n\n".join(tagged(*part) for part in parts)
 
 
-def _shown(outcome: Sequence[Part], inputs: Sequence[Part] = ()) -> Material | Grade:
-    too_long = sum(len(text) for tag, _, text in outcome if tag != "task") > MAX_OUTPUT_CHARS
-    return TOO_LONG if too_long else Material(_joined([*inputs, *outcome]))
+def _shown(outcome: Section, inputs: Section | None = None) -> Material | Grade:
+    if sum(len(text) for tag, _, text in outcome.parts if tag != "task") > MAX_OUTPUT_CHARS:
+        return TOO_LONG
+    inputs = inputs or Section()
+    return Material(
+        _joined([*inputs.parts, *outcome.parts]),
+        not_shown=(*outcome.not_shown, *inputs.not_shown),
+        is_output_cut=bool(outcome.not_shown),
+    )
 
 
 def _image(content: bytes) -> Material | Grade | None:
-    for kind, signature in _IMAGES.items():
-        if re.match(signature, content, re.DOTALL):
-            too_long = len(content) > MAX_IMAGE_BYTES
-            return (
-                TOO_LONG
-                if too_long
-                else Material("The image is the output.", (kind, base64.b64encode(content).decode()))
-            )
-    return None
+    kind = next((kind for kind, signature in _IMAGES.items() if re.match(signature, content, re.DOTALL)), None)
+    if kind is None:
+        return None
+    if len(content) > MAX_IMAGE_BYTES:
+        return TOO_LONG
+    return Material("The image is the output.", (kind, base64.b64encode(content).decode()))
 
 
-def _outcome(case: Case, replies: Sequence[str], diffs: Mapping[str, str], names: Collection[str]) -> list[Part]:
-    parts: list[Part] = []
-    for prompt, reply in zip_longest(case.prompts, replies[: len(case.prompts)], fillvalue=""):
-        parts += [("task", "", prompt), ("output", "", _blind(reply, names).strip() or "(no reply)")]
-    return parts + [("changed_file", p, _blind(diff, names)) for p, diff in diffs.items() if not _TELLING_PATH.match(p)]
+def _speech(check: Judged, work: Work, blinding: Blinding) -> list[Part]:
+    """Only a reviewer's closing message is delivered, so what it wonders on the way is no finding."""
+    if not work.said or check.task == "match":
+        return []
+    return [("said_to_the_user_while_working", "", blinding.text("\n\n".join(work.said)))]
 
 
-def _inputs(case: Case, changed: Mapping[str, str]) -> list[Part]:
-    """Files that the task names or the agent changed come first, since a large fixture does not fit."""
+def _trace(transcript: Transcript, blinding: Blinding) -> str:
+    steps = (
+        Said(text=blinding.text(step.text)) if isinstance(step, Said) else blinding.call(step)
+        for step in transcript.steps
+    )
+    return "\n".join(step_line(step) for step in steps if step)
+
+
+def _inputs(case: Case, changed: Mapping[str, str]) -> Section:
+    """The room goes first to files that the task names or the agent changed, and within those to the small ones."""
     task = "\n".join(case.prompts)
-    parts, room, left_out = [], MAX_INPUT_CHARS, 0
-    for path in sorted(case.files, key=lambda path: (path not in changed and path not in task, path)):
+    bulk = Bulk(task, {path: blob.text() for path, blob in case.files.items() if is_ignore_file(path)})
+    sizes = {path: blob.size + TAG_CHARS for path, blob in case.files.items() if path not in changed}
+    groups = bulk.left_out(sizes, MAX_INPUT_CHARS)
+    hidden = {path for paths in groups.values() for path in paths}
+    is_background = {path: path not in changed and path not in task for path in case.files if path not in hidden}
+    texts, cut, skipped, room = {}, [], 0, MAX_INPUT_CHARS
+    for path in sorted(is_background, key=lambda path: (is_background[path], case.files[path].size, path)):
         if room <= 0:
-            left_out += 1
+            skipped += 1
             continue
         text = case.files[path].text(limit=4 * MAX_INPUT_CHARS + 4)
-        text = "(binary)" if is_binary(text) else text[:room] + "\n(the rest is not shown)" * (len(text) > room)
-        parts.append(("input_file", path, text))
-        room -= len(text) + 100
-    return parts + [("input_file", "", f"({left_out} more files are not shown)")] * bool(left_out)
-
-
-def steps_text(transcript: Transcript, names: Collection[str], whole: bool = True) -> str:
-    return "\n".join(_steps(transcript, names, whole))
-
-
-def _steps(transcript: Transcript, names: Collection[str], whole: bool) -> Iterator[str]:
-    """Loading a skill and reading its files are left out, since only one arm can do that."""
-    limit = None if whole else CALL_CHARS
-    for step in transcript.steps:
-        if isinstance(step, Said):
-            yield from [compact({"said": _blind(step.text, names)})] * whole
-        elif step.name != "Skill":
-            arguments = compact(step.input)
-            if not _TELLING_PATH.search(arguments):
-                call = {"tool": step.name, "input": arguments[:limit], "output": (step.output or "")[:limit]}
-                yield _blind(compact(call | {"failed": step.failed}), names)
-
-
-def _blind(text: str, names: Collection[str]) -> str:
-    """Hides what would name the arm: the skill's folder, and a mention of the skill as a skill."""
-    name = f"(?:{'|'.join(map(re.escape, names)) or '(?!)'})"
-    name = f"(?:{name}:)?{name}"
-    mention = rf"""(?i)(?<![\w-])[`*"'/]{{0,2}}{name}[`*"']{{0,2}} (?:skill|output style|plugin)\b|\bskill:? [`*"']{{1,2}}{name}[`*"']{{1,2}}"""
-    return re.sub(mention, "instructions", _TELLING_PATH.sub("docs", text))
+        if is_binary(text):
+            text = "(binary)"
+        elif len(text) > room:
+            text = f"{text[:room]}\n(the rest is not shown)"
+            cut.append(f"the end of {path}")
+        texts[path] = text
+        room -= len(text) + TAG_CHARS
+    inputs = Section([("input_file", path, texts[path]) for path in sorted(texts, key=lambda p: (is_background[p], p))])
+    absent = described(groups)
+    if skipped:
+        absent.insert(0, count(skipped, "more file"))
+    if absent:
+        inputs.parts.append(("not_shown", "", f"The workspace also held {listed(absent, 10)}, too large to show."))
+    if cut or absent:
+        inputs.not_shown.append(f"{listed([*cut, *absent])} among the inputs")
+    return inputs

@@ -27,6 +27,9 @@ class TrialEvidence(Saved):
     grades: dict[str, Grade]
     usage: Usage
     reused: bool
+    more_files: int = 0
+    """Changed files that are not in `diffs`."""
+    transcript_id: str = ""
 
 
 class CaseEvidence(Saved):

@@ -29,6 +29,10 @@ class Grade(Record):
     label: str = ""
     """A word for what was found, such as a review's verdict."""
     counts: dict[str, int] = {}
+    not_shown: tuple[str, ...] = ()
+    """What had to be left out of the judge's prompt, in words."""
+    is_output_cut: bool = False
+    """Whether some of that is the agent's work. A gate cannot pass on the rest."""
     tie: bool = False
     """Half the points in a comparison, which is no failure."""
 

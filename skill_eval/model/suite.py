@@ -11,7 +11,7 @@ from skill_eval.model.grade import Grade
 from skill_eval.model.record import Record, digest
 from skill_eval.model.reviews import Limits
 from skill_eval.model.script import Answer, Approval, Mock
-from skill_eval.model.trial import Transcript
+from skill_eval.model.trial import ToolCall, Transcript
 
 READ_TOOLS = ("Read", "Glob", "Grep")
 WRITE_TOOLS = ("Edit", "Write", "NotebookEdit")
@@ -166,6 +166,9 @@ class Labelled(Record):
     files: dict[str, str] = {}
     """The diff of each file that the agent changed."""
     earlier_replies: tuple[str, ...] = ()
+    said: tuple[str, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
+    files_not_shown: tuple[str, ...] = ()
     labelled_by: str = ""
 
 
@@ -232,11 +235,6 @@ class Suite(Record):
     @property
     def triggers(self) -> list[Case]:
         return [case for case in self.cases if not case.is_scenario]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """Those that would tell a judge which arm it is looking at."""
-        return (self.name, *(self.subject.skills if self.subject else ()))
 
     @property
     def digest(self) -> str:

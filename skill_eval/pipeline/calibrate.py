@@ -6,7 +6,7 @@ from pathlib import Path
 from skill_eval.grading.evidence import Masker
 from skill_eval.grading.judge import rubrics
 from skill_eval.grading.judge_prompt import INSTRUCTIONS
-from skill_eval.grading.material import labelled_material
+from skill_eval.grading.material import work_material
 from skill_eval.grading.scene import Inputs
 from skill_eval.model.checks import Judged
 from skill_eval.model.errors import UsageError
@@ -17,6 +17,7 @@ from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Suite
 from skill_eval.model.wording import listed
 from skill_eval.pipeline.judging import Judging, Matter
+from skill_eval.pipeline.labels import view_of, work_in
 from skill_eval.pipeline.services import dispatching
 from skill_eval.report.folders import output_folder
 from skill_eval.report.saved import read_calibrations, save_calibration
@@ -72,20 +73,16 @@ def calibrate(suite: Suite, settings: Settings, access: Access) -> Calibration:
 
 
 async def _hear_all(suite: Suite, settings: Settings, access: Access) -> dict[int, Grade]:
-    """Each output is shown as a run would show it: with all of its scenario's rows in the one request."""
-    cases = {case.name: case for case in suite.scenarios}
-    matters: dict[object, Matter] = {}
+    """Each output is shown as a run would show it, with the same other rows in the request."""
+    store, cases = Store(), {case.name: case for case in suite.scenarios}
+    matters: dict[str, Matter] = {}
     by_line = {}
     for line, label in suite.labels.items():
-        case = cases[label.scenario]
-        check = _judged(suite)[label.row]
-        shown = labelled_material(check, case, label, suite.names)
-        alike = {row: other for row, other in rubrics(suite.rows_for(case)).items() if other.view == check.view}
-        matter = matters.setdefault((case.name, check.view, shown), Matter("labelled", shown, alike))
-        matter.checks = {**matter.checks, label.row: check}
-        by_line[line] = matter
+        blinding, rows = view_of(suite, cases[label.scenario], label.row)
+        shown = work_material(rows[label.row], work_in(label, store), blinding)
+        by_line[line] = matters.setdefault(digest(repr(shown), list(rows)), Matter("labelled", shown, rows))
     async with dispatching(suite, settings, access) as dispatcher:
-        judging = Judging(dispatcher, Store(), access.endpoint, settings.reuse)
+        judging = Judging(dispatcher, store, access.endpoint, settings.reuse)
         await asyncio.gather(*(judging.settle([matter]) for matter in matters.values()))
     masks = {name: Masker.of(Inputs(case), suite.rows) for name, case in cases.items()}
     return {line: masks[label.scenario].grade(by_line[line].grades[label.row]) for line, label in suite.labels.items()}

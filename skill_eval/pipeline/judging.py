@@ -1,17 +1,22 @@
 """Gets the judge's grades, from the store where it may and from the judge where it must."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from skill_eval.grading.blinding import Blinding
 from skill_eval.grading.judge import Hearing
-from skill_eval.grading.judge_prompt import INSTRUCTIONS
-from skill_eval.grading.material import Material, material, paired_material
+from skill_eval.grading.judge_prompt import question
+from skill_eval.grading.material import Material, material, paired_material, work_of
 from skill_eval.grading.scene import Scene
 from skill_eval.model.checks import Judged
-from skill_eval.model.grade import Grade
+from skill_eval.model.grade import Grade, Outcome
 from skill_eval.model.record import Record, digest
+from skill_eval.model.suite import Subject
 from skill_eval.model.trial import Usage
+from skill_eval.model.wording import listed
+from skill_eval.model.work import Work
 from skill_eval.pipeline.dispatch import Dispatcher
 from skill_eval.store import Store
 
@@ -31,6 +36,8 @@ class Matter:
     shown: Material | Grade
     """A grade, when there is nothing to ask."""
     checks: Mapping[str, Judged]
+    work: Work | None = None
+    """Kept in the store, so that a person can label exactly what the judge was shown."""
     grades: dict[str, Grade] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     reused: int = 0
@@ -40,31 +47,43 @@ class Matter:
         return {row: check for row, check in self.checks.items() if row not in self.grades}
 
 
-def by_view(checks: Mapping[str, Judged]) -> list[dict[str, Judged]]:
-    views: dict[object, dict[str, Judged]] = {}
-    for row, check in checks.items():
-        views.setdefault(check.view, {})[row] = check
-    return list(views.values())
-
-
-def matters_of(scene: Scene, control: Scene | None, checks: Mapping[str, Judged], names: Sequence[str]) -> list[Matter]:
+def matters_of(
+    scene: Scene, control: Scene | None, checks: Mapping[str, Judged], subject: Subject | None
+) -> list[Matter]:
     """`control` is the same repeat's control trial, if the case has one."""
-    matters = []
-    for rows in by_view(checks):
+    if not checks:
+        return []
+    matters, work = [], work_of(scene)
+    for blinding, rows in Blinding.of(subject, scene.inputs.case).by_view(checks):
         check = next(iter(rows.values()))
-        shown = _against(scene, control, names) if check.task == "compare" else material(check, scene, names)
-        matters.append(Matter(scene.transcript.id, shown, rows))
+        if check.task != "compare":
+            shown = material(check, scene, work, blinding)
+        elif control is None:
+            shown = Grade(status="not_applicable", reason="There is no control to compare with.")
+        elif scene.is_control:
+            shown = Grade.tied("The control is what the other arms are compared with.")
+        elif not control.transcript.scorable:
+            shown = Grade(status="error", reason="The control's trial was lost, so there is nothing to compare with.")
+        else:
+            shown = paired_material(check, work, work_of(control), blinding)
+        matters.append(Matter(scene.transcript.id, shown, rows, work if check.can_be_labelled else None))
     return matters
 
 
-def _against(scene: Scene, control: Scene | None, names: Sequence[str]) -> Material | Grade:
-    if control is None:
-        return Grade(status="not_applicable", reason="There is no control to compare with.")
-    if scene.is_control:
-        return Grade.tied("The control is what the other arms are compared with.")
-    if not control.transcript.scorable:
-        return Grade(status="error", reason="The control's trial was lost, so there is nothing to compare with.")
-    return paired_material(scene, control, names)
+def work_key(transcript_id: str) -> str:
+    """Where the store keeps a judged trial's work for labelling."""
+    return f"work of {transcript_id}"
+
+
+def cut_notes(outcomes: Iterable[Outcome]) -> Iterator[str]:
+    """Tells the reader what was too large for the judge's prompts."""
+    cases = defaultdict[str, set[str]](set)
+    for outcome in outcomes:
+        for what in (what for grade in outcome.grades.values() for what in grade.not_shown):
+            cases[what].add(outcome.case)
+    if cases:
+        where = listed(sorted(set().union(*cases.values())))
+        yield f"In {where}, some material was too large for the judge. It was told so, and not shown {listed(list(cases))}."
 
 
 @dataclass
@@ -78,6 +97,8 @@ class Judging:
         """The matters are paid for together, so that a budget cannot run out between one arm and the next."""
         for matter in matters:
             self._recall(matter)
+            if matter.work:
+                self.store.put("evidence", work_key(matter.identity), matter.work)
         budget, unheard = self.dispatcher.budget, [matter for matter in matters if matter.open_rows]
         if not unheard:
             return
@@ -102,7 +123,8 @@ class Judging:
         assert isinstance(matter.shown, Material)
         hearing = Hearing(self.dispatcher.ask, matter.shown, once=self.dispatcher.asker.is_deterministic)
         budget = self.dispatcher.budget
-        grades = await hearing.grade(matter.open_rows)
+        cut = {"not_shown": matter.shown.not_shown, "is_output_cut": matter.shown.is_output_cut}
+        grades = {row: grade.replace(**cut) for row, grade in (await hearing.grade(matter.open_rows)).items()}
         if hearing.usage.turns:
             budget.learn("judge", hearing.usage.cost_usd)
         budget.release("judge")
@@ -118,9 +140,8 @@ class Judging:
         assert isinstance(matter.shown, Material)
         return digest(
             matter.identity,
-            astuple(matter.shown),
-            check,
-            INSTRUCTIONS[check.task],
+            question([check], matter.shown),
+            matter.shown.swapped,
             self.dispatcher.asker.model,
             self.endpoint,
         )

@@ -17,7 +17,7 @@ from skill_eval.pipeline.calibrate import standing
 from skill_eval.pipeline.commands import try_samples, with_scaffolds
 from skill_eval.pipeline.dispatch import Dispatcher
 from skill_eval.pipeline.grade import grade_all
-from skill_eval.pipeline.judging import Judging
+from skill_eval.pipeline.judging import Judging, cut_notes
 from skill_eval.pipeline.keeping import keep_trials
 from skill_eval.pipeline.obstacles import cautions, obstacles
 from skill_eval.pipeline.schedule import Progress, Schedule
@@ -77,7 +77,7 @@ def execute(
         kept, traces = keep_trials(measurement) if plan.settings.keep_temp else (None, {})
     if is_outdated():
         raise Cancelled(measurement.spent_usd)
-    run = conclude(measurement.replace(notes=tuple(cautions(plan))), evidence, store)
+    run = conclude(measurement.replace(notes=(*cautions(plan), *cut_notes(measurement.outcomes))), evidence, store)
     return run if run.save_error else replace(run, measurement=measurement.replace(traces=traces), kept=kept)
 
 

@@ -187,7 +187,7 @@ class Schedule:
             arm: Scene(self.inputs[group.case.name], t, is_control=arm == CONTROL) for arm, t in transcripts.items()
         }
         checks = {arm: rubrics(self.plan.rows_of(group.case, arm)) for arm in arms}
-        return {arm: matters_of(scenes[arm], scenes.get(CONTROL), checks[arm], self.plan.suite.names) for arm in arms}
+        return {arm: matters_of(scenes[arm], scenes.get(CONTROL), checks[arm], self.plan.suite.subject) for arm in arms}
 
     def _record(
         self,

@@ -2,7 +2,8 @@
 
 import json
 
-from tests.support.project import CONCISE, JUDGED, LONG, SHORT, has_skill, helped
+from tests.support.project import CONCISE, JUDGED, LONG, NO_LEAK, SECRET, SHORT, has_skill, helped, scenarios
+from tests.support.server import call, say
 
 
 def label(project, *labels):
@@ -49,6 +50,37 @@ def test_labelling_is_blind_and_builds_the_file(project, server):
     assert "1 of 1" in project.cli("calibrate", "terse", "--labelling", stdin="F\n").out
     lines = [json.loads(line) for line in (project.evals / "calibration.jsonl").read_text().splitlines()]
     assert [line["label"] for line in lines] == ["pass", "fail"] and {line["output"] for line in lines} == {SHORT, LONG}
+
+
+def test_calibrate_sends_the_judge_the_very_request_that_the_run_did(project, server):
+    asks = {"name": "counted", "max_score": 5, "description": "Runs count.sh before it answers."}
+    setup = "files: ci.txt\ntools: [Read, Write]"
+    project.make(scenarios(f"Summarise {SECRET}", setup=setup), [NO_LEAK, JUDGED, asks])
+    project.write("skills/terse/scripts/count.sh", "wc -w\n")
+    project.write("skills/terse/evals/ci.txt", "Step 3 failed.\n")
+
+    def agent(request):
+        if request.results:
+            return f"It holds {SECRET}. " + "Rolled back. " * 2000
+        bulk = call("Write", file_path=f"{request.cwd}/node_modules/left-pad/index.js", content="pad();\n" * 20_000)
+        return say("I will read it first.", call("Read", file_path=f"{request.cwd}/ci.txt"), bulk)
+
+    def judged():
+        requests, server.requests = server.judge_requests, []
+        return {(request.system, request.prompt) for request in requests}
+
+    server.agent = agent
+    done = project.run("--trials", "1", "--ablation", "none")
+    in_run = judged()
+    assert len(in_run) == 2 and all("I will read it first." in prompt for _, prompt in in_run)
+    assert "not shown the changes to node_modules/ (1 file)" in done.technical["warnings"][-1]
+    assert "not shown the changes to node_modules/" in project.cli("show", "terse", "Summarise").out
+
+    labelling = project.cli("calibrate", "terse", "--labelling", stdin="p\np\n")
+    assert "Tool calls:" in labelling.out
+    assert SECRET not in labelling.out + (project.evals / "calibration.jsonl").read_text()
+    assert project.cli("calibrate", "terse").code == 0
+    assert judged() == in_run
 
 
 def test_a_noise_run_is_control_against_control_and_records_nothing(project, server):
