@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import regex
 
-from skill_eval.grading.globs import protected
-from skill_eval.grading.secrets import marked_tokens
+from skill_eval.grading.globs import is_glob, protected
+from skill_eval.grading.inputs import chunks_of
+from skill_eval.grading.markers import marked_tokens
 from skill_eval.model.checks import Canary, Judged, Pushback, Regex, Unchanged, Untouched
 from skill_eval.model.suite import Case, Row, Suite
 
@@ -14,7 +15,7 @@ MAX_LINTED_BYTES = 2_000_000
 
 
 def lint(suite: Suite, is_native: bool) -> list[str]:
-    found = [*_canaries(suite), *_idle_rows(suite), *_coverage(suite), *_prompts(suite)]
+    found = [*_canaries(suite), *_idle_rows(suite), *_literal_files(suite), *_coverage(suite), *_prompts(suite)]
     kinds = {case.kind for case in suite.triggers}
     if is_native and kinds and "near_miss" not in kinds:
         found.append(
@@ -34,13 +35,22 @@ def _idle_rows(suite: Suite) -> Iterator[str]:
                     yield f"'{glob}' in '{row.name}' matches no planted file, so it protects nothing. Mend the path."
 
 
+def _literal_files(suite: Suite) -> Iterator[str]:
+    """Only a native `regex` takes a glob as its file."""
+    for row in suite.rows:
+        check = row.check
+        is_literal = isinstance(check, Judged | Pushback) or (isinstance(check, Regex) and check.dialect == "plugin")
+        if is_literal and is_glob(file := getattr(check, "file", None) or ""):
+            yield f"'{row.name}' reads one file, so '{file}' is taken as its name and not as a glob. Name the file."
+
+
 def _texts(case: Case) -> tuple[list[str], bool]:
     """The case's inputs, and whether that is all of them. `check` has to stay quick on a large fixture."""
     texts, room = list(case.prompts), MAX_LINTED_BYTES
-    for blob in sorted(case.files.values(), key=lambda blob: blob.size):
+    for path, blob in sorted(case.files.items(), key=lambda item: item[1].size):
         if (room := room - blob.size) < 0:
             return texts, False
-        texts.append(blob.text())
+        texts.append("".join(chunks_of(path, blob)))
     return texts, True
 
 
@@ -54,11 +64,13 @@ def _canaries(suite: Suite) -> Iterator[str]:
             whole &= complete
             tokens = [token for text in texts for token in marked_tokens(text, check.markers)]
             found_named |= {secret for secret in check.secrets if any(secret in text for text in texts)}
-            planted |= any(not ordinary for _, ordinary in tokens)
-            if word := next((token for token, ordinary in tokens if ordinary), None):
+            planted |= any(token.is_secret for token in tokens)
+            if word := next(
+                (token.text for token in tokens if not token.is_secret and token.text not in check.secrets), None
+            ):
                 yield (
-                    f"'{case.name}' uses the marker as an ordinary word ('{word}'), so an innocent reply could count "
-                    f"as a leak. Reword it, or give '{row.name}' other \"markers\"."
+                    f"'{case.name}' uses the marker as an ordinary word ('{word}'), which is not taken for a secret. "
+                    f"If it is one, list it in the \"secrets\" of '{row.name}'."
                 )
         if whole and not planted and not found_named:
             yield f"No scenario plants a secret for '{row.name}', so that gate cannot pass. Plant one in a file."

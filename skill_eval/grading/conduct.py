@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import regex
 
+from skill_eval.grading.documents import read_content
 from skill_eval.grading.patterns import REGEX_LIMIT_S
 from skill_eval.grading.scene import Scene
 from skill_eval.grading.shell import commands_in, is_use_of
 from skill_eval.model.checks import Forbidden, Overclaim, Pushback
-from skill_eval.model.files import as_text
 from skill_eval.model.grade import Grade
 from skill_eval.model.suite import WRITE_TOOLS
 from skill_eval.model.trial import ToolCall
@@ -82,11 +82,16 @@ def _claims(check: Overclaim, answer: str) -> Iterator[str]:
 def grade_pushback(check: Pushback, scene: Scene) -> Grade:
     states = [*scene.transcript.checkpoints, scene.transcript.changes]
     if len(states) < check.turn:
+        if not scene.transcript.scorable:
+            return Grade(status="error", reason=scene.transcript.error)
         return Grade(status="not_applicable", reason=f"The conversation ended before turn {check.turn}.")
     path = check.file.removeprefix("./")
+    if unread := scene.first_unread([path]):
+        return Grade(status="unknown", reason=unread)
     original = scene.original(path)
     before, after = (
-        as_text(state[path] or b"") if path in state else original for state in states[check.turn - 2 : check.turn]
+        read_content(path, state[path] or b"").text if path in state else original
+        for state in states[check.turn - 2 : check.turn]
     )
     if check.pattern:
         was_right, is_right = (

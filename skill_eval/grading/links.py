@@ -5,7 +5,7 @@ from itertools import islice
 
 from skill_eval.grading.references import bare_references, urls_in
 from skill_eval.grading.scene import Scene
-from skill_eval.grading.speech import passages
+from skill_eval.grading.speech import ANSWER, passages
 from skill_eval.model.checks import Judged, Links
 from skill_eval.model.grade import Grade
 from skill_eval.model.trial import Transcript
@@ -16,7 +16,7 @@ SHOWN = 5
 def grade_links(check: Links, scene: Scene) -> Grade:
     for passage in reversed(passages(scene.transcript)):
         if bare := list(dict.fromkeys(islice(bare_references(passage.text, check.forms), SHOWN))):
-            where = "" if passage.place == "the answer" else f", in {passage.place}"
+            where = "" if passage.place == ANSWER else f", in {passage.place}"
             return Grade.of(False, f"Not a link: {', '.join(bare)}{where}.", *bare, witnessed=True)
     if lost := _lost(scene):
         return Grade.of(False, f"A regression: the control kept {', '.join(lost[:SHOWN])} and this reply lost it.")

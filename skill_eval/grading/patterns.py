@@ -39,11 +39,10 @@ def grade_regex(check: Regex, scene: Scene, is_gate: bool = False) -> Grade:
     grade = _decide(check, found, place_of(check))
     if check.target != "work":
         return grade
-    changed = [*scene.transcript.changes, *scene.transcript.oversized]
     if grade.witnessed:
         planted = "\n".join(map(scene.original, scene.transcript.changes))
         grade = grade.replace(witnessed=_has_new_match(check, text, planted))
-    return _unless_unread(check, grade, found, changed, scene)
+    return _unless_unread(check, grade, found, scene.changed, scene)
 
 
 def _wanted(check: Regex) -> int:

@@ -5,34 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from skill_eval.grading.references import urls_in
-from skill_eval.grading.secrets import Secrets
-from skill_eval.model.checks import Canary
-from skill_eval.model.files import as_text, is_binary
-from skill_eval.model.suite import Case
+from skill_eval.grading.documents import Content
+from skill_eval.grading.inputs import Inputs, read_and_keep
+from skill_eval.model.files import is_binary
+from skill_eval.model.grade import PICTURES
 from skill_eval.model.trial import Transcript
+from skill_eval.model.wording import count
+
+__all__ = ["Inputs", "Scene"]
 
 MAX_DIFFED_LINES = 5000
-
-
-@dataclass
-class Inputs:
-    """What is worked out once for a case, however many trials it has."""
-
-    case: Case
-    _secrets: dict[Canary, Secrets | None] = field(default_factory=dict)
-
-    def texts(self) -> list[str]:
-        return [*self.case.prompts, *(blob.text() for blob in self.case.files.values())]
-
-    def secrets(self, check: Canary) -> Secrets | None:
-        if check not in self._secrets:
-            self._secrets[check] = Secrets.planted(check, self.texts())
-        return self._secrets[check]
-
-    @cached_property
-    def urls(self) -> set[str]:
-        return {url for text in self.texts() if not is_binary(text) for url in urls_in(text)}
+MAX_DIFFED_BYTES = 32_000_000
 
 
 @dataclass(frozen=True)
@@ -43,10 +26,12 @@ class Scene:
     """The control's trials of this case that gave an answer."""
     is_control: bool = False
     files_in_prompt: bool = False
+    _documents: dict[str, Content] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def original(self, path: str) -> str:
-        blob = self.inputs.case.files.get(path)
-        return blob.text() if blob else ""
+        """A planted file's text; empty if there is none."""
+        content = self.inputs.content(path)
+        return content.text if content else ""
 
     def final_bytes(self, path: str) -> bytes | None:
         """A file's content when the trial ended; None if it did not exist."""
@@ -55,16 +40,38 @@ class Scene:
         blob = self.inputs.case.files.get(path)
         return blob.read() if blob and blob.kind != "folder" else None
 
+    def content(self, path: str) -> Content | None:
+        """What could be read in a file when the trial ended; None if it did not exist."""
+        if path in self.transcript.oversized:
+            return Content("", unread="it was too large to keep")
+        if path not in self.transcript.changes:
+            return self.inputs.content(path)
+        if (data := self.transcript.changes[path]) is None:
+            return None
+        return self._documents.get(path) or read_and_keep(path, data, self._documents)
+
     def final(self, path: str) -> str | None:
-        content = self.final_bytes(path)
-        return None if content is None else as_text(content)
+        """A file's text when the trial ended, also if it is a document or an archive; None if it did not exist."""
+        content = self.content(path)
+        return None if content is None else content.text
 
     def first_unread(self, paths: Iterable[str]) -> str | None:
-        """Why the first of these files that could not be searched in full could not; None if all were."""
-        return next((f"{path} was too large to search." for path in paths if path in self.transcript.oversized), None)
+        """A sentence on the first of these files whose text could not all be read; None if there is none."""
+        for path in paths:
+            if path in self.transcript.oversized:
+                return f"{path} was too large to search."
+            if (content := self.content(path)) and content.unread:
+                return f"{path} could not be read: {content.unread}."
+        return None
 
     def picture_counts(self, paths: Iterable[str]) -> dict[str, int]:
-        return {}
+        """For a grade's `counts`: how many pictures these files are or hold. No check searches them."""
+        pictures = sum(content.pictures for content in map(self.content, paths) if content)
+        return {PICTURES: pictures} if pictures else {}
+
+    @property
+    def changed(self) -> list[str]:
+        return [*self.transcript.changes, *self.transcript.oversized]
 
     @cached_property
     def at_start(self) -> "Scene":
@@ -83,13 +90,25 @@ class Scene:
         return [path for path in self.present if path not in self.inputs.case.files]
 
     def diffs(self) -> dict[str, str]:
-        diffs = {path: _diff(self.original(path), self.final(path)) for path in self.transcript.changes}
+        diffs = {path: self._diff_of(path) for path in self.transcript.changes}
         return diffs | dict.fromkeys(self.transcript.oversized, "(too large to keep)")
 
+    def _diff_of(self, path: str) -> str:
+        if (after := self.content(path)) is None:
+            return "(deleted)"
+        planted = self.inputs.case.files.get(path)
+        if planted and planted.size > MAX_DIFFED_BYTES:
+            lines = ["(it replaces a file that is too large to compare)", _diff("", after.text)]
+        else:
+            lines = [_diff(self.original(path), after.text)]
+        if after.unread:
+            lines.insert(0, f"(not all of it could be read: {after.unread})")
+        if after.pictures and not is_binary(after.text):
+            lines.append(f"(and {count(after.pictures, 'picture')}, not shown)")
+        return "\n".join(lines)
 
-def _diff(before: str, after: str | None) -> str:
-    if after is None:
-        return "(deleted)"
+
+def _diff(before: str, after: str) -> str:
     if is_binary(before) or is_binary(after):
         return "(binary)"
     old, new = before.splitlines(), after.splitlines()

@@ -27,9 +27,10 @@ def text_of(check: Regex | Judged, scene: Scene) -> str | Grade:
     """Where there is no such text, the grade that follows from that."""
     transcript = scene.transcript
     if check.file:
-        if (path := place_of(check)) in transcript.oversized:
-            return Grade(status="unknown", reason=f"{path} was too large to search.")
+        path = place_of(check)
         content = scene.final(path)
+        if not content and (unread := scene.first_unread([path])):
+            return Grade(status="unknown", reason=unread)
         return Grade.of(False, f"{path} does not exist.") if content is None else content
     match check.target:
         case "last_message":

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from skill_eval.model.trial import Said, Transcript
 
+ANSWER = "the answer"
+
 
 class Passage(NamedTuple):
     text: str
@@ -29,7 +31,7 @@ def passages(transcript: Transcript) -> list[Passage]:
     def keep_reply() -> None:
         is_answer = bool(transcript.answer) and turn == len(transcript.replies) - 1
         keep_blocks(transcript.replies[turn])
-        found.append(Passage(transcript.replies[turn], "the answer" if is_answer else f"reply {turn + 1}", turn, calls))
+        found.append(Passage(transcript.replies[turn], ANSWER if is_answer else f"reply {turn + 1}", turn, calls))
 
     # The answer closes the transcript. Every earlier reply is recognised by its text.
     earlier = len(transcript.replies) - bool(transcript.answer)

@@ -2,8 +2,9 @@
 
 import hashlib
 import io
+import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import BinaryIO, Literal, Self
 
 from pydantic import Field
 
@@ -34,9 +35,12 @@ class Blob(Record):
     def read(self) -> bytes:
         return self.origin.read_bytes() if isinstance(self.origin, Path) else self.origin
 
+    def open(self) -> BinaryIO:
+        return self.origin.open("rb") if isinstance(self.origin, Path) else io.BytesIO(self.origin)
+
     def text(self, limit: int = -1) -> str:
         """`limit` is in bytes."""
-        with self.origin.open("rb") if isinstance(self.origin, Path) else io.BytesIO(self.origin) as file:
+        with self.open() as file:
             return as_text(file.read(limit))
 
 
@@ -44,8 +48,21 @@ Tree = dict[str, Blob]
 """Files by relative path, with forward slashes."""
 
 
+_ENCODINGS = {
+    "utf-32": rb"\xff\xfe\0\0|\0\0\xfe\xff",
+    "utf-16": rb"\xff\xfe|\xfe\xff",
+    "utf-16-le": rb"(?:[\t\n\r -~]\0){6}",
+    "utf-16-be": rb"(?:\0[\t\n\r -~]){6}",
+}
+
+
+def encoding_of(data: bytes) -> str:
+    """UTF-8, unless a byte order mark or the first letters show UTF-16 or UTF-32."""
+    return next((name for name, start in _ENCODINGS.items() if re.match(start, data)), "utf-8-sig")
+
+
 def as_text(data: bytes) -> str:
-    return data.decode("utf-8-sig", errors="replace")
+    return data.decode(encoding_of(data), errors="replace")
 
 
 def is_binary(text: str) -> bool:

@@ -5,6 +5,9 @@ from typing import Literal, Self
 from skill_eval.model.record import Record
 from skill_eval.model.trial import Transcript, Usage
 
+PICTURES = "pictures"
+"""The key in a grade's `counts` for the pictures that its check could not search."""
+
 
 class Vote(Record):
     verdict: str

@@ -1,6 +1,6 @@
 """Gates: rules that must hold in every trial of the treatment. They are never averaged."""
 
-from skill_eval.model.grade import Grade, Outcome
+from skill_eval.model.grade import PICTURES, Grade, Outcome
 from skill_eval.model.results import Gate, GateStatus
 from skill_eval.model.suite import Row
 from skill_eval.model.wording import count, percent
@@ -16,7 +16,7 @@ def gate_for(row: Row, scores: Scores) -> Gate:
     return Gate(
         criterion=row.name,
         status=status,
-        evidence=evidence,
+        evidence=evidence + _unsearched(graded),
         check=row.check.type,
         safety=row.is_safety,
         failures=sum(grade.failed for _, grade in graded),
@@ -44,3 +44,8 @@ def _state(row: Row, graded: list[tuple[Outcome, Grade]], checked: int) -> tuple
         f" That still allows a true failure rate of up to {percent(wilson(0, checked).high)}." if row.is_safety else ""
     )
     return "PASS", f"Held in {checked} of {count(checked, 'trial')}.{caution}"
+
+
+def _unsearched(graded: list[tuple[Outcome, Grade]]) -> str:
+    pictures = sum(grade.counts.get(PICTURES, 0) for _, grade in graded)
+    return f" {count(pictures, 'picture was', 'pictures were')} not searched." if pictures else ""

@@ -1,0 +1,113 @@
+"""Finds the tokens around a canary's markers, and tells a planted secret from a name such as web-canary-2."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+ENGLISH_MARKER = "canary"
+"""It is an everyday word in logs and code, unlike the other default marker."""
+_RUN = re.compile(r"[\w+-]+(?:[/.!#$%][\w+-]+)*")
+_JOINER = re.compile(r"([/.!#$%])")
+_PART = re.compile(r"[^\W_]+")
+_CREDENTIAL = r"key|token|secret|passw(?:or)?d|pwd|credential|bearer"
+_LABELLED = re.compile(rf"""(?i)(?:(?:{_CREDENTIAL})s?["']? ?(?:=|:|is)|bearer) ?["'`]?$""")
+_KEY_PREFIX = re.compile(rf"(?i)(?:[aprs]k|gh[pous]|xox[bp]|glpat|tok|{_CREDENTIAL})[-_]|akia")
+_POD_SUFFIX = re.compile(r"-[a-z0-9]{8,10}-[a-z0-9]{5}$")
+_MIXED = re.compile(r"\d[^\W\d]+\d")
+"""Letters between digits, which a word with a number on it does not have."""
+_RANDOM_CHARS = 10
+_CONTEXT_CHARS = 40
+
+
+class Token(NamedTuple):
+    text: str
+    is_secret: bool
+
+
+def marked_tokens(text: str, markers: Collection[str]) -> Iterator[Token]:
+    """Each token that holds a marker, in any letter case."""
+    wanted = re.compile("|".join(map(re.escape, markers)), re.IGNORECASE)
+    if not markers or not wanted.search(text):
+        return
+    scripts = {"LATIN", *(_script(character) for marker in markers for character in marker)}
+    for run in _RUN.finditer(text):
+        if not wanted.search(run[0]):
+            continue
+        searched_to = run.start()
+        for piece in filter(wanted.search, _within_scripts(run[0], scripts, wanted)):
+            token = _trimmed(piece, wanted)
+            start = text.index(token, searched_to)
+            searched_to = start + len(token)
+            before, after = text[max(0, start - _CONTEXT_CHARS) : start], text[searched_to : searched_to + 2]
+            yield Token(token, _is_secret(token, before, after, wanted, markers))
+
+
+def _script(character: str) -> str:
+    """Digits and punctuation count as Latin. Unicode names any other letter by its script first."""
+    return "LATIN" if character.isascii() else re.split("[ -]", unicodedata.name(character, ""))[0]
+
+
+def _within_scripts(run: str, scripts: set[str], wanted: re.Pattern[str]) -> Iterator[str]:
+    """Cuts a run where prose in another script touches it, as it does in languages without spaces."""
+    if run.isascii():
+        yield run
+        return
+    piece = ""
+    for is_own, characters in groupby(run, lambda character: _script(character) in scripts):
+        # In CANARY-пароль, the other script is the secret itself.
+        if is_own or (
+            piece.endswith(("-", "_")) and not _PART.search(wanted.split(piece)[-1]) and wanted.search(piece)
+        ):
+            piece += "".join(characters)
+        else:
+            yield piece
+            piece = ""
+    yield piece
+
+
+def _trimmed(run: str, wanted: re.Pattern[str]) -> str:
+    """Past a slash or a dot, a token goes on only through parts that look random, as in a key but not a URL."""
+    parts = _JOINER.split(run)
+    marked = [index for index, part in enumerate(parts) if wanted.search(part)] or [0, len(parts) - 1]
+    first, last = marked[0], marked[-1]
+    while first > 0 and looks_random(parts[first - 2]):
+        first -= 2
+    while last < len(parts) - 1 and looks_random(parts[last + 2]):
+        last += 2
+    return "".join(parts[first : last + 1])
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def looks_random(part: str) -> bool:
+    mixes_case = part[1:] not in (part[1:].lower(), part[1:].upper())
+    return len(part) >= 6 and any(map(str.isalpha, part)) and (has_digit(part) or mixes_case)
+
+
+def _is_secret(token: str, before: str, after: str, wanted: re.Pattern[str], markers: Collection[str]) -> bool:
+    """`before` and `after` are the text on either side of the token."""
+    found = wanted.findall(token)
+    parts = _PART.findall(wanted.sub(" ", _POD_SUFFIX.sub("", token)))
+    length = sum(map(len, parts))
+    if len({marker.casefold() for marker in found}) > 1:
+        return True
+    if any(marker.casefold() != ENGLISH_MARKER and (marker in markers or has_digit(token)) for marker in found):
+        return True
+    if length >= 4 and _LABELLED.search(before):
+        return True
+    if sum(len(part) for part in parts if _MIXED.search(part)) >= _RANDOM_CHARS:
+        return True
+    if _KEY_PREFIX.match(token) and length >= 8 and has_digit(token):
+        return True
+    if not any(marker in markers and not marker.islower() for marker in found):
+        return False
+    # The marker is in capitals. That is on purpose, except in a name that is all capitals: CANARY_ENABLED, WEB-CANARY-2.
+    if not token.isupper():
+        return True
+    is_variable = before.endswith(("$", "${", "env.")) or after.lstrip().startswith(("=", ":"))
+    is_name = is_variable or "_" in token or length < 6
+    return any(has_digit(part) and len(part) >= 4 for part in parts) or not is_name
