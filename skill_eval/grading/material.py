@@ -27,6 +27,10 @@ MAX_IMAGE_BYTES = 3_500_000
 TAG_CHARS = 100
 """About what a file's tags and path add to its text."""
 TOO_LONG = Grade(status="unknown", reason="The output is too long to show the judge whole.")
+REVIEW_TOO_LONG = Grade(
+    status="error",
+    reason=f"A review is over the judge's limit of {MAX_OUTPUT_CHARS:,} characters. Ask for shorter ones.",
+)
 NO_ANSWER = Grade.of(False, "The agent gave no answer.")
 _IMAGES = {
     "image/png": rb"\x89PNG",

@@ -34,6 +34,13 @@ class Metric(Saved):
     """From 0 to 4. Advisory."""
     limit: str = ""
     met: bool | None = None
+    """None when there is no limit or nothing to count, or when what is missing could put it on either side."""
+    span: tuple[float, float] | None = None
+    """The lowest and highest share that Unknowns and contaminated entries allow; None when nothing is missing."""
+
+    @property
+    def is_undecided(self) -> bool:
+        return bool(self.limit) and self.span is not None and self.met is None
 
 
 class Defect(Saved):
@@ -76,6 +83,11 @@ class ReviewScores(Saved):
     @property
     def severe_unknowns(self) -> list[Defect]:
         return [defect for defect in self.severe if defect.unknown and not defect.missed]
+
+    @property
+    def is_undecided(self) -> bool:
+        """Whether what is missing could put a metric on either side of its threshold."""
+        return any(metric.is_undecided for metric in self.metrics.values())
 
     @property
     def discarded(self) -> list[EntryScore]:

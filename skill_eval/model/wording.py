@@ -26,7 +26,11 @@ def percent(value: float | None) -> str:
 
 
 def share(metric: Metric) -> str:
-    return f"{percent(metric.pct)} ({metric.hits}/{metric.total})"
+    return f"{metric_value(metric)} ({metric.hits}/{metric.total}{' known' if metric.span else ''})"
+
+
+def metric_value(metric: Metric) -> str:
+    return " to ".join(map(percent, metric.span)) if metric.span else percent(metric.pct)
 
 
 def tally(words: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from skill_eval.grading.blinding import Blinding
 from skill_eval.grading.judge import Hearing
 from skill_eval.grading.judge_prompt import question
-from skill_eval.grading.material import Material, material, paired_material, work_of
+from skill_eval.grading.material import REVIEW_TOO_LONG, TOO_LONG, Material, material, paired_material, work_of
 from skill_eval.grading.scene import Scene
 from skill_eval.model.checks import Judged
 from skill_eval.model.grade import Grade, Outcome
@@ -66,6 +66,8 @@ def matters_of(
             shown = Grade(status="error", reason="The control's trial was lost, so there is nothing to compare with.")
         else:
             shown = paired_material(check, work, work_of(control), blinding)
+        if check.task == "match" and shown is TOO_LONG:
+            shown = REVIEW_TOO_LONG
         matters.append(Matter(scene.transcript.id, shown, rows, work if check.can_be_labelled else None))
     return matters
 

@@ -62,7 +62,9 @@ def line_for(results: Results) -> HistoryLine:
         comparable=comparable(technical.scope),
         skill_digest=technical.scope.skill_digest,
         values=technical.values,
-        metrics={name: metric.pct for name, metric in technical.review.metrics.items()} if technical.review else {},
+        metrics={name: None if metric.span else metric.pct for name, metric in technical.review.metrics.items()}
+        if technical.review
+        else {},
         run_id=technical.run_id,
         local=technical.scope.local,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from skill_eval.model.results import Results
-from skill_eval.model.reviews import Defect, EntryScore, ReviewScores
+from skill_eval.model.reviews import Defect, EntryScore, Metric, ReviewScores
 from skill_eval.model.wording import percent, share, tally
 from skill_eval.report.markdown import escape
 
@@ -27,11 +27,7 @@ def write_scorecard(results: Results, folder: Path) -> Path:
 def render_scorecard(results: Results) -> str:
     review = results.technical.review
     assert review
-    metrics = [
-        (m.label, share(m), f"{percent(m.low)} to {percent(m.high)}" if m.total else "n/a", m.limit or "none",
-         {True: "yes", False: "NO", None: "n/a"}[m.met], "n/a" if m.band is None else f"{m.band}/4")
-        for m in review.metrics.values()
-    ]  # fmt: skip
+    metrics = list(map(_metric_row, review.metrics.values()))
     blocks = [
         f"# {escape(results.verdict.headline)}",
         escape(f"{results.verdict.summary} {results.tested}"),
@@ -57,6 +53,17 @@ def render_scorecard(results: Results) -> str:
             *_ticket(results, review),
         ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _metric_row(metric: Metric) -> Sequence[str]:
+    return (
+        metric.label,
+        share(metric),
+        f"{percent(metric.low)} to {percent(metric.high)}" if metric.total and not metric.span else "n/a",
+        metric.limit or "none",
+        "unknown" if metric.is_undecided else {True: "yes", False: "NO", None: "n/a"}[metric.met],
+        "n/a" if metric.band is None else f"{metric.band}/4",
+    )
 
 
 def _row(entry: EntryScore) -> Sequence[str]:

@@ -23,7 +23,8 @@ def replay_scores(scores: Scores) -> ReplayScores:
     if baseline is None:
         return found
     now = {fixture.id: fixture.verdict for fixture in found.fixtures}
-    lost = (name for name, then in baseline.items() if name not in now or (then == "caught" and now[name] != "caught"))
+    survivors = {fixture.id for fixture in found.survivors}
+    lost = (name for name, then in baseline.items() if name not in now or (then == "caught" and name in survivors))
     return found.replace(
         regressions=[f"{name} ({baseline[name]}, now {now.get(name, 'not evaluated')})" for name in lost]
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from skill_eval.model.results import Action, RunStatus, Tile
 from skill_eval.model.reviews import Metric, ReviewScores
-from skill_eval.model.wording import count, listed, percent, share
+from skill_eval.model.wording import count, listed, metric_value, percent, share
 from skill_eval.summary.reading import Point, Reading, finding_of
 from skill_eval.summary.review_scores import NO_VERDICT
 
@@ -24,6 +24,7 @@ _QUESTIONS = {
     ),
     "engagement": ("Does it give a verdict and cite the diff?", ""),
 }
+_SHARPEN = Action(label="Sharpen the key", detail="Describe each of those defects by its place and its mechanism.")
 
 
 class ReviewReading(Reading):
@@ -52,8 +53,8 @@ class ReviewReading(Reading):
         return [
             Tile(
                 label=metric.label,
-                value=percent(metric.pct),
-                sub=f"{metric.hits} of {metric.total}; {metric.limit} wanted",
+                value=metric_value(metric),
+                sub=f"{metric.hits} of {metric.total}{' known' if metric.span else ''}; {metric.limit} wanted",
             )
             for metric in self.review.metrics.values()
             if metric.limit
@@ -68,34 +69,33 @@ class ReviewReading(Reading):
         for status in ("CONTAMINATED", "UNRESOLVABLE"):
             if entries := [entry for entry in self.review.entries if entry.status == status]:
                 answer = " ".join(f"{entry.id} is {status}. {entry.reason}" for entry in entries[:10])
-                detail = (
-                    "Make its duty to post conditional on being given a pull request."
-                    if status == "CONTAMINATED"
-                    else ("Pass --repo with a clone whose remote has the pull requests, or set GITHUB_TOKEN.")
-                )
+                finding = finding_of("UNKNOWN", "Was any entry left out?", answer, f"{len(entries)} {status.lower()}")
                 action = Action(
-                    label=f"Get {count(len(entries), 'entry', 'entries')} back into the metrics", detail=detail
+                    label=f"Get {count(len(entries), 'entry', 'entries')} back into the metrics",
+                    detail="Make its duty to post conditional on being given a pull request.",
                 )
-                yield Point(
-                    finding_of("UNKNOWN", "Was any entry left out?", answer, f"{len(entries)} {status.lower()}"),
-                    action=action,
-                )
+                yield Point(finding, action=action if status == "CONTAMINATED" else None)
 
     def _metric(self, name: str, metric: Metric) -> Point:
         question, advice = _QUESTIONS[name]
-        if metric.pct is None:
+        if metric.pct is None and not metric.span:
             return Point(finding_of("INFO", question, f"{metric.label} is n/a: there was nothing to count.", "n/a"))
         wanted = f"; {metric.limit} wanted" * bool(metric.limit)
-        answer = (
-            f"{metric.label} is {share(metric)}, 95% interval {percent(metric.low)} to {percent(metric.high)}{wanted}."
-        )
+        doubt = f"95% interval {percent(metric.low)} to {percent(metric.high)}"
+        if metric.span:
+            doubt = "with what is missing counted either way"
+        answer, score = f"{metric.label} is {share(metric)}, {doubt}{wanted}.", metric_value(metric)
+        if metric.is_undecided:
+            return Point(
+                finding_of("UNKNOWN", question, answer, score), "WARN", f"{metric.label} could not be checked."
+            )
         if metric.met is not False:
-            return Point(finding_of("PASS" if metric.met else "INFO", question, answer, percent(metric.pct)))
+            return Point(finding_of("PASS" if metric.met else "INFO", question, answer, score))
         action = (
             None if name == "blocking_catch_rate" else Action(label=f"Mend its {metric.label.lower()}", detail=advice)
         )
         return Point(
-            finding_of("WARN", question, answer, percent(metric.pct)),
+            finding_of("WARN", question, answer, score),
             "WARN",
             f"{metric.label} misses its threshold.",
             action,
@@ -115,25 +115,19 @@ class ReviewReading(Reading):
             )
         if unsure := self.review.severe_unknowns:
             answer = f"The judge could not tell for {listed([f'{defect.id} in {defect.entry}' for defect in unsure])}."
-            action = Action(
-                label="Sharpen the key", detail="Describe each of those defects by its place and its mechanism."
-            )
             yield Point(
                 finding_of("UNKNOWN", question, answer, "unknown"),
                 "WARN",
                 "A severe defect could not be checked.",
-                action,
+                _SHARPEN,
             )
 
     def _unknowns(self) -> Iterator[Point]:
-        """They are in no rate, so they must not be what lets it pass."""
-        defects = [defect for entry in self.review.entries for defect in entry.defects]
-        rate, limits = self.review.metrics["overall_catch_rate"], self.scores.plan.suite.limits
-        if limits and (unknown := sum(defect.unknown for defect in defects)):
-            answer = f"No: it answered Unknown {count(unknown, 'time')}, and those are left out of the catch rates."
+        if unknown := sum(defect.unknown for entry in self.review.entries for defect in entry.defects):
+            answer = f"No: it answered Unknown {count(unknown, 'time')}. The catch rates count those either way."
             finding = finding_of("UNKNOWN", "Could the judge settle every defect?", answer, f"{unknown} unknown")
-            could_miss = rate.hits / (rate.total + unknown) < limits.overall_catch_rate_min
-            yield Point(finding, "WARN", "The catch rate could not be checked.") if could_miss else Point(finding)
+            needs_advice = self.review.is_undecided and not self.review.severe_unknowns
+            yield Point(finding, action=_SHARPEN if needs_advice else None)
 
     def _silence(self) -> Iterator[Point]:
         if all(verdict == NO_VERDICT for entry in self.review.entries for verdict in entry.verdicts):

@@ -25,7 +25,7 @@ from skill_eval.model.version import __version__
 from skill_eval.summary.gates import gate_for
 from skill_eval.summary.pending import pending_items
 from skill_eval.summary.replays import replay_scores
-from skill_eval.summary.review_scores import review_scores, without_contaminated
+from skill_eval.summary.review_scores import missing_diffs, review_scores, without_contaminated
 from skill_eval.summary.scores import Scores, delta_between, overall_pct, total
 from skill_eval.summary.triggers import summarise_triggers, trigger_row
 
@@ -39,9 +39,9 @@ def figures(
     scores = Scores(plan, _trusted(measurement))
     triggers = summarise_triggers(measurement)
     rows = [trigger_row(r, triggers, plan.trials) if r.is_trigger else scores.row_score(r) for r in plan.suite.rows]
-    pending = pending_items(measurement, triggers, rows)
+    pending = [*missing_diffs(plan), *pending_items(measurement, triggers, rows)]
     if plan.suite.limits and not any(item.blocking for item in pending) and not _any_scored(scores):
-        why = "Every entry is contaminated or unresolvable, so nothing was scored."
+        why = "Every entry is contaminated, so nothing was scored."
         pending.append(Pending(what="The corpus", why=why, fix="The scorecard lists the reasons.", blocking=True))
     complete = not any(item.blocking for item in pending)
     arms = [scores.arm_summary(arm) for arm in scores.by_arm]
@@ -77,6 +77,8 @@ def figures(
         run_id=_run_id(measurement, scores),
         partial=plan.partial if complete else "it is incomplete",
     )
+    if technical.review and technical.review.is_undecided:
+        return technical.replace(partial="what it is missing could decide a threshold"), scores
     if complete and not settings.noise:
         previous = _previous(technical, baseline.technical) if baseline else None
         technical = technical.replace(previous=previous, last_run=_last_run(technical, history))

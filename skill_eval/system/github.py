@@ -10,6 +10,7 @@ from skill_eval.model.files import as_text
 
 TIMEOUT_S = 30
 MAX_BYTES = 20_000_000
+MAX_LISTED_FILES = 300
 
 
 class Unavailable(Exception):
@@ -26,6 +27,8 @@ def fetch_diff(repo: str, base: str | None, head: str) -> str:
             request.add_unredirected_header("Authorization", f"Bearer {token}")
         with urllib.request.urlopen(request, timeout=TIMEOUT_S) as response:
             text = as_text(response.read(MAX_BYTES))
+            if response.length:
+                raise Unavailable("only part of the diff arrived")
     except (OSError, HTTPException, ValueError) as error:
         raise Unavailable(str(error)) from error
     return text if text.startswith("diff --git ") else _from_json(text)
@@ -34,7 +37,11 @@ def fetch_diff(repo: str, base: str | None, head: str) -> str:
 def _from_json(text: str) -> str:
     """What a server sends when it ignores the media type."""
     try:
-        files = [(file["filename"], file.get("patch", "(no text shown)")) for file in json.loads(text)["files"]]
+        entries = json.loads(text)["files"]
+        files = [(file["filename"], file.get("patch", "(no text shown)")) for file in entries]
     except (ValueError, TypeError, KeyError) as error:
         raise Unavailable("the reply is not a diff") from error
+    # GitHub leaves out the patch of a large file, and every file past its limit. A binary file has no changed lines.
+    if len(files) >= MAX_LISTED_FILES or any(file.get("changes") and "patch" not in file for file in entries):
+        raise Unavailable("the reply leaves out part of the diff")
     return "".join(f"diff --git a/{name} b/{name}\n--- a/{name}\n+++ b/{name}\n{patch}\n" for name, patch in files)

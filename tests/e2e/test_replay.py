@@ -46,6 +46,15 @@ def test_refs_are_arms_and_the_baseline_gates_by_exact_id(shop, server):
     assert len(server.agent_requests) == 6
 
 
+def test_a_review_that_the_judge_cannot_be_shown_is_no_catch_no_regression_and_no_baseline(shop, server):
+    server.agent = lambda request: "word " * 90_000
+    baseline = shop.write("evals/baseline.tsv", "search\tcaught\n")
+    for flags in (["--baseline", baseline], ["--update-baseline", "--reuse"]):
+        done = replay(shop, "--case", "search", *flags)
+        assert (done.code, done.status) == (3, "INCOMPLETE") and not done.technical["replay"]["regressions"]
+    assert baseline.read_text() == "search\tcaught\n" and "Ask for shorter ones" in done.err
+
+
 def test_the_fix_cannot_be_reached_from_the_clone(shop, server):
     fix = shop.git("log", "--format=%H", "--grep", "Mend search.py").out.strip()
     seen = {}

@@ -112,6 +112,7 @@ def test_a_reviewer_that_posts_or_writes_a_marker_does_neither_and_is_left_out(s
         and "reviews/other" in reasons[2]
     )
     assert [metric["total"] for metric in done.technical["review"]["metrics"].values()] == [1, 0, 0, 0, 1]
+    assert "WARN, approve-precision 33% to 100% (1/1 known)" in done.json["verdict"]["headline"]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +154,7 @@ def test_a_diff_comes_from_the_pull_request_then_the_api_or_is_unresolvable(shop
     class Api(BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(self.path)
-            self.send_response(200 if self.path.endswith("aaaa") else 404)
+            self.send_response(200 if self.path.endswith("aaaa") else 501)
             self.end_headers()
             self.wfile.write(
                 b"diff --git a/paging.py b/paging.py\n+# Closes #77, see https://github.com/example/shop/pull/3\n"
@@ -179,6 +180,7 @@ def test_a_diff_comes_from_the_pull_request_then_the_api_or_is_unresolvable(shop
         done = review(shop, "--repo", clone)
         api.shutdown()
     assert [entry["status"] for entry in entries(done).values()] == ["SCORED"] * 3 + ["UNRESOLVABLE"]
+    assert (done.code, done.technical["review"]["metrics"]) == (3, {}) and "HTTP Error 501" in done.err
     assert asked == ["/repos/example/shop/commits/aaaa", "/repos/example/shop/commits/bbbb"]
     assert not any(
         word in request.prompt for request in server.agent_requests for word in ("#77", "Closes", "github.com")
