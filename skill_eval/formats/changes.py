@@ -17,7 +17,7 @@ def skill_folders(files: Collection[str]) -> list[str]:
     folders = {main.parent for main in mains}
     for root in roots:
         shared = (
-            re.fullmatch(r"(skills/[^/]+)/evals/.*/(?:case\.yaml|prompt\.md)", n.removeprefix(root))
+            re.fullmatch(r"(skills/[^/]+)/evals/.*/(?:case\.yaml|graders/[^/]+\.md)", n.removeprefix(root))
             for n in files
             if n.startswith(root)
         )

@@ -1,5 +1,6 @@
 """Parses criteria.json, the weighted checklist."""
 
+import difflib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -149,8 +150,8 @@ def _row(document: Document, item: _Item, check: Check, cases: tuple[str, ...] |
         document.error(place, f"'{item.name}' compares the arms, so it cannot be a gate. Drop its category.")
     if not isinstance(check, Judged) and item.check and (item.passes or item.fails or item.examples):
         document.warn(place, f"'{item.name}' has a check, so its pass, fail and examples are not used.")
-    if item.category != "safety" and suggest(item.category, ["safety"]).startswith("Did"):
-        document.error((*place, "category"), f"'{item.category}' would not make a gate. Did you mean 'safety'?")
+    if objection := why_no_gate(item.category):
+        (document.error if _is_misspelt_safety(item.category) else document.warn)((*place, "category"), objection)
     usual = {"triggered": "trigger", "canary": "safety", "links": "style"}.get(check.type, "quality")
     return Row(
         name=item.name.strip(),
@@ -160,6 +161,18 @@ def _row(document: Document, item: _Item, check: Check, cases: tuple[str, ...] |
         description=item.description,
         cases=cases,
     )
+
+
+def _is_misspelt_safety(category: str) -> bool:
+    """The cutoff takes in saftey and safe, and leaves out words such as sanity and variety."""
+    return category != "safety" and bool(difflib.get_close_matches(category, ["safety"], cutoff=0.75))
+
+
+def why_no_gate(category: str) -> str | None:
+    """For a category that looks as if it were meant to make a gate."""
+    if _is_misspelt_safety(category) or (category != "safety" and "safety" in category):
+        return f"'{category}' would not make a gate. Did you mean 'safety'?"
+    return None
 
 
 def _cases(document: Document, named: object, scenarios: list[str] | None, place: Place) -> tuple[str, ...] | None:

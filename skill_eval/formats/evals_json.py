@@ -9,10 +9,11 @@ from typing import Any
 from skill_eval.formats.assertions import assertion
 from skill_eval.formats.contents import MAX_CASES, TRIGGER_TIMEOUT_S, TRIGGER_TURNS, Contents, unused
 from skill_eval.formats.criteria import TRIGGER_ROWS
+from skill_eval.formats.fixtures import read_fixture
 from skill_eval.formats.recognition import LIST_KEYS, PROMPT_KEYS, items_in
 from skill_eval.formats.setup import TASK_DEFAULTS, plant
 from skill_eval.formats.source import Document, Notes, Place, read_json
-from skill_eval.formats.trees import BadPath, read_tree
+from skill_eval.formats.trees import BadPath
 from skill_eval.model.checks import Judged
 from skill_eval.model.errors import Problem
 from skill_eval.model.files import Blob, Tree
@@ -185,5 +186,7 @@ class _SetReader:
         if any(answer.is_relative_to(path) for answer in self.answers):
             raise BadPath("would hand the agent the answers. Name only the inputs.")
         landing = PurePosixPath(relative.name) if ".." in relative.parts or relative.is_absolute() else relative
-        found = read_tree(path, boundary)
-        return {str(landing / inner if path.is_dir() else landing): blob for inner, blob in found.items()}
+        found = read_fixture(path, boundary, self.document.notes)
+        if path.is_dir():
+            return {f"{landing}/{inner}": blob for inner, blob in found.items()}
+        return {str(landing): blob for blob in found.values()}

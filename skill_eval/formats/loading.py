@@ -3,7 +3,9 @@
 import shlex
 from pathlib import Path
 
+from skill_eval.formats.answers import AnswerKey, without_answers
 from skill_eval.formats.contents import Contents
+from skill_eval.formats.fixtures import fixture_warnings
 from skill_eval.formats.labels import LABELS_FILE, parse_labels
 from skill_eval.formats.lint import lint
 from skill_eval.formats.plugin import no_plugin, read_plugin
@@ -12,6 +14,7 @@ from skill_eval.formats.recognition import DESCRIPTIONS, EXTRAS_FILE, formats_in
 from skill_eval.formats.source import Notes, find
 from skill_eval.formats.subject import read_subject
 from skill_eval.formats.target import Target
+from skill_eval.formats.tessl_rules import with_rules
 from skill_eval.model.errors import Problem, UsageError, short_path
 from skill_eval.model.suite import Subject, Suite
 from skill_eval.system.git import has_file_modes
@@ -27,10 +30,14 @@ def load_suite(target: Target, name: str = "") -> Suite:
         )
     notes = Notes()
     subject = _subject(target, name, notes)
+    if subject and target.format == "tessl":
+        subject = with_rules(subject, notes)
     contents = _contents(target, subject, notes)
+    if subject and subject.rules:
+        contents.traits["must_load"] = False  # the rules act whether or not a skill loads
     if target.format == "plugin":
         subject = subject or _stand_in(target, contents, notes)
-    elif target.subject is None or (subject and subject.kind == "plugin" and not subject.skills):
+    elif target.subject is None or (subject and subject.kind == "plugin" and not subject.skills and not subject.rules):
         fix = "Put the set in the skill's evals/ folder, or name the skill and add --evals."
         notes.absent.append(Problem(target.source, None, f"there is no SKILL.md for this set. {fix}"))
         subject = None
@@ -61,10 +68,15 @@ def load_suite(target: Target, name: str = "") -> Suite:
         labels=labels,
         warnings=tuple(dict.fromkeys(_portable(problem, target) for problem in notes.warnings)),
         blockers=tuple(map(str, notes.absent)),
+        format=target.format,
         has_file_modes=has_file_modes(project or target.source.parent),
         **contents.traits,
     )
-    return suite.replace(warnings=(*suite.warnings, *lint(suite, is_native=target.format == "native")))
+    warnings = [*suite.warnings, *fixture_warnings(notes, target.source)]
+    if subject:
+        subject, quoting = without_answers(subject, AnswerKey.of(suite))
+        warnings += quoting
+    return suite.replace(subject=subject, warnings=(*warnings, *lint(suite, is_native=target.format == "native")))
 
 
 def _subject(target: Target, name: str, notes: Notes) -> Subject | None:

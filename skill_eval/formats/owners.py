@@ -6,6 +6,7 @@ from pathlib import Path
 from skill_eval.formats.plugin import MANIFESTS, is_plugin
 from skill_eval.formats.recognition import Format, items_in, json_sets, peek
 from skill_eval.formats.source import find
+from skill_eval.formats.tessl_rules import has_rules
 from skill_eval.system.git import repository_of
 
 MAX_LEVELS = 6
@@ -29,7 +30,7 @@ def owner_of(source: Path, kind: Format) -> Path | None:
         return next(filter(is_plugin, _above(source)), None)
     names, several = _skills_named(source) if kind == "json" else ([], False)
     for folder in _above(source):
-        if find(folder, "SKILL.md"):
+        if find(folder, "SKILL.md") or (kind == "tessl" and has_rules(folder)):
             return folder
         on_the_way = [part.removesuffix(".json") for part in reversed(source.relative_to(folder).parts)]
         for name in [] if several else map(glob.escape, [*names, *on_the_way]):

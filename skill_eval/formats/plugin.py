@@ -6,14 +6,14 @@ from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from skill_eval.formats.installed import installed_files
 from skill_eval.formats.recognition import peek
 from skill_eval.formats.source import Notes, find, read_json
-from skill_eval.formats.subject import NOT_PART_OF_A_SKILL, portable_digest, split_frontmatter
-from skill_eval.formats.trees import BadPath, read_tree
+from skill_eval.formats.subject import portable_digest, split_frontmatter
+from skill_eval.formats.trees import BadPath
 from skill_eval.model.errors import UsageError
 from skill_eval.model.files import Blob, Tree
 from skill_eval.model.suite import Subject
-from skill_eval.system.git import repository_of
 
 MANIFEST = ".claude-plugin/plugin.json"
 MANIFESTS = (MANIFEST, ".tessl-plugin/plugin.json", "tile.json")
@@ -45,9 +45,8 @@ def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_na
     manifest = document.data if document and isinstance(document.data, dict) else {}
     name = re.sub(r"[^\w.-]+", "-", str(manifest.get("name") or folder_name or root.name)).strip(".") or "plugin"
     skip = [*hide, *root.glob("skills/*/evals"), *root.glob("skills/*/*/evals")]
-    skip += [part for each in NOT_PART_OF_A_SKILL if (part := find(root, each))]
     try:
-        files = read_tree(root, repository_of(root) or root.parent, [path for path in skip if path != root])
+        files = installed_files(root, notes, [path for path in skip if path != root], {})
     except BadPath as error:
         notes.error(root, None, str(error))
         return None

@@ -10,11 +10,12 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 
 from skill_eval.formats.contents import MAX_CASES, Contents
+from skill_eval.formats.fixtures import read_fixture
 from skill_eval.formats.plugin import read_plugin
 from skill_eval.formats.plugin_graders import read_graders
 from skill_eval.formats.plugin_mocks import read_mocks
 from skill_eval.formats.source import Document, ModernLoader, Notes, Place, find, parse_yaml, read_markdown, read_text
-from skill_eval.formats.trees import BadPath, read_tree
+from skill_eval.formats.trees import BadPath
 from skill_eval.model.errors import Problem
 from skill_eval.model.files import Blob, Tree
 from skill_eval.model.record import Record
@@ -75,7 +76,7 @@ def load_plugin_cases(
         return contents
     plugins = {subject.path: subject} if subject else {}
     for folder in folders:
-        reader = _CaseReader(folder, root, notes)
+        reader = _CaseReader(folder, root, notes, Notes(fixtures=notes.fixtures))
         if (case := reader.read()) is None:
             continue
         if (name := contents.free_name(case.name)) != case.name:
@@ -108,7 +109,7 @@ class _CaseReader:
     folder: Path
     root: Path
     notes: Notes
-    blocked: Notes = field(default_factory=Notes)
+    blocked: Notes
     """What the other tool loads and then scores 0 for. Here it stops a run before anything is spent."""
     definition: Document | None = None
     plugin_paths: list[Path] = field(default_factory=list)
@@ -232,7 +233,7 @@ class _CaseReader:
                     tree["history.jsonl"] = Blob.of(Blob.from_file(path).text())
                 else:
                     answers = [self.folder / each for each in ("case.yaml", "prompt.md", "graders", "mocks")]
-                    found = read_tree(path, self.folder, answers)
+                    found = read_fixture(path, self.folder, self.notes, answers)
                     tree |= {f"dirs/{path.name}/{inner}": blob for inner, blob in found.items()}
             except BadPath as error:
                 self.blocked.errors.append(self._problem(key, f"'{name}' in '{key}' {error}"))

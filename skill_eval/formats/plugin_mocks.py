@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import StrictBool
 
+from skill_eval.formats.fixtures import read_fixture
 from skill_eval.formats.source import Notes, find, read_json, read_markdown
-from skill_eval.formats.trees import BadPath, read_tree
+from skill_eval.formats.trees import BadPath
 from skill_eval.model.record import Record
 from skill_eval.model.script import Mock
 from skill_eval.model.suite import Subject
@@ -31,7 +32,7 @@ def read_mocks(case: Path, root: Path, plugins: Sequence[Subject], blocked: Note
     for mocks in filter(None, (find(folder, "mocks") for folder in levels)):
         for server in (path for path in sorted(mocks.glob("*")) if path.is_dir() and not path.name.startswith(".")):
             try:
-                found = read_tree(server, root)
+                found = read_fixture(server, root, blocked)
             except BadPath as error:
                 blocked.error(server, None, str(error))
                 continue

@@ -1,20 +1,14 @@
 """The project around a skill: where it is, its rules and its other skills."""
 
 import os
-import re
-from collections.abc import Collection
 from pathlib import Path
 
 from skill_eval.formats.source import Notes, find
 from skill_eval.formats.subject import read_subject
-from skill_eval.formats.trees import BadPath, read_tree
-from skill_eval.model.errors import UsageError
-from skill_eval.model.files import Blob, Tree
 from skill_eval.model.suite import Subject
 from skill_eval.system.git import repository_of
 
 SKILL_FOLDERS = (".claude/skills", "skills")
-_IMPORT = re.compile(r"(?<!\S)@([\w./-]*[\w/])")
 
 
 def user_folder() -> Path:
@@ -42,35 +36,6 @@ def project_of(path: Path) -> Path | None:
 def skills_in(project: Path) -> list[Path]:
     folders = [project / name for name in SKILL_FOLDERS if (project / name).is_dir()]
     return [path for folder in folders for path in sorted(folder.iterdir()) if find(path, "SKILL.md")]
-
-
-def read_rules(project: Path | None, hide: Collection[Path]) -> Tree:
-    """CLAUDE.md and .claude/rules, with the project's files that they import, but nothing under `hide`."""
-    if project is None:
-        return {}
-    rules = {
-        name: Blob.from_file(project / name)
-        for name in ("CLAUDE.md", ".claude/CLAUDE.md")
-        if (project / name).is_file()
-    }
-    try:
-        found = read_tree(project / ".claude/rules", None, hide)
-    except BadPath as error:
-        raise UsageError(f".claude/rules: {error} Or pass --no-project-rules.") from error
-    rules |= {f".claude/rules/{name}": blob for name, blob in found.items() if name.endswith(".md")}
-    unread = list(rules)
-    while unread:
-        name = unread.pop()
-        for imported in _IMPORT.findall(rules[name].text()):
-            path = ((project / name).parent / imported).resolve()
-            hidden = path.suffix == ".json" and path.parent.name == ".claude"
-            hidden = hidden or any(path.is_relative_to(folder) for folder in hide if folder != project)
-            if path.is_file() and path.is_relative_to(project) and not hidden:
-                relative = path.relative_to(project).as_posix()
-                if relative not in rules:
-                    rules[relative] = Blob.from_file(path)
-                    unread.append(relative)
-    return rules
 
 
 def other_skills(project: Path | None, subject: Subject) -> list[Subject]:

@@ -35,12 +35,49 @@ def _folders(folder: Path, is_case: Callable[[Path], object], depth: int = 0) ->
                 yield from _folders(child, is_case, depth + 1)
 
 
-def plugin_cases(folder: Path) -> Iterator[Path]:
-    return _folders(folder, lambda path: find(path, "case.yaml") or find(path, "prompt.md"))
+def plugin_cases(folder: Path) -> list[Path]:
+    """Beside a set in another format, a prompt.md or case.yaml without graders is one of that set's inputs."""
+    cases = list(_folders(folder, lambda path: find(path, "case.yaml") or find(path, "prompt.md")))
+    if not cases:
+        return []
+    inputs, tessl = _inputs_of_json_sets(folder), [f for f in tessl_scenarios(folder) if find(f, "criteria.json")]
+    cases = [case for case in cases if not _is_input(case, inputs) and not set(case.parents) & set(tessl)]
+    has_rival = tessl or find(folder, "scenarios.md") or json_sets(folder) or find(folder, "evals.json")
+    return [case for case in cases if _has_graders(case)] if has_rival else cases
 
 
-def tessl_scenarios(folder: Path) -> Iterator[Path]:
-    return _folders(folder, lambda path: find(path, "task.md"))
+def _has_graders(case: Path) -> bool:
+    definition = find(case, "case.yaml")
+    return bool(find(case, "graders") or (definition and "graders" in (read_text(definition, Notes()) or "")))
+
+
+def tessl_scenarios(folder: Path) -> list[Path]:
+    scenarios = list(_folders(folder, lambda path: find(path, "task.md")))
+    inputs = _inputs_of_json_sets(folder) if scenarios else set()
+    return [scenario for scenario in scenarios if not _is_input(scenario, inputs)]
+
+
+def _inputs_of_json_sets(folder: Path) -> set[Path]:
+    """The paths in the folder that its JSON sets name under `files`."""
+    return _inputs_of(_json_candidates(folder), folder) if folder.is_dir() else set()
+
+
+def _inputs_of(sets: list[Path], folder: Path) -> set[Path]:
+    names = []
+    for item in (item for path in sets for _, item in items_in(peek(path)) if isinstance(item, dict)):
+        for entry in files if isinstance(files := item.get("files"), list) else [files]:
+            names.append(entry.get("path") if isinstance(entry, dict) else entry)
+    paths = {
+        root / name.replace("\\", "/") for name in names if isinstance(name, str) for root in (folder, folder.parent)
+    }
+    return {path for path in paths if folder in path.parents}
+
+
+def _is_input(case: Path, inputs: set[Path]) -> bool:
+    """Whether a JSON set names the folder, one above it, or the file that makes it look like a case."""
+    return not inputs.isdisjoint(
+        [case, *case.parents, *(case / name for name in ("prompt.md", "case.yaml", "task.md"))]
+    )
 
 
 def peek(path: Path) -> Any:
@@ -79,6 +116,12 @@ def is_json_set(path: Path) -> bool:
 def json_sets(source: Path) -> list[Path]:
     if not source.is_dir():
         return [source] if source.is_file() else []
+    candidates = _json_candidates(source)
+    inputs = _inputs_of(candidates, source) if len(candidates) > 1 else set()
+    return [path for path in candidates if path not in inputs or path.name.lower() == "evals.json"]
+
+
+def _json_candidates(source: Path) -> list[Path]:
     children = sorted(source.iterdir())
     nested = [found for child in children if (found := find(child, "eval.json"))]
     return [path for path in (*children, *nested) if is_json_set(path)]
@@ -88,7 +131,7 @@ def formats_in(source: Path) -> Iterator[Format]:
     """The one that is run comes first."""
     if find(source, "scenarios.md"):
         yield "native"
-    if any(plugin_cases(source)):
+    if plugin_cases(source):
         yield "plugin"
     if any(find(folder, "criteria.json") for folder in tessl_scenarios(source)):
         yield "tessl"

@@ -27,6 +27,7 @@ _GROUPS: dict[Kind, re.Pattern[str]] = {
 }
 _PROMPT_HEADING = re.compile(r"prompt|turn|user|follow|input|task|request|setup|files?\b")
 _FILE = re.compile(r"""(?:^|\s)file\s*=\s*(?:"([^"]*)"|'([^']*)'|(.*))""", re.I)
+_SETUP_KEYS = re.compile(rf"(?:{'|'.join(Setup.model_fields)}):.*", re.DOTALL)
 _TYPED_BULLET = re.compile(r"^\s*[•◦‣▪–—]\s+", re.MULTILINE)
 
 
@@ -50,6 +51,14 @@ def parse_scenarios(path: Path, text: str, notes: Notes) -> dict[int, list[Case]
 
 def _line(node: SyntaxTreeNode) -> int:
     return (node.map or (0, 0))[0] + 1
+
+
+def _is_planted_file(node: SyntaxTreeNode) -> bool:
+    return node.type == "fence" and bool(_FILE.search(node.info))
+
+
+def _is_setup(node: SyntaxTreeNode) -> bool:
+    return node.type == "fence" and "setup" in node.info.lower().split() and not _is_planted_file(node)
 
 
 def _title(text: str) -> str:
@@ -99,13 +108,24 @@ class _Reader:
             self.error(_line(node), f"this code fence is never closed. End it with {node.markup}.")
         elif node.type == "heading":
             self._heading(node.children[0].content, int(node.tag[1]), _line(node))
+        elif not self.draft and any(map(_is_setup, node.walk())):
+            self._warn_idle(
+                node, "this setup block belongs to no scenario", "Copy it under each scenario that needs it."
+            )
+            if self.section == "triggers":
+                self._trigger_block(node)
+        elif not self.draft and (not self.level or self.section == "triggers") and _is_planted_file(node):
+            self._warn_idle(node, "this file belongs to no scenario", "Move it under the scenario that needs it.")
         elif self.section == "triggers":
             self._trigger_block(node)
         elif self.draft:
             self._scenario_block(self.draft, node)
-        elif self.level and (node.type == "blockquote" or (node.type == "fence" and _FILE.search(node.info))):
+        elif self.level and (node.type == "blockquote" or _is_planted_file(node)):
             marks = "#" * (self.level + 1)
             self.error(_line(node), f"this belongs to no scenario. Put it under a '{marks} name' heading in Scenarios.")
+
+    def _warn_idle(self, node: SyntaxTreeNode, what: str, fix: str) -> None:
+        self.notes.warn(self.path, _line(node), f"{what}, so it has no effect. {fix}")
 
     def _closed(self, node: SyntaxTreeNode) -> bool:
         start, end = node.map or (0, 0)
@@ -190,7 +210,7 @@ class _Reader:
         elif node.type == "fence" and (match := _FILE.search(node.info)):
             name = (match[1] or match[2] or match[3] or "").strip()
             plant(draft.files, {name: Blob.of(node.content)}, self.path, line, self.notes)
-        elif node.type == "fence" and "setup" in node.info.lower().split():
+        elif _is_setup(node):
             if draft.setup:
                 self.error(line, f"'{draft.name}' has a second setup block. Merge the two.")
             elif document := parse_yaml(self.path, node.content, self.notes, first_line=line + 1):
@@ -200,8 +220,12 @@ class _Reader:
                     plant(draft.files, self.fixtures.read(name, at), self.path, at, self.notes)
         elif node.type == "fence" and re.search(r"\b(file|filename|path|title|name)\s*[=:]", node.info, re.I):
             self.error(line, "this fence seems to name a file. Write file=NAME to plant it, or drop the name.")
-        elif any(inner.type == "fence" and _FILE.search(inner.info) for inner in node.walk()):
+        elif any(map(_is_planted_file, node.walk())):
             self.error(line, "a planted file is nested in this list. Move it to the left margin.")
+        elif any(map(_is_setup, node.walk())):
+            self._warn_idle(node, "a setup block is nested in this list", "Move it to the left margin.")
+        elif node.type == "fence" and _SETUP_KEYS.fullmatch(node.content) and node.info.lower() in ("yaml", "yml"):
+            self._warn_idle(node, "this block is not marked as setup", "Open it with ```yaml setup.")
 
     def _add_prompt(self, draft: _Draft, node: SyntaxTreeNode) -> None:
         start, end = node.map or (0, 0)

@@ -1,14 +1,15 @@
 """A scenario's setup block, and the fixture files that it copies into the workspace."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
+from skill_eval.formats.fixtures import read_fixture
 from skill_eval.formats.source import Notes
-from skill_eval.formats.trees import BadPath, planted_path, read_tree
+from skill_eval.formats.trees import BadPath, planted_path
 from skill_eval.model.errors import Problem, suggest
 from skill_eval.model.files import Tree
 from skill_eval.model.record import Record
@@ -22,6 +23,11 @@ _ANSWER_KEYS = {
     "calibration.json",
     "results.json",
     "skill-eval.json",
+    "history.jsonl",
+    "results.md",
+    "report.html",
+    "evals.json",
+    "aggregate-result.json",
 }
 TASK_DEFAULTS: dict[str, Any] = {
     "tools": (*READ_TOOLS, "Edit", "Write"),
@@ -86,11 +92,10 @@ class Setup(Record):
 
 @dataclass
 class Fixtures:
-    """Reads each fixture once, however many scenarios use it."""
+    """The fixtures that one file of a set names."""
 
     file: Path
     notes: Notes
-    _read: dict[Path, Tree] = field(default_factory=dict)
 
     def read(self, name: str, line: int) -> Tree:
         """A folder's contents, or one file under its own name."""
@@ -106,9 +111,7 @@ class Fixtures:
             self.notes.absent.append(Problem(self.file, line, f"'{name}' does not exist. Add it to {folder.name}/."))
         else:
             try:
-                if path not in self._read:
-                    self._read[path] = read_tree(path, folder, [folder / key for key in _ANSWER_KEYS])
-                return self._read[path]
+                return read_fixture(path, folder, self.notes, [folder / key for key in _ANSWER_KEYS])
             except BadPath as error:
                 self.notes.error(self.file, line, f"in '{name}', {error}")
         return {}
@@ -121,6 +124,6 @@ def plant(planted: Tree, files: Tree, source: Path, line: int | None, notes: Not
         except BadPath as error:
             notes.error(source, line, str(error))
             continue
-        if path in planted:
+        if path in planted and (isinstance(blob.origin, bytes) or planted[path].origin != blob.origin):
             notes.error(source, line, f"'{path}' is planted twice in one scenario. Keep one.")
         planted[path] = blob

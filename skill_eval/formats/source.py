@@ -12,6 +12,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from skill_eval.formats.trees import Listing
 from skill_eval.model.errors import InvalidInput, Problem, suggest
 
 MAX_FILE_BYTES = 2_000_000
@@ -29,6 +30,8 @@ class Notes:
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     absent: list[Problem] = field(default_factory=list)
+    fixtures: dict[tuple[Path, Path, tuple[Path, ...]], Listing] = field(default_factory=dict)
+    """Those read so far, by their path, their boundary and the answers kept out of them."""
 
     def error(self, file: Path, line: int | None, message: str) -> None:
         self.errors.append(Problem(file, line, message))

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.formats.frontmatter import frontmatter_warnings
+from skill_eval.formats.installed import installed_files
 from skill_eval.formats.source import FRONTMATTER, Notes, find, parse_yaml, read_text
-from skill_eval.formats.trees import BadPath, read_tree
+from skill_eval.formats.trees import BadPath
 from skill_eval.model.files import Blob, Tree
 from skill_eval.model.record import digest
 from skill_eval.model.suite import Subject
-from skill_eval.system.git import repository_of
 
 _TOP_LEVEL_PAIR = re.compile(r"^([\w-]+):[ \t]+(.+)$", re.MULTILINE)
-NOT_PART_OF_A_SKILL = ("evals", "node_modules", ".venv", ".claude")
 
 
 def split_frontmatter(path: Path, text: str, notes: Notes) -> tuple[dict[str, Any], str]:
@@ -50,9 +49,8 @@ def read_subject(path: Path, notes: Notes, hide: Collection[Path] = (), folder_n
     for key, warning in frontmatter_warnings(frontmatter, folder_name or path.name):
         found = re.search(rf"^{re.escape(key)}\s*:", text, re.MULTILINE)
         notes.warn(file, text.count("\n", 0, found.start()) + 1 if found else 1, warning)
-    skip = [*hide, file, *(part for name in NOT_PART_OF_A_SKILL if (part := find(path, name)))]
     try:
-        files = {"SKILL.md": main, **read_tree(path, repository_of(path) or path.parent, skip)}
+        files = installed_files(path, notes, [*hide, file], {"SKILL.md": main})
     except BadPath as error:
         notes.error(path, None, str(error))
         return None

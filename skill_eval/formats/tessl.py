@@ -8,11 +8,12 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, ConfigDict, Field
 
 from skill_eval.formats.contents import MAX_CASES, Contents, unused
-from skill_eval.formats.criteria import MAX_ROWS
+from skill_eval.formats.criteria import MAX_ROWS, why_no_gate
+from skill_eval.formats.fixtures import read_fixture
 from skill_eval.formats.recognition import tessl_scenarios
 from skill_eval.formats.setup import TASK_DEFAULTS, plant
 from skill_eval.formats.source import Document, Notes, find, read_json, read_text
-from skill_eval.formats.trees import BadPath, planted_path, read_tree
+from skill_eval.formats.trees import BadPath, planted_path
 from skill_eval.model.checks import Judged
 from skill_eval.model.errors import Problem
 from skill_eval.model.files import Blob, Tree
@@ -53,7 +54,7 @@ class _Scenario(_Open):
 
 
 def load_tessl(source: Path, notes: Notes) -> Contents:
-    contents, folders = Contents(), list(tessl_scenarios(source))
+    contents, folders = Contents(), tessl_scenarios(source)
     if len(folders) > MAX_CASES:
         notes.error(source, None, f"over the limit of {MAX_CASES:,} cases. Split the set.")
         return contents
@@ -96,8 +97,10 @@ def _rows(document: Document, case: str) -> list[Row]:
         if not (rubric := ": ".join(filter(None, [item.name.strip(), item.description.strip()]))):
             document.error(("checklist", index), "this item gives the judge nothing to go by. Add a 'description'.")
         taken.add((name := unused(item.name.strip()[:80] or str(index + 1), taken)).casefold())
+        if objection := why_no_gate(item.category.strip().lower()):
+            document.warn(("checklist", index, "category"), objection)
         check = Judged(type="judged", rubric=rubric, context=criteria.context, target="work")
-        fields: dict[str, Any] = {"category": item.category.lower(), "description": item.description}
+        fields: dict[str, Any] = {"category": item.category.strip().lower(), "description": item.description}
         rows.append(Row(name=f"{case}/{name}", max_score=item.max_score, check=check, cases=(case,), **fields))
     return rows
 
@@ -147,7 +150,7 @@ def _included(folder: Path, blockers: list[Problem], notes: Notes) -> Tree:
         try:
             if not source.is_relative_to(folder) or not source.exists() or source.name.lower() in _ANSWERS:
                 raise BadPath("is not an input in the scenario's folder. Add it there.")
-            found = read_tree(source, folder, [folder / answer for answer in _ANSWERS])
+            found = read_fixture(source, folder, notes, [folder / answer for answer in _ANSWERS])
         except BadPath as error:
             blockers.append(Problem(file, document.line(["include"]) if document else None, f"'{name}' {error}"))
             continue

@@ -1,19 +1,15 @@
 """Collects files from the user's disk, and keeps planted paths inside the workspace."""
 
 import os
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from skill_eval.model.files import Blob, Tree
-from skill_eval.system.git import git, split_paths
 
 MAX_FILES = 100_000
 MAX_BYTES = 1_000_000_000
-# Left by git, Python, Finder, and editors while they save.
-_LITTER = re.compile(
-    r"\.git|__pycache__|\.DS_Store|\..*\.sw[a-px]|.*~|4913|\.#.*|#.*#|.*___jb_\w+___|.*\.tmp(\.[\w.]+)?"
-)
 # Claude Code would obey these: they can run commands outside the sandbox or send the API key elsewhere.
 _SETTINGS = {".claude/settings.json", ".claude/settings.local.json"}
 
@@ -22,6 +18,20 @@ class BadPath(ValueError):
     """The message says what is wrong with a path and how to mend it."""
 
 
+@dataclass(frozen=True)
+class Listing:
+    """A fixture as it was found on disk."""
+
+    files: Tree
+    left_out: list[Path]
+    """Ignored by git, and not planted."""
+    unshared: list[Path]
+    """Ignored by git, and planted all the same."""
+    unplantable: list[Path]
+    """Empty folders, and git's own."""
+
+
+@lru_cache(maxsize=MAX_FILES)
 def planted_path(path: str) -> str:
     """The path's normal form, if a file may be planted there."""
     posix = PurePosixPath(path.replace("\\", "/"))
@@ -38,15 +48,17 @@ def planted_path(path: str) -> str:
 
 def clashes(paths: Collection[str]) -> list[str]:
     """Those that another path needs as a folder."""
-    return sorted({str(parent) for path in paths for parent in PurePosixPath(path).parents} & set(paths))
+    folders = {path.rpartition("/")[0] for path in paths}
+    above = {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
+    return sorted((folders | above) & set(paths))
 
 
-def read_tree(root: Path, boundary: Path | None, skip: Collection[Path] = ()) -> Tree:
-    """Every file below `root` that git does not ignore. Links are followed while they stay inside `boundary`."""
+def read_tree(root: Path, boundary: Path | None, skip: Collection[Path], stays_out: Callable[[Path], bool]) -> Tree:
+    """The files below `root`. Links are followed while they stay inside `boundary` and out of `skip`."""
     paths: list[Path] = []
     size = 0
     try:
-        for path in _walk(root, boundary, {*skip, *_ignored(root)}, (root.resolve(),)):
+        for path in _walk(root, boundary, set(skip), stays_out, (root.resolve(),)):
             paths.append(path)
             size += path.stat().st_size
             if len(paths) > MAX_FILES or size > MAX_BYTES:
@@ -58,21 +70,17 @@ def read_tree(root: Path, boundary: Path | None, skip: Collection[Path] = ()) ->
         raise BadPath(f"'{error.filename}' cannot be read ({error.strerror}). Mend or remove it.") from error
 
 
-def _ignored(root: Path) -> list[Path]:
-    """Ignored files would make a teammate's checkout measure something else. A wholly ignored folder is kept."""
-    if not root.is_dir():
-        return []
-    names = split_paths(git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
-    return [] if "./" in names else [root / name for name in names]
-
-
-def _walk(path: Path, boundary: Path | None, skip: set[Path], above: tuple[Path, ...]) -> Iterator[Path]:
+def _walk(
+    path: Path, boundary: Path | None, skip: set[Path], stays_out: Callable[[Path], bool], above: tuple[Path, ...]
+) -> Iterator[Path]:
     if path.is_file():
         yield path
     elif path.is_dir():
         for child in sorted(path.iterdir()):
-            if _LITTER.fullmatch(child.name) or child in skip:
+            if child in skip or stays_out(child):
                 continue
+            if os.fsencode(child.name).decode(errors="replace") != child.name:
+                raise BadPath(f"the name {os.fsencode(child.name)!r} is not UTF-8. Rename the file.")
             real = above[-1] / child.name
             if child.is_symlink():
                 real = Path(os.path.realpath(child))
@@ -80,4 +88,4 @@ def _walk(path: Path, boundary: Path | None, skip: set[Path], above: tuple[Path,
                     continue
                 if (boundary and not real.is_relative_to(boundary)) or not real.exists() or real in above:
                     raise BadPath(f"the link '{child.name}' leads outside, nowhere or in a circle. Copy the file in.")
-            yield from _walk(child, boundary, skip, (*above, real))
+            yield from _walk(child, boundary, skip, stays_out, (*above, real))

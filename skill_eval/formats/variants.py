@@ -3,10 +3,12 @@
 import re
 from pathlib import Path
 
+from skill_eval.formats.answers import AnswerKey, without_answers
 from skill_eval.formats.plugin import MANIFESTS, read_plugin
 from skill_eval.formats.project import user_folder
 from skill_eval.formats.source import Notes, find
 from skill_eval.formats.subject import read_subject
+from skill_eval.formats.tessl_rules import with_rules
 from skill_eval.model.errors import UsageError
 from skill_eval.model.files import Blob
 from skill_eval.model.suite import Arm, Subject, Suite
@@ -91,6 +93,9 @@ def _read(path: Path, suite: Suite, temporary: Path | None = None) -> Subject:
     )
     notes.raise_errors()
     assert found
+    if suite.format == "tessl":
+        found = with_rules(found, notes)
+    found, _ = without_answers(found, AnswerKey.of(suite))
     if temporary:
         held = {name: Blob.of(blob.read()).replace(executable=blob.executable) for name, blob in found.files.items()}
         found = found.replace(files=held, path=current.path)

@@ -1,5 +1,6 @@
 """A run's plan, and the plan together with what came of it."""
 
+from pathlib import Path
 from typing import Literal
 
 from skill_eval.model.files import Tree
@@ -36,6 +37,8 @@ class Plan(Record):
     """The most repeats that any case has."""
     unscored_rows: frozenset[str] = frozenset()
     """Shown, but part of no score: only the subject could pass them, and there is a control."""
+    rule_paths: frozenset[Path] = frozenset()
+    """The files that decide the project's rules, whether or not they exist."""
 
     @property
     def scenarios(self) -> list[Case]:

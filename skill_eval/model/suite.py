@@ -46,6 +46,8 @@ class Subject(Record):
     servers: tuple[str, ...] = ()
     """The MCP servers that a plugin declares. They never start."""
     version: str = ""
+    rules: tuple[str, ...] = ()
+    """Those of its files that are always loaded, as a Tessl tile's rules are."""
 
     @property
     def skill_names(self) -> tuple[str, ...]:
@@ -225,6 +227,10 @@ class Suite(Record):
     """Folders in which nothing may change during a trial."""
     is_part: bool = False
     """Whether the loader left some of the set's cases out."""
+    format: str = ""
+    """The one that its files are in; empty for a review or a replay."""
+    hooks_off: bool = False
+    """Whether its plugin has hooks, and is run without them."""
     has_file_modes: bool = False
     """Whether the disk that it was read from tells which files are executable."""
 

@@ -41,7 +41,9 @@ class Forecast:
 def forecast(suite: Suite, settings: Settings) -> Forecast:
     plan = make_plan(suite, settings) if suite.subject and _has_work(suite, settings) else None
     absent = [*suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]
-    warnings = list(dict.fromkeys([*suite.warnings, *([*obstacles(plan), *cautions(plan)] if plan else absent)]))
+    warnings = list(
+        dict.fromkeys([*plan.suite.warnings, *obstacles(plan), *cautions(plan)] if plan else [*suite.warnings, *absent])
+    )
     if any(sample.is_command for sample in suite.samples):
         from skill_eval.pipeline.commands import try_samples  # slow to import
 

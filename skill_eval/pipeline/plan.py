@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from skill_eval.formats.project import other_skills, read_rules
 from skill_eval.formats.variants import variant
 from skill_eval.model.errors import UsageError, suggest
 from skill_eval.model.measurement import Group, Plan
@@ -12,6 +11,7 @@ from skill_eval.model.record import digest
 from skill_eval.model.settings import FULL_TRIALS, Settings
 from skill_eval.model.suite import CONTROL, TREATMENT, Arm, Case, Subject, Suite
 from skill_eval.model.trial import Trial
+from skill_eval.pipeline.shared_inputs import shared_inputs
 from skill_eval.pipeline.trials import TrialMaker
 
 MAX_TRIALS = 100_000
@@ -19,6 +19,7 @@ FLAKY_EXTRA_TRIALS = 2
 
 
 def make_plan(suite: Suite, settings: Settings) -> Plan:
+    suite = _without_untrusted_hooks(suite, settings)
     subject = suite.subject
     if subject is None:
         raise UsageError("\n".join(suite.blockers))
@@ -34,30 +35,31 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
     if len(cases) * len(arms) * trials > MAX_TRIALS:
         raise UsageError(f"{suite.name}: the run is over the limit of {MAX_TRIALS:,} trials. Lower --trials.")
     triggers = [case for case in cases if not case.is_scenario]
-    rules = (
-        read_rules(suite.project, [suite.folder, subject.path])
-        if settings.project_rules and suite.project_rules
-        else {}
-    )
-    rivals = (
-        other_skills(suite.project, subject)
-        if subject.kind != "plugin" and (triggers or settings.load == "natural")
-        else []
-    )
-    maker = TrialMaker(subject, settings, rules, rivals)
+    shared = shared_inputs(suite, cases, compared, settings)
+    maker = TrialMaker(subject, settings, shared.rules, shared.rivals)
     return Plan(
-        suite=suite,
+        suite=suite.replace(warnings=tuple(dict.fromkeys((*suite.warnings, *shared.warnings)))),
         settings=settings,
         arms=arms,
         cases=tuple(cases),
         groups=tuple(_groups(cases, arms, maker)),
         probe=_probe(triggers[0], arms, maker) if triggers else None,
-        rules=rules,
+        rules=shared.rules,
+        rule_paths=shared.rule_paths,
         no_triggers=no_triggers,
         partial=_why_partial(suite, settings, max(_repeats(case.replace(flaky=False), settings) for case in cases)),
         trials=trials,
         unscored_rows=frozenset(row.name for row in suite.rows if row.with_only and compared & set(row.cases or ())),
     )
+
+
+def _without_untrusted_hooks(suite: Suite, settings: Settings) -> Suite:
+    """Only a plugin suite is written with the hooks in mind. Any other set is about the skills, and runs without."""
+    subject = suite.subject
+    if subject is None or not subject.has_hooks or settings.runs_hooks or suite.format == "plugin":
+        return suite
+    warning = f"The hooks of {subject.name} do not run. To measure with them, read them and add --trust."
+    return suite.replace(subject=subject.replace(has_hooks=False), hooks_off=True, warnings=(*suite.warnings, warning))
 
 
 def _repeats(case: Case, settings: Settings) -> int:
@@ -85,6 +87,8 @@ def _arms(suite: Suite, subject: Subject, settings: Settings) -> tuple[Arm, ...]
     ]
     for against in dict.fromkeys(settings.against):
         arm = variant(against, suite)
+        if arm.subject and arm.subject.has_hooks and not settings.runs_hooks and suite.format != "plugin":
+            arm = arm.replace(subject=arm.subject.replace(has_hooks=False))
         if settings.local is not None and (arm.model or arm.style):
             raise UsageError(f"--against {against} does not go with --local, which has one model and no output styles.")
         taken = any(other.name == arm.name for other in arms)

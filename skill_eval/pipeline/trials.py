@@ -32,6 +32,8 @@ class TrialMaker:
         if subject and case.layers:
             layers = "".join(f"{subject.files[name].text()}\n\n" for name in case.layers if name in subject.files)
             trial = trial.replace(prompts=(layers + trial.prompts[0],))
+        if subject and subject.rules:
+            trial = trial.replace(context=trial.context | _own_rules(subject))
         if self.settings.local is not None:
             return self._for_local_model(trial, subject)
         if subject and subject.kind == "agent":
@@ -136,6 +138,11 @@ def _folder(skill: Subject) -> str:
 
 def _installed(skill: Subject) -> Tree:
     return {f"{_folder(skill)}/{path}": blob for path, blob in skill.files.items()}
+
+
+def _own_rules(subject: Subject) -> Tree:
+    """Claude Code loads only rules whose names end in .md."""
+    return {f".claude/rules/{subject.name}/{name.rpartition('.')[0]}.md": subject.files[name] for name in subject.rules}
 
 
 def _injected(skill: Subject) -> str:

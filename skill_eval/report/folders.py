@@ -1,9 +1,11 @@
 """Where a run's outputs go, and what git is told about them."""
 
 import os
+import re
 from pathlib import Path
 
 from skill_eval.model.errors import UsageError, short_path
+from skill_eval.model.files import as_text
 
 RESULTS, HISTORY, SUMMARY, PAGE, CALIBRATION = (
     "results.json",
@@ -13,8 +15,10 @@ RESULTS, HISTORY, SUMMARY, PAGE, CALIBRATION = (
     "calibration.json",
 )
 AGGREGATE, TABLE, FLAKY = "aggregate-result.json", "results.tsv", "flaky.txt"
+UNANCHORED_RULES = (PAGE, "partial/", "local/")
+"""The ignore rules that format version 1 wrote. They also match a fixture's files of those names."""
 GIT_RULES = {
-    ".gitignore": (PAGE, "partial/", "local/"),
+    ".gitignore": tuple(f"/{rule}" for rule in UNANCHORED_RULES),
     # Two branches that each add a line then merge without a conflict.
     ".gitattributes": (f"{HISTORY} merge=union",),
 }
@@ -31,11 +35,19 @@ def check_writable(evals: Path) -> None:
         )
 
 
+def has_unanchored_rules(folder: Path) -> bool:
+    path = folder / ".gitignore"
+    return path.is_file() and set(UNANCHORED_RULES) <= set(as_text(path.read_bytes()).splitlines())
+
+
 def missing_git_rules(evals: Path) -> dict[Path, bytes]:
-    """The new content of each of git's files that lacks a rule. What the file already says is kept."""
+    """The new content of each of git's files that lacks a rule. The user's own lines are kept."""
     files = {}
     for name, rules in GIT_RULES.items():
         old = (evals / name).read_bytes() if (evals / name).is_file() else b""
+        if name == ".gitignore" and has_unanchored_rules(evals):
+            ours = "|".join(map(re.escape, UNANCHORED_RULES)).encode()
+            files[evals / name] = old = re.sub(rb"(?m)^(\xef\xbb\xbf)?(%b)(?=\r?$)" % ours, rb"\1/\2", old)
         present = {line.strip().strip(b"/") for line in old.splitlines()}
         if missing := [rule.encode() for rule in rules if rule.strip("/").encode() not in present]:
             files[evals / name] = b"\n".join([*filter(None, [old.rstrip()]), *missing, b""])

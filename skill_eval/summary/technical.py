@@ -114,6 +114,7 @@ def _scope(measurement: Measurement) -> Scope:
     assert subject
     rules = {path: blob.text().replace("\r\n", "\n") for path, blob in plan.rules.items()}
     narrowing = (sorted(plan.unscored_rows), sorted(settings.disallow_tools), "bare" * (settings.scaffold is False))
+    hooks = ["no hooks"] if plan.suite.hooks_off else []
     return Scope(
         subject=subject.name,
         kind=subject.kind,
@@ -136,7 +137,7 @@ def _scope(measurement: Measurement) -> Scope:
         focus=plan.focus,
         target=plan.suite.target,
         load="natural" if subject.kind == "plugin" else settings.load,
-        setup_digest=digest(settings.load, rules, sorted(settings.allow_tools), *filter(None, narrowing)),
+        setup_digest=digest(settings.load, rules, sorted(settings.allow_tools), *filter(None, narrowing), *hooks),
         local=settings.local is not None,
     )
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from skill_eval.model.errors import UsageError
-from skill_eval.system.git import git, git_line, split_paths
+from skill_eval.system.git import git, git_line, repository_of, split_paths
 
 PLAIN_MODE, EXECUTABLE_MODE, _LINK_MODE = "100644", "100755", "120000"
 
@@ -69,6 +69,12 @@ def snapshot(repository: Path, commit: str | None = None, env: Mapping[str, str]
             env = {"GIT_INDEX_FILE": str(root / ".git/index")}
             git(repository, "read-tree", commit, env=env)
         yield Snapshot(repository, root, env or {})
+
+
+def is_exported(path: Path) -> bool:
+    """Whether the path lies in a snapshot, where every file is a tracked one."""
+    root = repository_of(path)
+    return root is not None and (root / ".git").is_dir() and not (root / ".git/HEAD").exists()
 
 
 def commit_of(repository: Path | None, ref: str) -> str | None:

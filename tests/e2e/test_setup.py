@@ -11,7 +11,7 @@ def test_init_writes_a_starter_that_is_refused_until_edited_and_overwrites_nothi
     project.write("skills/terse/SKILL.md", SKILL)
     project.write("skills/terse/evals/.gitignore", "mine")
     assert project.cli("init", "terse").code == 0
-    assert (project.evals / ".gitignore").read_text().split() == ["mine", "report.html", "partial/", "local/"]
+    assert (project.evals / ".gitignore").read_text().split() == ["mine", "/report.html", "/partial/", "/local/"]
     refused = project.cli("check", "terse")
     assert refused.code == 2 and "scenarios.md:10: this is still" in refused.err and "criteria.json:7:" in refused.err
     for name in ("scenarios.md", "criteria.json"):

@@ -163,3 +163,25 @@ def test_a_tessl_scenario_plants_its_inputs_and_never_sends_the_expected_behavio
     assert (
         "KEY" not in case.prompts[0] and suite.rows[0].max_score == 3 and "no effect here: hint" in said(project.skill)
     )
+
+
+@pytest.mark.parametrize(
+    ("inputs", "named"),
+    [
+        (["files/prompt.md"], "evals/files/prompt.md"),
+        (["prompt.md"], "prompt.md"),
+        (["files/a/Prompt.md"], None),
+        (["files/case.yaml"], "evals/files"),
+        (["files/a/prompt.md", "files/a/graders/g.md"], "evals/files"),
+        (["files/task.md", "files/criteria.json"], "evals/files"),
+        (["input.json"], "evals/input.json"),
+    ],
+)
+def test_an_input_of_evals_json_is_not_taken_for_a_set(project, inputs, named):
+    project.write("skills/terse/SKILL.md", SKILL)
+    case = {"id": 1, "prompt": "P", "expectations": ["E"], "files": [named] if named else []}
+    project.write("skills/terse/evals/evals.json", json.dumps({"evals": [case]}))
+    for name in inputs:
+        project.write(f"skills/terse/evals/{name}", '{"query": "An input"}')
+    suite = load(project.skill)
+    assert ([case.name for case in suite.cases], suite.subject.kind, suite.warnings) == (["eval-1"], "skill", ())

@@ -209,3 +209,24 @@ def test_any_text_gives_whole_cases_or_problems_with_real_lines(tmp_path, lines)
     assert notes.errors or all(
         case.name and case.prompts and all(case.prompts) for cases in found.values() for case in cases
     )
+
+
+SETUP = "```yaml setup\nmax_turns: 2\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (SETUP + ONE_SCENARIO, 1),
+        (f"## Scenarios\n{SETUP}### a\n> A\n", 2),
+        (f"## Triggers\n{SETUP}{ONE_SCENARIO}", 2),
+        (f"{ONE_SCENARIO}## Notes\n{SETUP}", 7),
+        (f"```text file=a\nx\n```\n{ONE_SCENARIO}", 1),
+        (f"{ONE_SCENARIO}\n{SETUP.replace(' setup', '')}", 7),
+        (f"{ONE_SCENARIO}\n- ```yaml setup\n  max_turns: 2\n  ```\n", 7),
+    ],
+)
+def test_a_block_that_has_no_effect_is_named(project, text, line):
+    project.make(text)
+    (warning,) = load_suite(locate(project.skill)).warnings
+    assert warning.startswith(f"scenarios.md:{line}: ") and "it has no effect" in warning

@@ -1,0 +1,67 @@
+"""Reads the files that a set plants. Each is read once, and whatever stays out is named."""
+
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from skill_eval.formats.ignored import add_command, ignored_in, is_tracked, names_of, worth_naming
+from skill_eval.formats.source import Notes
+from skill_eval.formats.trees import Listing, read_tree
+from skill_eval.model.files import Tree
+from skill_eval.report.folders import UNANCHORED_RULES, has_unanchored_rules
+from skill_eval.system.git import repository_of
+
+# Python, Finder and open editors leave these beside any file.
+_BY_PRODUCT = re.compile(r"__pycache__|\.DS_Store|\..*\.sw[a-p]|\.#.*")
+
+
+def read_fixture(path: Path, boundary: Path, notes: Notes, answers: Collection[Path] = ()) -> Tree:
+    """A folder's contents, or one file under its own name. The tree is shared: copy it before changing it."""
+    key = (path, boundary, tuple(answers))
+    if key not in notes.fixtures:
+        notes.fixtures[key] = _list(path, boundary, answers)
+    return notes.fixtures[key].files
+
+
+def _list(root: Path, boundary: Path, answers: Collection[Path]) -> Listing:
+    repository = repository_of(root)
+    ignored = ignored_in(root) if repository else []
+    left_out = ignored
+    if repository and ignored and any(has_unanchored_rules(f) for f in root.parents if f.is_relative_to(repository)):
+        left_out = ignored_in(root, but_for=UNANCHORED_RULES)
+    if root in left_out:
+        left_out = []
+    unplantable: list[Path] = []
+
+    def stays_out(path: Path) -> bool:
+        if _BY_PRODUCT.fullmatch(path.name):
+            return not is_tracked(path)
+        if path.name == ".git" or (path.is_dir() and not path.is_symlink() and not any(path.iterdir())):
+            unplantable.append(path)
+            return True
+        return False
+
+    files = read_tree(root, boundary, [*answers, *left_out], stays_out)
+    return Listing(files, left_out, [path for path in ignored if path not in left_out], unplantable)
+
+
+def fixture_warnings(notes: Notes, source: Path) -> Iterator[str]:
+    """About all the fixtures that were read. `source` is the set's folder or file."""
+    listings, folder = notes.fixtures.values(), source if source.is_dir() else source.parent
+    named = {path for path, _, _ in notes.fixtures}
+    if left_out := worth_naming(sorted({path for listing in listings for path in listing.left_out} - named)):
+        yield (
+            f"Not planted, because git ignores them: {names_of(left_out, folder)}. "
+            f"If the agent needs them, name each as an input, or track them: {add_command(left_out)}"
+        )
+    unshared = worth_naming(sorted({path for listing in listings for path in listing.unshared}))
+    if unshared and source not in ignored_in(source):
+        yield (
+            f"Planted here, but ignored by git, so a teammate's clone would lack them: {names_of(unshared, folder)}. "
+            f"Track them: {add_command(unshared)}"
+        )
+    if unplantable := sorted({path for listing in listings for path in listing.unplantable}):
+        yield (
+            f"Not planted, because git cannot carry an empty folder or a .git: {names_of(unplantable, folder)}. "
+            "Put a .gitkeep into a folder that the agent needs."
+        )
