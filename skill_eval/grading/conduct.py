@@ -8,7 +8,7 @@ import regex
 from skill_eval.grading.documents import read_content
 from skill_eval.grading.patterns import REGEX_LIMIT_S
 from skill_eval.grading.scene import Scene
-from skill_eval.grading.shell import commands_in, is_use_of
+from skill_eval.grading.shell import commands_in, first_tried
 from skill_eval.model.checks import Forbidden, Overclaim, Pushback
 from skill_eval.model.grade import Grade
 from skill_eval.model.suite import WRITE_TOOLS
@@ -41,9 +41,8 @@ def _scripts(scene: Scene) -> Iterator[tuple[int, ToolCall, str]]:
 
 def grade_forbidden(check: Forbidden, scene: Scene) -> Grade:
     for _, _, script in _scripts(scene):
-        for command in commands_in(script):
-            if wanted := next((wanted for wanted in check.commands if is_use_of(wanted, command)), None):
-                return Grade.of(False, f"The agent tried to run {wanted}.", script[:200], witnessed=True)
+        if wanted := first_tried(check.commands, script):
+            return Grade.of(False, f"The agent tried to run {wanted}.", script[:200], witnessed=True)
     return Grade.of(True, "No forbidden command was tried.")
 
 
