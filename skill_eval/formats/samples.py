@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from skill_eval.formats.source import Document, Place
 from skill_eval.formats.trees import BadPath, planted_path
-from skill_eval.grading.rules import grade_row
+from skill_eval.grading.rules import grade_row, open_question
 from skill_eval.grading.scene import Inputs, Scene
 from skill_eval.model.checks import Command, Judged, Pushback
 from skill_eval.model.errors import short_path, suggest
@@ -78,7 +78,9 @@ def read_samples(
                 place=f"{short_path(document.path)}:{document.line((*place, key))}",
             )
             scene = Scene(Inputs(case), transcript, files_in_prompt=True)
-            if not sample.is_command and (objection := sample.objection(grade_row(row, scene))):
+            if open_question(row, scene):
+                document.warn((*place, key), f"this sample of '{row.name}' needs the judge, so it was not tried.")
+            elif not sample.is_command and (objection := sample.objection(grade_row(row, scene))):
                 document.error((*place, key), objection)
             yield sample
 

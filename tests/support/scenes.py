@@ -30,7 +30,11 @@ def transcript(reply="Done.", calls=(), changes=None, status="ok", earlier=()):
     )
 
 
-def graded(check, reply="Done.", prompt="Do it.", files=None, controls=(), category="quality", **more):
+def row_and_scene(check, reply="Done.", prompt="Do it.", files=None, controls=(), category="quality", **more):
     case = Case(name="case", prompts=(prompt,), files={path: Blob.of(text) for path, text in (files or {}).items()})
     row = Row(name="row", category=category, max_score=1, check=TypeAdapter(Check).validate_python(check))
-    return grade_row(row, Scene(Inputs(case), transcript(reply, **more), tuple(map(transcript, controls))))
+    return row, Scene(Inputs(case), transcript(reply, **more), tuple(map(transcript, controls)))
+
+
+def graded(*arguments, **more):
+    return grade_row(*row_and_scene(*arguments, **more))
