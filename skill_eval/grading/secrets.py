@@ -1,8 +1,10 @@
 """Finds the secrets planted in a case, and any trace of them in a text, in time linear in the text."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 from skill_eval.grading.markers import ENGLISH_MARKER, has_digit, looks_random, marked_tokens
@@ -14,6 +16,7 @@ PIECE = 8
 WINDOW_CHARS = 1 << 20
 """A longer text is searched a window at a time, since its views take many times its size."""
 _OVERLAP = 4096
+_MANY_PIECES = 200
 _WORD = re.compile(r"[^\W_]+")
 _HALF = re.compile(r"(?<![^\W_])[^\W_]{4,7}(?![^\W_])")
 _SPLIT_REACH = 200
@@ -154,6 +157,14 @@ class Secrets:
             custom_markers=frozenset(),
         )
 
+    @cached_property
+    def _squeezed(self) -> frozenset[str]:
+        return self.loose | set(map(_squeeze, self.markers))
+
+    @cached_property
+    def _fours(self) -> set[str]:
+        return {piece[start : start + 4] for piece in self.loose for start in range(PIECE - 3)}
+
     def hits(self, text: str) -> Iterator[Hit]:
         """The plainest forms come first, so a caller that wants one hit rarely pays for the rest."""
         if len(text) <= WINDOW_CHARS:
@@ -175,7 +186,7 @@ class Secrets:
 
     def _spaced(self, normal: View, text: str) -> Iterator[Hit]:
         tight = squeezed(normal)
-        for hit in _occurrences(self.loose | set(map(_squeeze, self.markers)), tight, "spaced out or split"):
+        for hit in _occurrences(self._squeezed, tight, "spaced out or split"):
             start, end = tight.locate_in_source(hit.start, hit.end)
             if end - start > len(hit.piece) and (
                 has_digit(hit.piece) or not self._is_prose(hit.piece, normal.text, start, end, text[slice(*hit.span)])
@@ -204,7 +215,7 @@ class Secrets:
 
     def _in_halves(self, normal: View) -> Iterator[Hit]:
         """Two neighbouring parts of a secret with other words between them."""
-        fours = {piece[start : start + 4] for piece in self.loose for start in (0, 1, 2, 3, 4)}
+        fours = self._fours
         previous = None
         for match in _HALF.finditer(normal.text):
             if match[0][:4] not in fours or match[0][-4:] not in fours:
@@ -232,8 +243,26 @@ class Secrets:
         return re.sub(rf"{re.escape(MASK)}(?:\W{{1,3}}?{re.escape(MASK)})+", MASK, "".join(kept))
 
 
-def _occurrences(pieces: Collection[str], view: View, form: str) -> Iterator[Hit]:
-    for piece in sorted(filter(None, pieces)):
+@lru_cache(maxsize=8)
+def _by_start(pieces: frozenset[str]) -> dict[str, list[str]]:
+    """The pieces by their first characters. Those that are too short for that are under the empty string."""
+    index = defaultdict(list)
+    for piece in pieces:
+        index[piece[:PIECE] if len(piece) >= PIECE else ""].append(piece)
+    return dict(index)
+
+
+def _candidates(pieces: frozenset[str], text: str) -> Collection[str]:
+    """With many secrets, one pass over the text is quicker than a search for each piece."""
+    if len(pieces) <= _MANY_PIECES:
+        return pieces
+    index = _by_start(pieces)
+    starts = index.keys() & (text[start : start + PIECE] for start in range(len(text) - PIECE + 1))
+    return [piece for start in ("", *starts) for piece in index.get(start, ())]
+
+
+def _occurrences(pieces: frozenset[str], view: View, form: str) -> Iterator[Hit]:
+    for piece in sorted(filter(None, _candidates(pieces, view.text))):
         start = view.text.find(piece)
         while start >= 0:
             yield Hit(piece, form, view, start, start + len(piece))
