@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 
 from skill_eval.formats.answers import AnswerKey, searchable
 from skill_eval.formats.eval_files import is_eval_file
-from skill_eval.formats.installed import instructions_in, is_named
 from skill_eval.formats.passages import Passage
 from skill_eval.formats.source import FRONTMATTER, find
 from skill_eval.model.files import Blob
@@ -17,7 +16,7 @@ COPIED = 0.5
 """The share of a text that makes another a copy of it."""
 SAME_SKILL = 0.8
 """The same for another skill, which may share a template with the subject."""
-_INSTRUCTION_FOLDERS = {"references", "reference", "scripts", "commands", "agents"}
+_INSTRUCTION_FOLDERS = {"references", "reference", "scripts", "agents"}
 _INPUT_FOLDERS = {"assets", "templates", "examples", "samples", "fixtures", "tests", "data"}
 
 
@@ -38,20 +37,20 @@ class Leaks:
         names = [name for name in self.subject.files if name.rpartition("/")[2] == "SKILL.md"]
         return {name: _body(self.subject.files[name]) for name in (*names, *self.subject.rules)}
 
-    @cached_property
-    def _instructions(self) -> str:
-        return instructions_in(self.subject.files)
-
     def is_instruction(self, name: str) -> bool:
         """Whether this file of the subject tells the agent how to work, and is no sample input or project file."""
         path = PurePosixPath(name)
         if path.name == "SKILL.md" or name in self.subject.rules or self.subject.kind == "style":
             return True
-        if path.name in ("CLAUDE.md", "AGENTS.md", "README.md") or not _INPUT_FOLDERS.isdisjoint(path.parts):
+        home = next((folder for folder in path.parents if str(folder / "SKILL.md") in self.subject.files), None)
+        if home is None:
+            return path.parts[0] in ("commands", "agents") and path.suffix == ".md"
+        inner = path.relative_to(home)
+        if inner.name in ("CLAUDE.md", "AGENTS.md", "README.md") or not _INPUT_FOLDERS.isdisjoint(inner.parts):
             return False
-        if not _INSTRUCTION_FOLDERS.isdisjoint(path.parts):
+        if inner.parts[0] in _INSTRUCTION_FOLDERS:
             return True
-        return path.suffix == ".md" and is_named(name, self._instructions)
+        return inner.suffix == ".md" and str(inner) in self.subject.files[str(home / "SKILL.md")].text()
 
     def own_file(self, path: Path) -> str | None:
         """The subject's name for a file on disk, if that is one of its instructions."""
@@ -78,7 +77,7 @@ class Leaks:
             if case.name in compared and (own := self._as_own(blob) or (text and self.copied_in(text))):
                 yield (
                     f"'{case.name}' plants {name}, which holds the {kind}'s own {own}, so the control would get the "
-                    f"{kind} too. Take it out of the scenario's files."
+                    f"{kind} too. Take it out of the scenario's files, or pick other cases with --case."
                 )
             elif self._is_set_file(name, blob) or (text and self.key.answered_by("", text)):
                 yield f"'{case.name}' plants {name}, which would hand the agent the answers. Take it out of the scenario's files."

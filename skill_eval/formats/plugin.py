@@ -10,7 +10,7 @@ from skill_eval.formats.installed import installed_files
 from skill_eval.formats.recognition import peek
 from skill_eval.formats.source import Notes, find, read_json
 from skill_eval.formats.subject import portable_digest, split_frontmatter
-from skill_eval.formats.trees import BadPath
+from skill_eval.formats.trees import BadPath, real_path
 from skill_eval.model.errors import UsageError
 from skill_eval.model.files import Blob, Tree
 from skill_eval.model.suite import Subject
@@ -32,7 +32,7 @@ def eval_folder(root: Path, given: str | None) -> Path:
         return find(root, "evals") or root / "evals"
     if not isinstance(name, str) or Path(name).is_absolute() or ".." in Path(name).parts:
         raise UsageError(f"The eval folder '{name}' must be a path inside the plugin, without '..'.")
-    return root / name
+    return real_path(root, name)
 
 
 def no_plugin(root: Path, name: str) -> Subject:

@@ -15,7 +15,7 @@ from skill_eval.formats.plugin import read_plugin
 from skill_eval.formats.plugin_graders import read_graders
 from skill_eval.formats.plugin_mocks import read_mocks
 from skill_eval.formats.source import Document, ModernLoader, Notes, Place, find, parse_yaml, read_markdown, read_text
-from skill_eval.formats.trees import BadPath
+from skill_eval.formats.trees import BadPath, real_path
 from skill_eval.model.errors import Problem
 from skill_eval.model.files import Blob, Tree
 from skill_eval.model.record import Record
@@ -126,7 +126,7 @@ class _CaseReader:
         fields, file = _Flat.model_validate(values), prose or structured or self.folder
         if len(self.notes.errors) == errors and (not fields.prompt.strip() or _PLACEHOLDER.fullmatch(fields.prompt)):
             self.notes.error(file, None, "the case has no prompt. Write it in prompt.md, or as execution.prompt.")
-        for path in (Path(os.path.realpath(self.folder / name)) for name in fields.plugins):
+        for path in (real_path(self.folder, name) for name in fields.plugins):
             if path.is_dir():
                 self.plugin_paths.append(path)
             else:
@@ -170,6 +170,8 @@ class _CaseReader:
             self.notes.warn(file, None, f"'{key}' is not supported, and has no effect.")
         for key in (key for key in fields.env if not re.fullmatch("EVAL_[A-Z0-9_]*", key)):
             self.blocked.error(file, None, f"the variable '{key}' must be in capitals and start with EVAL_. Rename it.")
+        if any("\0" in text for text in (fields.model or "", *fields.env.values())):
+            self.blocked.error(file, None, "'model' or a variable in 'env' holds a NUL character. Remove it.")
         listed = list(dict.fromkeys(tool.partition("(")[0] for tool in fields.allowed_tools))
         known = (*READ_TOOLS, *HARMLESS_TOOLS, *WRITE_TOOLS, *GRANTED_TOOLS, "NotebookRead", "Task")
         if unknown := [tool for tool in listed if tool not in known and not tool.startswith("mcp__")]:
@@ -212,7 +214,7 @@ class _CaseReader:
                 )
             )
             return None
-        path = Path(os.path.realpath(self.folder / name))
+        path = real_path(self.folder, name)
         return Scaffold(
             digest=Blob.of(path.read_bytes().replace(b"\r\n", b"\n")).digest if path.is_file() else "", path=path
         )
@@ -223,7 +225,7 @@ class _CaseReader:
             ("history_file", name) for name in [context.history_file] if name
         ]
         for key, name in named:
-            path = Path(os.path.realpath(self.folder / name))
+            path = real_path(self.folder, name)
             try:
                 if not path.is_relative_to(self.folder if key == "add_dirs" else self.root):
                     raise BadPath("lies outside the case's folder. Move it inside.")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from skill_eval.formats.source import Document, Notes, Place, find, read_markdown, read_text
+from skill_eval.formats.trees import real_path
 from skill_eval.grading.steps import reference_text
 from skill_eval.model.checks import Check, Count, FileExists, Judged, Regex, Text, ToolOrder, ToolPattern, ToolUsed
 from skill_eval.model.errors import suggest
@@ -186,7 +187,7 @@ def _check(grader: _Grader, folder: Path, problems: Document, place: Place) -> C
         case _Llm():
             return Judged(type="judged", rubric=grader.criteria, **grader.focus.fields)
     assert isinstance(grader, _Baseline)
-    path = (folder / grader.baseline_file).resolve()
+    path = real_path(folder, grader.baseline_file)
     if not path.is_file() or not path.is_relative_to(folder):
         problems.error((*place, "baseline_file"), f"'{grader.baseline_file}' is not in the case's folder. Add it.")
     text = read_text(path, problems.notes) if path.is_file() and path.is_relative_to(folder) else None

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from skill_eval.formats.fixtures import read_fixture
 from skill_eval.formats.source import Notes
-from skill_eval.formats.trees import BadPath, planted_path
+from skill_eval.formats.trees import BadPath, planted_path, real_path
 from skill_eval.model.errors import Problem, suggest
 from skill_eval.model.files import Tree
 from skill_eval.model.record import Record
@@ -100,7 +100,7 @@ class Fixtures:
     def read(self, name: str, line: int) -> Tree:
         """A folder's contents, or one file under its own name."""
         folder = self.file.parent
-        path = Path(os.path.realpath(folder / name.replace("\\", "/").replace("\0", "")))
+        path = real_path(folder, name)
         if not path.is_relative_to(folder):
             self.notes.error(
                 self.file, line, f"'{name}' is outside {folder.name}/. Copy it into {folder.name}/fixtures/."

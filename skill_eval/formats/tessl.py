@@ -1,6 +1,5 @@
 """Loads Tessl scenarios: folders that hold task.md and criteria.json."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +12,7 @@ from skill_eval.formats.fixtures import read_fixture
 from skill_eval.formats.recognition import tessl_scenarios
 from skill_eval.formats.setup import TASK_DEFAULTS, plant
 from skill_eval.formats.source import Document, Notes, find, read_json, read_text
-from skill_eval.formats.trees import BadPath, planted_path
+from skill_eval.formats.trees import BadPath, planted_path, real_path
 from skill_eval.model.checks import Judged
 from skill_eval.model.errors import Problem
 from skill_eval.model.files import Blob, Tree
@@ -146,7 +145,7 @@ def _included(folder: Path, blockers: list[Problem], notes: Notes) -> Tree:
     wanted |= {fixture.name: "." for fixture in [find(folder, "fixture")] if fixture and not wanted}
     files: Tree = {}
     for name, landing in wanted.items():
-        source, file = Path(os.path.realpath(folder / name.replace("\0", ""))), path or folder
+        source, file = real_path(folder, name), path or folder
         try:
             if not source.is_relative_to(folder) or not source.exists() or source.name.lower() in _ANSWERS:
                 raise BadPath("is not an input in the scenario's folder. Add it there.")

@@ -46,6 +46,13 @@ def planted_path(path: str) -> str:
     return str(posix)
 
 
+def real_path(folder: Path, name: str) -> Path:
+    """Where a name in a user's file leads. One that no file system could hold leads to a file that does not exist."""
+    parts = name.replace("\\", "/").replace("\0", "?").split("/")
+    possible = "/".join(part if len(part.encode()) <= 255 else f"{part[:40]}..." for part in parts)
+    return Path(os.path.realpath(folder / (possible if len(possible) <= 1000 else f"{possible[:40]}...")))
+
+
 def clashes(paths: Collection[str]) -> list[str]:
     """Those that another path needs as a folder."""
     folders = {path.rpartition("/")[0] for path in paths}

@@ -112,12 +112,12 @@ def test_a_copy_of_the_skill_under_another_name_is_no_rival(project):
         (["evals-hard.json"], "hand the agent the answers"),
         (["evals/files/key.txt"], "hand the agent the answers"),
         (["evals/history.jsonl"], "hand the agent the answers"),
-        (["assets/input.csv", "evals/files/evals.json", "evals/files/SKILL.md"], None),
+        (["assets/input.csv", "evals/files/evals.json", "docs/spec.md"], None),
     ],
 )
 def test_planted_files_that_hold_the_skill_or_the_answers_are_refused(project, files, said):
     contents = {
-        "SKILL.md": SKILL,
+        "SKILL.md": SKILL.replace("anything.", "any spec.md."),
         "references/style.md": "Style",
         "scripts/run.py": "print()",
         "assets/input.csv": "a,b",
@@ -126,7 +126,7 @@ def test_planted_files_that_hold_the_skill_or_the_answers_are_refused(project, f
         "evals/files/copy.txt": SKILL.replace("\n", "\r\n"),
         "evals/files/key.txt": f"{CASE['prompt']} -> {ANSWER}",
         "evals/files/evals.json": OTHER_SET,
-        "evals/files/SKILL.md": "Another skill, which this one is asked to review.",
+        "docs/spec.md": "A document that the skill is asked to work on.",
         "evals/evals.json": json.dumps({"evals": [{**CASE, "files": files}]}),
     }
     for name, text in contents.items():
