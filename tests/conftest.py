@@ -30,6 +30,7 @@ def server():
     with Server() as running:
         yield running
     assert not running.crashes
+    assert not running.refused, "a test that expects a refusal clears the list"
 
 
 @pytest.fixture

@@ -4,29 +4,13 @@ import json
 import re
 import threading
 import time
-import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.replies import Fail, PromptCache, Say, blocks_of, call, events_of, message_for, say
+from tests.support.strictness import MODELS, refusal
 
-@dataclass
-class Say:
-    """A reply made of text and tool calls. `cut` or `stall` breaks its stream inside the first block."""
-
-    blocks: list
-    stop: str | None = None
-    tokens_in: int = 100
-    tokens_out: int = 20
-    cut: bool = False
-    stall: bool = False
-
-
-@dataclass
-class Fail:
-    status: int
-    kind: str = "api_error"
-    message: str = "scripted failure"
-    headers: dict = field(default_factory=dict)
+__all__ = ["Fail", "RateLimit", "Request", "Say", "Server", "call", "say"]
 
 
 class RateLimit:
@@ -48,18 +32,10 @@ class RateLimit:
         return answer
 
 
-def say(*blocks, **options):
-    return Say([{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks], **options)
-
-
-def call(tool, **arguments):
-    return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:20]}", "name": tool, "input": arguments}
-
-
 def _text(content):
     if isinstance(content, str):
         return content
-    return "\n".join(b.get("text") or _text(b.get("content", "")) for b in content)
+    return "\n".join(b.get("text") or b.get("thinking") or _text(b.get("content", "")) for b in content)
 
 
 @dataclass
@@ -80,9 +56,9 @@ class Request:
 
     @property
     def prompt(self):
-        """The user's first message, without what Claude Code puts before it."""
-        content = self.body["messages"][0]["content"]
-        return (content if isinstance(content, str) else content[-1]["text"]).strip()
+        """The user's first message, without the reminders that Claude Code puts around it."""
+        texts = [block["text"] for block in blocks_of(self.body["messages"][0]["content"]) if "text" in block]
+        return next((text for text in reversed(texts) if not text.startswith("<system-reminder>")), "").strip()
 
     @property
     def tools(self):
@@ -117,21 +93,6 @@ class Request:
         return self.structured(dict.fromkeys(self.schema["properties"], row), **options)
 
 
-def _events(message):
-    yield "message_start", {"message": {**message, "content": [], "stop_reason": None}}
-    for index, block in enumerate(message["content"]):
-        if block["type"] == "text":
-            start, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
-        else:
-            start = {**block, "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-        yield "content_block_start", {"index": index, "content_block": start}
-        yield "content_block_delta", {"index": index, "delta": delta}
-        yield "content_block_stop", {"index": index}
-    yield "message_delta", {"delta": {"stop_reason": message["stop_reason"]}, "usage": message["usage"]}
-    yield "message_stop", {}
-
-
 class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
@@ -143,31 +104,28 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(json.loads(raw), {k.lower(): v for k, v in self.headers.items()}, len(raw), time.time())
         reply = self.server.answer(request)
         if isinstance(reply, Fail):
-            error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
-            return self._json(reply.status, error, reply.headers)
+            return self._json(reply.status, reply.body, reply.headers)
         return self._reply(request, say(reply) if isinstance(reply, str) else reply)
 
     def _reply(self, request, reply):
-        calls = any(block["type"] == "tool_use" for block in reply.blocks)
-        message = {
-            "id": f"msg_{uuid.uuid4().hex}",
-            "type": "message",
-            "role": "assistant",
-            "model": request.body["model"],
-            "content": reply.blocks,
-            "stop_reason": reply.stop or ("tool_use" if calls else "end_turn"),
-            "usage": {"input_tokens": reply.tokens_in, "output_tokens": reply.tokens_out},
-        }
+        message = message_for(request.body, reply, self.server.cache)
         if not request.body.get("stream"):
+            if reply.error:
+                return self._json(529, Fail(529, reply.error).body)
             return None if reply.cut else self._json(200, message)
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        for name, data in _events(message):
-            if name == "content_block_stop" and (reply.cut or reply.stall):
+        for name, data in events_of(message):
+            if name == "content_block_stop" and data["index"] and (reply.cut or reply.stall or reply.error):
+                if reply.error:
+                    self._event("error", Fail(200, reply.error).body)
                 return self.server.closing.wait(120 if reply.stall else 0)
-            self.wfile.write(f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n".encode())
+            self._event(name, data)
         return None
+
+    def _event(self, name, data):
+        self.wfile.write(f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n".encode())
 
     def _json(self, status, value, headers=None):
         data = json.dumps(value).encode()
@@ -189,6 +147,10 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.crashes = []
+        self.refused = []
+        """Why requests were refused before the script saw them."""
+        self.models = set(MODELS)
+        self.cache = PromptCache()
         self.closing = threading.Event()
         self.agent = lambda request: "Done."
         self.judge = lambda request: request.verdicts("pass")
@@ -196,6 +158,9 @@ class Server(ThreadingHTTPServer):
     def answer(self, request):
         self.requests.append(request)
         try:
+            if refused := refusal(request.body, self.models):
+                self.refused.append(refused.message)
+                return refused
             return (self.judge if request.schema else self.agent)(request)
         except Exception as error:
             self.crashes.append(error)

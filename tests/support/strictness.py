@@ -1,0 +1,99 @@
+"""The requests that the real API refuses."""
+
+import re
+
+from tests.support.replies import Fail, blocks_of, signature
+
+FIELDS = {
+    "billing_policy", "cache_control", "compaction", "container", "context_management", "diagnostics", "fallbacks",
+    "inference_geo", "max_tokens", "mcp_servers", "messages", "metadata", "model", "output_config", "service_tier",
+    "speed", "stop_sequences", "stream", "system", "temperature", "thinking", "tool_choice", "tools", "top_k", "top_p",
+}  # fmt: skip
+_VERSIONS = {
+    "haiku": ("4-5", "5-5"),
+    "sonnet": ("4-0", "4-5", "4-6", "5", "5-5", "5-6"),
+    "opus": ("4-0", "4-1", "4-5", "4-6", "4-7", "4-8", "5", "5-5", "5-6"),
+    "fable": ("5", "5-1", "5-2"),
+    "mythos": ("5", "5-1", "5-2"),
+}
+MODELS = frozenset(f"claude-{family}-{version}" for family, versions in _VERSIONS.items() for version in versions)
+BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "maxItems"}
+MAX_MARKERS, MAX_OPTIONAL, MAX_UNIONS = 4, 24, 16
+
+
+def refusal(body, models):
+    """The error for a request that the real API would not serve; None for a good one."""
+    if re.sub(r"-\d{8}$", "", str(body.get("model"))) not in models:
+        return Fail(404, "not_found_error", f"model: {body.get('model')}")
+    for problems in (_of_fields, _of_messages, _of_model, _of_schema):
+        for problem in problems(body):
+            return Fail(400, "invalid_request_error", problem)
+    return None
+
+
+def _objects(value):
+    if isinstance(value, dict):
+        yield value
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _objects(inner)
+
+
+def _of_fields(body):
+    for name in body.keys() - FIELDS:
+        yield f"{name}: Extra inputs are not permitted"
+    for name in ("max_tokens", "messages"):
+        if not body.get(name):
+            yield f"{name}: Field required"
+
+
+def _of_messages(body):
+    blocks = [*blocks_of(body.get("system", [])), *(b for m in body["messages"] for b in blocks_of(m["content"]))]
+    if any(block["type"] == "text" and not block["text"] for block in blocks):
+        yield "text content blocks must be non-empty"
+    if sum("cache_control" in part for part in (*blocks, *body.get("tools", []))) > MAX_MARKERS:
+        yield f"A maximum of {MAX_MARKERS} blocks with cache_control may be provided"
+    for number, message in enumerate(body["messages"]):
+        for block in (block for block in blocks_of(message["content"]) if block["type"] == "thinking"):
+            if block["signature"] != signature(block["thinking"], body["messages"][:number]):
+                yield f"messages.{number}: Invalid `signature` in `thinking` block"
+
+
+def _of_model(body):
+    if not re.match(r"claude-\w+-5", body["model"]):
+        return
+    thinking = body.get("thinking", {})
+    for name in {"temperature", "top_p", "top_k", "budget_tokens"} & {*body, *thinking}:
+        yield f"`{name}` is not supported for this model"
+    if body["messages"][-1]["role"] == "assistant":
+        yield "This model does not support a last message from the assistant"
+    if re.match(r"claude-(sonnet|opus)-5-[5-9]", body["model"]):
+        if thinking.get("type") == "disabled":
+            yield "thinking cannot be disabled for this model"
+        if body.get("tool_choice", {}).get("type") in ("any", "tool"):
+            yield "forced tool use is not supported for this model"
+
+
+def _of_schema(body):
+    schema = body.get("output_config", {}).get("format", {}).get("schema", {})
+    optional = unions = 0
+    for node in _objects(schema):
+        if node.get("type") == "object":
+            if node.get("additionalProperties") is not False:
+                yield "output_config.format.schema: 'additionalProperties' must be false for every object"
+            properties = node.get("properties", {})
+            optional += len(properties.keys() - set(node.get("required", [])))
+            unions += sum("anyOf" in inner or isinstance(inner.get("type"), list) for inner in properties.values())
+        if isinstance(node.get("type"), str | list) and BOUNDS & node.keys():
+            yield f"output_config.format.schema: '{min(BOUNDS & node.keys())}' is not supported"
+    if _is_recursive(schema, schema.get("$defs", {}), ("#",)):
+        yield "output_config.format.schema: recursive schemas are not supported"
+    if optional > MAX_OPTIONAL or unions > MAX_UNIONS:
+        yield "output_config.format.schema: the schema is too complex"
+
+
+def _is_recursive(schema, definitions, trail):
+    references = {node["$ref"] for node in _objects(schema) if isinstance(node.get("$ref"), str)}
+    return any(
+        name in trail or _is_recursive(definitions.get(name.rpartition("/")[2]), definitions, (*trail, name))
+        for name in references
+    )
