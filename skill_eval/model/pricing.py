@@ -1,7 +1,8 @@
 """Model aliases and list prices, as the pinned Claude Code has them. A test compares the two."""
 
+import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from skill_eval.model.trial import Usage
 
@@ -11,21 +12,68 @@ ALIASES = {
     "opus": "claude-opus-5-6",
     "fable": "claude-fable-5-2",
 }
-INPUT_USD_PER_MTOK = {
-    "claude-haiku-5": 0.1,
-    "claude-haiku-4": 1.0,
-    "claude-sonnet-5": 2.0,
-    "claude-sonnet-4": 3.0,
-    "claude-opus-5": 4.0,
-    "claude-opus-4": 5.0,
-    "claude-fable-5": 8.0,
+_OTHER_NAMES = {"best": "opus", "default": "opus", "opusplan": "sonnet"}
+
+
+class Price(NamedTuple):
+    """In dollars for a million tokens."""
+
+    input: float
+    cache_read: float
+    long_prompt_factor: float = 1
+
+
+PRICES = {
+    "claude-3-5-haiku": Price(0.8, 0.08),
+    "claude-haiku-4-5": Price(1, 0.1),
+    "claude-haiku-5-5": Price(0.1, 0.01, long_prompt_factor=5),
+    "claude-3-7-sonnet": Price(3, 0.3),
+    "claude-sonnet-4": Price(3, 0.3),
+    "claude-sonnet-4-0": Price(3, 0.3),
+    "claude-sonnet-4-5": Price(3, 0.3),
+    "claude-sonnet-4-6": Price(3, 0.3),
+    "claude-sonnet-5": Price(2, 0.2),
+    "claude-sonnet-5-5": Price(2, 0.1),
+    "claude-sonnet-5-6": Price(2, 0.1),
+    "claude-opus-4-5": Price(5, 0.5),
+    "claude-opus-4-6": Price(5, 0.5),
+    "claude-opus-4-7": Price(5, 0.5),
+    "claude-opus-4-8": Price(5, 0.5),
+    "claude-opus-5": Price(5, 0.5),
+    "claude-opus-5-5": Price(4, 0.2),
+    "claude-opus-5-6": Price(4, 0.2),
+    "claude-fable-5": Price(10, 1),
+    "claude-fable-5-1": Price(10, 0.25),
+    "claude-fable-5-2": Price(8, 0.2),
+    "claude-mythos-5": Price(10, 1),
+    "claude-mythos-5-1": Price(10, 0.25),
+    "claude-mythos-5-2": Price(8, 0.2),
 }
-UNKNOWN_USD_PER_MTOK = 4.0
-OUTPUT_FACTOR, CACHE_WRITE_FACTOR, CACHE_READ_FACTOR = 5, 1.25, 0.1
+UNKNOWN_PRICE = PRICES[ALIASES["opus"]]
+LONG_PROMPT_TOKENS = 100_000
+OUTPUT_FACTOR, CACHE_WRITE_FACTOR, HOUR_CACHE_WRITE_FACTOR = 5, 1.25, 2
 
 
 def resolve(model: str) -> str:
     return ALIASES.get(model, model)
+
+
+def without_context_size(model: str) -> str:
+    """`[1m]` asks Claude Code for a larger context, and is no part of a model's id."""
+    return re.sub(r"\[\w+\]$", "", model)
+
+
+def alias_of(model: str) -> str | None:
+    """`sonnet` for every name by which Claude Code knows it, such as `Sonnet[1m]`. None for a model's id."""
+    name = without_context_size(model).lower()
+    return name if name in ALIASES else _OTHER_NAMES.get(name)
+
+
+def plain_name(model: str) -> str:
+    """One name for one model, without the date, region or version that an API or a cloud provider adds."""
+    name = ALIASES.get(alias_of(model) or "", without_context_size(model))
+    match = re.search(r"claude-[a-z0-9-]+?(?=[-@]\d{8}|-v\d|-latest|[^a-z0-9-]|$)", name)
+    return match[0] if match else name
 
 
 def usage_of(model: str, tokens: Mapping[str, Any]) -> Usage:
@@ -34,12 +82,14 @@ def usage_of(model: str, tokens: Mapping[str, Any]) -> Usage:
         tokens.get(key) or 0
         for key in ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
     )
-    price = next((usd for name, usd in INPUT_USD_PER_MTOK.items() if name in resolve(model)), UNKNOWN_USD_PER_MTOK)
-    weighted = fresh + written * CACHE_WRITE_FACTOR + cached * CACHE_READ_FACTOR + output * OUTPUT_FACTOR
+    for_an_hour = (tokens.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
+    price, prompt = PRICES.get(plain_name(model), UNKNOWN_PRICE), fresh + written + cached
+    writing = (written - for_an_hour) * CACHE_WRITE_FACTOR + for_an_hour * HOUR_CACHE_WRITE_FACTOR
+    cost = (fresh + writing + output * OUTPUT_FACTOR) * price.input + cached * price.cache_read
     return Usage(
-        input_tokens=fresh + written + cached,
+        input_tokens=prompt,
         cached_tokens=cached,
         output_tokens=output,
         turns=1,
-        cost_usd=weighted * price / 1e6,
+        cost_usd=cost * (price.long_prompt_factor if prompt > LONG_PROMPT_TOKENS else 1) / 1e6,
     )

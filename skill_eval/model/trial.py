@@ -17,6 +17,7 @@ LARGE_BYTES = 4_000_000
 Status = Literal[
     "ok", "max_turns", "refused", "output_limit", "too_long", "aborted",
     "outage", "timeout", "fatal", "contaminated", "bad_prompt", "unanswered", "stopped", "not_run",
+    "rejected", "too_large", "managed", "unlisted", "other_model",
 ]  # fmt: skip
 AGENT_OUTCOMES: tuple[Status, ...] = ("ok", "max_turns", "refused", "output_limit", "too_long", "aborted")
 """The agent's own doing, and so scored. Every other status is the harness's or the API's."""
@@ -112,6 +113,8 @@ class Transcript(Record):
     retry: bool = False
     """Whether another attempt may go better."""
     throttled: bool = False
+    wait_s: float = 0
+    """How long the API asked to be left alone before the next attempt."""
     steps: tuple[Said | ToolCall, ...] = ()
     replies: tuple[str, ...] = ()
     """The closing message for each prompt that got one."""
@@ -135,6 +138,12 @@ class Transcript(Record):
     offered: bool | None = None
     """Whether the trial's skill was in the model's list."""
     models: tuple[str, ...] = ()
+    served_by: tuple[str, ...] = ()
+    """The models that the main agent's replies named. `models` has its subagents' too."""
+    notes: tuple[str, ...] = ()
+    """What the reader should know about where it ran."""
+    lost_attempts: tuple["Transcript", ...] = ()
+    """What was seen of earlier attempts whose worker died."""
     usage: Usage = Usage()
     finished_at: float = 0
 
@@ -163,6 +172,20 @@ class Transcript(Record):
         return any(names_skill(called, skill) for called in self.skills_called for skill in skills)
 
 
+class Glimpse(Record):
+    """What a running trial has done since the last glimpse. It outlives a worker that dies."""
+
+    start: int
+    """The number of earlier steps that stay as they were."""
+    steps: tuple[Said | ToolCall, ...]
+    changes: dict[str, bytes | None] | None = None
+    """None when they are as before."""
+
+    def added_to(self, seen: Transcript) -> Transcript:
+        changes = seen.changes if self.changes is None else self.changes
+        return seen.replace(steps=(*seen.steps[: self.start], *self.steps), changes=changes)
+
+
 def names_skill(called: str, skill: str) -> bool:
     """`name` and `plugin:name` match; a longer name that contains it does not."""
     return called.strip().removeprefix("/").rpartition(":")[2] == skill
@@ -188,7 +211,17 @@ class Reply(Record):
     outage: bool = False
     throttled: bool = False
     fatal: bool = False
+    rejected: bool = False
+    wait_s: float = 0
+    model: str = ""
+    """As the reply named it."""
     usage: Usage = Usage()
+
+    @classmethod
+    def failed(cls, status: Status, error: str, retry: bool, throttled: bool, wait_s: float) -> Self:
+        """What a trial's ending means for a question."""
+        fatal, rejected = status == "fatal", status == "rejected"
+        return cls(error=error, outage=retry, throttled=throttled, fatal=fatal, rejected=rejected, wait_s=wait_s)
 
 
 def parse_answer(text: str) -> Any:

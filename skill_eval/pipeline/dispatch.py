@@ -2,9 +2,12 @@
 
 import asyncio
 import random
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
 
 from skill_eval.model.measurement import Stop
+from skill_eval.model.pricing import plain_name
 from skill_eval.model.trial import NOT_RUN, Question, Reply, Transcript, Trial
 from skill_eval.model.wording import dollars
 from skill_eval.pipeline.budget import Budget, Work
@@ -16,6 +19,8 @@ ATTEMPTS = 3
 MAX_ATTEMPTS = 20
 """While other requests get through, a refusal for too many requests means only that this one has to wait."""
 LOST_IN_A_ROW = 10
+REJECTED_IN_A_ROW = 2
+"""One prompt may be at fault itself. When the API rejects the next one too, it will reject them all."""
 
 
 class Dispatcher:
@@ -27,7 +32,11 @@ class Dispatcher:
         self.stop: Stop | None = None
         self._executor = executor
         self._lost_in_a_row = {"agent": 0, "judge": 0}
+        self._rejected: dict[str, set[str]] = {"agent": set(), "judge": set()}
         self._successes = 0
+        self._quiet_until = 0.0
+        self.judged_by = ""
+        """The model that the judge's replies name."""
         self.may_overlap = may_overlap
         """Whether a trial may be starting or ending outside its slot."""
 
@@ -63,10 +72,17 @@ class Dispatcher:
                 if self._halted or (attempt and self._broke()):
                     break
                 transcript = await self._attempt(trial, kind, held)
+            for lost in transcript.lost_attempts:
+                if await is_final(lost):
+                    return lost.replace(usage=transcript.usage)
+            transcript = transcript.replace(lost_attempts=())
             if not transcript.retry or await is_final(transcript):
                 break
+            self._keep_quiet(transcript.wait_s)
         if transcript.status == "fatal":
             self._halt(Stop(kind="fatal", reason=transcript.error))
+        elif transcript.status == "rejected":
+            self._count_rejection("agent", trial.prompts[0], transcript.error)
         elif transcript.scorable or transcript.status == "outage" or transcript.retry:
             self._count("agent", lost="" if transcript.scorable else transcript.error)
         return transcript
@@ -84,18 +100,32 @@ class Dispatcher:
                 reply = await self.asker.ask(question)
             self.budget.pay(reply.usage.cost_usd)
             usage += reply.usage
+            reply = self._from_one_judge(reply)
             if not reply.outage:
                 break
+            self._keep_quiet(reply.wait_s)
         if reply.fatal:
             self._halt(Stop(kind="fatal", reason=reply.error))
+        elif reply.rejected:
+            self._count_rejection("judge", question.prompt, reply.error)
         else:
             self._count("judge", lost=reply.error if reply.outage else "")
         return reply.replace(usage=usage)
 
+    def _from_one_judge(self, reply: Reply) -> Reply:
+        """Grades by two models cannot be compared."""
+        self.judged_by = self.judged_by or reply.model
+        if not reply.model or plain_name(reply.model) == plain_name(self.judged_by):
+            return reply
+        error = f"The judge's replies came from both {self.judged_by} and {reply.model}. Pin one model in your gateway."
+        return Reply(error=error, outage=True)
+
     async def _attempt(self, trial: Trial, kind: Work, ticket: Ticket) -> Transcript:
         job = object()
 
-        def listen(event: str, value: float) -> bool:
+        def listen(event: str, value: Any) -> bool:
+            if event == "glimpse":
+                return True
             if event == "throttled":
                 self._throttle()
                 return True
@@ -133,13 +163,24 @@ class Dispatcher:
             successes = self._successes
             if failures == ATTEMPTS or self._halted:
                 return
-            await asyncio.sleep(2 ** min(attempt, 2) * random.uniform(0.5, 1.5))
+            backoff_s = 2 ** min(attempt, 2) * random.uniform(0.5, 1.5)
+            await asyncio.sleep(max(backoff_s, self._quiet_until - time.monotonic()))
+
+    def _keep_quiet(self, wait_s: float) -> None:
+        """No failed request is tried again before the time that the API named."""
+        self._quiet_until = max(self._quiet_until, time.monotonic() + wait_s)
+
+    def _count_rejection(self, route: str, prompt: str, error: str) -> None:
+        self._rejected[route].add(prompt)
+        if len(self._rejected[route]) >= REJECTED_IN_A_ROW:
+            self._halt(Stop(kind="fatal", reason=f"The API rejects every request of the {route}. {error}"))
 
     def _count(self, route: str, lost: str) -> None:
         """When nothing gets through any more, the run ends instead of retrying every trial in turn."""
         self._lost_in_a_row[route] = self._lost_in_a_row[route] + 1 if lost else 0
         if not lost:
             self._successes += 1
+            self._rejected[route].clear()
             (self._judge_slots if route == "judge" else self.slots).succeeded()
         elif self._lost_in_a_row[route] >= LOST_IN_A_ROW * (2 if route == "judge" else 1):
             self._halt(Stop(kind="outage", reason=f"The {route}'s requests kept failing. {lost}"))

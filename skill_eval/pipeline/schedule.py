@@ -23,7 +23,7 @@ from skill_eval.running.access import Access, cli_version
 from skill_eval.store import Store
 from skill_eval.system.disk import stamps
 
-HARNESS_VERSION = 1
+HARNESS_VERSION = 2
 """Raise it when a change in running/ changes what an agent is sent, so that older trials are not reused."""
 PROBES = 3
 GROUPS_AHEAD = 2

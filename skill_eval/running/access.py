@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-from skill_eval.model.pricing import resolve
+from skill_eval.model.pricing import ALIASES, alias_of, without_context_size
 
 _SYSTEM = re.compile(
     r"PATH|LANG|LC_\w+|TZ|USER|LOGNAME|LD_LIBRARY_PATH"
@@ -17,16 +17,22 @@ _SYSTEM = re.compile(
 )
 _NETWORK = re.compile(
     r"(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|CLAUDE_CODE_CLIENT_(CERT|KEY|KEY_PASSPHRASE)"
-    r"|API_TIMEOUT_MS"
+    r"|CLAUDE_CODE_CERT_STORE|API_TIMEOUT_MS"
 )
 _HOME = re.compile(r"HOME|USERPROFILE|APPDATA|LOCALAPPDATA|XDG_CONFIG_HOME|CLAUDE_CONFIG_DIR")
 _TOKENS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-_GATEWAY = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
+_GATEWAY = re.compile(
+    r"ANTHROPIC_(BASE_URL|CUSTOM_HEADERS|BETAS|PROFILE|CONFIG_DIR|WORKSPACE_ID|ORGANIZATION_ID|SMALL_FAST_MODEL)"
+    r"|ANTHROPIC_DEFAULT_\w+_MODEL\w*|CLAUDE_CODE_(DISABLE_EXPERIMENTAL_BETAS|USE_GATEWAY|API_KEY_HELPER_TTL_MS)"
+)
+LISTING_VARIABLE, LISTING_SETTING = "SLASH_COMMAND_TOOL_CHAR_BUDGET", "skillListingBudgetFraction"
+"""Either sets how much room Claude Code gives to the descriptions of skills."""
+_SECRET = re.compile(r"KEY(_ID)?$|TOKEN|SECRET|PASS(WORD|PHRASE)")
+_SHORTEST_SECRET = 6
 _PROVIDER_SWITCH = re.compile(r"CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_AWS|ANTHROPIC_GOOGLE_CLOUD)")
-# A cloud provider needs its own model ids, so only there may a variable redirect an alias.
 _PROVIDER = re.compile(
     r"(AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX_REGION)_\w+|CLAUDE_CODE_SKIP_\w+_AUTH"
-    r"|ANTHROPIC_(BEDROCK|VERTEX|FOUNDRY|AWS|GOOGLE_CLOUD)_\w+|ANTHROPIC_DEFAULT_\w+_MODEL"
+    r"|ANTHROPIC_(BEDROCK|VERTEX|FOUNDRY|AWS|GOOGLE_CLOUD)_\w+"
 )
 _HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 
@@ -43,13 +49,16 @@ class Access:
     helpers: dict[str, str] = field(default_factory=dict)
     """Settings that name a program which fetches credentials."""
     local_model: str | None = None
+    listing_fraction: float | None = None
 
     @classmethod
     def from_environment(cls) -> Self:
         """Trials do not load the user's settings, so the part of them that authenticates is carried over."""
         settings = _user_settings()
         configured = settings.get("env")
-        variables = {**(configured if isinstance(configured, dict) else {}), **os.environ}
+        # As in Claude Code, settings.json wins over the shell.
+        variables = {**os.environ, **(configured if isinstance(configured, dict) else {})}
+        fraction = settings.get(LISTING_SETTING)
         variables = {name: str(value) for name, value in variables.items() if value}
         switches = [
             name
@@ -60,11 +69,13 @@ class Access:
             credentials={
                 name: value
                 for name, value in variables.items()
-                if name in (*_TOKENS, *_GATEWAY, *switches)
+                if name in (*_TOKENS, *switches, LISTING_VARIABLE)
+                or _GATEWAY.fullmatch(name)
                 or _NETWORK.fullmatch(name.upper())
                 or (switches and _PROVIDER.fullmatch(name))
             },
             helpers={name: settings[name] for name in _HELPERS if isinstance(settings.get(name), str)},
+            listing_fraction=fraction if isinstance(fraction, int | float) else None,
         )
 
     @classmethod
@@ -85,24 +96,53 @@ class Access:
     def source(self) -> str | None:
         """The variable or setting that authenticates; None leaves only a stored login."""
         return self.provider or next(
-            (name for name in (*_TOKENS, *_HELPERS) if name in self.credentials | self.helpers), None
+            (name for name in (*_TOKENS, *_HELPERS, "ANTHROPIC_PROFILE") if name in self.credentials | self.helpers),
+            None,
         )
 
     @property
     def needs_home(self) -> bool:
         """A stored login, a helper and a cloud provider's profile all live in the home folder."""
-        return bool(self.provider or self.helpers) or not any(name in self.credentials for name in _TOKENS)
+        if self.provider or self.helpers or "ANTHROPIC_PROFILE" in self.credentials:
+            return True
+        return not any(name in self.credentials for name in _TOKENS)
 
     @property
     def endpoint(self) -> dict[str, str]:
-        """Whatever decides which model answers. It is part of every store key."""
+        """Whatever decides which model answers, and which skills it is told of. It is part of every store key."""
         if self.local_model:
             return {"local": self.local_model}
-        deciding = re.compile(r"\w+_BASE_URL|CLAUDE_CODE_USE_\w+|\w+_MODEL")
-        return {name: value for name, value in self.credentials.items() if deciding.fullmatch(name)}
+        deciding = re.compile(r"\w+_BASE_URL|CLAUDE_CODE_USE_\w+|\w+_MODEL|" + LISTING_VARIABLE)
+        listing = {LISTING_SETTING: str(self.listing_fraction)} if self.listing_fraction else {}
+        return {name: value for name, value in self.credentials.items() if deciding.fullmatch(name)} | listing
 
     def model_id(self, model: str) -> str:
-        return self.local_model or (model if self.provider else resolve(model))
+        """The name under which a model is run and recorded."""
+        if self.local_model or self.provider:
+            return self.local_model or model
+        if model in ALIASES:
+            return self.credentials.get(f"ANTHROPIC_DEFAULT_{model.upper()}_MODEL", ALIASES[model])
+        return model
+
+    def api_model(self, model: str) -> str:
+        """The id that Claude Code sends to the API for that name."""
+        if self.local_model or (alias := alias_of(model)) is None:
+            return self.local_model or without_context_size(model)
+        return without_context_size(self.credentials.get(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL", ALIASES[alias]))
+
+    @property
+    def custom_headers(self) -> dict[str, str]:
+        lines = (line.partition(":") for line in self.credentials.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines())
+        return {name.strip(): value.strip() for name, _, value in lines if name.strip()}
+
+    def redact(self, text: str) -> str:
+        """An error from a gateway or a proxy can repeat the credentials that it was sent."""
+        secrets = [value for name, value in self.credentials.items() if _SECRET.search(name)]
+        secrets += [value.removeprefix("Bearer ") for value in self.custom_headers.values()]
+        for secret in sorted(secrets, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[hidden]")
+        return re.sub(r"sk-ant-[\w-]+|(?<=://)[^\s/@]+:[^\s/@]+(?=@)", "[hidden]", text)
 
     def environment(self, home: Path) -> dict[str, str]:
         """An allow-list: the SDK passes its whole environment on and cannot remove a variable."""

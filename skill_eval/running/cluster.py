@@ -17,7 +17,7 @@ from skill_eval.model.errors import UsageError
 from skill_eval.model.files import Blob
 from skill_eval.model.trial import NOT_RUN, Transcript, Trial, Usage
 from skill_eval.running import remote
-from skill_eval.running.executor import InputChanged, Listener
+from skill_eval.running.executor import UNSEEN, InputChanged, Listener, having_heard
 
 CONNECT_S, NO_WORKER_S = 10, 60
 BATCH_BYTES = 16_000_000
@@ -27,8 +27,8 @@ MAX_SENDINGS = 20
 @dataclass
 class _Job:
     listener: Listener
-    spent: dict[str, float] = field(default_factory=dict)
-    """By attempt. Dask starts a task again when its worker dies, and what the dead one used is still spent."""
+    seen: dict[str, Transcript] = field(default_factory=dict)
+    """By attempt. Dask starts a task again when its worker dies, and what the dead one did and spent still counts."""
 
 
 class ClusterExecutor:
@@ -81,8 +81,9 @@ class ClusterExecutor:
             )
         finally:
             del self._jobs[number]
-        wasted = sum(usd for name, usd in job.spent.items() if name != attempt)
-        return transcript.replace(usage=transcript.usage + Usage(cost_usd=wasted))
+        lost = tuple(seen for name, seen in job.seen.items() if name != attempt)
+        wasted = Usage(cost_usd=sum(seen.usage.cost_usd for seen in lost))
+        return transcript.replace(usage=transcript.usage + wasted, lost_attempts=lost)
 
     async def _deliver(self, number: int, trial: Trial) -> Any:
         arguments, where = (self._run, number, trial.model_dump_json(), remote.release()), ""
@@ -122,28 +123,30 @@ class ClusterExecutor:
                 self._sent[guest].update(blob.digest for blob in batch)
 
     def _hear(self, entry: tuple[float, Any]) -> None:
-        number, attempt, event, value = entry[1]
+        number, attempt, worker, event, value = entry[1]
         if job := self._jobs.get(number):
-            if event == "spent":
-                job.spent[attempt] = value
-            if not job.listener(event, sum(job.spent.values())):
-                self._start(self._tell_all(remote.stop, [number]))
+            job.seen[attempt] = having_heard(job.seen.get(attempt, UNSEEN), event, value)
+            if not job.listener(event, sum(seen.usage.cost_usd for seen in job.seen.values())):
+                self._start(self._tell(remote.stop, [number]))
+            elif event == "paused":
+                self._start(self._tell(remote.resume, number, workers=[worker]))
 
     def stop_all(self) -> None:
         self._stopped = True
-        self._start(self._tell_all(remote.stop, list(self._jobs)))
+        self._start(self._tell(remote.stop, list(self._jobs)))
 
     def _start(self, errand: Coroutine[None, None, None]) -> None:
         self._errands.add(task := asyncio.create_task(errand))
         task.add_done_callback(self._errands.discard)
 
-    async def _tell_all(self, function: Any, *arguments: object) -> None:
+    async def _tell(self, function: Any, *arguments: object, workers: list[str] | None = None) -> None:
         with suppress(OSError, RuntimeError):
-            await asyncio.wait_for(self._client.run(function, self._run, *arguments, on_error="ignore"), CONNECT_S)
+            telling = self._client.run(function, self._run, *arguments, workers=workers, on_error="ignore")
+            await asyncio.wait_for(telling, CONNECT_S)
 
     async def close(self) -> None:
         if self._client.status == "running":
-            await self._tell_all(remote.finish)
+            await self._tell(remote.finish)
         await self._client.close()
 
 

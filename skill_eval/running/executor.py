@@ -13,10 +13,10 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from skill_eval.model.files import Blob
-from skill_eval.model.trial import Transcript, Trial
+from skill_eval.model.trial import Glimpse, Transcript, Trial, Usage
 from skill_eval.running.access import Access
 from skill_eval.running.processes import kill_marked
 from skill_eval.running.sandbox import out_of_sight
@@ -28,18 +28,35 @@ MAX_SOCKET_FOLDER = 30
 _START = "import gc; gc.set_threshold(100_000); from skill_eval.running.worker import main; main()"
 """Importing the SDK makes many objects and no garbage."""
 
-Listener = Callable[[str, float], bool]
-"""Hears a trial's signals, and returns whether the trial may go on."""
+Listener = Callable[[str, Any], bool | None]
+"""Hears a trial's events, and returns whether it may go on. After None, a paused trial waits for `resume`.
+
+paused     dollars committed so far; it makes no request until it has the answer
+spent      the same, from a trial that cannot wait
+glimpse    a Glimpse, as JSON
+throttled  a request failed and is tried again
+answered   it will make no more requests
+"""
+UNSEEN = Transcript(status="outage", error="The worker process died.", retry=True)
 
 
 class InputChanged(OSError):
     pass
 
 
+def having_heard(seen: Transcript, event: str, value: Any) -> Transcript:
+    """What is known of a running trial after one more of its events."""
+    if event == "glimpse":
+        return Glimpse.model_validate_json(value).added_to(seen)
+    return seen.replace(usage=Usage(cost_usd=value)) if event in ("paused", "spent") else seen
+
+
 @dataclass
 class _Job:
     listener: Listener
     done: asyncio.Future[Transcript]
+    seen: Transcript = UNSEEN
+    """What is left if the worker dies."""
 
 
 class _Worker:
@@ -64,8 +81,7 @@ class _Worker:
                 continue
             number, event, value = json.loads(line)
             if event != "done":
-                if not self.jobs[number].listener(event, value):
-                    self.send(id=number)
+                self._hear(number, event, value)
             elif not (done := self.jobs.pop(number).done).done():
                 done.set_result(Transcript.model_validate_json(value))
         await self.process.wait()
@@ -74,7 +90,16 @@ class _Worker:
         error = f"The worker process died. {last_words.decode(errors='replace').strip()[:300]}"
         for job in self.jobs.values():
             if not job.done.done():
-                job.done.set_result(Transcript(status="outage", error=error, retry=True))
+                job.done.set_result(job.seen.replace(error=error))
+
+    def _hear(self, number: int, event: str, value: Any) -> None:
+        if job := self.jobs.get(number):
+            job.seen = having_heard(job.seen, event, value)
+            may_go_on = job.listener(event, value)
+            if may_go_on is False:
+                self.send(id=number)
+            elif may_go_on and event == "paused":
+                self.send(id=number, go=True)
 
     async def stage(self, blobs: Collection[Blob]) -> None:
         """Copies each input once per run, so that an edit made meanwhile cannot reach some trials only."""
@@ -125,7 +150,7 @@ class LocalExecutor:
         except OSError as error:
             return Transcript(status="outage", error=f"The trial could not be set up: {error.strerror}.")
         if worker.reader.done():
-            return Transcript(status="outage", error="The worker process died.", retry=True)
+            return UNSEEN
         number = next(self._numbers)
         job = worker.jobs[number] = _Job(listener, asyncio.get_running_loop().create_future())
         worker.send(id=number, trial=trial.model_dump(mode="json"))
@@ -149,6 +174,12 @@ class LocalExecutor:
             for number, job in worker.jobs.items():
                 if listener in (None, job.listener):
                     worker.send(id=number)
+
+    def resume(self, listener: Listener) -> None:
+        if worker := self._worker:
+            for number, job in worker.jobs.items():
+                if job.listener is listener:
+                    worker.send(id=number, go=True)
 
     def stop_all(self) -> None:
         self.stop(None)
@@ -179,6 +210,7 @@ class LocalExecutor:
             hidden=out_of_sight([tmp.parent, *self._hidden()]),
             secret_variables=tuple(self._access.credentials),
             helpers=self._access.helpers,
+            listing_fraction=self._access.listing_fraction,
             priced=not self._access.local_model,
         )
         home = site.scratch / "home"

@@ -7,13 +7,15 @@ from typing import Any
 from skill_eval.model.trial import Trial, names_skill
 
 Report = Mapping[str, Any]
+CHARACTERS_PER_TOKEN = 3
+"""In Claude Code's own estimate of a line of the listing."""
 
 
 def problems_at_start(trial: Trial, workspace: Path, server: Report, context: Report) -> Iterator[str]:
     """These are known before the first prompt, so a trial that has one costs nothing."""
     has_plugins = bool(trial.folders_in("plugins"))
     for memory in context.get("memoryFiles", []):
-        if not Path(memory["path"]).is_relative_to(workspace):
+        if memory.get("type") != "Managed" and not Path(memory["path"]).is_relative_to(workspace):
             yield f"{memory.get('type', 'other')} instructions ({Path(memory['path']).name}) loaded from outside the workspace"
     for skill in _skills(context):
         if skill["source"] not in ("built-in", "bundled") and not _is_planted(skill, workspace, trial):
@@ -52,6 +54,18 @@ def problems_at_init(trial: Trial, init: Report) -> Iterator[str]:
 def is_offered(trial: Trial, workspace: Path, context: Report) -> bool:
     ours = (entry["name"] for entry in _skills(context) if _is_planted(entry, workspace, trial))
     return any(names_skill(name, skill) for name in ours for skill in trial.skills)
+
+
+def why_unlisted(trial: Trial, workspace: Path, context: Report) -> str | None:
+    """When the listing outgrows its budget, Claude Code shows the model some skills by their name alone."""
+    for entry in _skills(context):
+        is_ours = _is_planted(entry, workspace, trial) and any(names_skill(entry["name"], s) for s in trial.skills)
+        if is_ours and entry["tokens"] <= round(len(f"- {entry['name']}") / CHARACTERS_PER_TOKEN):
+            return (
+                f"With {len(_skills(context))} skills installed, Claude Code's listing budget dropped the description "
+                f"of '{entry['name']}', so the model saw only its name."
+            )
+    return None
 
 
 def _skills(context: Report) -> list[Report]:

@@ -8,7 +8,9 @@ from claude_agent_sdk import ClaudeAgentOptions
 
 from skill_eval.model.suite import ASK_TOOL, GRANTED_TOOLS, HARMLESS_TOOLS, WRITE_TOOLS
 from skill_eval.model.trial import Trial
+from skill_eval.running.access import LISTING_SETTING
 from skill_eval.running.actors import Actors
+from skill_eval.running.pacing import Pacer
 from skill_eval.running.processes import TRIAL_VARIABLE
 from skill_eval.running.site import Site
 from skill_eval.running.workspace import GIT_IDENTITY, NO_GIT_CONFIG, Workspace
@@ -22,12 +24,14 @@ _ENVIRONMENT = {
     # That header fingerprints the prompt, so no two cases would share a cached prefix.
     "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
     "CLAUDE_CODE_MAX_RETRIES": "2",
+    # Otherwise a refusal or an error would hand one arm to another model.
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
     "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
 }
 
 
 def options_for(
-    workspace: Workspace, site: Site, actors: Actors, on_stderr: Callable[[str], None]
+    workspace: Workspace, site: Site, actors: Actors, pacer: Pacer, on_stderr: Callable[[str], None]
 ) -> ClaudeAgentOptions:
     trial = workspace.trial
     options = ClaudeAgentOptions(
@@ -38,7 +42,7 @@ def options_for(
         strict_mcp_config=True,
         tools=list(trial.tools),
         permission_mode="dontAsk",
-        allowed_tools=_allowed(trial),
+        allowed_tools=allowed_rules(trial),
         settings=json.dumps(_settings(workspace, site)),
         env=_environment(workspace),
         extra_args={"no-session-persistence": None},
@@ -46,10 +50,11 @@ def options_for(
         verbatim_prompts=not trial.slash_command,
         # Text in a stream that breaks is seen nowhere else, and it may hold a leak.
         include_partial_messages=True,
+        forward_subagent_text=True,
         mcp_servers=actors.servers(),
         plugins=[{"type": "local", "path": str(workspace.folder / name)} for name in trial.folders_in("plugins")],
         add_dirs=list(_readable(workspace)),
-        hooks={"PreToolUse": actors.hooks()} if actors.hooks() else None,
+        hooks=pacer.hooks() | ({"PreToolUse": actors.hooks()} if actors.hooks() else {}),
         max_buffer_size=256 << 20,
         stderr=on_stderr,
     )
@@ -77,7 +82,7 @@ def _readable(workspace: Workspace) -> list[str]:
     ]
 
 
-def _allowed(trial: Trial) -> list[str]:
+def allowed_rules(trial: Trial) -> list[str]:
     """Never a bare Read or Write, which would open the whole disk. The workspace is readable without a rule."""
     narrowed = {grant.partition("(")[0] for grant in trial.grants}
     rules = [tool for tool in trial.tools if tool in GRANTED_TOOLS + HARMLESS_TOOLS and tool not in narrowed]
@@ -98,6 +103,8 @@ def _settings(workspace: Workspace, site: Site) -> dict[str, Any]:
         # Without Bash, a !`command` in a skill would make the whole skill fail to load.
         "disableSkillShellExecution": "Bash" not in trial.tools,
     }
+    if site.listing_fraction:
+        settings[LISTING_SETTING] = site.listing_fraction
     if trial.style:
         settings["outputStyle"] = trial.style
     if "Bash" in trial.tools and trial.sandbox:
@@ -121,9 +128,12 @@ def _settings(workspace: Workspace, site: Site) -> dict[str, Any]:
 def _environment(workspace: Workspace) -> dict[str, str]:
     private = dict.fromkeys(("TMPDIR", "TEMP", "TMP", "CLAUDE_CODE_TMPDIR"), str(workspace.tmp))
     identity = GIT_IDENTITY if "Bash" in workspace.trial.tools else {}
+    # Claude Code offers either TodoWrite or its successors, and the latter unless it is told otherwise.
+    wants_todo = "TodoWrite" in workspace.trial.tools and "TaskCreate" not in workspace.trial.tools
     return (
         workspace.trial.env
         | _ENVIRONMENT
+        | ({"CLAUDE_CODE_ENABLE_TASKS": "0"} if wants_todo else {})
         | NO_GIT_CONFIG
         | identity
         | private

@@ -1,17 +1,20 @@
 """Follows the SDK's messages, and decides whose doing the ending was."""
 
+import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from claude_agent_sdk import (
     AssistantMessage,
     Message,
+    RateLimitEvent,
     ResultMessage,
     StreamEvent,
     SystemMessage,
     TextBlock,
+    ThinkingBlock,
     ToolResultBlock,
     ToolUseBlock,
     UserMessage,
@@ -20,71 +23,80 @@ from claude_agent_sdk._internal.message_parser import parse_message
 
 from skill_eval.model.pricing import usage_of
 from skill_eval.model.record import compact
-from skill_eval.model.trial import THROTTLED, Said, Status, ToolCall, Transcript, Trial, Usage
+from skill_eval.model.trial import Said, Status, ToolCall, Transcript, Trial, Usage
 from skill_eval.running.access import NO_CREDENTIALS_FIX
+from skill_eval.running.failures import ApiError, Failure, failure_of
 from skill_eval.running.inspection import problems_at_init
+from skill_eval.running.policy import Policy
 
-Signal = Callable[[str, float], None]
-"""Tells the scheduler ("spent", dollars so far) before a further request, ("throttled", 0) or ("answered", 0)."""
+Signal = Callable[[str, Any], None]
+"""Tells the scheduler what a trial is doing. executor.Listener lists the events."""
 
 _NO_SANDBOX = "Sandbox is required but failed to initialize"
 """It starts with the first command, so the check before the prompt cannot see this."""
-
-_FATAL = {
-    "authentication_failed": f"Claude Code has no credentials that work. {NO_CREDENTIALS_FIX}",
-    "billing_error": "The account has no credit. Add some, then run again with --reuse.",
-    "model_not_found": "The model is unknown or not open to this account. Check --model and --judge-model.",
-}
 
 
 @dataclass
 class Recorder:
     trial: Trial
     signal: Signal
+    redact: Callable[[str], str]
+    policy: Policy = field(default_factory=Policy)
     steps: list[Said | ToolCall] = field(default_factory=list)
     replies: list[str] = field(default_factory=list)
-    ending: tuple[Status, str, bool] | None = None
-    """Status, reason and whether to retry. Set once the trial cannot go on."""
+    ending: Failure | None = None
+    """Set once the trial cannot go on."""
+    waited_s: float = 0
+    """Between attempts at a request. That is the API's time, not the agent's."""
     offered: bool | None = None
     heard_at: float = field(default_factory=time.monotonic)
     _trace: list[str] = field(default_factory=list)
     _last_message: str = ""
     _result: ResultMessage | None = None
     _api_error: str | None = None
+    _retry_delay_s: float = 0
+    _resets_at: float | None = None
+    _unauthorized: int = 0
     _pieces: list[str] = field(default_factory=list)
     _streaming: list[str] = field(default_factory=list)
     _calls: dict[str, int] = field(default_factory=dict)
     _models: dict[str, None] = field(default_factory=dict)
+    _served_by: dict[str, None] = field(default_factory=dict)
     _tokens: dict[str, Any] = field(default_factory=dict)
     _estimate: Usage = field(default_factory=Usage)
     _message_id: str | None = None
 
     def end(self, status: Status, reason: str = "", retry: bool = False) -> None:
-        self.ending = self.ending or (status, reason, retry)
+        self.ending = self.ending or Failure(status, self.redact(reason), retry)
+
+    @property
+    def steps_so_far(self) -> list[Said | ToolCall]:
+        """With the words of a block that is still arriving."""
+        return [*self.steps, *([Said(text=text)] if (text := "".join(self._streaming)) else [])]
 
     def take(self, data: dict[str, Any]) -> Message | None:
         """`data` is one line of Claude Code's output."""
         self.heard_at = time.monotonic()
         # Events about streaming and progress are left out, as they are when nobody asks for them.
         if data.get("type") in ("assistant", "user", "result") or data.get("subtype") == "init":
-            self._trace.append(compact(data))
+            is_error = data.get("error") or data.get("is_error")
+            self._trace.append(self.redact(compact(data)) if is_error else compact(data))
         match message := parse_message(data):
             case StreamEvent():
                 self._stream(message.event)
             case AssistantMessage():
-                self._assistant(message)
+                self._assistant(message, data)
             case UserMessage(content=list(blocks)):
                 for block in blocks:
                     if isinstance(block, ToolResultBlock) and block.tool_use_id in self._calls:
-                        index = self._calls[block.tool_use_id]
-                        self.steps[index] = self.steps[index].replace(output=_text(block), failed=bool(block.is_error))
-                        if block.is_error and _text(block).startswith(_NO_SANDBOX):
-                            self.end("outage", _text(block).partition(". ")[0] + ".", retry=True)
+                        self._tool_result(block, data)
+            case RateLimitEvent(rate_limit_info=limit):
+                self._resets_at = limit.resets_at if limit.status == "rejected" else None
             case SystemMessage():
                 self._system(message)
             case ResultMessage():
                 self._result = message
-                self._close_prompt(message)
+                self._close_prompt(message, data)
         return message
 
     def _stream(self, event: dict[str, Any]) -> None:
@@ -93,14 +105,14 @@ class Recorder:
                 self._keep_broken_text()
                 self._tokens = dict(event["message"].get("usage") or {})
             case "content_block_delta":
-                self._streaming.append(event["delta"].get("text", ""))
+                self._streaming.append(event["delta"].get("text") or event["delta"].get("thinking") or "")
             case "message_delta":
                 self._estimate += usage_of(self.trial.model, self._tokens | (event.get("usage") or {}))
                 self._tokens = {}
-                if event["delta"].get("stop_reason") == "tool_use":
-                    self.signal("spent", self._estimate.cost_usd)
-                elif event["delta"].get("stop_reason") == "max_tokens" and self.trial.system == "bare":
+                if event["delta"].get("stop_reason") == "max_tokens" and self.trial.system == "bare":
                     self._cut_short()
+                elif event["delta"].get("stop_reason") in ("max_tokens", "model_context_window_exceeded"):
+                    self.signal("spent", self._estimate.cost_usd)  # Claude Code resumes it, and no hook comes first
 
     def _cut_short(self) -> None:
         """Claude Code would have a rambling local model resume three times. Its last reply stands as it is."""
@@ -117,19 +129,25 @@ class Recorder:
             self._estimate += usage_of(self.trial.model, self._tokens)
         self._streaming, self._tokens = [], {}
 
-    def _assistant(self, message: AssistantMessage) -> None:
+    def _assistant(self, message: AssistantMessage, data: dict[str, Any]) -> None:
+        main = message.parent_tool_use_id is None
         if message.error or message.model == "<synthetic>":
             # Claude Code's own words about a failure are not the agent's.
-            self._api_error = message.error
+            self._api_error = message.error if main else self._api_error
             return
-        self._models[message.model] = None
-        main = message.parent_tool_use_id is None
-        for block in message.content:
-            if isinstance(block, TextBlock):
-                if (streamed := "".join(self._streaming)) not in block.text:
-                    self.steps.append(Said(text=streamed))
-                self._streaming = []
-                self.steps.append(Said(text=block.text))
+        self._models[message.model], self._unauthorized, self._retry_delay_s = None, 0, 0
+        if main:
+            self._served_by[message.model] = None
+        for index, block in enumerate(message.content):
+            if isinstance(block, ThinkingBlock):
+                # Speech between tool calls comes as thinking, and Claude Code shows it. Real thinking stays hidden.
+                shown = data.get("thinking_display") == "updates" or index in data.get("narration_block_indexes", ())
+                if shown and block.thinking:
+                    self._say(block.thinking, main)
+                elif main and block.thinking:
+                    self._streaming = []
+            elif isinstance(block, TextBlock):
+                self._say(block.text, main)
                 if main:
                     # The result holds only the last piece of a reply that was resumed in a new message.
                     self._pieces.append(("\n\n" if message.message_id == self._message_id else "") + block.text)
@@ -140,22 +158,63 @@ class Recorder:
                 if main:
                     self._pieces, self._message_id = [], None
 
+    def _say(self, text: str, main: bool) -> None:
+        if main:
+            if (streamed := "".join(self._streaming)) not in text:
+                self.steps.append(Said(text=streamed))
+            self._streaming = []
+        self.steps.append(Said(text=text))
+
+    def _tool_result(self, block: ToolResultBlock, data: dict[str, Any]) -> None:
+        index, text = self._calls[block.tool_use_id], _text(block)
+        call = self.steps[index]
+        assert isinstance(call, ToolCall)
+        details: dict[str, Any] = next(
+            (d for d in data.get("tool_result_meta", ()) if d["id"] == block.tool_use_id), {}
+        )
+        remedy = details.get("remedy") or {}
+        if remedy.get("kind") == "api_error":
+            text = self.redact(text)
+            self._subagent_failed(remedy)
+        elif block.is_error and text.startswith(_NO_SANDBOX):
+            self.end("outage", text.partition(". ")[0] + ".", retry=True)
+        elif problem := self.policy.problem_with_call(call.name, details.get("refused_by")):
+            self.end("managed", problem)
+        self.steps[index] = call.replace(output=text, failed=bool(block.is_error))
+
+    def _subagent_failed(self, remedy: dict[str, Any]) -> None:
+        """The main agent would go on without the subagent's work, and be scored as if that were its own doing."""
+        status = re.search(r"HTTP (\d{3})", remedy.get("details", ""))
+        failure = self._failure(ApiError(int(status[1]) if status else None, remedy.get("message", "")))
+        if failure.status != "too_large":
+            self.ending = self.ending or failure
+
     def _system(self, message: SystemMessage) -> None:
         if message.subtype == "init" and (problems := list(problems_at_init(self.trial, message.data))):
             self.end("contaminated", "; ".join(problems))
         elif message.data.get("tag") == "settings_not_in_effect":
             self.end("contaminated", "Claude Code discarded the settings that fence the trial")
         elif message.subtype == "api_retry":
-            if message.data.get("error_status") == 401:
-                self.end("fatal", _FATAL["authentication_failed"])
+            self._retry_delay_s = message.data.get("retry_delay_ms", 0) / 1000
+            self.waited_s += self._retry_delay_s
+            self.heard_at += self._retry_delay_s
+            self._unauthorized += message.data.get("error_status") == 401
+            if self._unauthorized == 2:
+                self.ending = self.ending or self._failure(ApiError(401, "HTTP 401."))
             self.signal("throttled", 0)
 
-    def _close_prompt(self, result: ResultMessage) -> None:
-        detail = (result.result or "; ".join(result.errors or []) or result.subtype)[:500]
+    def _failure(self, error: ApiError) -> Failure:
+        error = replace(error, message=self.redact(error.message), resets_at=self._resets_at)
+        return failure_of(error, self.trial.model, "--judge-model" if self.trial.answer_schema else "--model")
+
+    def _close_prompt(self, result: ResultMessage, data: dict[str, Any]) -> None:
+        detail = result.result or "; ".join(result.errors or []) or result.subtype
         if result.terminal_reason == "hook_stopped":
             self.end("ok")
         elif result.stop_reason == "refusal":
             self.end("refused", "The model refused.")
+        elif result.stop_reason == "schema_enforcement_failed":
+            self.end("outage", "The API cut a reply that did not fit its schema.", retry=True)
         elif self._api_error == "max_output_tokens" and result.is_error:
             self.end("output_limit", "The reply ran past the output limit.")
         elif result.terminal_reason == "prompt_too_long":
@@ -164,10 +223,12 @@ class Recorder:
             self.end("max_turns", f"The agent used all {self.trial.max_turns} turns without answering.")
         elif result.subtype == "error_max_structured_output_retries":
             self.end("ok")
-        elif result.is_error and self._api_error in _FATAL:
-            self.end("fatal", f"{_FATAL[self._api_error or '']} (Claude Code said: {detail})")
+        elif result.is_error and self._api_error == "authentication_failed" and not result.api_error_status:
+            self.end("fatal", f"Claude Code has no credentials that work. {NO_CREDENTIALS_FIX} It said: {detail[:400]}")
         elif result.is_error:
-            self.end("outage", detail, retry=result.api_error_status not in (400, 413, 422))
+            kind, code = data.get("api_error_type") or "", data.get("api_error_code") or ""
+            wait_s = self._retry_delay_s * (result.api_error_status == 429)
+            self.ending = self.ending or self._failure(ApiError(result.api_error_status, detail, kind, code, wait_s))
         elif result.num_turns == 0:
             self.end("bad_prompt", "Claude Code handled the prompt itself and never asked the model.")
         elif self.ending is None:
@@ -176,12 +237,13 @@ class Recorder:
 
     def transcript(self) -> Transcript:
         self._keep_broken_text()
-        status, error, retry = self.ending or ("ok", "", False)
+        ending = self.ending or Failure("ok", "")
         return Transcript(
-            status=status,
-            error=error,
-            retry=retry,
-            throttled=retry and self._result is not None and self._result.api_error_status in THROTTLED,
+            status=ending.status,
+            error=ending.reason,
+            retry=ending.retry,
+            throttled=ending.throttled,
+            wait_s=ending.wait_s,
             steps=tuple(self.steps),
             replies=tuple(self.replies),
             last_message=self._last_message,
@@ -189,12 +251,18 @@ class Recorder:
             structured=self._result.structured_output if self._result else None,
             offered=self.offered,
             models=tuple(self._models),
+            served_by=tuple(self._served_by),
             usage=self._usage(),
         )
 
+    @property
+    def has_total(self) -> bool:
+        """Whether Claude Code lived to report the cost of everything that it did."""
+        return self._result is not None and (self._result.total_cost_usd or 0) * 1.5 >= self._estimate.cost_usd
+
     def _usage(self) -> Usage:
         """Claude Code's own totals cover subagents, but a trial that was killed has only our running count."""
-        if self._result is None or (self._result.total_cost_usd or 0) * 1.5 < self._estimate.cost_usd:
+        if self._result is None or not self.has_total:
             return self._estimate
         models = list((self._result.model_usage or {}).values())
         cached = sum(model["cacheReadInputTokens"] for model in models)

@@ -64,7 +64,7 @@ def run_trial(run: str, number: int, payload: str, client_release: str) -> dict[
         return task is not None and task.state != "cancelled"
 
     key = worker.get_current_task()
-    attending = _attend(run, number, Trial.model_validate_json(payload), worker.log_event, is_wanted)
+    attending = _attend(run, number, Trial.model_validate_json(payload), worker.address, worker.log_event, is_wanted)
     return {
         "worker": worker.address,
         **asyncio.run_coroutine_threadsafe(attending, worker.io_loop.asyncio_loop).result(),
@@ -72,7 +72,12 @@ def run_trial(run: str, number: int, payload: str, client_release: str) -> dict[
 
 
 async def _attend(
-    run: str, number: int, trial: Trial, tell: Callable[[str, object], None], is_wanted: Callable[[], bool]
+    run: str,
+    number: int,
+    trial: Trial,
+    address: str,
+    tell: Callable[[str, object], None],
+    is_wanted: Callable[[], bool],
 ) -> dict[str, Any]:
     guest, attempt = _guest(run), uuid.uuid4().hex
     if missing := guest.executor.lacks(trial.blobs):
@@ -80,9 +85,10 @@ async def _attend(
     if number in guest.stopped:
         return {"transcript": NOT_RUN.replace(status="stopped").model_dump_json()}
 
-    def listen(event: str, value: float) -> bool:
-        tell(run, (number, attempt, event, value))
-        return number not in guest.stopped
+    def listen(event: str, value: Any) -> bool | None:
+        """The client keeps the budget, so a paused trial waits for its word."""
+        tell(run, (number, attempt, address, event, value))
+        return False if number in guest.stopped else None
 
     guest.trials[number] = listen
     try:
@@ -105,6 +111,12 @@ async def stop(run: str, numbers: list[int]) -> None:
     guest.stopped.update(numbers)
     for number in guest.trials.keys() & numbers:
         guest.executor.stop(guest.trials[number])
+
+
+async def resume(run: str, number: int) -> None:
+    guest = _guest(run)
+    if listener := guest.trials.get(number):
+        guest.executor.resume(listener)
 
 
 async def finish(run: str) -> None:

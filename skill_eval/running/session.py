@@ -1,7 +1,6 @@
 """Runs one trial through the Agent SDK."""
 
 import asyncio
-import json
 import os
 import time
 import uuid
@@ -12,17 +11,23 @@ from typing import Any
 
 from claude_agent_sdk import ClaudeSDKClient, ResultMessage
 
-from skill_eval.model.trial import WORKSPACE, Transcript, Trial
+from skill_eval.model.trial import Transcript, Trial
+from skill_eval.running.access import Access
 from skill_eval.running.actors import Actors
 from skill_eval.running.copies import Copies
-from skill_eval.running.inspection import is_offered, problems_at_start
-from skill_eval.running.options import options_for
+from skill_eval.running.full_disk import why_disk_failed
+from skill_eval.running.glimpses import Glimpses
+from skill_eval.running.inspection import is_offered, problems_at_start, why_unlisted
+from skill_eval.running.options import allowed_rules, options_for
+from skill_eval.running.pacing import Pacer
+from skill_eval.running.policy import Policy
 from skill_eval.running.processes import kill_marked, kill_tree
 from skill_eval.running.recorder import Recorder, Signal
 from skill_eval.running.site import Site
 from skill_eval.running.workspace import Workspace
 
 INTERRUPT_GRACE_S = 3
+GLIMPSE_EVERY_S = 0.25
 
 
 # Processes that all start at once also all wait for the API at once, with the cores idle.
@@ -32,10 +37,13 @@ _starting = asyncio.Semaphore(2 * (os.cpu_count() or 1))
 class Session:
     def __init__(self, trial: Trial, site: Site, binary: Path | None, copies: Copies, signal: Signal) -> None:
         self._trial, self._site, self._binary, self._copies, self._signal = trial, site, binary, copies, signal
-        self._recorder = Recorder(trial, signal)
+        self._recorder = Recorder(
+            trial, signal, Access({name: os.environ[name] for name in site.secret_variables}).redact
+        )
         self._halt, self._turn = asyncio.Event(), asyncio.Event()
         self._actors = Actors(trial, self._recorder.end)
         self._waited_s = 0.0
+        self._notes: tuple[str, ...] = ()
         self._checkpoints: list[dict[str, bytes | None]] = []
         self._stderr: deque[str] = deque(maxlen=5)
 
@@ -50,18 +58,26 @@ class Session:
     async def run(self) -> Transcript:
         started = time.monotonic()
         workspace = await asyncio.to_thread(Workspace.build, self._trial, self._site, self._copies)
+        self._glimpses = Glimpses(workspace, self._signal)
+        self._pacer = Pacer(lambda committed_usd: self._pause(committed_usd, workspace))
         try:
             await self._attend(workspace)
+            full = why_disk_failed(workspace.path, self._recorder.steps)
             if "Bash" in self._trial.tools:
                 await asyncio.to_thread(kill_marked, workspace.folder)
             changes, oversized = await asyncio.to_thread(workspace.changes)
             executable = workspace.executable(changes)
         finally:
             await asyncio.to_thread(workspace.remove)
-        transcript = _without_host_paths(
-            self._recorder.transcript().replace(mock_calls=self._actors.mock_calls), workspace
+        transcript = workspace.without_host_paths(
+            self._recorder.transcript().replace(mock_calls=self._actors.mock_calls, notes=self._notes)
         )
-        usage = transcript.usage.replace(duration_s=round(time.monotonic() - started - self._waited_s, 3))
+        if full:
+            transcript = transcript.replace(status="fatal", error=full, retry=False)
+        elapsed_s = time.monotonic() - started - self._waited_s - self._recorder.waited_s
+        # A killed trial reports no total, and its stream says nothing of what subagents cost.
+        cost_usd = max(transcript.usage.cost_usd, self._pacer.spent_usd * (not self._recorder.has_total))
+        usage = transcript.usage.replace(duration_s=round(max(0, elapsed_s), 3), cost_usd=cost_usd)
         return transcript.replace(
             id=uuid.uuid4().hex,
             changes=changes,
@@ -73,12 +89,13 @@ class Session:
         )
 
     async def _attend(self, workspace: Workspace) -> None:
-        options = options_for(workspace, self._site, self._actors, self._stderr.append)
+        options = options_for(workspace, self._site, self._actors, self._pacer, self._stderr.append)
         options.cli_path = self._binary
         try:
             async with AsyncExitStack() as stack:
                 async with _starting:
                     client = await stack.enter_async_context(ClaudeSDKClient(options))
+                    self._pacer.channel = client._query
                     server = await client.get_server_info() or {}
                     await self._inspect(client, server, workspace)
                 waiting = time.monotonic()
@@ -87,7 +104,7 @@ class Session:
                 if self._recorder.ending is None:
                     await self._supervise(client, server["pid"], workspace)
         except Exception as error:  # the SDK reports a dead or garbled child with several types, some of them bare
-            detail = " ".join([str(error).partition("\n")[0], *self._stderr])[:500]
+            detail = self._recorder.redact(" ".join([str(error).partition("\n")[0], *self._stderr]))[:500]
             self._recorder.end("outage", f"Claude Code ended unexpectedly: {detail}", retry=True)
 
     async def _inspect(self, client: ClaudeSDKClient, server: dict[str, Any], workspace: Workspace) -> None:
@@ -96,17 +113,43 @@ class Session:
         context = await channel._send_control_request({"subtype": "get_context_usage", "detail": "summary"})
         if problems := list(problems_at_start(self._trial, workspace.path, server, context)):
             self._recorder.end("contaminated", "; ".join(problems))
+        policy = self._recorder.policy = Policy.of(await channel._send_control_request({"subtype": "get_settings"}))
+        if problems := list(policy.problems(self._trial, allowed_rules(self._trial))):
+            self._recorder.end("managed", "; ".join(problems))
+        self._notes = tuple(policy.notes(context))
         if self._trial.skills:
             self._recorder.offered = is_offered(self._trial, workspace.path, context)
             if self._trial.stop_when_fired and not self._recorder.offered:
                 self._recorder.end("bad_prompt", "The skill is not offered to the model.")
+            elif not self._trial.slash_command and (why := why_unlisted(self._trial, workspace.path, context)):
+                self._recorder.end("unlisted", why)
+
+    async def _pause(self, committed_usd: float, workspace: Workspace) -> None:
+        """Comes before every request but the first. If the trial has to stop, only the interrupt ends the wait."""
+        await self._glimpses.send_with_files(self._recorder.steps_so_far)
+        if full := why_disk_failed(workspace.path, self._recorder.steps):
+            self._recorder.end("fatal", full)
+        await self._ask(committed_usd)
+        if self._recorder.ending:
+            self._halt.set()
+            await asyncio.Future()
+
+    async def _ask(self, committed_usd: float) -> None:
+        """The scheduler answers with `go` or `stop`."""
+        if self._recorder.ending is None:
+            self._turn.clear()
+            self._signal("paused", committed_usd if self._site.priced else 0)
+            await self._turn.wait()
 
     async def _supervise(self, client: ClaudeSDKClient, pid: int, workspace: Workspace) -> None:
         """Claude Code's own time limit does not cover a stream that stalls, so the deadline is kept here."""
         talk = asyncio.create_task(self._talk(client, workspace))
         halt = asyncio.create_task(self._halt.wait())
         limit_s = self._trial.timeout_s
-        await asyncio.wait([talk, halt], timeout=limit_s, return_when=asyncio.FIRST_COMPLETED)
+        deadline = time.monotonic() + limit_s
+        while not (talk.done() or halt.done()) and time.monotonic() < deadline + self._recorder.waited_s:
+            await asyncio.wait([talk, halt], timeout=GLIMPSE_EVERY_S, return_when=asyncio.FIRST_COMPLETED)
+            self._glimpses.send(self._recorder.steps_so_far)
         halt.cancel()
         if not talk.done():
             stalled = time.monotonic() - self._recorder.heard_at > limit_s / 2
@@ -130,6 +173,10 @@ class Session:
         for number, prompt in enumerate(self._trial.prompts):
             if number:
                 self._checkpoints.append((await asyncio.to_thread(workspace.changes))[0])
+                await self._pacer.count()
+                await self._ask(self._pacer.spent_usd)
+                if self._recorder.ending:
+                    return
             await client.query(prompt)
             message = None
             async for data in channel.receive_messages():
@@ -141,11 +188,3 @@ class Session:
                 self._recorder.end("outage", "Claude Code ended without a result.", retry=True)
             if self._recorder.ending:
                 return
-
-
-def _without_host_paths(transcript: Transcript, workspace: Workspace) -> Transcript:
-    text = json.dumps(transcript.model_dump(), ensure_ascii=False)
-    for path, name in ((workspace.path, WORKSPACE), (workspace.folder, ""), (workspace.tmp, "/tmp")):
-        text = text.replace(json.dumps(str(path), ensure_ascii=False)[1:-1], name)
-    # A model can emit half of a surrogate pair, which no file or terminal accepts.
-    return Transcript.model_validate(json.loads(text.encode(errors="replace")))

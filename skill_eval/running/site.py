@@ -15,6 +15,7 @@ class Site(Record):
     """Folders that Bash may not read."""
     secret_variables: tuple[str, ...]
     helpers: dict[str, str]
+    listing_fraction: float | None
     priced: bool
 
     @property

@@ -1,5 +1,6 @@
 """A trial's own folder: built from the trial, then compared with how it began."""
 
+import json
 import os
 import stat
 import tempfile
@@ -7,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from skill_eval.model.files import Blob, Tree
-from skill_eval.model.record import digest
-from skill_eval.model.trial import Trial
+from skill_eval.model.record import Record, digest
+from skill_eval.model.trial import WORKSPACE, Trial
 from skill_eval.running.copies import Copies
 from skill_eval.running.site import Site
 from skill_eval.system.disk import remove_tree, write_tree
@@ -29,6 +30,7 @@ GIT_IDENTITY = {
     for field, value in (("NAME", "dev"), ("EMAIL", "dev@example.com"), ("DATE", "2026-01-01T00:00:00Z"))
 }
 Stamp = tuple[int, int, int, int]
+R = TypeVar("R", bound=Record)
 
 
 @dataclass
@@ -76,12 +78,20 @@ class Workspace:
         remove_tree(self.folder)
         remove_tree(self.tmp)
 
-    def changes(self) -> tuple[dict[str, bytes | None], tuple[str, ...]]:
+    def without_host_paths(self, record: R) -> R:
+        """The record must hold no bytes."""
+        text = json.dumps(record.model_dump(), ensure_ascii=False)
+        for path, name in ((self.path, WORKSPACE), (self.folder, ""), (self.tmp, "/tmp")):
+            text = text.replace(json.dumps(str(path), ensure_ascii=False)[1:-1], name)
+        # A model can emit half of a surrogate pair, which no file or terminal accepts.
+        return record.model_validate(json.loads(text.encode(errors="replace")))
+
+    def changes(self, room: int = MAX_KEPT_BYTES) -> tuple[dict[str, bytes | None], tuple[str, ...]]:
         """New content by path, with None for a deletion; and the changed paths that could not be kept."""
         planted = self.trial.context | self.trial.files
         after = dict(self._stamps(self.path))
         changes: dict[str, bytes | None] = {name: None for name in self.before if name not in after}
-        oversized, room = [], MAX_KEPT_BYTES
+        oversized = []
         touched = [name for name, stamp in after.items() if stamp != self.before.get(name)]
         for name in sorted(touched, key=lambda name: after[name][0]):
             content = self._content(name) if after[name][0] <= room else None

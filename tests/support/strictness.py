@@ -17,7 +17,16 @@ _VERSIONS = {
     "mythos": ("5", "5-1", "5-2"),
 }
 MODELS = frozenset(f"claude-{family}-{version}" for family, versions in _VERSIONS.items() for version in versions)
-BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "maxItems"}
+BOUNDS = {
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "maxItems",
+}
 MAX_MARKERS, MAX_OPTIONAL, MAX_UNIONS = 4, 24, 16
 
 
