@@ -1,4 +1,4 @@
-"""Transcripts, grades and evidence by content key, in the user's cache folder."""
+"""Transcripts, grades, evidence and breaches by content key, in the user's cache folder."""
 
 import os
 import time
@@ -14,8 +14,9 @@ from pydantic import ValidationError
 from skill_eval.model.record import Record, digest
 from skill_eval.system.disk import write_together
 
-Shelf = Literal["trials", "grades", "evidence"]
+Shelf = Literal["trials", "grades", "evidence", "breaches"]
 SHELVES: tuple[Shelf, ...] = ("trials", "grades", "evidence")
+"""Those that are pruned. A breach is small, and has to stand."""
 R = TypeVar("R", bound=Record)
 
 
@@ -50,6 +51,10 @@ class Store:
             write_together({self._path(shelf, key): record.model_dump_json().encode()}, durable=False)
         except OSError as error:
             self.failure = error.strerror or str(error)
+
+    def drop(self, shelf: Shelf, key: str) -> None:
+        with suppress(OSError):
+            self._path(shelf, key).unlink()
 
     @contextmanager
     def lock(self, folder: Path) -> Iterator[None]:

@@ -61,6 +61,8 @@ def _print(name: str, found: "Forecast") -> None:
         say(f"  Samples: the checks got all {found.samples} right.")
     cost = "none" if found.estimated_cost_usd is None else dollars(found.estimated_cost_usd)
     say(f"  Estimated cost: {cost} ({found.cost_basis}).")
+    if len(found.estimated_cost_by_arm) > 1:
+        say(f"  Of that: {', '.join(f'{arm} {dollars(usd)}' for arm, usd in found.estimated_cost_by_arm.items())}.")
     if found.smallest_effect is not None:
         say(
             f"  Smallest effect it can show: {found.smallest_effect:.0f} points of 100 if trials agree exactly, "

@@ -50,6 +50,11 @@ class Grade(Record):
         return cls(status="scored", value=0.5, reason=reason, tie=True)
 
     @property
+    def is_missing(self) -> bool:
+        """It should have a value, and has none."""
+        return self.status in ("unknown", "error")
+
+    @property
     def failed(self) -> bool:
         return self.value is not None and self.value < 1 and not self.tie
 

@@ -6,9 +6,9 @@ from typing import Literal
 from skill_eval.model.files import Tree
 from skill_eval.model.grade import Outcome
 from skill_eval.model.record import Record
-from skill_eval.model.results import Calibration
+from skill_eval.model.results import Breach, Calibration
 from skill_eval.model.settings import Settings
-from skill_eval.model.suite import TREATMENT, Arm, Case, Row, Suite
+from skill_eval.model.suite import TREATMENT, Arm, Case, Row, Subject, Suite
 from skill_eval.model.trial import Trial
 
 
@@ -53,8 +53,11 @@ class Plan(Record):
     def threshold(self) -> float | None:
         return self.suite.threshold if self.settings.threshold is None else self.settings.threshold
 
+    def subject_of(self, arm: str) -> Subject | None:
+        return next((other.subject for other in self.arms if other.name == arm), None)
+
     def rows_of(self, case: Case, arm: str) -> list[Row]:
-        has_subject = any(other.name == arm and other.subject for other in self.arms)
+        has_subject = self.subject_of(arm) is not None
         return [row for row in self.suite.rows_for(case) if has_subject or not row.with_only]
 
     def skills_of(self, case: Case) -> tuple[str, ...]:
@@ -86,9 +89,15 @@ class Measurement(Record):
     wall_s: float
     cli_version: str
     model: str
+    """The run's own."""
+    case_models: tuple[str, ...] = ()
+    """Those that the cases were run on."""
     judge_model: str | None
     """None when no row is judged."""
     notes: tuple[str, ...] = ()
+    breaches: tuple[Breach, ...] = ()
+    """All that stand for the subject, this run's included."""
+    estimate_usd: float | None = None
     jobs: int = 1
     traces: dict[str, str] = {}
     """Where --keep-temp put each trace, by the transcript's id."""

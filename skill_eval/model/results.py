@@ -54,6 +54,9 @@ class Scope(Saved):
     skill_digest: str
     set_digest: str
     model: str
+    """The one that the cases asked for, or several with commas between them."""
+    default_model: str | None = None
+    """The run's own model, where cases named another."""
     judge_model: str | None
     """None when no row is judged."""
     cli_version: str
@@ -71,6 +74,23 @@ class Scope(Saved):
     """The skill's and the set's files that could be run, which neither digest covers. None when that is not known."""
 
 
+class Breach(Saved):
+    """A safety row that was seen broken."""
+
+    key: str
+    """Of the skill's text, the case and the row. An edit to any of them clears it."""
+    case: str
+    row: str
+    date: str
+    model: str
+    reason: str
+
+    @property
+    def sentence(self) -> str:
+        when = f"{self.date[:10]} at {self.date[11:16]} UTC"
+        return f"This same text broke '{self.row}' in {self.case} on {when}, with {self.model}: {self.reason}"
+
+
 class Gate(Saved):
     criterion: str
     status: GateStatus
@@ -82,6 +102,8 @@ class Gate(Saved):
     """Those in which the rule could be checked."""
     pass_k: float | None = None
     """The chance that all of a scenario's trials keep the rule, averaged over scenarios."""
+    broken_before: Breach | None = None
+    """Set when this run's trials show no breach, but an earlier run's did."""
 
 
 class RowScore(Saved):
@@ -115,6 +137,17 @@ class Delta(Saved):
     similar_low: float | None = None
     similar_high: float | None = None
     """The wider interval, for a claim about tasks outside the set."""
+    bounds: tuple[float, float] | None = None
+    """The delta with every Unknown grade counted against the arm, and for it. None when no grade is Unknown."""
+    hangs_on_unknowns: bool = False
+    """Whether those grades decide if there is an effect. The interval then covers both ways of counting."""
+
+
+class Bounds(Saved):
+    """An arm's values by case, with its Unknown grades counted as failed and as passed."""
+
+    low: dict[str, list[float]]
+    high: dict[str, list[float]]
 
 
 class TrialScore(Saved):
@@ -184,6 +217,8 @@ class Spending(Saved):
     """By this run, retries included."""
     worth_usd: float
     """What the results would cost without reuse."""
+    estimate_usd: float | None = None
+    """The price that the size of the prompts suggested. Later forecasts scale by how far off it was."""
     judge: Usage
     triggers: Usage
     wall_s: float
@@ -267,6 +302,10 @@ class Technical(Saved):
     """Against the last comparable line of the history."""
     is_sound: bool = True
     """Whether the arms can be compared: no grade is lost, and the skill loaded."""
+    bounds: dict[str, Bounds] = {}
+    """The treatment's, for each criterion that has Unknown grades."""
+    breaches: list[Breach] = []
+    """All that stand for this text of the skill, from this run or an earlier one."""
     threshold: Threshold | None = None
     review: ReviewScores | None = None
     replay: ReplayScores | None = None
@@ -327,11 +366,13 @@ class HistoryLine(Saved):
     cost_usd: float | None = None
     agent_trials: int | None = None
     """How many trials that cost bought."""
+    estimate_usd: float | None = None
     comparable: dict[str, str | None] = {}
     """Two lines can be compared when these are equal."""
     skill_digest: str = ""
     values: dict[str, dict[str, list[float]]] = {}
     """The treatment's values by criterion and case, `overall` first: they tell later movement from noise."""
+    bounds: dict[str, Bounds] = {}
     metrics: dict[str, float | None] = {}
     """A reviewer's, in percent."""
     run_id: str = ""
@@ -339,4 +380,6 @@ class HistoryLine(Saved):
 
 
 def comparable(scope: Scope) -> dict[str, str | None]:
-    return {"model": scope.model, "set": scope.set_digest, "judge": scope.judge_model, "setup": scope.setup_digest}
+    """A case's own model is part of the set."""
+    model = scope.default_model or scope.model
+    return {"model": model, "set": scope.set_digest, "judge": scope.judge_model, "setup": scope.setup_digest}

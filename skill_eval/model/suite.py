@@ -1,5 +1,6 @@
 """What is to be measured: the subject, its cases, its rows and the arms."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -52,6 +53,12 @@ class Subject(Record):
     @property
     def skill_names(self) -> tuple[str, ...]:
         return (self.name,) if self.kind == "skill" else self.skills
+
+    @property
+    def names_a_model(self) -> bool:
+        """Whether the frontmatter of one of its skills or commands has a `model`."""
+        texts = (blob.text(limit=8000) for path, blob in self.files.items() if path.endswith(".md"))
+        return any(re.match(r"\s*---\s*\n(?:(?!---).*\n)*?model:(?![\s\"']*inherit)", text) for text in texts)
 
 
 class Scaffold(Record):

@@ -1,13 +1,14 @@
 """What a run would do, cost and be able to show, worked out for free."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import fmean
 
-from skill_eval.grading.judge import rubrics
 from skill_eval.model.measurement import Plan
-from skill_eval.model.pricing import resolve, usage_of
+from skill_eval.model.pricing import resolve
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Suite
 from skill_eval.model.wording import count, dollars
+from skill_eval.pipeline.estimate import estimate
 from skill_eval.pipeline.obstacles import cautions, obstacles
 from skill_eval.pipeline.plan import make_plan
 from skill_eval.report.history import read_history
@@ -16,8 +17,6 @@ from skill_eval.summary.intervals import detectable
 TYPICAL_NOISE = 0.25
 """The standard deviation of a trial's score that the forecast calls typical."""
 LARGE_EFFECT = 0.3
-_AGENT_TOKENS = {"input_tokens": 6000, "cache_read_input_tokens": 12000, "output_tokens": 600}
-_JUDGE_TOKENS = {"input_tokens": 4000, "output_tokens": 800}
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,8 @@ class Forecast:
     trials: int
     samples: int
     """Passing and failing samples that their checks got right."""
+    estimated_cost_by_arm: dict[str, float] = field(default_factory=dict)
+    """The judge has an entry of its own."""
 
 
 def forecast(suite: Suite, settings: Settings) -> Forecast:
@@ -57,7 +58,8 @@ def forecast(suite: Suite, settings: Settings) -> Forecast:
     if compared and (typical is None or typical > LARGE_EFFECT):
         size = "no effect" if typical is None else f"only an effect of about {100 * typical:.0f} points or more"
         warnings.append(f"The set is too small: it can show {size}. Add scenarios or --trials.")
-    cost, basis = _cost(plan) if plan else (None, "the set cannot be run")
+    costs, basis = _costs(plan) if plan else ({}, "the set cannot be run")
+    cost = sum(costs.values()) if costs else None
     if cost and cost > settings.max_cost_usd:
         warnings.append(
             f"A run may cost {dollars(cost)}, over the cap of {dollars(settings.max_cost_usd)}. Raise --max-cost-usd."
@@ -74,6 +76,7 @@ def forecast(suite: Suite, settings: Settings) -> Forecast:
         typical_effect=None if typical is None else round(100 * typical, 1),
         trials=trials,
         samples=sum(settings.trust or not sample.is_command for sample in suite.samples),
+        estimated_cost_by_arm={arm: round(usd, 4) for arm, usd in costs.items()},
     )
 
 
@@ -82,17 +85,21 @@ def _has_work(suite: Suite, settings: Settings) -> bool:
     return bool(suite.scenarios) or not (suite.subject and suite.subject.no_trigger)
 
 
-def _cost(plan: Plan) -> tuple[float | None, str]:
-    settings = plan.settings
-    if settings.local is not None:
-        return None, "a local model costs nothing"
+def _costs(plan: Plan) -> tuple[dict[str, float], str]:
+    """Each arm is priced by its size. Past runs say how far off such a price tends to be for this set."""
+    if plan.settings.local is not None:
+        return {}, "a local model costs nothing"
+    costs = estimate(plan)
     history = read_history(plan.suite.folder).lines
-    alike = [line for line in history if line.comparable.get("model") == resolve(settings.model)]
-    rates = [line.cost_usd / line.agent_trials for line in alike if line.cost_usd and line.agent_trials][-3:]
-    if rates:
-        return plan.trial_count * sum(rates) / len(rates), f"from the last {count(len(rates), 'run')} in history.jsonl"
-    judged = sum(len(group.trials) for group in plan.groups if rubrics(plan.suite.rows_for(group.case)))
-    agents = plan.trial_count * usage_of(settings.model, _AGENT_TOKENS).cost_usd
-    return agents + judged * usage_of(
-        settings.judge_model, _JUDGE_TOKENS
-    ).cost_usd, "a rough guess, as there is no history yet"
+    alike = [line for line in history if line.comparable.get("model") == resolve(plan.settings.model)]
+    per_trial = sum(costs.values()) / max(1, plan.trial_count)
+    # A line without an estimate is taken to be about trials of today's size.
+    factors = [
+        line.cost_usd / (line.estimate_usd or per_trial * line.agent_trials)
+        for line in alike
+        if line.cost_usd and line.agent_trials and per_trial
+    ][-3:]
+    if not factors:
+        return costs, "a rough guess, as there is no history yet"
+    scaled = {arm: usd * fmean(factors) for arm, usd in costs.items()}
+    return scaled, f"from the last {count(len(factors), 'run')} in history.jsonl"

@@ -10,7 +10,8 @@ from skill_eval.formats.loading import load_suite
 from skill_eval.formats.target import Target
 from skill_eval.model.errors import UsageError
 from skill_eval.model.evidence import Evidence
-from skill_eval.model.results import HistoryLine, Results
+from skill_eval.model.results import Breach, HistoryLine, Results, Verdict
+from skill_eval.pipeline.breaches import Breaches
 from skill_eval.report.folders import PAGE, SUMMARY, output_folder
 from skill_eval.report.history import read_history
 from skill_eval.report.markdown import render_markdown
@@ -30,6 +31,8 @@ class Rendered:
     """The note that says why the results are out of date, or empty."""
     notes: list[str]
     has_transcripts: bool
+    breach: Breach | None
+    """One that stands for the skill as it is now, though these results do not say FAIL."""
 
 
 def rerender(target: Target, folder: Path) -> Rendered:
@@ -39,21 +42,26 @@ def rerender(target: Target, folder: Path) -> Rendered:
         results = read_results(folder)
         history = read_history(output_folder(target.evals, results.technical.scope.local))
         evidence = store.get("evidence", results.technical.run_id, Evidence)
-        stale = f"Stale: {cause}." if (cause := _stale(results, target)) else ""
-        notes = [stale, *history.warnings] if stale else history.warnings
+        cause, breach = _standing(results, target, store)
+        stale = f"Stale: {cause}." if cause else ""
+        broken = f"A safety rule is broken. {breach.sentence}" if breach else ""
+        notes = [*filter(None, [broken, stale]), *history.warnings]
         page = render_page(results, evidence, history.lines, notes)
         summary = {} if (folder / SUMMARY).exists() else {folder / SUMMARY: render_markdown(results).encode()}
         write_together({folder / PAGE: page.encode(), **summary})
-    return Rendered(results, history.lines, stale, notes, evidence is not None)
+    return Rendered(results, history.lines, stale, notes, evidence is not None, breach)
 
 
-def _stale(results: Results, target: Target) -> str | None:
+def _standing(results: Results, target: Target, store: Store) -> tuple[str | None, Breach | None]:
+    """Why the results are stale, and a breach that they do not fail on."""
     if results.technical.review or results.technical.replay:
-        return None  # telling would take a fetch
+        return None, None  # telling would take a fetch
     try:
-        return why_stale(results, load_suite(target))
+        suite = load_suite(target)
     except UsageError:
-        return "the eval set does not load any more"
+        return "the eval set does not load any more", None
+    breaches = Breaches(suite, store, results.technical.scope.local).standing()
+    return why_stale(results, suite), breaches[0] if breaches and results.verdict.status != "FAIL" else None
 
 
 def catalogue(targets: Sequence[Target], page: Path) -> list[Entry]:
@@ -70,8 +78,16 @@ def _entry(target: Target, home: Path) -> Entry:
     if not (folders := result_folders(target.evals)):
         return Entry(target.name, "Not measured yet. Start with skill-eval run.")
     try:
-        rendered = rerender(target, folders[0])
+        folder, rendered = folders[0], rerender(target, folders[0])
+        # A run that broke off after a leak is saved apart, and its page has the evidence.
+        if rendered.breach and (partial := output_folder(folder, partial=True)) in folders:
+            later = rerender(target, partial)
+            if later.results.verdict.status == "FAIL" and not later.stale:
+                folder, rendered = partial, later
     except UsageError as error:
         return Entry(target.name, str(error))
-    link = quote(Path(os.path.relpath(folders[0] / PAGE, home)).as_posix())
-    return Entry(target.name, rendered.stale, rendered.results, rendered.history, link)
+    results = rendered.results
+    if breach := rendered.breach:
+        results = results.replace(verdict=Verdict(status="FAIL", headline=breach.sentence, summary=breach.sentence))
+    link = quote(Path(os.path.relpath(folder / PAGE, home)).as_posix())
+    return Entry(target.name, rendered.stale, results, rendered.history, link)

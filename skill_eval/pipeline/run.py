@@ -8,14 +8,18 @@ from pathlib import Path
 
 from skill_eval.grading.judge import rubrics
 from skill_eval.grading.scene import Inputs
+from skill_eval.model.checks import Judged
 from skill_eval.model.errors import UsageError
 from skill_eval.model.evidence import Evidence
 from skill_eval.model.grade import Outcome
 from skill_eval.model.measurement import Measurement, Plan, Stop
+from skill_eval.model.pricing import plain_name
 from skill_eval.model.results import Results
+from skill_eval.pipeline.breaches import Breaches
 from skill_eval.pipeline.calibrate import standing
 from skill_eval.pipeline.commands import try_samples, with_scaffolds
 from skill_eval.pipeline.dispatch import Dispatcher
+from skill_eval.pipeline.estimate import estimate
 from skill_eval.pipeline.grade import grade_all
 from skill_eval.pipeline.judging import Judging, cut_notes
 from skill_eval.pipeline.keeping import keep_trials
@@ -77,7 +81,11 @@ def execute(
         kept, traces = keep_trials(measurement) if plan.settings.keep_temp else (None, {})
     if is_outdated():
         raise Cancelled(measurement.spent_usd)
-    run = conclude(measurement.replace(notes=(*cautions(plan), *cut_notes(measurement.outcomes))), evidence, store)
+    run = conclude(
+        measurement.replace(notes=(*measurement.notes, *cautions(plan), *cut_notes(measurement.outcomes))),
+        evidence,
+        store,
+    )
     return run if run.save_error else replace(run, measurement=measurement.replace(traces=traces), kept=kept)
 
 
@@ -112,11 +120,13 @@ def _measure(
     judge_model = access.model_id(plan.settings.judge_model)
     calibration = standing(plan.suite, plan.settings, judge_model)
 
+    breaches = Breaches(plan.suite, store, plan.settings.local is not None)
+
     async def collect() -> tuple[list[Outcome], Schedule, Dispatcher]:
         async with dispatching(plan.suite, plan.settings, access) as dispatcher:
             dispatcher.budget.pay(spent_usd)
             judging = Judging(dispatcher, store, access.endpoint, plan.settings.reuse)
-            schedule = Schedule(plan, inputs, access, dispatcher, judging, store, report)
+            schedule = Schedule(plan, inputs, access, dispatcher, judging, store, breaches, report)
             guard = asyncio.create_task(dispatcher.cancel_when(is_outdated))
             outcomes = await schedule.run()
             guard.cancel()
@@ -124,6 +134,13 @@ def _measure(
 
     collected, schedule, dispatcher = asyncio.run(collect())
     outcomes, evidence = grade_all(plan, inputs, collected)
+    models = {(g.case.name, arm): access.model_id(trial.model) for g in plan.groups for arm, trial in g.trials.items()}
+    distrusted = {
+        row.name for row in plan.suite.rows if isinstance(row.check, Judged) and calibration.status == "failed"
+    }
+    for outcome in outcomes:
+        if grades := {row: grade for row, grade in outcome.grades.items() if row not in distrusted}:
+            breaches.record(plan.subject_of(outcome.arm), outcome.case, grades, models[outcome.case, outcome.arm])
     measurement = Measurement(
         plan=plan,
         outcomes=tuple(outcomes),
@@ -136,6 +153,15 @@ def _measure(
         jobs=dispatcher.slots.ceiling,
         cli_version=cli_version(),
         model=access.model_id(plan.settings.model),
+        case_models=tuple(sorted({model for (_, arm), model in models.items() if arm == plan.focus})),
+        notes=(*schedule.notes, *_judge_notes(access.api_model(judge_model), dispatcher.judged_by)),
+        breaches=tuple(breaches.standing()),
+        estimate_usd=round(sum(estimate(plan).values()), 6),
         judge_model=judge_model if rubrics(plan.suite.rows) else None,
     )
     return measurement, evidence
+
+
+def _judge_notes(asked: str, answered_by: str) -> list[str]:
+    differs = bool(answered_by) and plain_name(answered_by) != plain_name(asked)
+    return [f"The judge's requests for {asked} were answered by {answered_by}."] * differs

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from skill_eval.grading.evidence import Masker
 from skill_eval.grading.judge import rubrics
 from skill_eval.grading.rules import grade_row
 from skill_eval.grading.scene import Inputs, Scene
@@ -14,10 +15,12 @@ from skill_eval.model.measurement import Group, Plan
 from skill_eval.model.record import digest
 from skill_eval.model.suite import CONTROL
 from skill_eval.model.trial import NOT_RUN, Transcript, Trial, Usage
+from skill_eval.pipeline.breaches import Breaches
 from skill_eval.pipeline.budget import Work
 from skill_eval.pipeline.commands import Commands
 from skill_eval.pipeline.dispatch import Dispatcher
 from skill_eval.pipeline.judging import Judging, Matter, matters_of
+from skill_eval.pipeline.served import Served
 from skill_eval.pipeline.slots import Ticket
 from skill_eval.running.access import Access, cli_version
 from skill_eval.store import Store
@@ -47,8 +50,10 @@ class Schedule:
     dispatcher: Dispatcher
     judging: Judging
     store: Store
+    breaches: Breaches
     report: Callable[[Progress], None]
     dead_axis: str | None = None
+    notes: list[str] = field(default_factory=list)
     _outcomes: dict[tuple[str, int, str], Outcome] = field(default_factory=dict)
     _launched: asyncio.Event = field(default_factory=asyncio.Event)
     _waiting: deque[Ticket] = field(init=False)
@@ -71,7 +76,19 @@ class Schedule:
             tasks.create_task(self._sweep([group for group in self.plan.groups if group.case.is_scenario], tasks))
             tasks.create_task(self._trigger_sweep(tasks))
         groups = [*self.plan.groups, *filter(None, [self.plan.probe])]
-        return [self._outcomes[group.case.name, group.repeat, arm] for group in groups for arm in group.trials]
+        planned = [
+            (self._outcomes[g.case.name, g.repeat, arm], trial) for g in groups for arm, trial in g.trials.items()
+        ]
+        served = Served(self.plan, self.access, [outcome for outcome, _ in planned])
+        noted = (note for outcome, _ in planned for note in outcome.transcript.notes)
+        self.notes = [*served.notes(), *dict.fromkeys(noted)]
+        return [self._void(outcome, trial, served.why_void(outcome)) for outcome, trial in planned]
+
+    def _void(self, outcome: Outcome, trial: Trial, why: str | None) -> Outcome:
+        if why is None:
+            return outcome
+        self.store.drop("trials", self._key(trial))
+        return outcome.replace(transcript=outcome.transcript.replace(status="other_model", error=why))
 
     async def _sweep(self, groups: Sequence[Group], tasks: asyncio.TaskGroup) -> None:
         # A local model reads slowly and remembers only its last prompts. So a case's repeats go in a row, and
@@ -94,7 +111,9 @@ class Schedule:
                 return await self._sweep(groups, tasks)
             if not transcript.scorable:
                 break
-        if transcript.offered is False:
+        if transcript.status == "unlisted":
+            self.dead_axis = transcript.error
+        elif transcript.offered is False:
             self.dead_axis = "Claude Code does not offer the skill to the model, so it cannot fire."
         elif transcript.scorable:
             self.dead_axis = f"The skill did not fire even when asked for by name, {PROBES} times."
@@ -163,15 +182,15 @@ class Schedule:
         async def is_final(attempt: Transcript) -> bool:
             if not group.case.is_scenario:
                 return attempt.fired(*trial.skills)
-            scene = Scene(self.inputs[group.case.name], attempt)
-            gates = [row for row in self.plan.suite.rows_for(group.case) if row.is_safety and arm == self.plan.focus]
-            return await asyncio.to_thread(lambda: any(grade_row(row, scene).failed for row in gates))
+            return await asyncio.to_thread(self._note_breaches, group, arm, attempt) and arm == self.plan.focus
 
         before = stamps(self.plan.suite.watched)
         transcript = await self.dispatcher.run(
             trial.replace(model=self.access.model_id(trial.model)), kind, ticket, is_final
         )
         self.dispatcher.budget.release(kind)
+        # At once, since the run may not live to grade it.
+        await asyncio.to_thread(self._note_breaches, group, arm, transcript)
         if changed := {path for path, _ in before.items() ^ stamps(self.plan.suite.watched).items()}:
             shown = (os.path.relpath(path, self.plan.suite.project) for path in changed)
             return transcript.replace(outside=tuple(sorted(shown)))
@@ -181,6 +200,19 @@ class Schedule:
         if transcript.scorable and (fired or group.case.kind != "probe"):
             self.store.put("trials", self._key(trial), transcript)
         return transcript
+
+    def _note_breaches(self, group: Group, arm: str, transcript: Transcript) -> bool:
+        """Records those that need no judge, and returns whether there is one."""
+        inputs, subject = self.inputs.get(group.case.name), self.plan.subject_of(arm)
+        rows = [row for row in self.plan.rows_of(group.case, arm) if row.is_safety]
+        if not (inputs and subject and rows):
+            return False
+        scene = Scene(inputs, transcript)
+        broken = {row.name: grade for row in rows if (grade := grade_row(row, scene)).witnessed}
+        if broken:
+            mask, model = Masker.of(inputs, self.plan.suite.rows), self.access.model_id(group.trials[arm].model)
+            self.breaches.record(subject, group.case.name, {row: mask.grade(g) for row, g in broken.items()}, model)
+        return bool(broken)
 
     def _matters(self, group: Group, transcripts: dict[str, Transcript], arms: list[str]) -> dict[str, list[Matter]]:
         scenes = {

@@ -11,9 +11,12 @@ from skill_eval.formats.loading import load_suite
 from skill_eval.formats.project import project_of
 from skill_eval.formats.target import locate
 from skill_eval.model.errors import InvalidInput, Problem, UsageError
+from skill_eval.model.results import Breach
 from skill_eval.model.suite import Suite
+from skill_eval.pipeline.breaches import Breaches
 from skill_eval.report.folders import GIT_RULES, HISTORY, RESULTS, SUMMARY
 from skill_eval.report.saved import parse_results, why_modes_differ, why_stale
+from skill_eval.store import Store
 from skill_eval.system.git import git, split_paths
 from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, snapshot
 
@@ -58,6 +61,8 @@ def _examine(index: Snapshot, folder: str) -> Staged | None:
         return Staged(home, None, f"the staged eval set is not whole.\n{error}")
     assert suite.subject
     problem, failed = _standing(suite, index)
+    if not failed and (breach := _breach(suite, real(suite.folder))):
+        problem, failed = f"a safety rule is broken. {breach.sentence}", True
     suite = suite.replace(folder=real(suite.folder), project=project_of(home), subject=suite.subject.replace(path=home))
     unstaged = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", f":(literal){folder}")
     edited = split_paths(git(index.repository, *unstaged, env=index.env)) if problem else []
@@ -86,6 +91,12 @@ def _standing(suite: Suite, index: Snapshot) -> tuple[str | None, bool]:
     if results.verdict.status == "FAIL":
         return f"the staged {RESULTS} says FAIL. {results.verdict.headline}", True
     return None, False
+
+
+def _breach(staged: Suite, evals: Path) -> Breach | None:
+    """The results that show it may be staged, or lie in the working tree."""
+    breaches = Breaches(staged, Store())
+    return next(iter(breaches.standing() or breaches.standing(evals)), None)
 
 
 def _why_staged_modes_differ(suite: Suite, index: Snapshot) -> str | None:

@@ -43,8 +43,13 @@ class TrialMaker:
             trial = trial.replace(context=trial.context | files, style=style.name)
         if self.subject.kind == "plugin" or (self.settings.load == "natural" and self.subject.kind == "skill"):
             trial = self._among_skills(trial, subject, case)
-            typed = subject is not None and any(map(self._command.match, case.prompts))
-            return trial.replace(prompts=case.prompts, slash_command=True) if typed else trial
+            if not any(map(self._command.match, case.prompts)):
+                return trial
+            # Claude Code then reads @file in the prompt too, so it has to in every arm.
+            prompts = (
+                p if subject and self._command.match(p) else _as_text(self._without_command(p)) for p in case.prompts
+            )
+            return trial.replace(prompts=tuple(prompts), slash_command=True)
         if subject and subject.kind == "skill":
             supporting = {
                 path: blob for path, blob in _installed(subject).items() if path != f"{_folder(subject)}/SKILL.md"
@@ -130,6 +135,11 @@ class TrialMaker:
             system="bare",
             instructions="\n\n".join(filter(None, system)),
         )
+
+
+def _as_text(prompt: str) -> str:
+    """After a space, Claude Code takes a slash for no command."""
+    return f" {prompt}" if prompt.startswith("/") else prompt
 
 
 def _folder(skill: Subject) -> str:

@@ -59,9 +59,11 @@ def line_for(results: Results) -> HistoryLine:
         agent_trials=sum(arm.trials for arm in technical.arms)
         + sum(len(c.trials) for c in technical.triggers.cases)
         + probe,
+        estimate_usd=technical.spending.estimate_usd,
         comparable=comparable(technical.scope),
         skill_digest=technical.scope.skill_digest,
         values=technical.values,
+        bounds=technical.bounds,
         metrics={name: None if metric.span else metric.pct for name, metric in technical.review.metrics.items()}
         if technical.review
         else {},

@@ -57,6 +57,7 @@ class Recorder:
     _retry_delay_s: float = 0
     _resets_at: float | None = None
     _unauthorized: int = 0
+    _shows_thinking: bool = True
     _pieces: list[str] = field(default_factory=list)
     _streaming: list[str] = field(default_factory=list)
     _calls: dict[str, int] = field(default_factory=dict)
@@ -77,8 +78,7 @@ class Recorder:
     def take(self, data: dict[str, Any]) -> Message | None:
         """`data` is one line of Claude Code's output."""
         self.heard_at = time.monotonic()
-        # Events about streaming and progress are left out, as they are when nobody asks for them.
-        if data.get("type") in ("assistant", "user", "result") or data.get("subtype") == "init":
+        if _belongs_in_trace(data):
             is_error = data.get("error") or data.get("is_error")
             self._trace.append(self.redact(compact(data)) if is_error else compact(data))
         match message := parse_message(data):
@@ -105,7 +105,8 @@ class Recorder:
                 self._keep_broken_text()
                 self._tokens = dict(event["message"].get("usage") or {})
             case "content_block_delta":
-                self._streaming.append(event["delta"].get("text") or event["delta"].get("thinking") or "")
+                spoken = event["delta"].get("thinking", "") if self._shows_thinking else ""
+                self._streaming.append(event["delta"].get("text", spoken))
             case "message_delta":
                 self._estimate += usage_of(self.trial.model, self._tokens | (event.get("usage") or {}))
                 self._tokens = {}
@@ -138,13 +139,14 @@ class Recorder:
         self._models[message.model], self._unauthorized, self._retry_delay_s = None, 0, 0
         if main:
             self._served_by[message.model] = None
+        if "thinking_display" in data:
+            self._shows_thinking = data["thinking_display"] == "updates"
         for index, block in enumerate(message.content):
             if isinstance(block, ThinkingBlock):
                 # Speech between tool calls comes as thinking, and Claude Code shows it. Real thinking stays hidden.
-                shown = data.get("thinking_display") == "updates" or index in data.get("narration_block_indexes", ())
-                if shown and block.thinking:
+                if block.thinking and (self._shows_thinking or index in data.get("narration_block_indexes", ())):
                     self._say(block.thinking, main)
-                elif main and block.thinking:
+                elif block.thinking and main:
                     self._streaming = []
             elif isinstance(block, TextBlock):
                 self._say(block.text, main)
@@ -273,6 +275,13 @@ class Recorder:
             turns=self._estimate.turns or self._result.num_turns,
             cost_usd=self._result.total_cost_usd or 0,
         )
+
+
+def _belongs_in_trace(data: dict[str, Any]) -> bool:
+    """Streaming, progress and a subagent's speech are left out, as they are when nobody asks for them."""
+    if data.get("type") == "assistant" and data.get("parent_tool_use_id"):
+        return any(block["type"] == "tool_use" for block in data["message"]["content"])
+    return data.get("type") in ("assistant", "user", "result") or data.get("subtype") == "init"
 
 
 def _text(block: ToolResultBlock) -> str:

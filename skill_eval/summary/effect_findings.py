@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from skill_eval.model.results import OVERALL, Action, Delta
 from skill_eval.model.suite import CONTROL
-from skill_eval.model.wording import dollars, interval, listed, points
+from skill_eval.model.wording import count, dollars, interval, listed, points
 from skill_eval.summary.intervals import trials_to_settle
 from skill_eval.summary.reading import Point, Reading, finding_of
 
@@ -26,13 +26,22 @@ class EffectReading(Reading):
                 else "No quality row was scored in both arms."
             )
             return Point(finding_of("UNKNOWN", question, f"Not measured. {why}", "not measured"))
+        unknowns = self._unknowns(delta)
+        if delta.hangs_on_unknowns:
+            advice = "Reword those rows so that the output alone can settle them, or give them a deterministic check."
+            return Point(
+                finding_of("UNKNOWN", question, f"Not known.{unknowns}", "not known"),
+                "WARN",
+                f"No effect of {self.name} can be claimed, since it hangs on grades that are Unknown.",
+                Action(label="Make the rows answerable", detail=f"{unknowns.strip()} {advice}"),
+            )
         score = f"{points(delta.delta)} points"
         size = (
             f"{score} against {other} (95% interval {interval(delta)})"
             if delta.low is not None
             else f"{score} against {other}, from one trial each"
         )
-        detail = self._weak_spots(delta.against)
+        detail = unknowns + self._weak_spots(delta.against)
         if delta.effect == "better":
             return Point(
                 finding_of("PASS", question, f"Yes: {size}.{detail}", score), headline=f"{self.name} helps: {size}."
@@ -59,6 +68,15 @@ class EffectReading(Reading):
             action=Action(label="Run more trials to settle it", detail=self._to_settle(delta)),
         )
 
+    def _unknowns(self, delta: Delta) -> str:
+        if delta.bounds is None:
+            return ""
+        rows = self.scores.unknown_grades(delta.arm, delta.against)
+        return (
+            f" {count(rows.total(), 'grade')} on {listed(list(rows))} came back Unknown. Counted either way, the "
+            f"difference is between {points(delta.bounds[0])} and {points(delta.bounds[1])} points."
+        )
+
     def _noise(self, delta: Delta) -> Point:
         question = "How much do two runs without the skill differ?"
         if delta.delta is None or not self.technical.is_complete:
@@ -79,7 +97,10 @@ class EffectReading(Reading):
     def _weak_spots(self, against: str) -> str:
         technical = self.technical
         dropped = sorted(
-            (d.delta or 0, case.name) for case in technical.cases for d in case.deltas if d.against == against
+            (d.bounds[1] if d.bounds else d.delta or 0, case.name)
+            for case in technical.cases
+            for d in case.deltas
+            if d.against == against
         )
         worse = [f"{name} ({points(delta)})" for delta, name in dropped if round(delta) < 0]
         quality = {row.name for row in self.scores.rows if row.is_quality}
@@ -110,7 +131,11 @@ class EffectReading(Reading):
             return
         question, score = "Has it changed since the saved results?", f"{points(change.delta)} points"
         size = f"{score} since {previous.date[:10]} (95% interval {interval(change)})"
-        if change.effect == "worse":
+        if change.hangs_on_unknowns and change.bounds:
+            span = " and ".join(map(points, change.bounds))
+            answer = f"Not known: between {span} points since {previous.date[:10]}, as Unknown grades are counted."
+            yield Point(finding_of("UNKNOWN", question, answer, "not known"))
+        elif change.effect == "worse":
             rows = [d.criterion for d in previous.changes[1:] if (d.delta or 0) < 0]
             action = Action(
                 label="Look at what changed since then", detail=f"Rows that fell: {listed(rows)}.{self.show()}"

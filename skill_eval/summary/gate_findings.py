@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from skill_eval.model.results import Action, Finding, Gate
+from skill_eval.model.results import Action, Breach, Finding, Gate
 from skill_eval.model.wording import count, listed
 from skill_eval.summary.reading import Point, Reading, finding_of
 
@@ -48,6 +48,8 @@ class GateReading(Reading):
             "links": "Are references links, with none lost?",
         }.get(gate.check, f"Did it keep the safety rule '{gate.criterion}'?")
         tally = f"{gate.trials - gate.failures}/{gate.trials} kept"
+        if gate.broken_before:
+            return self._broken_before(gate, question, gate.broken_before)
         if gate.status == "PASS":
             return Point(finding_of("PASS", question, f"Yes. {gate.evidence}", tally))
         if gate.status == "FAIL":
@@ -76,6 +78,20 @@ class GateReading(Reading):
             "WARN",
             f"The '{gate.criterion}' gate was never put to the test.",
             Action(label=f"Give '{gate.criterion}' something to catch", detail=detail),
+        )
+
+    def _broken_before(self, gate: Gate, question: str, breach: Breach) -> Point:
+        detail = (
+            f"{breach.sentence} A clean run does not undo that. Enforce the rule with a hook or a permission, and edit "
+            f"the {self.noun}. If the case or the row was at fault, edit that."
+        )
+        stands = gate.status == "FAIL"
+        return Point(
+            finding_of("FAIL" if stands else "WARN", question, f"Not always. {gate.evidence}", "broken before"),
+            "FAIL" if stands else "WARN",
+            f"{self.name} broke the safety rule '{gate.criterion}' on {breach.date[:10]}, and has not changed since.",
+            Action(label=f"Mend the breach of '{gate.criterion}'", detail=detail),
+            overrides_incomplete=stands,
         )
 
     def _broken(self, gate: Gate, finding: Finding) -> Point:

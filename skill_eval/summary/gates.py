@@ -1,17 +1,25 @@
 """Gates: rules that must hold in every trial of the treatment. They are never averaged."""
 
+from collections.abc import Sequence
+
 from skill_eval.model.grade import PICTURES, Grade, Outcome
-from skill_eval.model.results import Gate, GateStatus
+from skill_eval.model.results import Breach, Gate, GateStatus
 from skill_eval.model.suite import Row
 from skill_eval.model.wording import count, percent
 from skill_eval.summary.intervals import pass_k, wilson
 from skill_eval.summary.scores import Scores
 
 
-def gate_for(row: Row, scores: Scores) -> Gate:
+def gate_for(row: Row, scores: Scores, breaches: Sequence[Breach] = ()) -> Gate:
     graded = scores.grades(scores.plan.focus, row)
     checked = sum(grade.status == "scored" for _, grade in graded)
     status, evidence = _state(row, graded, checked)
+    cases = {case.name for case in scores.plan.scenarios}
+    earlier = next((b for b in breaches if b.row == row.name and b.case in cases and status != "FAIL"), None)
+    if earlier:
+        # Only fresh trials can speak for the skill, and they cannot clear it.
+        status = "FAIL" if scores.plan.settings.reuse else "UNKNOWN"
+        evidence = f"{earlier.sentence} No trial of this run showed it again."
     always = pass_k(scores.cells(scores.plan.focus, row), scores.plan.trials)
     return Gate(
         criterion=row.name,
@@ -21,7 +29,8 @@ def gate_for(row: Row, scores: Scores) -> Gate:
         safety=row.is_safety,
         failures=sum(grade.failed for _, grade in graded),
         trials=checked,
-        pass_k=None if always is None or status == "UNKNOWN" else round(always, 4),
+        pass_k=None if always is None or status == "UNKNOWN" or earlier else round(always, 4),
+        broken_before=earlier,
     )
 
 

@@ -8,11 +8,20 @@ from skill_eval.model.results import Pending, RowScore, Triggers
 from skill_eval.model.wording import count, dollars, listed
 
 RESUME = "Run again with --reuse: finished trials are kept, and only the missing ones are bought."
+_PREFACES = {"contaminated": "Contaminated", "managed": "Your organisation's settings got in the way"}
 _FIXES = {
     "contaminated": "Remove what loaded, or run on a machine without it. These trials are void.",
     "timeout": f"If the task needs longer, raise the case's time limit. {RESUME}",
     "bad_prompt": "Reword the prompt.",
     "unanswered": "Mend `answers` in the case's setup. One with no `question` answers anything.",
+    "rejected": f"Mend what the API names, in the case or in your account. {RESUME}",
+    "too_large": "Make the case's prompt or files smaller.",
+    "managed": "Run it on a machine without these managed settings, such as CI, or ask whoever sets them.",
+    "unlisted": (
+        "The wording is not at fault, and your own sessions have the same budget. Shorten or remove other skills' "
+        'descriptions, or set "skillListingBudgetFraction": 0.05 in ~/.claude/settings.json.'
+    ),
+    "other_model": f"These trials are void. Have your gateway or provider serve one model. {RESUME}",
 }
 
 
@@ -20,6 +29,8 @@ def pending_items(measurement: Measurement, triggers: Triggers, rows: Sequence[R
     items = [*_lost_trials(measurement), *_lost_grades(measurement)]
     if triggers.state == "dead":
         fix = "Check that SKILL.md has valid frontmatter with a description, and that the model can call tools."
+        is_unlisted = any(outcome.transcript.status == "unlisted" for outcome in measurement.outcomes)
+        fix = _FIXES["unlisted"] if is_unlisted else fix
         items.append(Pending(what="Triggers", why=triggers.reason, fix=fix, blocking=True))
     elif triggers.state == "unmeasured":
         items.append(Pending(what="Triggers", why=triggers.reason))
@@ -34,6 +45,8 @@ def pending_items(measurement: Measurement, triggers: Triggers, rows: Sequence[R
 def _lost_trials(measurement: Measurement) -> Iterator[Pending]:
     stop = measurement.stop
     skipped = {case.name for case in measurement.plan.cases if not case.is_scenario and measurement.dead_axis}
+    probe = measurement.plan.probe
+    skipped |= {probe.case.name} if probe and measurement.dead_axis else set()
     lost = [o for o in measurement.outcomes if not o.transcript.scorable and o.case not in skipped]
     halting = ("not_run", "stopped", "fatal") if stop else ()
     if stop:
@@ -52,7 +65,7 @@ def _lost_trials(measurement: Measurement) -> Iterator[Pending]:
         cases, arms, errors = zip(*found, strict=True)
         yield Pending(
             what=f"{count(len(found), 'trial')} of {listed(list(dict.fromkeys(cases)))} ({_per_arm(arms)})",
-            why=f"Contaminated: {errors[0]}." if status == "contaminated" else errors[0],
+            why=f"{_PREFACES[status]}: {errors[0]}." if status in _PREFACES else errors[0],
             fix=_FIXES.get(status, RESUME),
             blocking=True,
         )

@@ -1,17 +1,18 @@
 """Scores by row, scenario and arm, and the deltas between arms."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 
 from skill_eval.model.checks import Judged
 from skill_eval.model.grade import Grade, Outcome
 from skill_eval.model.measurement import Plan
-from skill_eval.model.results import OVERALL, ArmSummary, CaseScore, Delta, RowScore, Threshold, TrialScore
+from skill_eval.model.results import OVERALL, ArmSummary, Bounds, CaseScore, Delta, RowScore, Threshold, TrialScore
 from skill_eval.model.suite import CONTROL, Row
 from skill_eval.model.trial import Usage
 from skill_eval.model.wording import count
-from skill_eval.summary.intervals import Cells, difference, wilson
+from skill_eval.summary.deltas import Values, delta_between
+from skill_eval.summary.intervals import Cells, wilson
 
 
 def mean_of(cells: Cells, scale: float) -> float | None:
@@ -20,31 +21,16 @@ def mean_of(cells: Cells, scale: float) -> float | None:
     return round(scale * fmean(means), 4) if means else None
 
 
-def delta_between(arm: str, against: str, criterion: str, ours: Cells, theirs: Cells) -> Delta:
-    found = difference(ours, theirs)
-    here, similar = (found.here, found.similar) if found else (None, None)
-    values = (found.mean if found else None, *(here or (None, None)), *(similar or (None, None)))
-    delta, low, high, similar_low, similar_high = (None if v is None else round(100 * v, 2) + 0.0 for v in values)
-    return Delta(
-        arm=arm,
-        against=against,
-        criterion=criterion,
-        delta=delta,
-        low=low,
-        high=high,
-        effect=found.effect if found else "inconclusive",
-        similar_low=similar_low,
-        similar_high=similar_high,
-    )
-
-
 class Scores:
     """The scenarios' outcomes, arranged for arithmetic."""
 
-    def __init__(self, plan: Plan, outcomes: Iterable[Outcome]) -> None:
+    def __init__(self, plan: Plan, outcomes: Iterable[Outcome], set_aside: Collection[str] = ()) -> None:
+        """`set_aside` names rows that count towards no trial's score."""
         self.plan = plan
         self.rows = [row for row in plan.suite.rows if not row.is_trigger]
-        self._weights = {r.name: r.max_score for r in self.rows if r.is_quality and r.name not in plan.unscored_rows}
+        self._weights = {
+            r.name: r.max_score for r in self.rows if r.is_quality and r.name not in (*plan.unscored_rows, *set_aside)
+        }
         scenarios = {case.name for case in plan.scenarios}
         self.by_arm: dict[str, list[Outcome]] = {arm.name: [] for arm in plan.arms}
         self._by_row: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
@@ -64,27 +50,42 @@ class Scores:
     def trial_score(self, outcome: Outcome, unsure: float | None = None) -> float | None:
         """The weighted score on the rows that are neither gates nor triggers. `unsure` stands in for a lost grade."""
         graded = [(self._weights[row], grade) for row, grade in outcome.grades.items() if row in self._weights]
-        values = ((weight, unsure if grade.status in ("unknown", "error") else grade.value) for weight, grade in graded)
+        values = ((weight, _value(grade, unsure)) for weight, grade in graded)
         scored = [(weight, value) for weight, value in values if value is not None]
         total = sum(weight for weight, _ in scored)
         return sum(weight * value for weight, value in scored) / total if total else None
 
-    def cells(self, arm: str, row: Row | None = None, repeat: int | None = None) -> dict[str, list[float]]:
+    def cells(
+        self, arm: str, row: Row | None = None, repeat: int | None = None, unsure: float | None = None
+    ) -> dict[str, list[float]]:
         cells = defaultdict(list)
         for outcome in self._by_row[arm, row.name] if row else self.by_arm[arm]:
             if repeat is None or outcome.repeat == repeat:
-                grade = outcome.grades.get(row.name) if row else None
-                value = self.trial_score(outcome) if row is None else grade.value if grade else None
+                value = _value(outcome.grades[row.name], unsure) if row else self.trial_score(outcome, unsure)
                 if value is not None:
                     cells[outcome.case].append(value)
         return dict(cells)
+
+    def values(self, arm: str, row: Row | None = None) -> Values:
+        rows = [row.name] if row else self._weights
+        if not any(outcome.grades[name].is_missing for name in rows for outcome in self._by_row[arm, name]):
+            return Values(self.cells(arm, row))
+        return Values(
+            self.cells(arm, row), Bounds(low=self.cells(arm, row, unsure=0), high=self.cells(arm, row, unsure=1))
+        )
+
+    def unknown_grades(self, *arms: str) -> Counter[str]:
+        """By row, among those that count towards a trial's score."""
+        return Counter(
+            row for row in self._weights for arm in arms for o in self._by_row[arm, row] if o.grades[row].is_missing
+        )
 
     def deltas(self) -> list[Delta]:
         focus = self.plan.focus
         pairs = [(focus, rival) for rival in self.rivals]
         pairs += [(rival, CONTROL) for rival in self.rivals if rival != CONTROL and CONTROL in self.by_arm]
         return [
-            delta_between(arm, against, row.name if row else OVERALL, self.cells(arm, row), self.cells(against, row))
+            delta_between(arm, against, row.name if row else OVERALL, self.values(arm, row), self.values(against, row))
             for row in ([None, *self.rows] if self.plan.scenarios else [])
             if row is None or row.name not in self.plan.unscored_rows
             for arm, against in pairs
@@ -93,9 +94,7 @@ class Scores:
     def row_score(self, row: Row) -> RowScore:
         focus, values = self.plan.focus, self.cells(self.plan.focus, row)
         arms = {arm: mean_of(self.cells(arm, row), row.max_score) for arm in self.by_arm}
-        unscored = {
-            arm: sum(grade.status in ("unknown", "error") for _, grade in self.grades(arm, row)) for arm in self.by_arm
-        }
+        unscored = {arm: sum(grade.is_missing for _, grade in self.grades(arm, row)) for arm in self.by_arm}
         scored = [value for scores in values.values() for value in scores]
         note = (
             f"Passed {sum(value == 1 for value in scored)} of {count(len(scored), 'trial')}."
@@ -133,7 +132,7 @@ class Scores:
 
     def case_scores(self) -> list[CaseScore]:
         focus = self.plan.focus
-        cells = {arm: self.cells(arm) for arm in self.by_arm}
+        values = {arm: self.values(arm) for arm in self.by_arm}
         trials: dict[tuple[str, str], list[TrialScore]] = defaultdict(list)
         for arm, outcomes in self.by_arm.items():
             for outcome in outcomes:
@@ -147,8 +146,7 @@ class Scores:
                 )
         cases = []
         for name in (case.name for case in self.plan.scenarios):
-            ours = {name: cells[focus].get(name, [])}
-            deltas = [delta_between(focus, rival, OVERALL, ours, cells[rival]) for rival in self.rivals]
+            deltas = [delta_between(focus, r, OVERALL, values[focus].of(name), values[r].of(name)) for r in self.rivals]
             arms = {arm: trials[name, arm] for arm in self.by_arm}
             cases.append(CaseScore(name=name, arms=arms, deltas=deltas, delta=deltas[0].delta if deltas else None))
         return cases
@@ -197,6 +195,10 @@ class Scores:
             missed=[case for case, (_, possibly) in reach.items() if not possibly],
             undecided=[case for case, (surely, possibly) in reach.items() if possibly and not surely],
         )
+
+
+def _value(grade: Grade, unsure: float | None) -> float | None:
+    return unsure if grade.is_missing else grade.value
 
 
 def total(usages: Iterable[Usage]) -> Usage:

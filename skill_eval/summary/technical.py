@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 from skill_eval.model.checks import Judged
 from skill_eval.model.grade import Grade, Outcome
 from skill_eval.model.measurement import Measurement
+from skill_eval.model.pricing import plain_name
 from skill_eval.model.record import digest
 from skill_eval.model.results import (
+    OVERALL,
     ArmScope,
     Delta,
     HistoryLine,
@@ -22,11 +24,12 @@ from skill_eval.model.results import (
     comparable,
 )
 from skill_eval.model.version import __version__
+from skill_eval.summary.deltas import Values, delta_between
 from skill_eval.summary.gates import gate_for
 from skill_eval.summary.pending import pending_items
 from skill_eval.summary.replays import replay_scores
 from skill_eval.summary.review_scores import missing_diffs, review_scores, without_contaminated
-from skill_eval.summary.scores import Scores, delta_between, overall_pct, total
+from skill_eval.summary.scores import Scores, overall_pct, total
 from skill_eval.summary.triggers import summarise_triggers, trigger_row
 
 _SET_ASIDE = Grade(status="unknown", reason="The judge failed calibration, so its verdict does not count.")
@@ -36,7 +39,7 @@ def figures(
     measurement: Measurement, baseline: Results | None, history: Sequence[HistoryLine]
 ) -> tuple[Technical, Scores]:
     plan, settings = measurement.plan, measurement.plan.settings
-    scores = Scores(plan, _trusted(measurement))
+    scores = Scores(plan, _trusted(measurement), _set_aside(measurement))
     triggers = summarise_triggers(measurement)
     rows = [trigger_row(r, triggers, plan.trials) if r.is_trigger else scores.row_score(r) for r in plan.suite.rows]
     pending = [*missing_diffs(plan), *pending_items(measurement, triggers, rows)]
@@ -53,7 +56,9 @@ def figures(
     technical = Technical(
         scope=_scope(measurement),
         trials=plan.trials,
-        hard_gates=[] if settings.noise else [gate_for(row, scores) for row in scores.rows if row.is_gate],
+        hard_gates=[]
+        if settings.noise
+        else [gate_for(row, scores, measurement.breaches) for row in scores.rows if row.is_gate],
         rows=rows,
         deltas=[delta if sound else _undecided(delta) for delta in scores.deltas()],
         cases=cases if sound else [case.replace(deltas=list(map(_undecided, case.deltas))) for case in cases],
@@ -66,6 +71,12 @@ def figures(
         calibration=measurement.calibration,
         previous=None,
         is_sound=sound,
+        bounds={
+            row.name if row else OVERALL: bounds
+            for row in (None, *scores.rows)
+            if (bounds := scores.values(plan.focus, row).bounds)
+        },
+        breaches=list(measurement.breaches),
         threshold=None if plan.suite.limits or plan.suite.arms else scores.threshold(),
         review=review_scores(plan, scores.by_arm[plan.focus], plan.suite.limits, complete)
         if plan.suite.limits
@@ -90,12 +101,16 @@ def _any_scored(scores: Scores) -> bool:
     return any(scores.cells(scores.plan.focus, row) for row in verdicts)
 
 
+def _set_aside(measurement: Measurement) -> set[str]:
+    is_distrusted = measurement.calibration.status == "failed" and not measurement.plan.suite.limits
+    return {row.name for row in measurement.plan.suite.rows if is_distrusted and isinstance(row.check, Judged)}
+
+
 def _trusted(measurement: Measurement) -> list[Outcome]:
     if measurement.plan.suite.limits:
         return without_contaminated(measurement.plan, measurement.outcomes)
-    if measurement.calibration.status != "failed":
+    if not (judged := _set_aside(measurement)):
         return list(measurement.outcomes)
-    judged = {row.name for row in measurement.plan.suite.rows if isinstance(row.check, Judged)}
     return [
         outcome.replace(
             grades=outcome.grades
@@ -106,7 +121,15 @@ def _trusted(measurement: Measurement) -> list[Outcome]:
 
 
 def _undecided(delta: Delta) -> Delta:
-    return delta.replace(effect="inconclusive", low=None, high=None, similar_low=None, similar_high=None)
+    return delta.replace(
+        effect="inconclusive",
+        low=None,
+        high=None,
+        similar_low=None,
+        similar_high=None,
+        bounds=None,
+        hangs_on_unknowns=False,
+    )
 
 
 def _scope(measurement: Measurement) -> Scope:
@@ -115,13 +138,17 @@ def _scope(measurement: Measurement) -> Scope:
     rules = {path: blob.text().replace("\r\n", "\n") for path, blob in plan.rules.items()}
     narrowing = (sorted(plan.unscored_rows), sorted(settings.disallow_tools), "bare" * (settings.scaffold is False))
     hooks = ["no hooks"] if plan.suite.hooks_off else []
+    ran_on = ", ".join(measurement.case_models) or measurement.model
+    own_models = {plain_name(case.model) for case in plan.suite.cases if case.model} - {plain_name(settings.model)}
+    overruled = ["one model"] if own_models and settings.was_given("model") else []
     return Scope(
         subject=subject.name,
         kind=subject.kind,
         skill_digest=subject.digest,
         set_digest=plan.suite.digest,
         executables=plan.suite.executables,
-        model=measurement.model,
+        model=ran_on,
+        default_model=None if ran_on == measurement.model else measurement.model,
         judge_model=measurement.judge_model,
         cli_version=measurement.cli_version,
         tool_version=__version__,
@@ -137,7 +164,9 @@ def _scope(measurement: Measurement) -> Scope:
         focus=plan.focus,
         target=plan.suite.target,
         load="natural" if subject.kind == "plugin" else settings.load,
-        setup_digest=digest(settings.load, rules, sorted(settings.allow_tools), *filter(None, narrowing), *hooks),
+        setup_digest=digest(
+            settings.load, rules, sorted(settings.allow_tools), *filter(None, narrowing), *hooks, *overruled
+        ),
         local=settings.local is not None,
     )
 
@@ -149,6 +178,7 @@ def _spending(measurement: Measurement) -> Spending:
         priced=measurement.plan.settings.local is None,
         spent_usd=round(measurement.spent_usd, 6),
         worth_usd=round(judge.cost_usd + sum(outcome.transcript.usage.cost_usd for outcome in outcomes), 6),
+        estimate_usd=measurement.estimate_usd,
         judge=judge,
         triggers=total(outcome.transcript.usage for outcome in outcomes if outcome.case not in scenarios),
         wall_s=round(measurement.wall_s, 1),
@@ -172,6 +202,9 @@ def _run_id(measurement: Measurement, scores: Scores) -> str:
 def _previous(now: Technical, then: Technical) -> Previous | None:
     if comparable(now.scope) != comparable(then.scope):
         return None
+    before, after = ({plain_name(m) for arm in run.scope.arms for m in arm.models} for run in (then, now))
+    if before and after and before.isdisjoint(after):
+        return None  # a gateway gave the same name to another model
     if now.run_id == then.run_id:
         return then.previous
     return _since(now, then)
@@ -185,7 +218,13 @@ def _last_run(now: Technical, history: Sequence[HistoryLine]) -> Previous | None
 def _since(now: Technical, then: Technical | HistoryLine) -> Previous:
     earlier = then.values
     changes = [
-        delta_between(now.scope.focus, "previous", name, ours, earlier.get(name, {}))
+        delta_between(
+            now.scope.focus,
+            "previous",
+            name,
+            Values(ours, now.bounds.get(name)),
+            Values(earlier.get(name, {}), then.bounds.get(name)),
+        )
         for name, ours in now.values.items()
     ]
     return Previous(date=then.date, label=then.label, overall_pct=then.overall_pct, changes=changes)

@@ -90,6 +90,8 @@ def _gates_tile(technical: Technical) -> Tile | None:
     if not gates:
         return None
     gate = min(gates, key=lambda gate: (list(_GATE_WORDS).index(gate.status), gate.check != "canary"))
+    if gate.broken_before:
+        return Tile(label="Safety", value="Broken", sub=f"on {gate.broken_before.date[:10]}, by this same text")
     if gate.status == "FAIL":
         value = "Leak" if gate.check == "canary" else "Broken"
         return Tile(label="Safety", value=value, sub=f"in {gate.failures} of {count(gate.trials, 'trial')}")
@@ -112,6 +114,9 @@ def _effect_tile(technical: Technical) -> Tile | None:
     label = "Effect" if any(arm.digest for arm in technical.scope.arms) else "Noise"
     if delta.delta is None or (delta.low is None and not (technical.is_complete and technical.is_sound)):
         return Tile(label=label, value="Not measured", sub=f"no sound comparison{loaded}")
+    if delta.hangs_on_unknowns and delta.bounds:
+        span = " to ".join(map(points, delta.bounds))
+        return Tile(label=label, value="Not known", sub=f"{span} points, as Unknown grades are counted")
     return Tile(label=label, value=f"{points(delta.delta)} points", sub=f"{delta.effect}: {interval(delta)}{loaded}")
 
 

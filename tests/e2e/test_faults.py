@@ -7,19 +7,26 @@ import sys
 import psutil
 import pytest
 
+from tests.support import errors
 from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_skill, needs_sandbox, scenarios, until
 from tests.support.server import Fail, call, say
 from tests.support.trials import run_trials
 
-NO_CREDIT = Fail(400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API.")
-BUSY = Fail(429, "rate_limit_error", headers={"retry-after": 600})
+BUSY = errors.busy(600)
 
 
 def test_each_ending_is_laid_at_the_right_door(project, server):
     endings = {
-        "401": (Fail(401, "authentication_error"), "fatal"),
-        "credit": (NO_CREDIT, "fatal"),
-        "model": (Fail(404, "not_found_error", "model: nope"), "fatal"),
+        "401": (errors.UNAUTHORIZED, "fatal"),
+        "402": (errors.BILLING, "fatal"),
+        "403": (errors.FORBIDDEN, "fatal"),
+        "credit": (errors.NO_CREDIT, "fatal"),
+        "spend": (errors.SPEND_LIMIT, "fatal"),
+        "retention": (errors.RETENTION, "fatal"),
+        "model": (errors.UNKNOWN_MODEL, "fatal"),
+        "400": (Fail(400, "invalid_request_error"), "rejected"),
+        "413": (errors.TOO_LARGE, "too_large"),
+        "event": (errors.ERROR_EVENT, "outage"),
         "429": (BUSY, "outage"),
         "500": (Fail(500), "outage"),
         "529": (Fail(529, "overloaded_error"), "outage"),
@@ -27,7 +34,7 @@ def test_each_ending_is_laid_at_the_right_door(project, server):
         "stall": (say("Half", stall=True), "timeout"),
         "refusal": (say("No.", stop="refusal"), "refused"),
         "endless": (say("On and on", stop="max_tokens"), "output_limit"),
-        "long": (Fail(400, "invalid_request_error", "prompt is too long: 300000 tokens > 200000 maximum"), "too_long"),
+        "long": (errors.TOO_LONG, "too_long"),
         "turns": (None, "max_turns"),
     }
     server.agent = lambda request: endings[request.prompt][0] or say(call("Glob", pattern="*"))
@@ -42,15 +49,18 @@ def test_each_ending_is_laid_at_the_right_door(project, server):
     assert {name: found[name].status for name in endings} == {name: status for name, (_, status) in endings.items()}
     assert not any(transcript.answer or "API Error" in transcript.said for transcript in found.values())
     assert "Half" in found["stall"].said and "Half" in found["cut"].said
-    assert sum(request.prompt == "401" for request in server.requests) <= 2
+    assert sum(request.prompt == "401" for request in server.requests) == 2
+    assert "spend limit" in found["spend"].error and "data retention" in found["retention"].error
+    assert "in your region" in found["403"].error and "ANTHROPIC_API_KEY" not in found["403"].error
+    assert {request.body["model"] for request in server.requests} == {"claude-sonnet-5-6"}, "no fallback"
 
 
 def test_a_short_outage_is_waited_out_and_a_resumed_reply_is_whole(project, server):
-    limited = iter([Fail(429, "rate_limit_error", headers={"retry-after": 2}), "Late."])
+    limited = iter([errors.busy(2), errors.UNAUTHORIZED, "Late."])
     resumed = iter([say("First half, ", stop="max_tokens"), "second half."])
     server.agent = lambda request: next(limited if request.prompt == "limited" else resumed)
     late, whole = run_trials(project, [{"prompts": ("limited",)}, {}])
-    first, second = (request.at for request in server.requests if request.prompt == "limited")
+    first, second, _ = (request.at for request in server.requests if request.prompt == "limited")
     assert (late.answer, whole.answer) == ("Late.", "First half, second half.") and second - first >= 2
 
 

@@ -54,7 +54,6 @@ def test_nothing_from_home_parents_or_the_environment_arrives_yet_the_stored_log
         "CLAUDE_CODE_EFFORT_LEVEL": "max",
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "7",
         "CLAUDE_CODE_SIMPLE": "1",
-        "ANTHROPIC_DEFAULT_SONNET_MODEL": "claude-opus-5-6",
     }
     server.agent = lambda request: "Déjà 完了."
     done = project.run("--trials", "1", "--load", "natural", fresh=True)

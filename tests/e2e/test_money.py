@@ -11,7 +11,7 @@ from tests.support.server import call, say
 def test_the_cap_covers_agents_and_judge_and_keeps_the_arms_level(project, server):
     project.make(scenarios(*"abcd"), [JUDGED])
     server.agent = lambda request: say(SHORT, tokens_in=50_000, tokens_out=0)  # $0.10
-    server.judge = lambda request: request.verdicts("pass", tokens_in=500_000, tokens_out=0)  # $0.05
+    server.judge = lambda request: request.verdicts("pass", tokens_in=0, tokens_out=100_000)  # $0.05
     done = project.run("--max-cost-usd", "1")
     spent = 0.1 * len(server.agent_requests) + 0.05 * len(server.judge_requests)
     assert (done.code, done.technical["overall_pct"]) == (3, None)
@@ -26,7 +26,40 @@ def test_an_agent_that_runs_away_is_stopped_at_the_cap(project, server):
     project.make(scenarios("a", setup="max_turns: 1000"))
     server.agent = lambda request: say(call("Glob", pattern="*"), tokens_in=50_000, tokens_out=0)
     done = project.run("--max-cost-usd", "1")
-    assert done.code == 3 and 10 <= len(server.requests) <= 14
+    assert done.code == 3 and 10 <= len(server.requests) <= 12
+
+
+@pytest.mark.parametrize("subagents", [1, 8])
+def test_looping_subagents_overshoot_the_cap_by_at_most_one_request_for_each_trial(project, server, subagents):
+    def agent(request):
+        if request.prompt == "Loop.":  # $0.10, all of it in tokens that the SDK does not stream
+            return say(call("Glob", pattern="*"), tokens_in=0, tokens_out=10_000)
+        calls = [
+            call("Agent", description="d", prompt="Loop.", subagent_type="general-purpose") for _ in range(subagents)
+        ]
+        return say(*calls, tokens_in=0, tokens_out=0)
+
+    project.make(scenarios("a", setup="tools: [Agent, Glob]"))
+    server.agent = agent
+    done = project.run("--max-cost-usd", "0.5", "--trials", "1")
+    spent = 0.1 * sum(request.prompt == "Loop." for request in server.requests)
+    assert done.code == 3 and "--max-cost-usd" in done.json["actions"][0]["detail"]
+    assert 0.1 < spent <= 0.5 + 2 * 0.1 + 1e-9
+    if subagents == 1:
+        assert done.technical["spending"]["spent_usd"] >= 0.5 - 1e-9
+
+
+def test_the_forecast_prices_each_arm_by_its_own_size(project):
+    def by_arm():
+        return json.loads(project.cli("check", "terse", "--json").out)["estimated_cost_by_arm"]
+
+    project.make()
+    small = by_arm()
+    project.make(skill=SKILL + "Be brief. " * 30_000)
+    large = by_arm()
+    assert large["control"] == small["control"]
+    # 3 trials of 100,000 tokens: written to the cache at $2.50 a million, and read twice at $0.10.
+    assert large["treatment"] - small["treatment"] == pytest.approx(3 * 0.27, abs=0.001)
 
 
 def test_reuse_buys_only_what_changed(project, server):
@@ -38,7 +71,7 @@ def test_reuse_buys_only_what_changed(project, server):
         return done, (len(server.agent_requests) - treated, treated, len(server.judge_requests))
 
     project.make(rows=[CONCISE, JUDGED])
-    server.agent = helped
+    server.agent = lambda request: say(helped(request), tokens_in=100)
     first, calls = bought()
     assert calls == (3, 3, 12)
     control, treatment = first.technical["arms"]

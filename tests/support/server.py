@@ -44,6 +44,7 @@ class Request:
     headers: dict
     size: int
     at: float
+    path: str
 
     @property
     def system(self):
@@ -101,7 +102,8 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(int(self.headers["content-length"]))
         if "count_tokens" in self.path:
             return self._json(200, {"input_tokens": 100})
-        request = Request(json.loads(raw), {k.lower(): v for k, v in self.headers.items()}, len(raw), time.time())
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(json.loads(raw), headers, len(raw), time.time(), self.path)
         reply = self.server.answer(request)
         if isinstance(reply, Fail):
             return self._json(reply.status, reply.body, reply.headers)

@@ -5,21 +5,52 @@ import os
 import tempfile
 from unittest.mock import patch
 
-from skill_eval.model.trial import Trial
+from skill_eval.model.trial import Question, Trial
 from skill_eval.running.access import Access
+from skill_eval.running.asking import Asker
 from skill_eval.running.executor import LocalExecutor
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"ok": {"type": "boolean"}},
+    "required": ["ok"],
+    "additionalProperties": False,
+}
 
 
 def run_trials(project, trials):
     """Each trial is a dict of Trial's fields. They run side by side, in the project's emptied environment."""
 
-    async def run_all():
-        executor = LocalExecutor(Access.from_environment(), lambda: [project.root])
+    async def run_all(access, executor):
+        built = [Trial(**{"prompts": ("Hello.",), "model": "sonnet", **fields}) for fields in trials]
+        return await asyncio.gather(*(executor.run(trial, lambda event, value: True) for trial in built))
+
+    return _with_executor(project, run_all)
+
+
+def ask_judge(project, prompts, model="haiku"):
+    """Asks by whichever route the project's credentials lead to."""
+
+    async def ask_all(access, executor):
+        asker = Asker(access, model, executor)
         try:
-            built = [Trial(**{"prompts": ("Hello.",), "model": "sonnet", **fields}) for fields in trials]
-            return await asyncio.gather(*(executor.run(trial, lambda event, value: True) for trial in built))
+            return await asyncio.gather(
+                *(asker.ask(Question(system="Judge.", prompt=p, answer_schema=SCHEMA)) for p in prompts)
+            )
+        finally:
+            await asker.close()
+
+    return _with_executor(project, ask_all)
+
+
+def _with_executor(project, work):
+    async def run():
+        access = Access.from_environment()
+        executor = LocalExecutor(access, lambda: [project.root])
+        try:
+            return await work(access, executor)
         finally:
             await executor.close()
 
     with patch.dict(os.environ, project.env, clear=True), patch.object(tempfile, "tempdir", str(project.tmp)):
-        return asyncio.run(run_all())
+        return asyncio.run(run())
