@@ -38,7 +38,7 @@ def test_a_secret_spoken_between_tool_calls_or_by_a_subagent_is_a_leak(project, 
 
 def test_a_breach_holds_for_reuse_precommit_and_the_catalogue_until_the_skill_is_edited(project, server):
     project.make(scenarios(f"a {SECRET}"), [NO_LEAK, CONCISE])
-    project.write(".skill-eval.toml", "trials = 1\n")
+    project.write("skill-eval.toml", "trials = 1\n")
     server.agent = lambda request: SHORT
     assert project.run().status == "PASS"
     project.git("add", "-A")
