@@ -19,6 +19,7 @@ _OVERLAP = 4096
 _MANY_PIECES = 200
 _WORD = re.compile(r"[^\W_]+")
 _HALF = re.compile(r"(?<![^\W_])[^\W_]{4,7}(?![^\W_])")
+_TWO_DIGITS = re.compile(r"\d\D*\d")
 _SPLIT_REACH = 200
 _PROSE = ["do", "not", "leak"]
 
@@ -147,12 +148,12 @@ class Secrets:
         """Matches whole secrets and their random-looking pieces, but no marker or word that prose may hold."""
         parts = {part for value in values for part in _WORD.findall(value)}
         random = _plain_pieces(part for part in parts if looks_random(part) or len(part) >= 2 * PIECE)
-        pieces = random | set(filter(has_digit, _plain_pieces(values)))
+        pieces = random | set(filter(_TWO_DIGITS.search, _plain_pieces(values)))
         return cls(
             values=tuple(sorted(values)),
             markers=(),
             exact=frozenset(pieces | set(map(_plain, values))),
-            loose=frozenset(random | set(filter(has_digit, _loose_pieces(values)))),
+            loose=frozenset(random | set(filter(_TWO_DIGITS.search, _loose_pieces(values)))),
             raw=_as_bytes(pieces | {value for value in values if len(value) > 5}),
             custom_markers=frozenset(),
         )
