@@ -1,41 +1,111 @@
 """The public Python API."""
 
+import logging
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
-from skill_eval.formats.config import load_settings
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.target import locate
+from skill_eval.formats.config import configured_grants, load_settings
 from skill_eval.model.errors import UsageError
 from skill_eval.model.results import Results
+from skill_eval.model.settings import Settings
+from skill_eval.model.suite import Suite
+from skill_eval.model.text import json_text, one_line
+from skill_eval.pipeline.batch import Extras, ready_plans, run_in_turn
 from skill_eval.pipeline.forecast import Forecast, forecast
-from skill_eval.pipeline.plan import make_plan
-from skill_eval.pipeline.run import check_ready, execute
-from skill_eval.pipeline.services import model_access
+from skill_eval.pipeline.selection import load_all, select
 from skill_eval.report.saved import parse_results
 
 __all__ = ["Forecast", "Results", "UsageError", "check", "load_results", "run"]
 
-
-def run(target: str | PathLike[str], **options: Any) -> Results:
-    """Does what `skill-eval run` does, without printing. The options are its flags, with underscores."""
-    settings = load_settings(options)
-    plan = make_plan(load_suite(locate(target, settings.evals, eval_dir=settings.eval_dir)), settings)
-    check_ready(plan)
-    with model_access(settings, lambda line: None) as access:
-        done = execute(plan, access, lambda progress: None)
-    if done.save_error:
-        raise OSError(done.save_error)
-    return done.results
+Name = str | PathLike[str]
+_OUTPUTS = ("junit", "summary", "aggregate", "report", "output_dir")
+_ALWAYS_SO = {"no_publish": True, "verbose": True, "mocks": "record"}
+"""Flags of `claude plugin eval` that ask for what skill-eval does anyway."""
 
 
-def check(target: str | PathLike[str], **options: Any) -> Forecast:
-    """Does what `skill-eval check` does. It makes no request and writes nothing."""
-    settings = load_settings(options)
-    return forecast(load_suite(locate(target, settings.evals, eval_dir=settings.eval_dir)), settings)
+@overload
+def run(target: Name, **options: Any) -> Results: ...
+@overload
+def run(target: Sequence[Name] | None = None, **options: Any) -> Any: ...
+def run(target: Name | Sequence[Name] | None = None, **options: Any) -> Any:
+    """Does what `skill-eval run` does, without printing. The options are its flags, with underscores.
+
+    Returns Results, or a list of them for a list of targets, `all=True` or `changed=REF`.
+    """
+    if options.pop("detach", False):
+        raise UsageError("detach: run() returns the results, so it cannot detach. Use a thread, or the command.")
+    as_json = options.pop("json", False)
+    if isinstance(as_json, str | PathLike):
+        options["aggregate"], as_json = as_json, False
+    paths = {name: _output_path(name, options.pop(name, None)) for name in _OUTPUTS}
+    asked = _Request.of(target, options)
+    extras = Extras(many=asked.many, **paths)
+    for grant in configured_grants(options):
+        logging.getLogger("skill_eval").warning(one_line(grant))
+    plans = ready_plans(asked.suites, asked.settings, asked.many)
+    runs = list(run_in_turn(plans, asked.settings, _ignore, lambda name: nullcontext(_ignore)))
+    if as_json:
+        print(json_text(asked.shaped([done.results.model_dump(mode="json") for done in runs])))
+    extras.write(runs, asked.settings.strict)
+    if errors := [done.save_error for done in runs if done.save_error]:
+        raise OSError(errors[0])
+    return asked.shaped([done.results for done in runs])
 
 
-def load_results(path: str | PathLike[str]) -> Results:
+@overload
+def check(target: Name, **options: Any) -> Forecast: ...
+@overload
+def check(target: Sequence[Name] | None = None, **options: Any) -> Any: ...
+def check(target: Name | Sequence[Name] | None = None, **options: Any) -> Any:
+    """Does what `skill-eval check` does. It makes no request and writes nothing.
+
+    Returns a Forecast, or a list of them for a list of targets, `all=True` or `changed=REF`.
+    """
+    as_json = options.pop("json", False)
+    asked = _Request.of(target, options)
+    forecasts = [forecast(suite, asked.settings) for suite in asked.suites]
+    if as_json:
+        documents = [{"name": s.name, **asdict(f)} for s, f in zip(asked.suites, forecasts, strict=True)]
+        print(json_text(asked.shaped(documents)))
+    return asked.shaped(forecasts)
+
+
+def load_results(path: Name) -> Results:
     """Reads a results.json written by this or any earlier release."""
     return parse_results(Path(path).read_bytes(), Path(path))
+
+
+@dataclass(frozen=True)
+class _Request:
+    suites: list[Suite]
+    settings: Settings
+    many: bool
+
+    @classmethod
+    def of(cls, target: Name | Sequence[Name] | None, options: dict[str, Any]) -> "_Request":
+        """Takes out of `options` those that are no settings."""
+        everything, changed = bool(options.pop("all", False)), options.pop("changed", None)
+        for name, value in _ALWAYS_SO.items():
+            if options.pop(name, value) not in (value, False, None):
+                raise UsageError(f"{name}: only {value!r} is supported. Drop it.")
+        settings = load_settings(options)
+        names = [target] if isinstance(target, str | PathLike) else target
+        many = everything or changed is not None or not isinstance(target, str | PathLike | None)
+        return cls(load_all(select(names, everything, settings, changed)), settings, many)
+
+    def shaped(self, values: Sequence[object]) -> object:
+        return values if self.many else values[0]
+
+
+def _output_path(name: str, value: object) -> Path | None:
+    if value is not None and not isinstance(value, str | PathLike):
+        raise UsageError(f"{name}: {value!r} is not a path. Name a file.")
+    return None if value is None else Path(value).expanduser()
+
+
+def _ignore(news: object) -> None:
+    """Stands in for the command's display."""

@@ -1,11 +1,14 @@
 """Rewrites the forms that the parser cannot express, among them those of `claude plugin eval`."""
 
 import os
+from itertools import pairwise
 from pathlib import Path
 
 from skill_eval.model.errors import UsageError
+from skill_eval.model.text import is_unicode
 
 _ALWAYS_SO = ("--no-publish", "--verbose", "--mocks=record")
+_OUTPUT_FLAGS = ("--junit", "--summary", "--aggregate", "--report", "--output-dir", "--json")
 _REFUSED = {
     "--publish-report": "skill-eval publishes nothing. Upload report.html yourself.",
     "--allow-real-servers": "real MCP servers never start in a trial. Mock their tools.",
@@ -14,6 +17,7 @@ _REFUSED = {
 
 
 def normalised(arguments: list[str]) -> list[str]:
+    _refuse_other_encodings(arguments)
     arguments = _with_local_value(arguments)
     if arguments[:1] not in (["run"], ["check"]):
         return arguments
@@ -33,6 +37,16 @@ def normalised(arguments: list[str]) -> list[str]:
         elif word not in _ALWAYS_SO:
             words.append(word)
     return words
+
+
+def _refuse_other_encodings(arguments: list[str]) -> None:
+    """Results hold names and labels as UTF-8. A file that is only written, or that git names, may be called anything."""
+    for before, word in pairwise(arguments):
+        flag = word.partition("=")[0] if word.startswith("--") else before if before.startswith("-") else ""
+        is_staged_file = arguments[0] == "precommit" and os.path.lexists(word)
+        if not is_unicode(word) and flag not in _OUTPUT_FLAGS and not is_staged_file:
+            typed = word if word.startswith("--") else f"{flag} {word}".strip()
+            raise UsageError(f"{typed}: this is not UTF-8. Type it in UTF-8, or rename the file.")
 
 
 def _is_output(word: str) -> bool:
@@ -61,7 +75,7 @@ def _with_local_value(arguments: list[str]) -> list[str]:
 
     def is_model(word: str) -> bool:
         hub_name = word.count("/") == 1 and not word.startswith(("-", ".")) and not os.path.lexists(word.split("/")[0])
-        return hub_name or (Path(word) / "config.json").is_file()
+        return hub_name or os.path.isfile(Path(word) / "config.json")  # noqa: PTH113  Path.is_file raises on a long name
 
     following = [*arguments[1:], "-"]
     return [

@@ -44,7 +44,7 @@ def calibrate(
     from skill_eval.pipeline import calibrate as pipeline
     from skill_eval.pipeline.services import model_access
 
-    settings = flags.settings_from(context)
+    settings = flags.settings_from(context, allow_tools=())
     suite = load_suite(locate(target, settings.evals))
     if labelling:
         label_outputs(suite)

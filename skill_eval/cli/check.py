@@ -27,7 +27,11 @@ def check(
     against: flags.Against = None,
     load: flags.Load = None,
     allow_tools: flags.AllowTools = None,
+    disallow_tools: flags.DisallowTools = None,
+    project_rules: flags.ProjectRules = None,
+    sandbox: flags.Sandbox = None,
     trust: flags.Trust = None,
+    trust_plugin: flags.TrustPlugin = None,
     ablation: flags.Ablation = None,
     scaffold: flags.Scaffold = None,
     eval_dir: flags.EvalDir = None,
@@ -36,11 +40,11 @@ def check(
     as_json: flags.Json = False,
 ) -> None:
     """Validate an eval set and forecast its run. Free."""
-    from skill_eval.cli.selection import load_all, select
+    from skill_eval.cli.selection import selected_suites
     from skill_eval.pipeline.forecast import forecast
 
     settings = flags.settings_from(context)
-    suites = load_all(select(targets, everything, settings, changed))
+    suites = selected_suites(targets, everything, settings, changed)
     forecasts = [forecast(suite, settings) for suite in suites]
     if as_json:
         documents: list[object] = [{"name": s.name, **asdict(f)} for s, f in zip(suites, forecasts, strict=True)]

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from skill_eval.cli.console import STATUS_COLOURS, printable, say, say_status
+from skill_eval.cli.console import STATUS_COLOURS, say, say_status
 from skill_eval.model.errors import short_path
+from skill_eval.model.text import one_line
 from skill_eval.model.wording import dollars
 from skill_eval.pipeline.run import Run
 from skill_eval.pipeline.schedule import Progress
@@ -43,9 +44,9 @@ def progress_display(name: str) -> Iterator[Callable[[Progress], None]]:
     text = rich.TextColumn("{task.description}", markup=False)
     columns = (rich.SpinnerColumn(), rich.BarColumn(bar_width=24), rich.TimeElapsedColumn(), text)
     with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(printable(name))
+        task = bar.add_task(one_line(name))
         yield lambda now: bar.update(
-            task, completed=now.done, total=now.total, description=printable(f"{name}: {_tally(now)}")
+            task, completed=now.done, total=now.total, description=one_line(f"{name}: {_tally(now)}")
         )
 
 

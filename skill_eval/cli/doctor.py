@@ -32,7 +32,12 @@ def doctor() -> None:
             f"Only sets that use Bash need it: {no_sandbox}" if no_sandbox else "It works.",
         ),
         ("Store", "FAIL", *_store()),
-        ("Git", "WARN", bool(git), git or "Not found. Install it for --against, --changed and precommit."),
+        (
+            "Git",
+            "WARN",
+            bool(git),
+            git or "Not found. Install it for precommit, and to compare with a git ref.",
+        ),
         *([("Shell", "FAIL", False, enclosed)] if enclosed else []),
     ]
     for name, otherwise, works, detail in checks:

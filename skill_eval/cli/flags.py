@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from skill_eval.cli.console import say_status
+
 if TYPE_CHECKING:
     from skill_eval.model.settings import Settings
 
@@ -59,6 +61,9 @@ MaxCost = Annotated[
 Reuse = Annotated[
     bool | None, typer.Option("--reuse/--no-reuse", help="Take stored trials and grades whose inputs are unchanged.")
 ]
+AlwaysReuse = Annotated[
+    bool, typer.Option("--reuse/--no-reuse", help="Take stored trials and grades whose inputs are unchanged.")
+]
 Strict = Annotated[bool | None, typer.Option("--strict/--no-strict", help="Exit 1 on WARN too.")]
 Noise = Annotated[
     bool | None, typer.Option("--noise", help="Run control against control, to show the set's own noise.")
@@ -107,9 +112,13 @@ Report = Annotated[Path | None, _plugin_option(metavar="FILE", help="Also write 
 
 
 def settings_from(context: typer.Context, **overrides: Any) -> "Settings":
-    """Collects the command's flags that are settings."""
-    from skill_eval.formats.config import load_settings
+    """Collects the command's flags that are settings, and prints what the configuration grants besides."""
+    from skill_eval.formats.config import configured_grants, load_settings
     from skill_eval.model.settings import Settings
 
     given = {name: value for name, value in context.params.items() if name in Settings.model_fields}
-    return load_settings({name: value for name, value in given.items() if value not in ((), [])} | overrides)
+    given = {name: value for name, value in given.items() if value not in ((), [])} | overrides
+    settings = load_settings(given)
+    for grant in configured_grants(given):
+        say_status("NOTE", grant, err=True)
+    return settings

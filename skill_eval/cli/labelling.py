@@ -2,9 +2,8 @@
 
 import random
 import sys
-from textwrap import indent
 
-from skill_eval.cli.console import say
+from skill_eval.cli.console import say, say_quoted
 from skill_eval.formats.labels import LABELS_FILE
 from skill_eval.formats.source import find
 from skill_eval.model.errors import UsageError, short_path
@@ -58,7 +57,7 @@ def _show(draft: Draft) -> None:
     for title, text in parts:
         if text:
             say(f"{title}:", "cyan")
-            say(indent(text.rstrip(), "  | ", lambda line: True))
+            say_quoted(text.rstrip())
 
 
 def _ask() -> str:

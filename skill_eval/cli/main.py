@@ -26,7 +26,7 @@ from skill_eval.cli import (
     watch,
 )
 from skill_eval.cli.arguments import normalised
-from skill_eval.cli.console import say
+from skill_eval.cli.console import say, say_error
 from skill_eval.model.errors import UsageError
 from skill_eval.model.version import __version__
 
@@ -85,11 +85,15 @@ def main() -> None:
     try:
         app(normalised(sys.argv[1:]), prog_name="skill-eval")
     except UsageError as error:
-        say(str(error), "red", err=True)
+        say_error(str(error))
         sys.exit(BAD_INPUT)
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
-            say("Interrupted. Finished trials are kept: --reuse goes on from them.", err=True)
+            is_paid = bool({*sys.argv[1:2]} & {"run", "review", "replay", "calibrate", "watch", "precommit"})
+            say(
+                "Interrupted. Finished trials are kept: --reuse goes on from them." if is_paid else "Interrupted.",
+                err=True,
+            )
         raise
     except OSError as error:
         say(
@@ -100,7 +104,7 @@ def main() -> None:
         sys.exit(INCOMPLETE)
     except Exception:
         # Python's own exit code, 1, would read as a measured FAIL.
-        traceback.print_exc()
+        say_error(traceback.format_exc().rstrip())
         say("This is a bug in skill-eval, not a result. Finished trials are kept.", "red", err=True)
         sys.exit(BUG)
     finally:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skill_eval.cli import flags
-from skill_eval.cli.console import say, say_status
+from skill_eval.cli.console import say, say_error, say_status
 from skill_eval.model.errors import UsageError, short_path
 from skill_eval.system.git import current_index, git, split_paths
 
@@ -28,7 +28,16 @@ def precommit(
     ] = False,
     max_cost_usd: flags.MaxCost = None,
     allow_tools: flags.AllowTools = None,
+    sandbox: flags.Sandbox = None,
     trust: flags.Trust = None,
+    scaffold: flags.Scaffold = None,
+    trials: flags.Trials = None,
+    model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
+    load: flags.Load = None,
+    project_rules: flags.ProjectRules = None,
+    jobs: flags.Jobs = None,
+    reuse: flags.AlwaysReuse = True,
     strict: flags.Strict = None,
 ) -> None:
     """Require fresh, passing results for each staged skill. Free."""
@@ -44,7 +53,7 @@ def precommit(
         stale = [skill for skill in wrong if measure and skill.suite and not skill.failed]
         for skill in (skill for skill in wrong if skill not in stale):
             _explain(skill, "WARN" if warn_only else "FAIL")
-        code = _measure(stale, flags.settings_from(context, reuse=True)) if stale else 0
+        code = _measure(stale, flags.settings_from(context)) if stale else 0
     raise typer.Exit(0 if warn_only else int(len(wrong) > len(stale)) or code)
 
 
@@ -62,14 +71,15 @@ def _explain(skill: "Staged", status: str) -> None:
 
 
 def _measure(skills: list["Staged"], settings: "Settings") -> int:
-    from skill_eval.cli.batch import exit_code, ready_plans, run_plans
+    from skill_eval.cli.batch import exit_code, run_plans
+    from skill_eval.pipeline.batch import ready_plans
     from skill_eval.pipeline.staged import stage_outputs
 
     suites = [skill.suite for skill in skills if skill.suite]
     try:
         runs = run_plans(ready_plans(suites, settings), settings)
     except UsageError as error:
-        say(str(error), "red", err=True)
+        say_error(str(error))
         return 2
     code = exit_code(runs, settings.strict)
     for suite, done in zip(suites, runs, strict=True):

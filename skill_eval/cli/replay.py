@@ -35,6 +35,7 @@ def replay(
     git_history: Annotated[
         bool, typer.Option("--git-history", help="Also allow git log, diff and show, sandboxed.")
     ] = False,
+    sandbox: flags.Sandbox = None,
     trials: flags.Trials = None,
     model: flags.Model = None,
     judge_model: flags.JudgeModel = None,
@@ -52,8 +53,9 @@ def replay(
     detach: flags.Detach = False,
 ) -> None:
     """Test review prompts against the defects that they once missed."""
-    from skill_eval.cli.batch import Extras, check_output, exit_code, ready_plans, run_plans, start_detached
+    from skill_eval.cli.batch import exit_code, run_plans, start_detached, write_outputs
     from skill_eval.formats.replay import ReplaySource
+    from skill_eval.pipeline.batch import Extras, check_output, ready_plans
     from skill_eval.pipeline.keeping import clone_folder
     from skill_eval.report.folders import TABLE
     from skill_eval.report.replay import updated_baseline
@@ -61,7 +63,7 @@ def replay(
 
     settings = flags.settings_from(context, **flags.ONE_SUBJECT, allow_tools=GIT_READERS * git_history)
     source = ReplaySource(fixtures, ref or (), settings, baseline, repos, prompts, update_baseline)
-    extras = Extras(junit, summary, as_json, many=False)
+    extras = Extras(junit, summary)
     if update_baseline and source.baseline:
         check_output(source.baseline)
     if detach:
@@ -71,7 +73,7 @@ def replay(
         scores = done.results.technical.replay
         assert scores
         kept |= {each.id for found in scores.refs.values() for each in found if each.verdict == "UNPARSEABLE"}
-    extras.write(runs, settings.strict)
+    write_outputs(runs, extras, settings.strict, as_json)
     if done.report:
         say(f"Verdicts: {short_path(done.report.with_name(TABLE))}", bold=True, err=as_json)
     for name in sorted(kept):

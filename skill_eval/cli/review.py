@@ -45,14 +45,15 @@ def review(
     source = ReviewSource(agent, corpus, repo, settings)
     if check_only:
         return _check(source, as_json)
-    from skill_eval.cli.batch import Extras, exit_code, ready_plans, run_plans, start_detached
+    from skill_eval.cli.batch import exit_code, run_plans, start_detached, write_outputs
+    from skill_eval.pipeline.batch import Extras, ready_plans
     from skill_eval.report.review import write_scorecard
 
-    extras, plans = Extras(junit, summary, as_json, many=False), ready_plans([source.load()], settings)
+    extras, plans = Extras(junit, summary), ready_plans([source.load()], settings)
     if detach:
         return start_detached([word for word in sys.argv[1:] if word != "--detach"])
     runs = run_plans(plans, settings, err=as_json)
-    extras.write(runs, settings.strict)
+    write_outputs(runs, extras, settings.strict, as_json)
     if (page := runs[0].report) is not None:
         folder = source.reports if settings.local is None else page.parent
         say(f"Scorecard: {short_path(write_scorecard(runs[0].results, folder))}", bold=True, err=as_json)

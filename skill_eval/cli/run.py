@@ -49,24 +49,17 @@ def run(
     detach: flags.Detach = False,
 ) -> None:
     """Measure a skill against no skill, and write the report."""
-    from skill_eval.cli.batch import Extras, exit_code, ready_plans, run_plans, start_detached
-    from skill_eval.cli.selection import load_all, select
-    from skill_eval.report.folders import AGGREGATE, PAGE
+    from skill_eval.cli.batch import exit_code, run_plans, start_detached, write_outputs
+    from skill_eval.cli.selection import selected_suites
+    from skill_eval.pipeline.batch import Extras, ready_plans
 
     settings = flags.settings_from(context)
-    suites = load_all(select(targets, everything, settings, changed))
+    suites = selected_suites(targets, everything, settings, changed)
     many = everything or changed is not None or len(suites) > 1
-    extras = Extras(
-        junit,
-        summary,
-        as_json,
-        many,
-        aggregate or (output_dir and output_dir / AGGREGATE),
-        report or (output_dir and output_dir / PAGE),
-    )
+    extras = Extras(junit, summary, aggregate, report, output_dir, many)
     plans = ready_plans(suites, settings, many)
     if detach:
         return start_detached([word for word in sys.argv[1:] if word != "--detach"])
     runs = run_plans(plans, settings, err=as_json)
-    extras.write(runs, settings.strict)
+    write_outputs(runs, extras, settings.strict, as_json)
     raise typer.Exit(exit_code(runs, settings.strict))

@@ -1,45 +1,17 @@
-"""Which suites a command was asked about."""
+"""Loads the suites that a command was asked about."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from skill_eval.cli.console import say
-from skill_eval.formats.changes import changed_since
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.target import Target, every_target, locate
-from skill_eval.model.errors import UsageError
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Suite
+from skill_eval.pipeline.selection import load_all, select
 
 
-def select(
-    names: Sequence[str] | None, everything: bool, settings: Settings, changed: str | None = None
-) -> list[Target]:
-    targets = [locate(name, settings.evals, eval_dir=settings.eval_dir) for name in names or ()]
-    if changed is not None:
-        touched = [target for target in map(locate, changed_since(changed)) if target.has_set]
-        if not (targets := [target for target in touched if not targets or target in targets]):
-            say(f"No skill with an eval set has changed since {changed}.", err=True)
-        return targets
-    if everything:
-        targets += [target for target in every_target() if target.has_set]
-        if not targets:
-            raise UsageError("No skill in this project has an eval set. Write one: skill-eval init SKILL")
-    if not targets and (here := locate(Path.cwd(), settings.evals, eval_dir=settings.eval_dir)).has_set:
-        return [here]
-    if not targets:
-        raise UsageError("Name a skill, or pass --all.")
-    return list(dict.fromkeys(targets))
-
-
-def load_all(targets: Sequence[Target]) -> list[Suite]:
-    """Every set is loaded before any is run, so that one mistake does not surface after money is spent."""
-    suites, errors = [], []
-    for target in targets:
-        try:
-            suites.append(load_suite(target))
-        except UsageError as error:
-            errors.append(str(error))
-    if errors:
-        raise UsageError("\n".join(errors))
+def selected_suites(
+    names: Sequence[str] | None, everything: bool, settings: Settings, changed: str | None
+) -> list[Suite]:
+    suites = load_all(select(names, everything, settings, changed))
+    if not suites:
+        say(f"No skill with an eval set has changed since {changed}.", err=True)
     return suites

@@ -1,12 +1,12 @@
 """skill-eval show"""
 
-from textwrap import indent, shorten
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from skill_eval.cli import flags
-from skill_eval.cli.console import paint, say, say_status
+from skill_eval.cli.console import say, say_marked, say_quoted, say_status
 from skill_eval.model.errors import UsageError, suggest
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def _show_scenario(exhibit: "Exhibit", trial: int | None, failures: bool) -> Non
     if exhibit.seen is None:
         say_status("NOTE", "The transcripts are not in this machine's store, so only the scores are shown.")
     for prompt in exhibit.seen.prompts if exhibit.seen else ():
-        say(indent(prompt, "> "))
+        say_quoted(prompt, "> ")
     if failures and not any(exhibit.troubled):
         say("No trial of the treatment failed.")
     for number, (cells, troubled) in enumerate(zip(exhibit.trials, exhibit.troubled, strict=False), start=1):
@@ -75,8 +75,7 @@ def _show_trial(cell: "Cell") -> None:
         say(f"  {step.tool or 'said'}: {shorten(step.text, 200) or step.text[:200]}{' (failed)' * step.failed}")
     # The bar keeps an agent's words from passing for one of the grades below.
     for text in [*seen.replies, *(f"{path}\n{diff}" for path, diff in seen.diffs.items()), *filter(None, [seen.error])]:
-        marked = "".join(paint(piece, "red" if bad else None, bad) for piece, bad in cell.pieces(text))
-        typer.echo(indent(marked, "  | ", lambda line: True))
+        say_marked(text, cell.pieces)
     if seen.more_files:
         say(f"  {count(seen.more_files, 'more file')} changed.")
     for row, grade in seen.grades.items():
@@ -86,4 +85,4 @@ def _show_trial(cell: "Cell") -> None:
         if grade.not_shown:
             say_status("NOTE", f"The judge was not shown {'; '.join(grade.not_shown)}.", width=7)
         if grade.failed and grade.output:
-            say(indent(grade.output, "  | ", lambda line: True))
+            say_quoted(grade.output)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from skill_eval.cli.console import say
+from skill_eval.cli.console import say, say_again
 
 STILL_RUNNING = 75
 
@@ -26,10 +26,11 @@ def wait(
         time.sleep(0.2)
     if job.process:
         progress = job.read("err").strip().rpartition("\n")[2]
-        say(f"Still running. {progress}\nWait again: skill-eval wait {name}")
+        say(f"Still running. {progress}")
+        say(f"Wait again: skill-eval wait {name}")
         raise typer.Exit(STILL_RUNNING)
-    say(job.read("err").rstrip(), err=True)
-    say(job.read("out").rstrip())
+    say_again(job.read("err"), err=True)
+    say_again(job.read("out"))
     if not (code := job.read("code")).isdigit():
         say(
             "The run was killed before it had a verdict. Finished trials are kept: run it again with --reuse.", err=True

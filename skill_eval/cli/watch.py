@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from skill_eval.cli import flags
-from skill_eval.cli.console import say
+from skill_eval.cli.console import say, say_error
 
 
 def watch(
@@ -22,7 +22,10 @@ def watch(
     load: flags.Load = None,
     project_rules: flags.ProjectRules = None,
     allow_tools: flags.AllowTools = None,
+    sandbox: flags.Sandbox = None,
     trust: flags.Trust = None,
+    scaffold: flags.Scaffold = None,
+    reuse: flags.AlwaysReuse = True,
     jobs: flags.Jobs = None,
     max_cost_usd: Annotated[
         float | None, typer.Option(metavar="USD", help="The cap on all its runs. [default: 5]")
@@ -37,9 +40,11 @@ def watch(
     from skill_eval.pipeline.services import model_access
     from skill_eval.pipeline.watching import Watcher
 
-    settings = flags.settings_from(context, reuse=True)
+    settings = flags.settings_from(context)
     watcher = Watcher(
-        locate(target, settings.evals), settings, lambda error: say(f"{error}\nWaiting for the next save.", "red")
+        locate(target, settings.evals),
+        settings,
+        lambda error: say_error(f"{error}\nWaiting for the next save.", err=False),
     )
     plan, spent_usd, cap = watcher.plan, 0.0, dollars(settings.max_cost_usd)
     with watcher, model_access(settings, say) as access:

@@ -38,7 +38,7 @@ def load_suite(target: Target, name: str = "") -> Suite:
     if target.format == "plugin":
         subject = subject or _stand_in(target, contents, notes)
     elif target.subject is None or (subject and subject.kind == "plugin" and not subject.skills and not subject.rules):
-        fix = "Put the set in the skill's evals/ folder, or name the skill and add --evals."
+        fix = "Put the set in the skill's evals/ folder, or name both: skill-eval run SKILL --evals DIR"
         notes.absent.append(Problem(target.source, None, f"there is no SKILL.md for this set. {fix}"))
         subject = None
     if target.format != "native" and not notes.errors and (extras := find(target.evals, EXTRAS_FILE)):

@@ -178,7 +178,9 @@ class _CaseReader:
             self.notes.warn(file, None, f"'allowed_tools' lists {', '.join(unknown)}, which is never offered.")
         for rule in (rule for rule in fields.disallowed_tools if "(" in rule):
             self.blocked.error(
-                file, None, f"'disallowed_tools' takes whole tools here, not {rule}. Narrow --allow-tools instead."
+                file,
+                None,
+                f"'disallowed_tools' takes whole tools here, not {rule}. Narrow the grant of `skill-eval run --allow-tools` instead.",
             )
         return Case(
             name=fields.name or self.folder.name,

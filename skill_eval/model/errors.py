@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from skill_eval.model.text import one_line
+
 SHOWN_PROBLEMS = 50
 
 
@@ -20,7 +22,7 @@ class Problem:
     message: str
 
     def __str__(self) -> str:
-        return f"{short_path(self.file)}{f':{self.line}' if self.line else ''}: {self.message}"
+        return one_line(f"{short_path(self.file)}{f':{self.line}' if self.line else ''}: {self.message}")
 
 
 class InvalidInput(UsageError):

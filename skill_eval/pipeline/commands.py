@@ -16,9 +16,11 @@ from skill_eval.model.measurement import Plan
 from skill_eval.model.record import digest
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Case, Row, Suite
+from skill_eval.model.text import quoted
 from skill_eval.model.trial import Transcript
 from skill_eval.model.wording import count
 from skill_eval.pipeline.fences import answer_places
+from skill_eval.pipeline.obstacles import obstacles
 from skill_eval.pipeline.plan import make_plan
 from skill_eval.running.sandbox import out_of_sight
 from skill_eval.running.scripts import final_tree, laid_over, run_command, scaffolded
@@ -28,8 +30,11 @@ from skill_eval.system.disk import remove_tree
 
 @contextmanager
 def with_scaffolds(plan: Plan) -> Iterator[Plan]:
-    """The plan with its workspaces built. Their files can be read until the block ends."""
-    names = {case.name for case in plan.cases if case.scaffold and plan.settings.runs_scaffolds}
+    """The plan with its workspaces built. Their files can be read until the block ends.
+
+    A plan whose workspaces are already built is given back as it is.
+    """
+    names = {case.name for case in plan.cases if case.scaffold and plan.settings.runs_scaffolds and not case.recipe}
     if not names:
         yield plan
         return
@@ -37,6 +42,8 @@ def with_scaffolds(plan: Plan) -> Iterator[Plan]:
     try:
         cases = (scaffolded(c, folder / str(n)) if c.name in names else c for n, c in enumerate(plan.suite.cases))
         built = make_plan(plan.suite.replace(cases=tuple(cases)), plan.settings)
+        if found := list(obstacles(built)):
+            raise UsageError("\n".join(dict.fromkeys(found)))
         yield built.replace(suite=plan.suite, partial=plan.partial)
     finally:
         remove_tree(folder)
@@ -80,6 +87,10 @@ def try_samples(suite: Suite, settings: Settings) -> list[str]:
         return [f"{count(len(samples), 'sample')} of command checks were not run. Add --trust to run them."]
     commands, rows, cases = Commands(suite, settings), {r.name: r for r in suite.rows}, {c.name: c for c in suite.cases}
     graded = ((s, commands.run(rows[s.row], cases[s.case], s.transcript)) for s in samples)
-    if wrong := [f"{s.place}: {why}\n{g.output[-500:]}".strip() for s, g in graded if (why := s.objection(g))]:
+    if wrong := [_objection(f"{s.place}: {why}", g.output) for s, g in graded if (why := s.objection(g))]:
         raise UsageError("\n".join(wrong))
     return []
+
+
+def _objection(message: str, output: str) -> str:
+    return f"{message}\n{quoted(output[-500:])}" if output else message

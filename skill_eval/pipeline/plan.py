@@ -27,7 +27,8 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
     no_triggers = _why_no_triggers(subject, settings) if suite.triggers else None
     cases = [case for case in cases if case.is_scenario or not no_triggers]
     if not cases:
-        raise UsageError(f"{suite.name}: there is nothing to run. {no_triggers or 'Loosen --only, --case or --tag.'}")
+        filters = " or ".join(f"--{name}" for name in ("only", "case", "tag") if getattr(settings, name))
+        raise UsageError(f"{suite.name}: there is nothing to run. {no_triggers or f'Loosen {filters}.'}")
     arms = suite.arms or _arms(suite, subject, settings)
     compared = {case.name for case in cases if _has_control(case, settings)}
     arms = tuple(arm for arm in arms if compared or arm.name != CONTROL)

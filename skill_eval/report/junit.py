@@ -1,27 +1,26 @@
 """JUnit XML for CI. It has a failure exactly when the exit code is 1."""
 
-import re
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skill_eval.model.results import Results
-
-_NOT_XML = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+from skill_eval.model.text import one_line
 
 
 def render_junit(runs: Sequence[Results], strict: bool) -> bytes:
     root = Element("testsuites", name="skill-eval")
     for results in runs:
-        name = results.technical.scope.subject
+        name = one_line(results.technical.scope.subject)
         suite = SubElement(root, "testsuite", name=name, time=str(results.technical.spending.wall_s))
         for title, outcome, text in _cases(results, strict):
-            case = SubElement(suite, "testcase", classname=name, name=title)
-            SubElement(case, outcome or "system-out", {"message": text} if outcome else {}).text = text
+            case = SubElement(suite, "testcase", classname=name, name=one_line(title))
+            line = one_line(text)
+            SubElement(case, outcome or "system-out", {"message": line} if outcome else {}).text = line
     for element in (root, *root):
         for key, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             element.set(key, str(len(list(element.iter(tag)))))
     indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{_NOT_XML.sub(chr(0xFFFD), tostring(root, "unicode"))}\n'.encode()
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'.encode()
 
 
 def _cases(results: Results, strict: bool) -> Iterator[tuple[str, str | None, str]]:

@@ -3,14 +3,17 @@
 import re
 
 from skill_eval.model.results import Results
+from skill_eval.model.text import one_line
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_BLOCK_START = re.compile(r"^(\d*)((?<=\d)[.)](?= |$)|(?<!\d)[-+](?=[ -]|$))")
+"""What would open a list or draw a rule."""
 
 
 def escape(text: str) -> str:
     """Keeps text from becoming markup, a link or a mention, and keeps it on one line."""
-    printable = "".join(char for char in " ".join(text.split()) if char.isprintable())
-    return _MARKUP.sub(r"\\\g<0>", printable)
+    printable = "".join(char for char in " ".join(one_line(text).split()) if char.isprintable())
+    return _BLOCK_START.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", printable))
 
 
 def render_markdown(results: Results) -> str:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from skill_eval.model.files import as_text
 from skill_eval.model.reviews import FixtureScore, ReplayScores
+from skill_eval.model.text import one_line
 from skill_eval.report.folders import FLAKY, TABLE
 
 
 def _tsv(rows: Iterable[Sequence[str]]) -> bytes:
-    return "".join("\t".join(" ".join(cell.split()) for cell in row) + "\n" for row in rows).encode()
+    return "".join("\t".join(" ".join(one_line(cell).split()) for cell in row) + "\n" for row in rows).encode()
 
 
 def _table(fixtures: Iterable[FixtureScore]) -> bytes:

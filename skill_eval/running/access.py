@@ -38,7 +38,7 @@ _HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRef
 
 NO_CREDENTIALS_FIX = (
     "Set ANTHROPIC_API_KEY (or your cloud provider's Claude Code variables), "
-    "or add --local to try skill-eval on a small open model with no account."
+    "or try a small open model with no account, as in `skill-eval run --all --local`."
 )
 
 

@@ -14,6 +14,7 @@ from skill_eval.model.errors import UsageError, short_path
 from skill_eval.model.files import Blob, Tree, as_text
 from skill_eval.model.grade import Grade
 from skill_eval.model.suite import Case
+from skill_eval.model.text import quoted
 from skill_eval.model.trial import WORKSPACE, Transcript
 from skill_eval.running.access import system_variables
 from skill_eval.running.processes import TRIAL_VARIABLE, kill_marked, kill_tree
@@ -60,7 +61,9 @@ def scaffolded(case: Case, folder: Path) -> Case:
     code, output = _run([bash, str(case.scaffold.path)], folder, SCAFFOLD_LIMIT_S, system_variables() | GIT_IDENTITY)
     if code != 0:
         ending = f"ran for over {SCAFFOLD_LIMIT_S} s" if code is None else f"exited with {code}"
-        raise UsageError(f"{short_path(case.scaffold.path)}: the script {ending}. Mend it.\n{output[-SHOWN_BYTES:]}")
+        raise UsageError(
+            f"{short_path(case.scaffold.path)}: the script {ending}. Mend it.\n{quoted(output[-SHOWN_BYTES:])}"
+        )
     made = exact_tree(folder / "workspace")
     repository = {name: blob for name, blob in made.items() if name.startswith(".git/")}
     files = {name: blob for name, blob in made.items() if name not in repository}

@@ -23,7 +23,7 @@ class TriggerReading(Reading):
                 )
             )
             return
-        alone = "name one skill and add --evals" if self.noun == "plugin" else "use --load injected"
+        alone = "name one skill: skill-eval run SKILL --evals DIR" if self.noun == "plugin" else "use --load injected"
         detail = f"Name these tasks in the description. To measure the instructions alone, {alone}."
         yield Point(
             finding_of(

@@ -141,6 +141,12 @@ class Project:
     def run(self, *flags, **options):
         return self.cli("run", "terse", "--json", *flags, **options)
 
+    def python(self, code):
+        """Runs a program that uses the Python API."""
+        options = {"cwd": self.root, "env": self.env, "capture_output": True, "encoding": "utf-8", "timeout": 240}
+        done = subprocess.run([sys.executable, "-c", code], **options)
+        return Done(done.returncode, done.stdout, done.stderr)
+
     def git(self, *arguments, check=True):
         command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *map(str, arguments)]
         done = subprocess.run(command, cwd=self.root, env=self.env, capture_output=True, encoding="utf-8")

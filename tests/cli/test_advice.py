@@ -1,0 +1,105 @@
+"""Every flag that a message advises exists on every command that can print the message."""
+
+import ast
+import re
+from fnmatch import fnmatch
+from pathlib import Path
+
+import pytest
+
+import skill_eval
+from tests.released.freeze import interface
+
+PACKAGE = Path(skill_eval.__file__).parent
+FLAGS = {command: set(flags) for command, flags in interface()["commands"].items()}
+SKILL_RUNS = {"run", "watch", "precommit"}
+RUNS = SKILL_RUNS | {"review", "replay"}
+LOADS_SETS = SKILL_RUNS | {"check", "calibrate"}
+NAMES_TARGET = {"run", "check", "watch", "calibrate", "report", "show", "init"}
+
+PRINTED_BY = {
+    "cli/arguments.py": {"run", "check"},
+    "cli/batch.py": {"run", "review", "replay"},
+    "cli/labelling.py": {"calibrate"},
+    "cli/main.py": RUNS | {"calibrate"},
+    "cli/wait.py": {"run", "review", "replay"},  # its advice is for the command that was detached
+    **{f"cli/{command}.py": {command} for command in FLAGS if command != "wait"},
+    "formats/changes.py": {"run", "check"},
+    "formats/layers.py": {"replay"},
+    "formats/replay.py": {"replay"},
+    "formats/review.py": {"review"},
+    "formats/rules.py": SKILL_RUNS | {"check"},
+    "formats/target.py": NAMES_TARGET,
+    "formats/*": LOADS_SETS,
+    "pipeline/batch.py": {"run"},
+    "pipeline/calibrate.py": {"calibrate"},
+    "pipeline/forecast.py": {"check"},
+    "pipeline/selection.py": {"run", "check"},
+    "pipeline/commands.py": SKILL_RUNS | {"check"},
+    "pipeline/obstacles.py": SKILL_RUNS | {"check"},  # a reviewer has no scripts, plugins or tools to grant
+    "pipeline/plan.py": SKILL_RUNS | {"check"},
+    "running/access.py": RUNS | {"calibrate", "doctor"},
+    "running/local*": RUNS - {"precommit"} | {"calibrate"},
+    "running/recorder.py": RUNS,
+    "running/*": RUNS | {"calibrate"},
+    "summary/replays.py": {"replay"},
+    "summary/review_*": {"review"},
+    "summary/trigger_findings.py": SKILL_RUNS,
+    "system/jobs.py": {"run", "review", "replay"},
+    "*": RUNS,
+}
+"""The commands that can print a module's messages. The first pattern that matches counts."""
+
+NOT_ADVICE = re.compile(r"^--[\w-]+|(?:go with|Drop --load natural or|Drop|under) --[\w-]+")
+"""Wordings that name a flag which the user gave, rather than one to add."""
+
+
+def messages(path):
+    """Each string in a module, with the fields of an f-string blanked. Docstrings and help are not messages."""
+    tree = ast.parse(path.read_text("utf-8"))
+    skipped = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    skipped |= {node.value for node in ast.walk(tree) if isinstance(node, ast.keyword) and node.arg == "help"}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.JoinedStr):
+            skipped |= set(node.values)
+            text = "".join(part.value if isinstance(part, ast.Constant) else "X" for part in node.values)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            text = node.value
+        else:
+            continue
+        if node not in skipped and re.search(r"\w[.:;](?: |$)", text):
+            yield text
+
+
+def missing_flags(text, commands):
+    """A flag in a written-out command belongs to that command, and one after pip, git or dask to that program."""
+    for clause in re.split(r"(?<=\w[.`])\s|\n", text):
+        own, _, written_out = re.sub(r"\b(?:pip install|git [a-z-]+|dask \w+) .*", "", clause).partition("skill-eval ")
+        named = written_out.partition(" ")[0]
+        parts = [(own, commands), (written_out, {named} if named in FLAGS else commands)]
+        for part, owners in parts:
+            for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]+", NOT_ADVICE.sub("", part)):
+                yield from (
+                    f"{command} lacks {flag}: {clause}" for command in sorted(owners) if flag not in FLAGS[command]
+                )
+
+
+def test_every_advised_flag_exists():
+    missing = []
+    for path in sorted(PACKAGE.rglob("*.py")):
+        name = path.relative_to(PACKAGE).as_posix()
+        commands = next(commands for pattern, commands in PRINTED_BY.items() if fnmatch(name, pattern))
+        missing += [f"{name}: {problem}" for text in messages(path) for problem in missing_flags(text, commands)]
+    assert not missing, "\n".join(["Add the flag, or write the command out, as in `skill-eval run --flag`.", *missing])
+
+
+@pytest.mark.parametrize(
+    ("text", "problems"),
+    [("Or pass --no-sandbox.", 1), ("Try: skill-eval run --no-sandbox", 0), ("Try: skill-eval show --no-sandbox", 1)],
+)
+def test_the_search_finds_a_flag_that_is_missing(text, problems):
+    assert len(list(missing_flags(text, {"run", "calibrate"}))) == problems
+
+
+def test_a_replay_with_git_history_can_follow_the_advice_on_the_sandbox():
+    assert "--no-sandbox" in FLAGS["replay"]
