@@ -110,7 +110,7 @@ class _SetReader:
             return None
         found = next((name for name in self.subject.skill_names if names_skill(item[key], name)), None)
         if found is None and key == "skill":
-            message = f"the case is for the skill '{item[key]}', which {self.subject.name} lacks. Add it, or pick other cases: skill-eval run --case GLOB"
+            message = f"the case is for the skill '{item[key]}', which {self.subject.name} lacks. Add it, or use `skill-eval run --case`."
             blockers.append(Problem(self.document.path, self.document.line((*place, key)), message))
         elif found is None:
             self.ignored[key] = None
