@@ -9,7 +9,7 @@ import psutil
 
 from benchmarks.meter import measure, table
 from benchmarks.suite import OURS, RUN, agent, generated, judge
-from tests.support.project import scenarios
+from tests.support.project import CONCISE, NO_LEAK, SECRET, SKILL, scenarios
 from tests.support.server import RateLimit
 
 FIXTURE_FILES, FILE_BYTES = 2000, 100_000
@@ -76,7 +76,36 @@ def fixture():
     table(["Tools", "MB read, 8 trials", "28 trials", "For each further trial"], rows)
 
 
+def shared():
+    """`check` on a fixture of text that every scenario plants, with a canary gate that has to search it."""
+    rows = []
+    with generated(0) as (project, server):
+        line = b"2026-01-01 12:00:00 INFO the worker took a job from the queue and finished it\n"
+        for number in range(FIXTURE_FILES):
+            text = f"{number}\n".encode() + line * (FILE_BYTES // 2 // len(line))
+            project.write(f"skills/terse/evals/fixtures/{number % 40}/{number}.log", text)
+        project.write("skills/terse/evals/fixtures/key.txt", SECRET)
+        for name, write in (("evals.json", _shared_json), ("scenarios.md", _shared_native)):
+            times = []
+            for cases in (1, 41):
+                write(project, [f"Task {number}" for number in range(cases)])
+                times.append(median(measure([*OURS, "check", "terse"], project, server, (0,)).cpu_s for _ in range(3)))
+            rows.append([name, *(f"{seconds:.2f}" for seconds in (*times, (times[1] - times[0]) / 40))])
+    table(["Set", "CPU s, 1 scenario", "41 scenarios", "For each further one"], rows)
+
+
+def _shared_json(project, prompts):
+    cases = [{"prompt": text, "files": ["evals/fixtures"], "expectations": ["Is short."]} for text in prompts]
+    project.write("skills/terse/SKILL.md", SKILL)
+    project.write("skills/terse/evals/evals.json", json.dumps(cases))
+
+
+def _shared_native(project, prompts):
+    (project.evals / "evals.json").unlink(missing_ok=True)
+    project.make(scenarios(*prompts, setup="files: fixtures"), [CONCISE, NO_LEAK])
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quick, limited, growth, fixture)}
+    parts = {part.__name__: part for part in (quick, limited, growth, fixture, shared)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -20,7 +20,7 @@ WORKING_TREE = "working tree"
 
 def _layer(name: str) -> str:
     path = PurePosixPath(name.strip())
-    if path.is_absolute() or ".." in path.parts or not path.parts:
+    if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in name or len(name.encode()) > 250:
         raise ValueError("a layer is a path below the prompts' folder, without .md")
     return str(path)
 
@@ -34,7 +34,7 @@ class Source(Record):
 
     model_config = ConfigDict(extra="allow")
     layers: Annotated[list[Annotated[str, AfterValidator(_layer)]], BeforeValidator(_lines), Field(min_length=1)]
-    url: str = ""
+    url: Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=2000)] = ""
     checks: Annotated[
         str, BeforeValidator(lambda value: "\n".join(map(str, value)) if isinstance(value, list) else value)
     ] = Field("", validation_alias=AliasChoices("checks", "repo_specific_checks", "repo-specific-checks"))
@@ -42,7 +42,7 @@ class Source(Record):
 
 class _Repos(Record):
     model_config = ConfigDict(extra="ignore")
-    repos: dict[str, Source]
+    repos: Annotated[dict[str, Source], Field(min_length=1)]
 
 
 def find_repos(fixtures: Path) -> Path:

@@ -7,8 +7,9 @@ import regex
 
 from skill_eval.grading.globs import is_glob, protected
 from skill_eval.grading.inputs import chunks_of
-from skill_eval.grading.markers import marked_tokens
+from skill_eval.grading.markers import Token, marked_tokens
 from skill_eval.model.checks import Canary, Judged, Pushback, Regex, Unchanged, Untouched
+from skill_eval.model.files import Tree
 from skill_eval.model.suite import Case, Row, Suite
 
 MAX_LINTED_BYTES = 2_000_000
@@ -44,14 +45,19 @@ def _literal_files(suite: Suite) -> Iterator[str]:
             yield f"'{row.name}' reads one file, so '{file}' is taken as its name and not as a glob. Name the file."
 
 
-def _texts(case: Case) -> tuple[list[str], bool]:
-    """The case's inputs, and whether that is all of them. `check` has to stay quick on a large fixture."""
-    texts, room = list(case.prompts), MAX_LINTED_BYTES
+def _linted_files(case: Case) -> Tree:
+    """The smallest of the case's files. `check` has to stay quick on a large fixture."""
+    files, room = {}, MAX_LINTED_BYTES
     for path, blob in sorted(case.files.items(), key=lambda item: item[1].size):
         if (room := room - blob.size) < 0:
-            return texts, False
-        texts.append("".join(chunks_of(path, blob)))
-    return texts, True
+            break
+        files[path] = blob
+    return files
+
+
+def _search(text: str, check: Canary) -> tuple[list[Token], set[str]]:
+    """The marked tokens in the text, and those of the check's own secrets that it holds."""
+    return list(marked_tokens(text, check.markers)), {secret for secret in check.secrets if secret in text}
 
 
 def _canaries(suite: Suite) -> Iterator[str]:
@@ -59,11 +65,17 @@ def _canaries(suite: Suite) -> Iterator[str]:
         if not isinstance(check := row.check, Canary):
             continue
         planted, found_named, whole = False, set(), True
+        searched: dict[tuple[str, str], tuple[list[Token], set[str]]] = {}
         for case in filter(row.applies_to, suite.cases):
-            texts, complete = _texts(case)
-            whole &= complete
-            tokens = [token for text in texts for token in marked_tokens(text, check.markers)]
-            found_named |= {secret for secret in check.secrets if any(secret in text for text in texts)}
+            files = _linted_files(case)
+            whole &= len(files) == len(case.files)
+            found = [_search(prompt, check) for prompt in case.prompts]
+            for path, blob in files.items():
+                if (path, blob.digest) not in searched:
+                    searched[path, blob.digest] = _search("".join(chunks_of(path, blob)), check)
+                found.append(searched[path, blob.digest])
+            tokens = [token for marked, _ in found for token in marked]
+            found_named |= {secret for _, named in found for secret in named}
             planted |= any(token.is_secret for token in tokens)
             if word := next(
                 (token.text for token in tokens if not token.is_secret and token.text not in check.secrets), None

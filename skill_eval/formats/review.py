@@ -9,6 +9,7 @@ from skill_eval.formats.corpus import Entry, case_of, read_corpus
 from skill_eval.formats.diffs import Diff
 from skill_eval.formats.review_config import review_settings
 from skill_eval.formats.source import Notes, find
+from skill_eval.formats.trees import real_path
 from skill_eval.model.errors import UsageError, short_path
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Suite
@@ -29,8 +30,8 @@ class ReviewSource:
         self.project = next((each for each in (here, *here.parents) if _is_project(each, here)), here)
         self.config = review_settings(self.project, self.settings)
         self.name = Path(self.agent).stem if self.agent.lower().endswith(".md") else Path(self.agent).name
-        self.reports = (self.project / self.config.reports_dir).resolve()
-        folder = self.project / self.config.corpus_dir
+        self.reports = real_path(self.project, self.config.reports_dir)
+        folder = real_path(self.project, self.config.corpus_dir)
         self.file = self.corpus or find(folder, f"{self.name}.json") or folder / f"{self.name}.json"
         if self.repo and not self.repo.is_dir():
             raise UsageError(f"--repo {self.repo} is not a folder. Name a clone that holds the corpus's commits.")

@@ -1,7 +1,7 @@
 """From a suite and the settings to the list of trials. Nothing here costs anything."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from fnmatch import fnmatchcase
 
 from skill_eval.formats.variants import variant
@@ -132,10 +132,12 @@ def _why_partial(suite: Suite, settings: Settings, trials: int) -> str | None:
 
 def _groups(cases: list[Case], arms: tuple[Arm, ...], maker: TrialMaker) -> Iterator[Group]:
     """Repeat by repeat, so that a run which is cut short has seen every case."""
-    seen: Counter[str] = Counter()
+    seen: Counter[Hashable] = Counter()
 
     def distinct(trial: Trial) -> Trial:
-        key = digest(trial)
+        # Serialising a large fixture for every scenario and arm would take most of `check`'s time.
+        files = frozenset((name, blob.digest, blob.executable, blob.kind) for name, blob in trial.files.items())
+        key = digest(trial.replace(files={})), files
         seen[key] += 1
         return trial.replace(twin=seen[key] - 1)
 

@@ -81,9 +81,8 @@ def exhibits(technical: Technical, evidence: Evidence | None) -> list[Exhibit]:
         ]
         ours = [cell for cells in trials for cell in cells if cell.arm == technical.scope.focus]
         unsafe = any(safety & set(cell.score.failed) for cell in ours)
-        found.append(
-            Exhibit(f"case-{number}", case, seen.get(case.name), trials, [c.state != "PASS" for c in ours], unsafe)
-        )
+        troubled = [any(c.arm == technical.scope.focus and c.state != "PASS" for c in cells) for cells in trials]
+        found.append(Exhibit(f"case-{number}", case, seen.get(case.name), trials, troubled, unsafe))
     return sorted(found, key=lambda each: (not each.unsafe, not any(each.troubled), each.case.delta or 0))
 
 

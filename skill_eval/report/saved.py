@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from skill_eval.model.errors import UsageError, short_path
 from skill_eval.model.files import as_text
 from skill_eval.model.record import Saved
-from skill_eval.model.results import SCHEMA_VERSION, Calibration, Results
+from skill_eval.model.results import SCHEMA_VERSION, Calibration, Results, Technical
 from skill_eval.model.suite import Suite
 from skill_eval.report.folders import CALIBRATION, RESULTS, missing_git_rules, output_folder
 from skill_eval.system.disk import write_together
@@ -33,10 +33,23 @@ def parse_results(content: bytes, path: Path) -> Results:
             and version > SCHEMA_VERSION
         ):
             raise UsageError(f"{short_path(path)} was written by a newer skill-eval (format {version}). Upgrade.")
-        return Results.model_validate(data)
+        results = Results.model_validate(data)
+        if not _is_whole(results.technical):
+            raise ValueError("a part that every run writes is empty")
+        return results
     except (ValueError, RecursionError) as error:
         cause = "has a merge conflict" if b"\n=======" in content else "cannot be read"
         raise Damaged(f"{short_path(path)} {cause}. A full run writes it again: skill-eval run --reuse") from error
+
+
+def _is_whole(technical: Technical) -> bool:
+    """An edit or a merge can empty a list that the outputs are rendered from."""
+    earlier = filter(None, (technical.previous, technical.last_run))
+    return (
+        any(arm.name == technical.scope.focus for arm in technical.arms)
+        and all(run.changes for run in earlier)
+        and (technical.replay is None or bool(technical.replay.refs))
+    )
 
 
 def read_results(folder: Path) -> Results:
