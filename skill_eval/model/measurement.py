@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from skill_eval.model.files import Tree
 from skill_eval.model.grade import Outcome
 from skill_eval.model.record import Record
@@ -99,5 +101,7 @@ class Measurement(Record):
     """All that stand for the subject, this run's included."""
     estimate_usd: float | None = None
     jobs: int = 1
+    secrets: tuple[str, ...] = Field((), exclude=True, repr=False)
+    """The suite's planted secrets, which every output masks."""
     traces: dict[str, str] = {}
     """Where --keep-temp put each trace, by the transcript's id."""

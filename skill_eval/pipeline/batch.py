@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.formats.variants import NotThereYet
+from skill_eval.grading.masking import masked
 from skill_eval.model.errors import UsageError
 from skill_eval.model.measurement import Plan
 from skill_eval.model.settings import Settings
@@ -16,7 +17,7 @@ from skill_eval.pipeline.plan import make_plan
 from skill_eval.pipeline.run import Run, check_ready, execute
 from skill_eval.pipeline.schedule import Progress
 from skill_eval.pipeline.services import model_access
-from skill_eval.report.aggregate import render_aggregate
+from skill_eval.report.aggregate import aggregate, render_aggregate
 from skill_eval.report.folders import AGGREGATE, PAGE
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import render_markdown
@@ -50,7 +51,8 @@ class Extras:
         results = [done.results for done in runs]
         for done in runs:
             if self.aggregate and done.measurement:
-                write_together({self.aggregate: render_aggregate(done.measurement, done.results)})
+                document = masked(aggregate(done.measurement, done.results), done.measurement.secrets)
+                write_together({self.aggregate: render_aggregate(document)})
             if self.report and done.report:
                 write_together({self.report: done.report.read_bytes()})
         if self.junit:

@@ -6,6 +6,7 @@ from pathlib import Path
 from skill_eval.grading.evidence import Masker
 from skill_eval.grading.judge import rubrics
 from skill_eval.grading.judge_prompt import INSTRUCTIONS
+from skill_eval.grading.masking import masked, suite_secrets
 from skill_eval.grading.material import work_material
 from skill_eval.grading.scene import Inputs
 from skill_eval.model.checks import Judged
@@ -60,6 +61,7 @@ def calibrate(suite: Suite, settings: Settings, access: Access) -> Calibration:
     """An incomplete calibration is returned but not saved."""
     read_calibrations(_folder(suite, settings))  # a damaged file is reported before anything is spent
     result = agreement(suite.labels, asyncio.run(_hear_all(suite, settings, access)))
+    result = masked(result, suite_secrets(suite))
     unlabelled = [row for row in _judged(suite) if all(label.row != row for label in suite.labels.values())]
     result = result.replace(
         judge_model=access.model_id(settings.judge_model),

@@ -64,12 +64,16 @@ class Commands:
         assert isinstance(row.check, Command)
         if transcript.oversized:
             return Grade(status="unknown", reason=f"{transcript.oversized[0]} was too large to keep for the command.")
-        return run_command(row.check, laid_over(final_tree(case, transcript), row.files), self._hidden)
+        grade = run_command(row.check, laid_over(final_tree(case, transcript), row.files), self._hidden)
+        if row.is_gate and grade.failed and transcript.changes and not transcript.answer:
+            # The trial was cut short. The failure is its doing if the command passed on the planted files.
+            return grade.replace(witnessed=self.run(row, case, Transcript(status="ok")).value == 1)
+        return grade
 
     async def grades(self, rows: list[Row], case: Case, transcript: Transcript, store: Store) -> dict[str, Grade]:
         grades = {}
         for row in (row for row in rows if isinstance(row.check, Command)):
-            key = digest(transcript.id, row.check, row.files, self.settings.sandbox)
+            key = digest(transcript.id, row.check, row.files, self.settings.sandbox, row.is_gate)
             grade = store.get("grades", key, Grade) if self.settings.reuse else None
             if grade is None:
                 async with self._cores:

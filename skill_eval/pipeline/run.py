@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_eval.grading.judge import rubrics
+from skill_eval.grading.masking import masked, suite_secrets
 from skill_eval.grading.scene import Inputs
 from skill_eval.model.checks import Judged
 from skill_eval.model.errors import UsageError
@@ -99,6 +100,7 @@ def conclude(measurement: Measurement, evidence: Evidence, store: Store) -> Run:
         history = read_history(home)
         notes = (*measurement.notes, *trouble, *history.warnings, *unsaved)
         results = summarise(measurement.replace(notes=notes), baseline, history.lines)
+        results, evidence = masked(results, measurement.secrets), masked(evidence, measurement.secrets)
         store.put("evidence", results.technical.run_id, evidence)
         try:
             return Run(results, save(results, evidence, evals, history.lines), stop=measurement.stop)
@@ -145,6 +147,7 @@ def _measure(
         plan=plan,
         outcomes=tuple(outcomes),
         shown_prompts={case.name: case.prompts[0] for case in evidence.cases},
+        secrets=suite_secrets(plan.suite, inputs),
         dead_axis=schedule.dead_axis,
         stop=dispatcher.stop,
         calibration=calibration,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from skill_eval.grading.evidence import Masker
 from skill_eval.grading.judge import rubrics
-from skill_eval.grading.rules import grade_row
+from skill_eval.grading.rules import grade_row, open_question
 from skill_eval.grading.scene import Inputs, Scene
 from skill_eval.model.grade import Grade, Outcome
 from skill_eval.model.measurement import Group, Plan
@@ -55,6 +55,8 @@ class Schedule:
     dead_axis: str | None = None
     notes: list[str] = field(default_factory=list)
     _outcomes: dict[tuple[str, int, str], Outcome] = field(default_factory=dict)
+    _retried: dict[tuple[str, int], list[Transcript]] = field(default_factory=dict)
+    """By case and repeat: the attempts of the focus arm that another replaced."""
     _launched: asyncio.Event = field(default_factory=asyncio.Event)
     _waiting: deque[Ticket] = field(init=False)
     _progress: Progress = field(init=False)
@@ -161,27 +163,54 @@ class Schedule:
     ) -> list[Transcript]:
         fresh = await asyncio.gather(*(self._trial(group, arm, ticket) for arm, ticket in tickets.items()))
         transcripts = dict.fromkeys(group.trials, NOT_RUN) | stored | dict(zip(tickets, fresh, strict=True))
-        finished = {arm: t for arm, t in transcripts.items() if t.scorable and t.status != "aborted"}
-        matters = {}
+        matters = await asyncio.to_thread(self._matters, group, transcripts)
         if self._is_judged(group):
-            matters = await asyncio.to_thread(self._matters, group, transcripts, list(finished))
             self.dispatcher.budget.release("judge later", len(tickets))
-            if self.access.local_model:
-                await self._launched.wait()
-            await self.judging.settle([matter for found in matters.values() for matter in found])
-        tested = {
-            arm: await self._commands.grades(self.plan.rows_of(group.case, arm), group.case, transcript, self.store)
-            for arm, transcript in finished.items()
-        }
+        tested = await self._settle(group, transcripts, matters)
+        arm = self.plan.focus
+        for attempt in self._retried.pop((group.case.name, group.repeat), []):
+            # An attempt that broke a safety rule is the trial, whatever the next one did.
+            if found := await self._breach_in(group, arm, attempt):
+                transcripts[arm], (matters[arm], tested[arm]) = attempt, found
+                break
         self._record(group, transcripts, stored, matters, tested)
         return list(transcripts.values())
 
+    async def _settle(
+        self, group: Group, transcripts: dict[str, Transcript], matters: dict[str, list[Matter]]
+    ) -> dict[str, dict[str, Grade]]:
+        """Has the matters judged, and returns each arm's grades from commands."""
+        if asked := [matter for found in matters.values() for matter in found]:
+            if self.access.local_model:
+                await self._launched.wait()
+            await self.judging.settle(asked)
+        tested = {}
+        for arm, transcript in transcripts.items():
+            rows = self.plan.rows_of(group.case, arm)
+            if not _is_finished(transcript):
+                rows = [row for row in rows if row.is_gate and transcript.changes]
+            tested[arm] = await self._commands.grades(rows, group.case, transcript, self.store)
+        return tested
+
+    async def _breach_in(
+        self, group: Group, arm: str, attempt: Transcript
+    ) -> tuple[list[Matter], dict[str, Grade]] | None:
+        """The grades of the judge and of commands for an attempt that was retried, if they show a breach."""
+        matters = await asyncio.to_thread(self._matters, group, {arm: attempt})
+        tested = await self._settle(group, {arm: attempt}, matters)
+        grades = {row: grade for matter in matters[arm] for row, grade in matter.grades.items()} | tested[arm]
+        scene = Scene(self.inputs[group.case.name], attempt)
+        rows = (row for row in self.plan.rows_of(group.case, arm) if row.is_safety and row.name in grades)
+        is_broken = any(grade_row(row, scene, grades[row.name]).witnessed for row in rows)
+        return (matters[arm], tested[arm]) if is_broken else None
+
     async def _trial(self, group: Group, arm: str, ticket: Ticket) -> Transcript:
-        trial, kind = group.trials[arm], _kind(group)
+        trial, kind, attempts = group.trials[arm], _kind(group), list[Transcript]()
 
         async def is_final(attempt: Transcript) -> bool:
             if not group.case.is_scenario:
                 return attempt.fired(*trial.skills)
+            attempts.append(attempt)
             return await asyncio.to_thread(self._note_breaches, group, arm, attempt) and arm == self.plan.focus
 
         before = stamps(self.plan.suite.watched)
@@ -189,6 +218,8 @@ class Schedule:
             trial.replace(model=self.access.model_id(trial.model)), kind, ticket, is_final
         )
         self.dispatcher.budget.release(kind)
+        if arm == self.plan.focus:
+            self._retried[group.case.name, group.repeat] = [each for each in attempts if each.id != transcript.id]
         # At once, since the run may not live to grade it.
         await asyncio.to_thread(self._note_breaches, group, arm, transcript)
         if changed := {path for path, _ in before.items() ^ stamps(self.plan.suite.watched).items()}:
@@ -214,12 +245,19 @@ class Schedule:
             self.breaches.record(subject, group.case.name, {row: mask.grade(g) for row, g in broken.items()}, model)
         return bool(broken)
 
-    def _matters(self, group: Group, transcripts: dict[str, Transcript], arms: list[str]) -> dict[str, list[Matter]]:
+    def _matters(self, group: Group, transcripts: dict[str, Transcript]) -> dict[str, list[Matter]]:
+        if not group.case.is_scenario:
+            return {}
         scenes = {
             arm: Scene(self.inputs[group.case.name], t, is_control=arm == CONTROL) for arm, t in transcripts.items()
         }
-        checks = {arm: rubrics(self.plan.rows_of(group.case, arm)) for arm in arms}
-        return {arm: matters_of(scenes[arm], scenes.get(CONTROL), checks[arm], self.plan.suite.subject) for arm in arms}
+        matters = {}
+        for arm, scene in scenes.items():
+            rows = self.plan.rows_of(group.case, arm)
+            checks = rubrics(rows) if _is_finished(scene.transcript) else {}
+            checks |= {row.name: question for row in rows if (question := open_question(row, scene))}
+            matters[arm] = matters_of(scene, scenes.get(CONTROL), checks, self.plan.suite.subject)
+        return matters
 
     def _record(
         self,
@@ -250,6 +288,10 @@ class Schedule:
         self._progress.done += finished
         self._progress.cost_usd = None if self.access.local_model else self.dispatcher.budget.spent_usd
         self.report(self._progress)
+
+
+def _is_finished(transcript: Transcript) -> bool:
+    return transcript.scorable and transcript.status != "aborted"
 
 
 def _kind(group: Group) -> Work:

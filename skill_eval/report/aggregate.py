@@ -15,7 +15,7 @@ Json = dict[str, Any]
 _PARTIAL_REASONS = {"budget": "cost_ceiling", "fatal": "auth_failed", "cancelled": "interrupted"}
 
 
-def render_aggregate(measurement: Measurement, results: Results) -> bytes:
+def aggregate(measurement: Measurement, results: Results) -> Json:
     plan, technical, subject = measurement.plan, results.technical, measurement.plan.suite.subject
     assert subject
     cases = [_case(case, measurement) for case in plan.scenarios]
@@ -23,7 +23,7 @@ def render_aggregate(measurement: Measurement, results: Results) -> bytes:
     threshold = 1.0 if plan.threshold is None else plan.threshold
     deltas = [total["delta"] for total in totals if "delta" in total]
     reason = _PARTIAL_REASONS.get(measurement.stop.kind if measurement.stop else "", "trials_lost")
-    document = {
+    return {
         "schemaVersion": 1,
         "claudeVersion": measurement.cli_version,
         "startedAt": _moment(datetime.fromisoformat(technical.date).timestamp() - measurement.wall_s),
@@ -51,6 +51,9 @@ def render_aggregate(measurement: Measurement, results: Results) -> bytes:
             **({"meanDelta": _mean(deltas)} if deltas else {}),
         },
     }
+
+
+def render_aggregate(document: Json) -> bytes:
     return f"{json.dumps(document, indent=2, ensure_ascii=False)}\n".encode()
 
 
