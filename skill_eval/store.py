@@ -25,8 +25,8 @@ def cache_folder() -> Path:
 
 
 class Store:
-    def __init__(self) -> None:
-        self.root = cache_folder() / "store"
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = root or cache_folder() / "store"
         self.failure: str | None = None
         """Why a write failed. A run goes on without its store, and says so."""
 

@@ -10,7 +10,14 @@ import typer
 
 from skill_eval.model.text import json_text, one_line, quoted
 
-STATUS_COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "red", "INCOMPLETE": "magenta", "UNKNOWN": "magenta"}
+STATUS_COLOURS = {
+    "PASS": "green",
+    "OK": "green",
+    "WARN": "yellow",
+    "FAIL": "red",
+    "INCOMPLETE": "magenta",
+    "UNKNOWN": "magenta",
+}
 _VERDICT_LINE = re.compile(rf"\s*(?:{'|'.join([*STATUS_COLOURS, 'NOTE', 'INFO'])})\b")
 
 

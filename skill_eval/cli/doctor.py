@@ -2,16 +2,33 @@
 
 import shutil
 import tempfile
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from skill_eval.cli.console import say_status
+from skill_eval.cli import flags
+from skill_eval.cli.console import say, say_status
+from skill_eval.model.errors import UsageError
+from skill_eval.model.wording import dollars, duration
+
+if TYPE_CHECKING:
+    from skill_eval.model.settings import Settings
+    from skill_eval.running.access import Access
 
 LOW_DISK_BYTES = 200_000_000
 
 
-def doctor() -> None:
-    """Check the binary, credentials, sandbox and store. Free."""
+def doctor(
+    context: typer.Context,
+    live: Annotated[
+        bool, typer.Option("--live", help="Also run a tiny built-in set on your account, for under $0.25.")
+    ] = False,
+    model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
+) -> None:
+    """Check the binary, credentials, sandbox and store. Free without --live."""
+    if (model or judge_model) and not live:
+        raise UsageError("--model and --judge-model choose what --live tries. Add --live.")
     from skill_eval.running import health
     from skill_eval.running.access import Access
     from skill_eval.running.sandbox import why_no_sandbox
@@ -40,9 +57,47 @@ def doctor() -> None:
         ),
         *([("Shell", "FAIL", False, enclosed)] if enclosed else []),
     ]
-    for name, otherwise, works, detail in checks:
-        say_status("PASS" if works else otherwise, f"{name}: {detail}")
-    raise typer.Exit(int(any(otherwise == "FAIL" and not works for _, otherwise, works, _ in checks)))
+    is_ill = any(otherwise == "FAIL" and not works for _, otherwise, works, _ in checks)
+    lines = [("PASS" if works else otherwise, f"{name}: {detail}") for name, otherwise, works, detail in checks]
+    if live:
+        raise typer.Exit(_live(access, flags.settings_from(context), lines, is_ill))
+    for status, text in lines:
+        say_status(status, text)
+    raise typer.Exit(int(is_ill))
+
+
+def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, str]], is_ill: bool) -> int:
+    """Everything that it prints may be pasted into a bug report."""
+    import platform
+
+    from skill_eval.model.version import __version__
+    from skill_eval.pipeline.live import PROMISED_USD, fit_to_share, prove
+    from skill_eval.running.access import cli_version
+
+    say(
+        f"This runs a tiny built-in set on your account. It takes about a minute and costs under {dollars(PROMISED_USD)}."
+    )
+    say(
+        f"skill-eval {__version__}, Claude Code {cli_version()}, Python {platform.python_version()}, {platform.system()}"
+    )
+    models = f"Model {access.model_id(settings.model)}, judge {access.model_id(settings.judge_model)}"
+    say(fit_to_share(f"{models}, credentials from {access.source or 'a stored login'}", access))
+    for status, text in free_lines:
+        if status != "PASS":
+            say_status(status, fit_to_share(text, access))
+    if is_ill:
+        say("Nothing was run or spent. Mend that first.")
+        return 1
+    proofs, results = prove(access, settings.model, settings.judge_model)
+    said: set[str | None] = set()
+    for proof in proofs:
+        remedy = "For the same reason." if proof.remedy in said else proof.remedy
+        said |= {proof.remedy} - {None}
+        text = f"{proof.claim}: {remedy}" if remedy else proof.claim
+        say_status("FAIL" if remedy else "OK", fit_to_share(text, access), width=4)
+    spending = results.technical.spending
+    say(f"It cost about {dollars(spending.spent_usd)} and took {duration(spending.wall_s)}.")
+    return int(any(proof.remedy for proof in proofs))
 
 
 def _store() -> tuple[bool, str]:

@@ -96,6 +96,8 @@ class Measurement(Record):
     """Those that the cases were run on."""
     judge_model: str | None
     """None when no row is judged."""
+    judged_by: str = ""
+    """The model that the judge's replies named."""
     notes: tuple[str, ...] = ()
     breaches: tuple[Breach, ...] = ()
     """All that stand for the subject, this run's included."""

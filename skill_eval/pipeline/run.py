@@ -74,9 +74,10 @@ def execute(
     report: Callable[[Progress], None],
     spent_usd: float = 0,
     is_outdated: Callable[[], bool] = bool,
+    store: Store | None = None,
 ) -> Run:
     """`spent_usd` is what earlier runs have already taken from the cost cap."""
-    store = Store()
+    store = store or Store()
     with with_scaffolds(plan) as built:
         measurement, evidence = _measure(built, access, store, report, spent_usd, is_outdated)
         kept, traces = keep_trials(measurement) if plan.settings.keep_temp else (None, {})
@@ -158,6 +159,7 @@ def _measure(
         model=access.model_id(plan.settings.model),
         case_models=tuple(sorted({model for (_, arm), model in models.items() if arm == plan.focus})),
         notes=(*schedule.notes, *_judge_notes(access.api_model(judge_model), dispatcher.judged_by)),
+        judged_by=dispatcher.judged_by,
         breaches=tuple(breaches.standing()),
         estimate_usd=round(sum(estimate(plan).values()), 6),
         judge_model=judge_model if rubrics(plan.suite.rows) else None,
