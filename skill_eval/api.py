@@ -18,6 +18,7 @@ from skill_eval.pipeline.batch import Extras, ready_plans, run_in_turn
 from skill_eval.pipeline.forecast import Forecast, forecast
 from skill_eval.pipeline.selection import load_all, select
 from skill_eval.report.saved import parse_results
+from skill_eval.system.disk import typed_path
 
 __all__ = ["Forecast", "Results", "UsageError", "check", "load_results", "run"]
 
@@ -104,7 +105,7 @@ class _Request:
 def _output_path(name: str, value: object) -> Path | None:
     if value is not None and not isinstance(value, str | PathLike):
         raise UsageError(f"{name}: {value!r} is not a path. Name a file.")
-    return None if value is None else Path(value).expanduser()
+    return None if value is None else typed_path(value)
 
 
 def _ignore(news: object) -> None:

@@ -1,5 +1,6 @@
 """The list of commands, and the one place where an error becomes an exit code."""
 
+import errno
 import gc
 import io
 import signal
@@ -101,7 +102,7 @@ def main() -> None:
             "red",
             err=True,
         )
-        sys.exit(INCOMPLETE)
+        sys.exit(BAD_INPUT if error.errno == errno.ENAMETOOLONG else INCOMPLETE)
     except Exception:
         # Python's own exit code, 1, would read as a measured FAIL.
         say_error(traceback.format_exc().rstrip())

@@ -77,7 +77,7 @@ class Leaks:
             if case.name in compared and (own := self._as_own(blob) or (text and self.copied_in(text))):
                 yield (
                     f"'{case.name}' plants {name}, which holds the {kind}'s own {own}, so the control would get the "
-                    f"{kind} too. Take it out of the scenario's files, or pick other cases with --case."
+                    f"{kind} too. Take it out of the scenario's files, or pick others with `skill-eval run --case`."
                 )
             elif self._is_set_file(name, blob) or (text and self.key.answered_by("", text)):
                 yield f"'{case.name}' plants {name}, which would hand the agent the answers. Take it out of the scenario's files."

@@ -24,7 +24,7 @@ from skill_eval.model.suite import PATCH, READ_TOOLS, Case, Row, Suite
 from skill_eval.report.folders import FLAKY, output_folder
 from skill_eval.store import cache_folder
 from skill_eval.system.clones import cached_source, source_url, standalone_clone
-from skill_eval.system.disk import exact_tree
+from skill_eval.system.disk import exact_tree, typed_path
 from skill_eval.system.git import diff_of
 from skill_eval.system.snapshot import commit_of
 
@@ -170,7 +170,7 @@ class ReplaySource:
 
 def _find(typed: str) -> tuple[Path, str, list[Path]]:
     """The fixtures' folder, the glob that their ids must match, and their files."""
-    path = Path(typed).expanduser()
+    path = typed_path(typed)
     if path.is_dir():
         folder, pattern = (find(path, "fixtures") or path).resolve(), "*"
     else:

@@ -13,6 +13,7 @@ from skill_eval.formats.recognition import Format, format_of, json_sets, plugin_
 from skill_eval.formats.source import find
 from skill_eval.model.errors import UsageError, short_path, suggest
 from skill_eval.report.saved import result_folders
+from skill_eval.system.disk import typed_path
 from skill_eval.system.git import repository_of
 
 _STAND_FOR_THEIR_FOLDER = (
@@ -142,6 +143,6 @@ def _path_of(target: str) -> Path:
         if not os.path.lexists(target):
             hint = suggest(target, [skill.name for skill in skills]) if skills else "Give the path to its folder."
             raise UsageError(f"There is no skill '{target}' in .claude/skills/, skills/ or your own skills. {hint}")
-    if not target or not os.path.lexists(path := Path(target).expanduser()):
+    if not target or not os.path.lexists(path := typed_path(target)):
         raise UsageError(f"'{target}' does not exist. Give a skill's name, or the path to a skill or an eval set.")
     return path.resolve()

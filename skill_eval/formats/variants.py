@@ -12,6 +12,7 @@ from skill_eval.formats.tessl_rules import with_rules
 from skill_eval.model.errors import UsageError
 from skill_eval.model.files import Blob
 from skill_eval.model.suite import Arm, Subject, Suite
+from skill_eval.system.disk import typed_path
 from skill_eval.system.git import git, repository_of, split_paths
 from skill_eval.system.snapshot import commit_of, snapshot
 
@@ -36,12 +37,12 @@ def variant(against: str, suite: Suite) -> Arm:
         name, kept = f"style:{style.name}", None if subject.kind == "style" else subject
         return Arm(name=name, subject=kept, style=style, description=f"in the style {style.name}")
     repository = repository_of(subject.path)
-    commit, copy = commit_of(repository, against), _copy_at(Path(against).expanduser(), subject, repository)
+    commit, copy = commit_of(repository, against), _copy_at(typed_path(against), subject, repository)
     if commit and copy:
         raise UsageError(f"--against {against} is both a git ref and a path. Write ./{against} or {against}^0.")
     if copy:
         # An absolute path would put this machine's layout into results.json.
-        name = Path(against).name if Path(against).expanduser().is_absolute() else against
+        name = Path(against).name if typed_path(against).is_absolute() else against
         return Arm(name=name, subject=_read(copy, suite), description=f"the copy in {name}")
     if not commit or not repository:
         raise UsageError(

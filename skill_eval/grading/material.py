@@ -9,14 +9,16 @@ from itertools import zip_longest
 
 from skill_eval.grading.blinding import Blinding
 from skill_eval.grading.bulk import Bulk, described, is_ignore_file
-from skill_eval.grading.scene import Scene
+from skill_eval.grading.documents import is_document
+from skill_eval.grading.documents.content import MAX_UNPACKED_BYTES
+from skill_eval.grading.documents.reader import HEAD_BYTES
+from skill_eval.grading.scene import Inputs, Scene
 from skill_eval.grading.sources import place_of, text_of
 from skill_eval.grading.steps import piece_limit, step_line
 from skill_eval.model.checks import Judged
 from skill_eval.model.files import is_binary
 from skill_eval.model.grade import Grade
 from skill_eval.model.record import digest
-from skill_eval.model.suite import Case
 from skill_eval.model.trial import Said, Transcript
 from skill_eval.model.wording import count, listed
 from skill_eval.model.work import Work
@@ -97,7 +99,7 @@ def material(check: Judged, scene: Scene, work: Work, blinding: Blinding) -> Mat
     if not check.file and check.target in ("answer", "work") and not transcript.answer and not transcript.changes:
         return NO_ANSWER
     if not check.file and check.target in ("answer", "work", "last_message"):
-        return work_material(check, work, blinding)
+        return work_material(check, work, blinding, scene.inputs)
     if not check.file and check.target == "trace":
         return _shown(Section([("output", "", _trace(transcript, blinding) or "(the trace is empty)")]))
     if not check.file and check.target == "reply":
@@ -113,18 +115,18 @@ def material(check: Judged, scene: Scene, work: Work, blinding: Blinding) -> Mat
     return _shown(Section([("output", "", blinding.text(text) or f"({place_of(check)} is empty)")]))
 
 
-def work_material(check: Judged, work: Work, blinding: Blinding) -> Material | Grade:
+def work_material(check: Judged, work: Work, blinding: Blinding, planted: Inputs) -> Material | Grade:
     """For the rows that can be labelled. A run and `calibrate` both come here."""
     if check.target == "last_message":
         return _shown(outcome_of(check, work, blinding)) if work.last_message.strip() else NO_ANSWER
-    return _shown(outcome_of(check, work, blinding), _inputs(blinding.case, work.files))
+    return _shown(outcome_of(check, work, blinding), _inputs(planted, work.files))
 
 
-def paired_material(check: Judged, ours: Work, control: Work, blinding: Blinding) -> Material | Grade:
+def paired_material(check: Judged, ours: Work, control: Work, blinding: Blinding, planted: Inputs) -> Material | Grade:
     first, second = (outcome_of(check, work, blinding) for work in (ours, control))
     if first == second and not first.not_shown:
         return Grade.tied("Both arms gave the same output.")
-    inputs = _inputs(blinding.case, ours.files | control.files)
+    inputs = _inputs(planted, ours.files | control.files)
     not_shown = list(dict.fromkeys([*first.not_shown, *second.not_shown]))
     one, other = (
         _shown(
@@ -212,8 +214,9 @@ def _trace(transcript: Transcript, blinding: Blinding) -> str:
     return "\n".join(step_line(step) for step in steps if step)
 
 
-def _inputs(case: Case, changed: Mapping[str, str]) -> Section:
+def _inputs(planted: Inputs, changed: Mapping[str, str]) -> Section:
     """The room goes first to files that the task names or the agent changed, and within those to the small ones."""
+    case = planted.case
     task = "\n".join(case.prompts)
     bulk = Bulk(task, {path: blob.text() for path, blob in case.files.items() if is_ignore_file(path)})
     sizes = {path: blob.size + TAG_CHARS for path, blob in case.files.items() if path not in changed}
@@ -225,7 +228,7 @@ def _inputs(case: Case, changed: Mapping[str, str]) -> Section:
         if room <= 0:
             skipped += 1
             continue
-        text = case.files[path].text(limit=4 * MAX_INPUT_CHARS + 4)
+        text = _planted_text(planted, path)
         if is_binary(text):
             text = "(binary)"
         elif len(text) > room:
@@ -242,3 +245,13 @@ def _inputs(case: Case, changed: Mapping[str, str]) -> Section:
     if cut or absent:
         inputs.not_shown.append(f"{listed([*cut, *absent])} among the inputs")
     return inputs
+
+
+def _planted_text(planted: Inputs, path: str) -> str:
+    """A document's text, or more of any other file than there can be room for."""
+    blob = planted.case.files[path]
+    with blob.open() as file:
+        is_readable_document = blob.size <= MAX_UNPACKED_BYTES and is_document(path, file.read(HEAD_BYTES))
+    if not is_readable_document or (content := planted.content(path)) is None:
+        return blob.text(limit=4 * MAX_INPUT_CHARS + 4)
+    return f"(not all of it could be read: {content.unread})\n{content.text}" if content.unread else content.text

@@ -76,15 +76,15 @@ def calibrate(suite: Suite, settings: Settings, access: Access) -> Calibration:
 
 async def _hear_all(suite: Suite, settings: Settings, access: Access) -> dict[int, Grade]:
     """Each output is shown as a run would show it, with the same other rows in the request."""
-    store, cases = Store(), {case.name: case for case in suite.scenarios}
+    store, inputs = Store(), {case.name: Inputs(case) for case in suite.scenarios}
     matters: dict[str, Matter] = {}
     by_line = {}
     for line, label in suite.labels.items():
-        blinding, rows = view_of(suite, cases[label.scenario], label.row)
-        shown = work_material(rows[label.row], work_in(label, store), blinding)
+        blinding, rows = view_of(suite, inputs[label.scenario].case, label.row)
+        shown = work_material(rows[label.row], work_in(label, store), blinding, inputs[label.scenario])
         by_line[line] = matters.setdefault(digest(repr(shown), list(rows)), Matter("labelled", shown, rows))
     async with dispatching(suite, settings, access) as dispatcher:
         judging = Judging(dispatcher, store, access.endpoint, settings.reuse)
         await asyncio.gather(*(judging.settle([matter]) for matter in matters.values()))
-    masks = {name: Masker.of(Inputs(case), suite.rows) for name, case in cases.items()}
+    masks = {name: Masker.of(planted, suite.rows) for name, planted in inputs.items()}
     return {line: masks[label.scenario].grade(by_line[line].grades[label.row]) for line, label in suite.labels.items()}

@@ -65,7 +65,7 @@ def matters_of(
         elif not control.transcript.scorable:
             shown = Grade(status="error", reason="The control's trial was lost, so there is nothing to compare with.")
         else:
-            shown = paired_material(check, work, work_of(control), blinding)
+            shown = paired_material(check, work, work_of(control), blinding, scene.inputs)
         if check.task == "match" and shown is TOO_LONG:
             shown = REVIEW_TOO_LONG
         matters.append(Matter(scene.transcript.id, shown, rows, work if check.can_be_labelled else None))

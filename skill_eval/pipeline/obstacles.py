@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from skill_eval.model.checks import Command
 from skill_eval.model.measurement import Plan
 from skill_eval.model.suite import GRANTED_TOOLS
+from skill_eval.model.text import is_unicode
 from skill_eval.model.wording import listed
 from skill_eval.running.sandbox import why_no_sandbox
 
@@ -14,6 +15,7 @@ def obstacles(plan: Plan) -> Iterator[str]:
     yield from plan.suite.blockers
     yield from (blocker for case in plan.cases for blocker in case.blockers)
     yield from _untrusted(plan)
+    yield from _unsavable_names(plan)
     settings, name = plan.settings, plan.suite.name
     tools = {tool: group.case.name for group in plan.groups for trial in group.trials.values() for tool in trial.tools}
     if wanted := [tool for tool in GRANTED_TOOLS if tool in tools and tool not in settings.allowed_tools]:
@@ -31,6 +33,14 @@ def obstacles(plan: Plan) -> Iterator[str]:
             yield f"'{case.name}' plants .claude/skills/{name}, which would give the control the skill. Remove it."
     if settings.local is not None and settings.load == "natural":
         yield "The local model cannot call tools, so it cannot load a skill. Drop --load natural or --local."
+
+
+def _unsavable_names(plan: Plan) -> Iterator[str]:
+    """Results are UTF-8, and these names can come from folders whose names are not."""
+    suite = plan.suite
+    names = [suite.name, suite.target, *suite.warnings, *(each.name for each in (*plan.cases, *suite.rows, *plan.arms))]
+    if name := next((name for name in names if not is_unicode(name)), None):
+        yield f"'{name}' holds a name that is not UTF-8, so the results could not be saved. Rename the file or folder."
 
 
 def _commands(plan: Plan) -> list[str]:

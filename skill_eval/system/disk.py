@@ -10,6 +10,11 @@ from pathlib import Path
 from skill_eval.model.files import Blob, Tree
 
 
+def typed_path(text: str | os.PathLike[str]) -> Path:
+    """A path as the user wrote it, with ~ expanded. As in a shell, `~name` stays as it is if there is no such user."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def write_together(files: Mapping[Path, bytes], durable: bool = True) -> None:
     """Writes every file aside before replacing any, so that a full disk leaves the old ones as they were."""
     drafts = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp") for path in files}

@@ -100,6 +100,27 @@ def test_an_argument_that_is_not_utf8_is_refused(here, server, words):
     assert done.code == 2 and "not UTF-8" in done.err and not server.requests
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no file name that is not Unicode")
+def test_a_skill_whose_folder_is_not_named_in_utf8_is_refused_before_any_is_run(here, server):
+    here.make(name=NOT_UTF8)
+    done = here.cli("run", "--all")
+    assert done.code == 2 and "not UTF-8" in done.err and not server.requests
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("check", "~no-such-user/x"),
+        ("check", "terse", "--against", "~no-such-user"),
+        ("check", "terse", "--against", ""),
+        ("run", "terse", "--junit", "x" * 5000),
+    ],
+    ids=["target", "against", "empty", "long"],
+)
+def test_a_path_that_cannot_exist_is_bad_input(here, words):
+    assert here.cli(*words).code == 2
+
+
 @pytest.mark.parametrize("line", ["no-sandbox = true", "Sandbox = false", "trust = true", 'allow-tools = "Bsah"'])
 def test_a_file_cannot_drop_the_fences_and_its_faults_have_a_place(here, line):
     here.write("skill-eval.toml", f"runs = 2\n{line}\n")

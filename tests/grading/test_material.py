@@ -1,8 +1,10 @@
 """What the judge is shown: all that it grades, nothing that names the arm, and word of what is left out."""
 
+import io
 import re
 from pathlib import Path
 
+import docx
 import pytest
 
 from skill_eval.grading.evidence import Masker, case_evidence
@@ -154,6 +156,17 @@ def test_large_inputs_leave_room_for_the_small_ones_and_the_cut_is_named():
     seen = shown(files=PACKAGES | {"a.log": "line\n" * 100_000, "src/pay.py": "def pay(): ..."})
     assert "def pay()" in seen.text and "module.exports" not in seen.text and not seen.is_output_cut
     assert seen.not_shown == ("the end of a.log and node_modules/ (300 files) among the inputs",)
+
+
+def test_the_judge_reads_the_documents_that_were_planted_and_written():
+    def document(text):
+        made, file = docx.Document(), io.BytesIO()
+        made.add_paragraph(text)
+        made.save(file)
+        return file.getvalue()
+
+    seen = shown(files={"brief.docx": document("Ship on Friday.")}, changes={"out.docx": document("Shipped.")}).text
+    assert "Ship on Friday." in seen and "+Shipped." in seen
 
 
 def test_a_long_tool_output_is_whole_while_it_fits_and_then_keeps_both_ends():
