@@ -8,7 +8,9 @@ from tests.support.measured import measured
 
 
 def test_unknowns_in_one_arm_make_no_effect():
-    results = measured(lambda arm, s, r: {"concise": 1, "substance": "unknown" if arm == "treatment" else 0}, scenarios=4)
+    results = measured(
+        lambda arm, s, r: {"concise": 1, "substance": "unknown" if arm == "treatment" else 0}, scenarios=4
+    )
     delta = results.technical.deltas[0]
     assert (delta.effect, delta.bounds, results.verdict.status) == ("inconclusive", (0, 75), "WARN")
     assert delta.low < 0 and results.scoreboard[0].value == "Not known"
