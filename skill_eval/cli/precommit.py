@@ -14,6 +14,7 @@ from skill_eval.system.git import current_index, git, split_paths
 
 if TYPE_CHECKING:
     from skill_eval.model.settings import Settings
+    from skill_eval.model.suite import Suite
     from skill_eval.pipeline.staged import Staged
 
 
@@ -52,22 +53,35 @@ def precommit(
         wrong = [skill for skill in skills if skill.problem]
         stale = [skill for skill in wrong if measure and skill.suite and not skill.failed]
         for skill in (skill for skill in wrong if skill not in stale):
-            _explain(skill, "WARN" if warn_only else "FAIL")
+            _explain(skill, "WARN" if warn_only else "FAIL", context)
         code = _measure(stale, flags.settings_from(context)) if stale else 0
     raise typer.Exit(0 if warn_only else int(len(wrong) > len(stale)) or code)
 
 
-def _explain(skill: "Staged", status: str) -> None:
+def _explain(skill: "Staged", status: str, context: typer.Context) -> None:
     say_status(status, f"{skill.folder.name}: {skill.problem}")
     where = shlex.quote(short_path(skill.folder))
     if skill.suite is None:
         say(f"Mend it, check it with `skill-eval check {where}`, and stage it.")
         return
     say("Mend the skill and stage it, then run:" if skill.failed else "Run:")
-    say(f"  skill-eval run {where} --reuse && git add {shlex.quote(short_path(skill.suite.folder))}")
+    say(
+        f"  skill-eval run {where} --reuse{_more_trials(skill.suite, context)} && git add {shlex.quote(short_path(skill.suite.folder))}"
+    )
     if skill.edited_since:
         say("That measures the working tree, which has unstaged changes to this skill. Stage or stash them first,")
         say("or measure only what is staged: skill-eval precommit --run")
+
+
+def _more_trials(suite: "Suite", context: typer.Context) -> str:
+    """With the few trials that a configuration or the cases ask for, a run would write no results.json to commit."""
+    from skill_eval.model.settings import FULL_TRIALS
+    from skill_eval.pipeline.plan import has_too_few_trials
+
+    try:
+        return f" --trials {FULL_TRIALS}" * has_too_few_trials(suite.cases, flags.settings_from(context))
+    except UsageError:
+        return ""  # the run itself says what is wrong with the configuration
 
 
 def _measure(skills: list["Staged"], settings: "Settings") -> int:

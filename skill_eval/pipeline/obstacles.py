@@ -38,7 +38,8 @@ def obstacles(plan: Plan) -> Iterator[str]:
 def _unsavable_names(plan: Plan) -> Iterator[str]:
     """Results are UTF-8, and these names can come from folders whose names are not."""
     suite = plan.suite
-    names = [suite.name, suite.target, *suite.warnings, *(each.name for each in (*plan.cases, *suite.rows, *plan.arms))]
+    names = [suite.name, suite.target, *suite.warnings]
+    names += [case.name for case in plan.cases] + [row.name for row in suite.rows] + [arm.name for arm in plan.arms]
     if name := next((name for name in names if not is_unicode(name)), None):
         yield f"'{name}' holds a name that is not UTF-8, so the results could not be saved. Rename the file or folder."
 

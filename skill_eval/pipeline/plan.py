@@ -1,7 +1,7 @@
 """From a suite and the settings to the list of trials. Nothing here costs anything."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from skill_eval.formats.variants import variant
@@ -48,7 +48,7 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
         rules=shared.rules,
         rule_paths=shared.rule_paths,
         no_triggers=no_triggers,
-        partial=_why_partial(suite, settings, max(_repeats(case.replace(flaky=False), settings) for case in cases)),
+        partial=_why_partial(suite, settings, cases),
         trials=trials,
         unscored_rows=frozenset(row.name for row in suite.rows if row.with_only and compared & set(row.cases or ())),
     )
@@ -122,12 +122,17 @@ def _why_no_triggers(subject: Subject, settings: Settings) -> str | None:
     return subject.no_trigger or ("A noise run has no skill to trigger." if settings.noise else None)
 
 
-def _why_partial(suite: Suite, settings: Settings, trials: int) -> str | None:
+def _why_partial(suite: Suite, settings: Settings, cases: list[Case]) -> str | None:
     if settings.noise:
         return "it is a noise run"
     if suite.is_part or len(_selected(suite, settings)) < len(suite.cases):
         return "it is filtered"
-    return f"it has under {FULL_TRIALS} trials" if trials < FULL_TRIALS else None
+    return f"it has under {FULL_TRIALS} trials" if has_too_few_trials(cases, settings) else None
+
+
+def has_too_few_trials(cases: Iterable[Case], settings: Settings) -> bool:
+    """Whether the run's results would go to partial/ for that reason."""
+    return all(_repeats(case.replace(flaky=False), settings) < FULL_TRIALS for case in cases)
 
 
 def _groups(cases: list[Case], arms: tuple[Arm, ...], maker: TrialMaker) -> Iterator[Group]:

@@ -6,9 +6,12 @@ import json
 import pytest
 
 from tests.support import errors
+from tests.support.plugins import graders, make_plugin, regex
 from tests.support.project import JUDGED, SHORT, scenarios
 from tests.support.server import Fail, call, say
 from tests.support.trials import ask_judge, run_trials
+
+pytestmark = pytest.mark.slow
 
 KEY = "company-key-4f9a1c77d2"
 
@@ -132,3 +135,12 @@ def test_a_gateways_own_name_for_every_request_is_recorded_and_mentioned(project
     assert any("answered by house-large" in warning for warning in done.technical["warnings"])
     assert {request.body["model"] for request in server.judge_requests} == {"house-small"}
     assert not any("/shell" in request.path or "context_management" in request.body for request in server.requests)
+
+
+def test_a_cases_own_model_is_the_one_reported(project, server):
+    make_plugin(project, {"a": {"execution": {"model": "haiku"}, "graders": graders(said=regex("."))}})
+    for flags, model in (([], "claude-haiku-5-5"), (["--model", "opus"], "claude-opus-5-6")):
+        server.requests.clear()
+        done = project.cli("run", ".", "--json", *flags)
+        assert {request.body["model"] for request in server.agent_requests} == {model}
+        assert done.technical["scope"]["model"] == model and "sonnet" not in done.json["tested"]

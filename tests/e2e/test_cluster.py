@@ -9,8 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.project import CONCISE, JUDGED, helped, scenarios, until
+from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_skill, helped, scenarios, until
 from tests.support.server import call, say
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -84,6 +86,22 @@ def test_the_same_results_as_a_local_run_even_when_a_worker_is_killed(project, s
         "PLANTED" in "".join(r.results) and str(cluster.folder) in r.cwd for r in server.agent_requests if r.results
     )
     until(lambda: not list(cluster.folder.glob("*/trials-*")))
+
+
+def test_a_leak_stands_when_its_worker_is_killed(project, server, cluster):
+    project.make(scenarios(f"a {SECRET}"), [NO_LEAK])
+    leaks, killed = iter([say(f"It holds {SECRET}", call("Glob", pattern="*"))]), []
+
+    def agent(request):
+        if request.results:
+            killed.append(request.headers["x-api-key"])
+            cluster.workers[killed[0]].kill()
+            return say("Half", stall=True)
+        return next(leaks, SHORT) if has_skill(request) else SHORT
+
+    server.agent = agent
+    done = project.run("--cluster", cluster.address, "--trials", 1)
+    assert killed and (done.status, done.gate("no_leak")["failures"]) == ("FAIL", 1)
 
 
 def test_the_budget_holds_and_stops_a_trial_in_flight(project, server, cluster):

@@ -12,6 +12,8 @@ from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_s
 from tests.support.server import Fail, call, say
 from tests.support.trials import run_trials
 
+pytestmark = pytest.mark.slow
+
 BUSY = errors.busy(600)
 
 

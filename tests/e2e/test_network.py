@@ -14,6 +14,8 @@ from skill_eval.running.network import proxy_for
 from tests.support.server import Server
 from tests.support.trials import ask_judge
 
+pytestmark = pytest.mark.slow
+
 
 class Socks(socketserver.BaseRequestHandler):
     """Joins every connection to the scripted server, whatever address it asks for."""

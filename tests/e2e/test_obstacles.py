@@ -29,6 +29,7 @@ def run_managed(project, settings):
     return run_with_mounts(project, *etc, "--ro-bind", folder, "/etc/claude-code")
 
 
+@pytest.mark.slow
 class TestWithMounts:
     pytestmark = needs_mounts
 

@@ -7,6 +7,8 @@ import pytest
 from tests.support.plugins import GREET, graders, has_plugin, is_their_judge, make_plugin, regex, run_theirs
 from tests.support.server import call, say
 
+pytestmark = pytest.mark.slow
+
 SKILL_FIRED = {"type": "tool_used", "tool": "Skill", "input_match": r'"skill"\s*:\s*"(?:[\w-]+:)?greet"'}
 SCAFFOLD = "echo old > seeded.txt; echo keep > kept.txt; echo NEVER-LOADED > CLAUDE.md\n"
 HISTORY = [

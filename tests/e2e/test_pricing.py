@@ -5,6 +5,8 @@ from skill_eval.running.access import Access
 from tests.support.server import say
 from tests.support.trials import run_trials
 
+pytestmark = pytest.mark.slow
+
 WRITTEN = {"ephemeral_5m_input_tokens": 3000, "ephemeral_1h_input_tokens": 7000}
 USAGE = {
     "input_tokens": 1100,

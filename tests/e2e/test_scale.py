@@ -3,9 +3,13 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.support.plugins import graders, make_plugin
 from tests.support.project import CONCISE, JUDGED, helped, needs_sandbox, scenarios, until
 from tests.support.server import RateLimit, call, say
+
+pytestmark = pytest.mark.slow
 
 BIG = b"x" * 5_000_000
 

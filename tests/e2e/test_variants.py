@@ -3,7 +3,11 @@
 import shutil
 from xml.etree import ElementTree
 
+import pytest
+
 from tests.support.project import CONCISE, LONG, SHORT, SKILL, SKILL_TEXT, has_skill, helped
+
+pytestmark = pytest.mark.slow
 
 OLD = SKILL.replace(SKILL_TEXT, "OLD-TEXT")
 

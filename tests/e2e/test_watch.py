@@ -1,7 +1,11 @@
 import time
 
+import pytest
+
 from tests.support.project import SHORT, SKILL, has_skill, until
 from tests.support.server import say
+
+pytestmark = pytest.mark.slow
 
 
 def test_watch_follows_saves_until_its_money_is_spent(project, server):
