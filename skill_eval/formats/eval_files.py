@@ -100,7 +100,8 @@ def _parsed(path: PurePosixPath, blob: Blob) -> Any:
     if path.suffix in (".yaml", ".yml"):
         is_candidate = blob.size <= MAX_YAML_BYTES and _YAML_MARK.search(text := blob.text())
         return document.data if is_candidate and (document := parse_yaml(Path(path), text, Notes())) else None
-    if not blob.text(256).lstrip().startswith(("{", "[")) or not _JSON_MARK.search(text := blob.text()):
+    is_json = path.suffix.startswith(".json") or blob.text(256).lstrip().startswith(("{", "["))
+    if not is_json or not _JSON_MARK.search(text := blob.text()):
         return None
     for candidate in (text, text.lstrip().partition("\n")[0]):
         try:

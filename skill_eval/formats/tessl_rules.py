@@ -7,6 +7,7 @@ from pathlib import Path
 
 from skill_eval.formats.recognition import peek
 from skill_eval.formats.source import Notes, parse_json
+from skill_eval.model.files import as_text
 from skill_eval.model.suite import Subject
 from skill_eval.system.git import repository_of
 
@@ -18,10 +19,13 @@ _WITHOUT_EFFECT = ("docs", "hooks", "nativeHooks", "mcpServers", "dependencies")
 
 def has_rules(folder: Path) -> bool:
     """Whether the folder is a tile or a Tessl plugin that has rules."""
-    for name in TESSL_MANIFESTS:
-        if (folder / name).is_file() and isinstance(manifest := peek(folder / name), dict):
-            return any(map(manifest.get, _RULE_KEYS)) or (name == PLUGIN_MANIFEST and (folder / "rules").is_dir())
-    return False
+    name = next((name for name in TESSL_MANIFESTS if (folder / name).is_file()), None)
+    if name is None:
+        return False
+    if not isinstance(manifest := peek(folder / name), dict):
+        # A broken manifest that speaks of rules has to be loaded, so that its fault is reported.
+        manifest = {key: key in as_text((folder / name).read_bytes()) for key in _RULE_KEYS}
+    return any(map(manifest.get, _RULE_KEYS)) or (name == PLUGIN_MANIFEST and (folder / "rules").is_dir())
 
 
 def with_rules(subject: Subject, notes: Notes) -> Subject:

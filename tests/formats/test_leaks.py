@@ -198,3 +198,11 @@ def test_the_skills_own_material_is_installed(project):
         project.write(f"skills/terse/{name}", text)
     suite = load_suite(locate(project.skill))
     assert set(suite.subject.files) == {"SKILL.md", *files} and not suite.warnings
+
+
+@pytest.mark.parametrize("text", [f"// the hard ones\n{OTHER_SET}", f"```json\n{OTHER_SET}\n```"])
+def test_a_set_with_a_comment_or_a_fence_on_top_is_not_installed(project, text):
+    project.make()
+    project.write("skills/terse/hard.json", text)
+    plan = planned(project.skill)
+    assert "Is short" not in given_to(plan, "treatment") and "hard.json" in warned(plan)

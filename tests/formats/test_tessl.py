@@ -6,6 +6,7 @@ import pytest
 
 from skill_eval.formats.loading import load_suite
 from skill_eval.formats.target import locate
+from skill_eval.model.errors import UsageError
 from skill_eval.model.settings import Settings
 from skill_eval.pipeline.obstacles import obstacles
 from skill_eval.pipeline.plan import make_plan
@@ -89,3 +90,10 @@ def test_any_category_is_taken(project, category, warned):
     suite = planned(project).suite
     assert [row.category for row in suite.rows] == [category.lower(), "sanity"]
     assert any("Did you mean 'safety'?" in warning for warning in suite.warnings) == warned
+
+
+def test_a_broken_manifest_is_reported_and_its_rules_are_not_dropped(project):
+    make_tile(project, {})
+    project.write("tile.json", json.dumps(TILE["tile.json"])[:-1] + ",}")
+    with pytest.raises(UsageError, match=r"tile\.json:1: not valid JSON"):
+        planned(project)
