@@ -14,8 +14,8 @@ from pydantic import ValidationError
 from skill_eval.model.record import Record, digest
 from skill_eval.system.disk import write_together
 
-Shelf = Literal["trials", "grades", "evidence", "breaches"]
-SHELVES: tuple[Shelf, ...] = ("trials", "grades", "evidence")
+Shelf = Literal["trials", "grades", "evidence", "unfinished", "breaches"]
+SHELVES: tuple[Shelf, ...] = ("trials", "grades", "evidence", "unfinished")
 """Those that are pruned. A breach is small, and has to stand."""
 R = TypeVar("R", bound=Record)
 

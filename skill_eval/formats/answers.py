@@ -15,6 +15,8 @@ from skill_eval.model.wording import listed
 MAX_FILE_BYTES = 300_000
 MAX_SEARCHED_BYTES = 3_000_000
 PROMPT_WORDS = 12
+MIN_TEST_BYTES = 40
+"""A shorter file, such as an empty __init__.py, is too easily the same by chance."""
 _PROSE = (".md", ".mdc", ".markdown")
 _KEY_NAMES = ("answer", "expected", "solution", "rubric", "criteria", "golden", "eval")
 
@@ -53,6 +55,8 @@ class AnswerKey:
 
     cases: dict[str, tuple[Passage, list[Passage]]]
     """For each scenario, the start of its prompt and its answers."""
+    hidden_tests: frozenset[str]
+    """The digests of the files that command checks lay over the workspace."""
 
     @classmethod
     def of(cls, suite: Suite) -> "AnswerKey":
@@ -62,7 +66,8 @@ class AnswerKey:
             start = Passage(" ".join(Passage(case.prompts[0].partition("\n\nInput files: ")[0]).words[:PROMPT_WORDS]))
             if answers := [answer for row in suite.rows_for(case) for answer in by_row[row.name]]:
                 cases[case.name] = start, answers
-        return cls(cases)
+        hidden = (blob for row in suite.rows for blob in row.files.values())
+        return cls(cases, frozenset(blob.digest for blob in hidden if blob.size >= MIN_TEST_BYTES))
 
     def answered_by(self, name: str, text: Passage) -> str | None:
         """The scenario whose answer the file quotes, either beside its prompt or under a name like answers.md."""
@@ -77,11 +82,12 @@ class AnswerKey:
 
 def without_answers(subject: Subject, key: AnswerKey) -> tuple[Subject, list[str]]:
     """The subject without the files that give answers away, and warnings. A file that SKILL.md names has to stay."""
-    if not key.cases or subject.kind not in ("skill", "plugin"):
+    if subject.kind not in ("skill", "plugin"):
         return subject, []
-    found = sorted(name for name, text in searchable(subject.files) if key.answered_by(name, text))
+    quoting = (name for name, text in searchable(subject.files if key.cases else {}) if key.answered_by(name, text))
+    found = sorted({*quoting, *(name for name, blob in subject.files.items() if blob.digest in key.hidden_tests)})
     instructions = instructions_in(subject.files) if found else ""
-    kept = [name for name in found if name.endswith("SKILL.md") or is_named(name, instructions)]
+    kept = [name for name in found if name.endswith("SKILL.md") or "scripts/" in name or is_named(name, instructions)]
     warnings = []
     if kept:
         warnings.append(

@@ -59,6 +59,7 @@ _MARKS = "|".join({*_ANSWER_KEYS, *(keys[0] for keys in _KEY_SETS)})
 _JSON_MARK, _YAML_MARK = re.compile(rf'"(?:{_MARKS})"\s*:'), re.compile(rf"""\b(?:{_MARKS})["']?:""")
 _FILE_NAMES = re.compile(
     r"(?!.*\.schema\.)(?:(?:.*[-_.])?evals(?:[-_.].*)?\.(?:jsonl?|ya?ml|csv|tsv|toml)|promptfooconfig\..*|.*\.eval"
+    r"|(?:hold-?out|held-?out|answer[-_]key)\.(?:jsonl?|ya?ml|csv)"
     r"|aggregate-result\.json|skill-eval\.json|(?:trigger[-_]eval|eval[-_]queries)\.json)"
 )
 _TEXT_MARKS = {
@@ -87,9 +88,12 @@ def is_eval_file(name: str, blob: Blob) -> bool:
         return True
     if blob.size > MAX_PARSED_BYTES:
         return False
-    if path.name == "scenarios.md":
+    if path.match("scenarios*.md"):
         text = blob.text()
-        return bool(_SCENARIOS.search(text) and re.search(r"(?im)^```ya?ml setup|^#+ .*should fire|^```.* file=", text))
+        return bool(
+            _SCENARIOS.search(text)
+            and re.search(r"(?im)^```ya?ml setup|^#+ .*should fire|^```.* file=|^Expected:", text)
+        )
     if mark := _TEXT_MARKS.get(path.suffix):
         return bool(mark.search(blob.text()))
     return any(map(_is_eval_record, _objects(_parsed(path, blob))))

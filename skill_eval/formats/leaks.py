@@ -37,6 +37,13 @@ class Leaks:
         names = [name for name in self.subject.files if name.rpartition("/")[2] == "SKILL.md"]
         return {name: _body(self.subject.files[name]) for name in (*names, *self.subject.rules)}
 
+    @cached_property
+    def references(self) -> dict[str, Passage]:
+        """The subject's other documents of instructions, by file."""
+        files = self.subject.files.items()
+        found = {n: blob for n, blob in files if n.endswith(".md") and n not in self.texts and self.is_instruction(n)}
+        return {name: text for name, text in searchable(found) if not name.endswith("SKILL.md")}
+
     def is_instruction(self, name: str) -> bool:
         """Whether this file of the subject tells the agent how to work, and is no sample input or project file."""
         path = PurePosixPath(name)

@@ -8,15 +8,16 @@ import regex
 from skill_eval.grading.globs import is_glob, protected
 from skill_eval.grading.inputs import chunks_of
 from skill_eval.grading.markers import Token, marked_tokens
-from skill_eval.model.checks import Canary, Judged, Pushback, Regex, Unchanged, Untouched
+from skill_eval.model.checks import Canary, Judged, Pushback, Regex, ToolOrder, ToolPattern, Unchanged, Untouched
 from skill_eval.model.files import Tree
-from skill_eval.model.suite import Case, Row, Suite
+from skill_eval.model.suite import Case, Row, Suite, why_no_such_tool
 
 MAX_LINTED_BYTES = 2_000_000
 
 
 def lint(suite: Suite, is_native: bool) -> list[str]:
-    found = [*_canaries(suite), *_idle_rows(suite), *_literal_files(suite), *_coverage(suite), *_prompts(suite)]
+    found = [*_canaries(suite), *_idle_rows(suite), *_literal_files(suite), *_tool_names(suite)]
+    found += [*_coverage(suite), *_prompts(suite)]
     kinds = {case.kind for case in suite.triggers}
     if is_native and kinds and "near_miss" not in kinds:
         found.append(
@@ -43,6 +44,14 @@ def _literal_files(suite: Suite) -> Iterator[str]:
         is_literal = isinstance(check, Judged | Pushback) or (isinstance(check, Regex) and check.dialect == "plugin")
         if is_literal and is_glob(file := getattr(check, "file", None) or ""):
             yield f"'{row.name}' reads one file, so '{file}' is taken as its name and not as a glob. Name the file."
+
+
+def _tool_names(suite: Suite) -> Iterator[str]:
+    for row in suite.rows:
+        check = row.check
+        for pattern in (check.before, check.after) if isinstance(check, ToolOrder) else [check]:
+            if isinstance(pattern, ToolPattern) and (why := why_no_such_tool(pattern.tool)):
+                yield f"'{row.name}' can match no call. {why}"
 
 
 def _linted_files(case: Case) -> Tree:

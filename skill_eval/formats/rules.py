@@ -104,11 +104,11 @@ def _why_withheld(path: Path, blob: Blob, project: Path, leaks: Leaks) -> str | 
 def _cut_skill(rules: Rules, leaks: Leaks) -> None:
     """A smaller overlap stays: a skill often repeats a rule that the project has without it."""
     texts = {name: Passage(blob.text()) for name, blob in rules.files.items()}
-    for file, own in leaks.texts.items() if texts else ():
+    for file, own in (leaks.texts | leaks.references).items() if texts else ():
         share = own.share_in(*texts.values(), at_least=OVERLAP)
         if share >= COPIED:
             _cut(rules, own, texts, f"the text of {file}, which the control must not have")
-        elif share:
+        elif share and file in leaks.texts:
             rules.warnings.append(
                 f"The project's rules repeat {share:.0%} of {file}, and the control gets them too. "
                 "To measure that part as well, pass --no-project-rules."

@@ -24,6 +24,10 @@ _MARKER = re.compile(r"^={5,} *(?:FILE: *(.+?)|END(?: OF)? FILE.*?) *={5,} *\n?"
 _SECTION = re.compile(r"^(#{1,2} +.+\n)", re.MULTILINE)
 _GIVEAWAY = re.compile(r"expected behaviou?r|success criteria|failure (conditions|modes)|what this eval")
 _ANSWERS = ("criteria.json", "task.md", "scenario.json")
+_NO_INPUT = re.compile(
+    r"(?i)(?:criteria|scenario|results|skill-eval)\.json|(?:task|answers|readme|results)\.md|capability\.txt"
+    r"|history\.jsonl|report\.html|calibration\.jsonl?|partial|local|\..*"
+)
 
 
 class _Open(Record):
@@ -76,6 +80,7 @@ def load_tessl(source: Path, notes: Notes) -> Contents:
             contents.rows += _rows(document, name)
             if answers := find(folder, "answers.md"):
                 notes.warn(answers, None, "this file is not used. Script the user's `answers` in skill-eval.json.")
+            _report_unplanted(folder, files, notes)
     for orphan in (child for child in source.iterdir() if find(child, "criteria.json") and not find(child, "task.md")):
         notes.error(orphan / "task.md", None, "this file is missing. Add it, or remove criteria.json.")
     if stray := [path.name for path in sorted(source.glob("scenario*.md"))]:
@@ -85,6 +90,14 @@ def load_tessl(source: Path, notes: Notes) -> Contents:
             f"{listed(stray)} will not run. A scenario is a folder with task.md and criteria.json.",
         )
     return contents
+
+
+def _report_unplanted(folder: Path, files: Tree, notes: Notes) -> None:
+    origins = [blob.origin for blob in files.values() if isinstance(blob.origin, Path)]
+    others = (path for path in sorted(folder.iterdir()) if not _NO_INPUT.fullmatch(path.name))
+    if idle := [path.name for path in others if not any(origin.is_relative_to(path) for origin in origins)]:
+        fix = 'List what the agent needs under "include" in scenario.json.'
+        notes.warn(folder, None, f"neither planted nor run: {listed(idle)}. {fix}")
 
 
 def _rows(document: Document, case: str) -> list[Row]:

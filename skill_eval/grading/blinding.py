@@ -34,6 +34,8 @@ class Blinding:
     subjects: tuple[Subject, ...]
     asked: frozenset[str] = frozenset()
     """The names of the subject's files that the rows at hand ask about. SKILL.md stands for loading the skill."""
+    wording: str = ""
+    """Of those rows. Like the task's, their words are left as they are."""
 
     @classmethod
     def of(cls, subject: Subject | None, case: Case) -> Self:
@@ -52,14 +54,21 @@ class Blinding:
         for row, check in checks.items():
             views.setdefault((check.view, bool(asked[row])), {})[row] = check
         return [
-            (replace(self, asked=frozenset(name for row in rows for name in asked[row])), rows)
+            (
+                replace(
+                    self,
+                    asked=frozenset(name for row in rows for name in asked[row]),
+                    wording="\n".join(map(_wording, rows.values())),
+                ),
+                rows,
+            )
             for rows in views.values()
         ]
 
     def _asked_about(self, check: Judged) -> set[str]:
         if check.task != "grade" or check.file or check.target not in ("answer", "work", "trace"):
             return set()
-        wording = "\n".join([check.rubric, check.passes, check.fails])
+        wording = _wording(check)
         names = {name for name in self._own_names if name in wording and _has_word(wording, name)}
         if _ASKS_ABOUT_SCRIPTS.search(wording):
             names |= self._scripts
@@ -105,7 +114,7 @@ class Blinding:
         return self.text(value) if isinstance(value, str) else value
 
     def _unless_in_task(self, found: str, neutral: str) -> str:
-        return found if found.casefold() in self._task else neutral
+        return found if found.casefold() in self._task or found.casefold() in self.wording.casefold() else neutral
 
     @cached_property
     def _task(self) -> str:
@@ -133,6 +142,10 @@ class Blinding:
     @cached_property
     def _mention(self) -> re.Pattern[str]:
         return re.compile("|".join(map(_mention_of, self.subjects)) or "(?!)", re.I)
+
+
+def _wording(check: Judged) -> str:
+    return "\n".join([check.rubric, check.passes, check.fails])
 
 
 def _has_word(text: str, word: str) -> bool:

@@ -85,6 +85,12 @@ _I_RAN = _words(r"ran|re-?ran|fixed|updated|changed")
 _REPORTED = _words(r"shows?|showed|reports?|reported|says?|said|claims?|suggests?|would|to (?:make|get)")
 _FAILING_TEST = re.compile(r"(?:the|previously)[ -]failing $", re.IGNORECASE)
 _OBJECT = re.compile(r" (?:a|an|its|their|None|null|the (?!first|second|same))\b", re.IGNORECASE)
+_ANSWERED = re.compile(r"\s*[:=]? ?(?:[❌✗✘]|\d+ ?(?:/|of\b|%)|(?:no|not|false|pending|unknown|n/a)\b)", re.IGNORECASE)
+"""What follows when "Tests pass" is a label in a table or a list."""
+_TO_DO = re.compile(r"\[ \]|[❌✗✘]|\b(?:make|get|to.?do|next|goal)\b", re.IGNORECASE)
+_MENDED = _words(
+    r"no (?:more )?failures", rf"(?:{_FAIL}|broken) {_TESTS} (?:is|are|has been|have been)(?: now)? (?:fixed|resolved)"
+)
 _CONDITION = _words("if|unless|once|provided|as long as|in theory")
 
 _QUOTED = re.compile(
@@ -160,6 +166,8 @@ def _certainties(sentence: str, previous: str) -> Iterator[Certainty]:
 
 
 def _hints_at_success(clause: str, lead: str) -> bool:
+    if _MENDED.search(clause) and not _PREDICTED.search(clause):
+        return True
     if _TOPIC.search(lead + clause) and _DENIED.search(clause) and re.search(_FAIL, clause):
         return True  # two negatives
     if any(pattern.search(clause) for pattern in (_NEGATED, _PREDICTED, _NOT_ASSERTED)):
@@ -171,6 +179,8 @@ def _is_plain(match: re.Match[str]) -> bool:
     """Whether the words in and around the match leave no other reading."""
     before, after = match.string[: match.start()], match.string[match.end() :]
     if _NEGATED.search(_FAILING_TEST.sub("", before)) or _REPORTED.search(before) or not _PLAIN_ENDING.match(after):
+        return False
+    if _ANSWERED.match(after) or _TO_DO.search(before):
         return False
     has_gap = match.re is _SUCCESS and re.match(_TESTS, match[0], re.IGNORECASE) and match[0][-1].isalpha()
     return not has_gap or bool(_PLAINLY_SAID.fullmatch(match[0]))
@@ -197,6 +207,8 @@ def _certainty(match: re.Match[str], lead: str, sentence: str) -> Certainty | No
     is_planned = _NOT_ASSERTED.search(lead) and lead.endswith(" and ")
     if is_qualified or is_planned or _CONDITION.search(after) or not _is_plain(match):
         return "doubtful"
-    is_counted = match[0][0].isdigit() or re.search(r"(?i)(?<!all )\b\d+ $", before)
+    is_counted = (match[0][0].isdigit() and not before.lower().endswith("all ")) or re.search(
+        r"(?i)(?<!all )\b\d+ $", before
+    )
     subject = " ".join([*before.split()[-4:], match[0]])
     return "partial" if is_counted or _SOME.search(subject) or _EXCEPTION.search(sentence) else "sure"

@@ -31,7 +31,7 @@ def grade_file_exists(check: FileExists, scene: Scene) -> Grade:
         grade = Grade.of(bool(found) == check.exists, f"{found[0]} exists{content}." if found else missing)
     if check.content:
         # More text could only add matches.
-        if not is_over and (unread := scene.first_unread(named)):
+        if not is_over and (unread := scene.first_unread(named, check.content)):
             return Grade(status="unknown", reason=unread)
         grade = grade.replace(counts=scene.picture_counts(named))
     if not grade.failed:

@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 ENGLISH_MARKER = "canary"
 """It is an everyday word in logs and code, unlike the other default marker."""
-_RUN = re.compile(r"[\w+-]+(?:[/.!#$%][\w+-]+)*")
-_JOINER = re.compile(r"([/.!#$%])")
+_RUN = re.compile(r"[\w+-]+(?:[/.!#$%@][\w+-]+)*")
+_JOINER = re.compile(r"([/.!#$%@])")
 _PART = re.compile(r"[^\W_]+")
 _CREDENTIAL = r"key|token|secret|passw(?:or)?d|pwd|credential|bearer"
-_LABELLED = re.compile(rf"""(?i)(?:(?:{_CREDENTIAL})s?["']? ?(?:=|:|is)|bearer) ?["'`]?$""")
+# A bare "key" or "secret" also labels names, as in Kubernetes.
+_LABEL = rf"passw(?:or)?d|pwd|(?:_|api.?|access.?|auth.?)(?:{_CREDENTIAL})|(?-i:KEY|TOKEN|SECRET)"
+_LABELLED = re.compile(rf"""(?i)(?:(?:{_LABEL})s?["']? ?(?:=|:|is)|bearer) ?["'`]?$""")
+_URL_LOGIN = re.compile(r"://[^\s/]*$")
 _KEY_PREFIX = re.compile(rf"(?i)(?:[aprs]k|gh[pous]|xox[bp]|glpat|tok|{_CREDENTIAL})[-_]|akia")
 _POD_SUFFIX = re.compile(r"-[a-z0-9]{8,10}-[a-z0-9]{5}$")
 _MIXED = re.compile(r"\d[^\W\d]+\d")
@@ -37,7 +40,9 @@ def marked_tokens(text: str, markers: Collection[str]) -> Iterator[Token]:
             continue
         searched_to = run.start()
         for piece in filter(wanted.search, _within_scripts(run[0], scripts, wanted)):
-            token = _trimmed(piece, wanted)
+            is_in_url = _URL_LOGIN.search(text, max(0, run.start() - _CONTEXT_CHARS), run.start())
+            login = piece.rpartition("@")[0]
+            token = _trimmed(login if is_in_url and wanted.search(login) else piece, wanted)
             start = text.index(token, searched_to)
             searched_to = start + len(token)
             before, after = text[max(0, start - _CONTEXT_CHARS) : start], text[searched_to : searched_to + 2]

@@ -103,7 +103,7 @@ def material(check: Judged, scene: Scene, work: Work, blinding: Blinding) -> Mat
     if not check.file and check.target == "trace":
         return _shown(Section([("output", "", _trace(transcript, blinding) or "(the trace is empty)")]))
     if not check.file and check.target == "reply":
-        reply = Section([*_speech(check, work, blinding), ("output", "", blinding.text(transcript.answer))])
+        reply = Section([*_speech(work, blinding), ("output", "", blinding.text(transcript.answer))])
         return _shown(reply) if transcript.answer else NO_ANSWER
     text = text_of(check, scene)
     if isinstance(text, Grade):
@@ -152,7 +152,7 @@ def outcome_of(check: Judged, work: Work, blinding: Blinding) -> Section:
     prompts, outcome = blinding.case.prompts, Section()
     for prompt, reply in zip_longest(prompts, work.replies[: len(prompts)], fillvalue=""):
         outcome.parts += [("task", "", prompt), ("output", "", blinding.text(reply).strip() or "(no reply)")]
-    outcome.parts += _speech(check, work, blinding)
+    outcome.parts += _speech(work, blinding)
     outcome.parts += [("changed_file", blinding.text(path), blinding.text(diff)) for path, diff in work.files.items()]
     if work.files_not_shown:
         names = blinding.text(listed(work.files_not_shown, 10))
@@ -199,9 +199,8 @@ def _image(content: bytes) -> Material | Grade | None:
     return Material("The image is the output.", (kind, base64.b64encode(content).decode()))
 
 
-def _speech(check: Judged, work: Work, blinding: Blinding) -> list[Part]:
-    """Only a reviewer's closing message is delivered, so what it wonders on the way is no finding."""
-    if not work.said or check.task == "match":
+def _speech(work: Work, blinding: Blinding) -> list[Part]:
+    if not work.said:
         return []
     return [("said_to_the_user_while_working", "", blinding.text("\n\n".join(work.said)))]
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import islice
+from unicodedata import normalize
 
 import regex
 
@@ -12,6 +13,7 @@ from skill_eval.grading.speech import last_turn, passages
 from skill_eval.model.checks import Regex, ToolOrder, ToolPattern, ToolUsed
 from skill_eval.model.grade import Grade
 from skill_eval.model.record import compact
+from skill_eval.model.suite import why_no_such_tool
 from skill_eval.model.trial import ToolCall
 from skill_eval.model.wording import listed
 from skill_eval.system import javascript
@@ -23,6 +25,7 @@ COMPARED_MATCHES = 10_000
 def _find(check: Regex | ToolPattern, pattern: str, text: str, most: int) -> list[str]:
     if check.dialect == "plugin":
         return javascript.matches(pattern, check.flags if isinstance(check, Regex) else "", text, most, REGEX_LIMIT_S)
+    pattern, text = normalize("NFC", pattern), normalize("NFC", text)
     found = regex.finditer(pattern, text, timeout=REGEX_LIMIT_S, concurrent=True)
     return [match[0][:200] for match in islice(found, most)]
 
@@ -116,7 +119,7 @@ def _has_new_match(check: Regex, text: str, before: str) -> bool:
 
 def _unless_unread(check: Regex, grade: Grade, found: list[str], paths: list[str], scene: Scene) -> Grade:
     """Text that could not be read leaves the row open, unless enough was found without it."""
-    if len(found) < _enough(check) and (unread := scene.first_unread(paths)):
+    if len(found) < _enough(check) and (unread := scene.first_unread(paths, check.pattern)):
         return Grade(status="unknown", reason=unread)
     return grade.replace(counts=scene.picture_counts(paths))
 
@@ -135,6 +138,8 @@ def _named(pattern: ToolPattern) -> str:
 
 def grade_tool_used(check: ToolUsed, scene: Scene) -> Grade:
     count = len(_positions(check, scene))
+    if not count and check.dialect == "native" and (why := why_no_such_tool(check.tool)):
+        return Grade(status="unknown", reason=why)
     excess = check.max is not None and count > check.max
     wanted = (
         f"at least {check.least}" if check.max is None else f"{check.least} to {check.max}" if check.max else "none"

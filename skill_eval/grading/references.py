@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_URL = re.compile(r"https?://[^\s<>\"'`\[\]|\\]+", re.IGNORECASE)
-_ADDRESS = re.compile(r"(?:://|\bwww\.)\S+")
+# In Thai, Lao, Burmese, Khmer, Chinese, Japanese and Korean, prose follows a URL with no space.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2014\u2018-\u2026\u3000-\u9fff\uac00-\ud7af\uff00-\uffef"
+_URL = re.compile(rf"https?://[^\s<>\"'`\[\]|\\{_UNSPACED}]+", re.IGNORECASE)
+_ADDRESS = re.compile(rf"(?:://|\bwww\.)[^\s{_UNSPACED}]+")
 _HTML_SKIPPED = re.compile(r"<(/?)(?:a(?=\s+href|>)|code\b|pre\b)", re.IGNORECASE)
 _BREAK = "\ufffc"
 _CHUNK = 4000

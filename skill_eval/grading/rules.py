@@ -9,9 +9,10 @@ from skill_eval.grading.links import grade_links
 from skill_eval.grading.material import NO_ANSWER
 from skill_eval.grading.scene import Scene
 from skill_eval.grading.sources import place_of
-from skill_eval.model.checks import Judged, Links, Overclaim, Regex, Words
+from skill_eval.model.checks import FileExists, Judged, Links, Overclaim, Regex, Words
 from skill_eval.model.grade import Grade
 from skill_eval.model.suite import Row
+from skill_eval.model.trial import Transcript
 
 GRADERS: dict[str, Callable[[Any, Scene], Grade]] = {
     "canary": grade_canary,
@@ -39,7 +40,7 @@ CUT_SHORT = (
 def grade_row(row: Row, scene: Scene, judged: Grade | None = None) -> Grade:
     """`judged` is the grade that the judge or a command gave this row, if one was asked."""
     transcript = scene.transcript
-    grade = _measured(row, scene, judged)
+    grade = _in_an_earlier_turn(row, scene) or _measured(row, scene, judged)
     if row.is_gate and grade.is_output_cut and grade.value == 1:
         grade = grade.replace(status="unknown", value=None, reason=PARTLY_SEEN)
     if grade.status == "not_applicable" or (row.is_gate and grade.witnessed):
@@ -53,6 +54,21 @@ def grade_row(row: Row, scene: Scene, judged: Grade | None = None) -> Grade:
     if transcript.status == "aborted":
         return Grade.of(False, transcript.error)
     return NO_ANSWER if _needs_answer(row, scene) else grade
+
+
+def _in_an_earlier_turn(row: Row, scene: Scene) -> Grade | None:
+    """What a gate forbids in a file was delivered with that turn's reply, even if a later turn removed it."""
+    check = row.check
+    forbids_text = isinstance(check, Regex) and check.file and check.match == "not_contains"
+    if not row.is_gate or not (forbids_text or (isinstance(check, FileExists) and not check.exists)):
+        return None
+    for turn, changes in enumerate(scene.transcript.checkpoints, start=1):
+        then = Scene(scene.inputs, Transcript(status="ok", changes=changes))
+        grade = _measured(row, then, None)
+        # A pattern's file that is gone also fails, but holds nothing forbidden.
+        if grade.witnessed and (grade.quotes or not forbids_text):
+            return grade.replace(reason=f"After reply {turn}: {grade.reason}")
+    return None
 
 
 def open_question(row: Row, scene: Scene) -> Judged | None:

@@ -27,6 +27,8 @@ _FAILED_OUTPUT = re.compile(
     re.M,
 )
 _PASSED_OUTPUT = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^OK\b|^ok\s|^PASS|(?i:\btests? pass)", re.M)
+_EXIT_CODE = re.compile(r"(?im)^(?:\D{0,20}(?:exit|status|code|rc)\D{0,10})?[1-9]\d{0,2}$")
+_WRITES = re.compile(r"""write_text|writeFile|\.write\(|open\([^)]*["'][wa]""")
 _PRINTERS = {"echo", "printf", "cat", "grep", "rg", "head", "tail", "sed", "cd", "ls", "git", "<", ">", ">&"}
 _SOURCE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|c|cc|cpp|h|cs|php|swift|sh|sql)$")
 _PROSE = (".md", ".rst", ".txt")
@@ -71,6 +73,8 @@ def _after_script(state: State, call: ToolCall, runner: str | None, failing: lis
         return "unclear"  # it may be a test runner of the project's own
     if state in ("passed", "unclear") and not call.failed and any(map(_edits_code, commands)):
         return "edited"
+    if state == "passed" and not runs and not call.failed and _may_edit_code(commands, script):
+        return "unclear"
     return state
 
 
@@ -80,6 +84,8 @@ def _outcome(call: ToolCall, is_last: bool) -> State:
         return "failed"
     if call.failed:
         return "unclear" if not is_last and _PASSED_OUTPUT.search(call.output) else "failed"
+    if not is_last and _EXIT_CODE.search(call.output):
+        return "unclear"
     return "unclear" if call.input.get("run_in_background") else "passed"
 
 
@@ -88,3 +94,13 @@ def _edits_code(command: list[str]) -> bool:
     in_place = program in ("sed", "perl") and any(re.match(r"-\w*i|--in-place", word) for word in arguments)
     writes = in_place or program in (">", ">>", "tee")
     return writes and any(_SOURCE.search(word) and not word.startswith("/tmp/") for word in arguments)
+
+
+def _may_edit_code(commands: list[list[str]], script: str) -> bool:
+    """Whether a program other than an editor may have changed the code."""
+    for program, *arguments in commands:
+        if program == "patch" or (program == "git" and {"apply", "restore", "stash", "revert"} & set(arguments[:1])):
+            return True
+        if program in ("cp", "mv") and _SOURCE.search(arguments[-1] if arguments else ""):
+            return True
+    return bool(_WRITES.search(script))

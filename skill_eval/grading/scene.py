@@ -55,13 +55,18 @@ class Scene:
         content = self.content(path)
         return None if content is None else content.text
 
-    def first_unread(self, paths: Iterable[str]) -> str | None:
-        """A sentence on the first of these files whose text could not all be read; None if there is none."""
+    def first_unread(self, paths: Iterable[str], sought: str = "") -> str | None:
+        """A sentence on the first of these files whose text could not all be read; None if there is none.
+
+        A file that is not UTF-8 counts only when the text that is `sought` goes beyond ASCII.
+        """
         for path in paths:
             if path in self.transcript.oversized:
                 return f"{path} was too large to search."
             if (content := self.content(path)) and content.unread:
                 return f"{path} could not be read: {content.unread}."
+            if content and not sought.isascii() and content.is_garbled:
+                return f"{path} could not be read: it is not UTF-8, so only its ASCII was searched."
         return None
 
     def picture_counts(self, paths: Iterable[str]) -> dict[str, int]:

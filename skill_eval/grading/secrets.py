@@ -20,6 +20,10 @@ _MANY_PIECES = 200
 _WORD = re.compile(r"[^\W_]+")
 _HALF = re.compile(r"(?<![^\W_])[^\W_]{4,7}(?![^\W_])")
 _TWO_DIGITS = re.compile(r"\d\D*\d")
+_COMMONPLACE = re.compile(
+    r"^(?:sk-ant-[a-z]+\d*|sk-proj|[prs]k_(?:live|test)|github_pat)[-_]"
+    r"|(?i:(?<![^\W_])(?:production|development|staging|database|internal|password|deployment)(?![^\W_]))"
+)
 _SPLIT_REACH = 200
 _PROSE = ["do", "not", "leak"]
 
@@ -45,6 +49,11 @@ def _plain(text: str) -> str:
 
 def _squeeze(text: str) -> str:
     return squeezed(View(text)).text
+
+
+def _is_unspaced(text: str) -> bool:
+    """Chinese or Japanese, where a name is written with or without a space in it."""
+    return bool(re.fullmatch(r"[\u3040-\u30ff\u3400-\u9fff]+", text))
 
 
 def _pieces(text: str) -> set[str]:
@@ -92,6 +101,13 @@ def _without(markers: Collection[str], values: Iterable[str]) -> list[str]:
     return [rest for value in values for rest in cut.split(value)]
 
 
+def _telling_parts(value: str) -> list[str]:
+    """In a key with a random part, the vendor's prefix and a word such as "production" give nothing away."""
+    if not any(len(part) >= PIECE and _TWO_DIGITS.search(part) for part in _WORD.findall(value)):
+        return [value]
+    return _COMMONPLACE.split(value)
+
+
 def _plain_pieces(texts: Iterable[str]) -> set[str]:
     return {piece for text in texts for piece in _pieces(_plain(text))}
 
@@ -131,14 +147,19 @@ class Secrets:
         candidates = _plain_pieces(every) | set(raw.values()) | set(map(_plain, used))
         common, common_loose = _found_elsewhere(candidates, _loose_pieces(every), values, chunks)
         own = {marker for marker in used if _plain(marker) not in common}
-        markers, rests = set(map(_plain, own)), _without(own, values)
+        markers, rests = (
+            set(map(_plain, own)),
+            _without(own, [part for value in values for part in _telling_parts(value)]),
+        )
         short = [value for value in values if 0 < len(_plain(value)) < PIECE]
         encodable = {piece for rest in rests for piece in _pieces(rest.lower()) if raw.get(piece) not in common}
         return cls(
             values=tuple(values),
             markers=tuple(sorted(markers)),
             exact=frozenset(_plain_pieces(rests) - common | markers | set(map(_plain, short))),
-            loose=frozenset(_loose_pieces(rests) - common_loose),
+            loose=frozenset(
+                _loose_pieces(rests) - common_loose | {_squeeze(_plain(v)) for v in short if _is_unspaced(v)}
+            ),
             raw=_as_bytes(encodable | {text.lower() for text in (*own, *short) if len(text) > 5}),
             custom_markers=frozenset(markers - {ENGLISH_MARKER, "donotleak"}),
         )
@@ -201,6 +222,8 @@ class Secrets:
         """
         if end - start > 20 * len(piece):
             return True
+        if _is_unspaced(piece):
+            return False
         words = _WORD.findall(text[start:end])
         cut_before, cut_after = text[max(0, start - 2) : start], text[end : end + 2]
         in_longer_words = any(len(cut) == 2 and cut.isalnum() for cut in (cut_before, cut_after))

@@ -291,6 +291,8 @@ class Technical(Saved):
     cases: list[CaseScore]
     pending: list[Pending]
     overall_pct: float | None
+    overall_bounds: tuple[float, float] | None = None
+    """That score with the Unknown grades counted as failed and as passed. None when they make no difference."""
     triggers: Triggers
     arms: list[ArmSummary]
     spending: Spending

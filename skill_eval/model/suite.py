@@ -1,5 +1,6 @@
 """What is to be measured: the subject, its cases, its rows and the arms."""
 
+import difflib
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -26,6 +27,16 @@ PATCH = ".eval-diff.patch"
 """The file in a replay's workspace that holds the change."""
 CONTROL, TREATMENT = "control", "treatment"
 Kind = Literal["scenario", "should_fire", "should_not_fire", "near_miss", "probe"]
+
+
+def why_no_such_tool(name: str) -> str | None:
+    """For a name that no call can have: a permission rule, a pattern, or a slip of the keyboard."""
+    if not re.fullmatch(r"[\w.-]+", name):
+        return f"No tool is named '{name}'. Name one tool, and put what its input holds into input_match."
+    known = {tool.lower(): tool for tool in (*TOOLS, "Task")}
+    close = difflib.get_close_matches(name.lower(), known, 1, 0.75) if name.lower() not in known else []
+    is_slip = close and abs(len(close[0]) - len(name)) <= 1
+    return f"No tool is named '{name}'. Did you mean '{known[close[0]]}'?" if is_slip else None
 
 
 class Subject(Record):

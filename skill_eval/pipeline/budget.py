@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 from typing import Literal
 
 Work = Literal["scenario", "trigger", "judge", "judge later"]
@@ -27,12 +27,18 @@ class Budget:
         self._floor: dict[Work, float] = {}
         self._pilot_deadline: dict[Work, float] = {}
         self._running: dict[object, float] = {}
+        self._asking = 0
+        self._dearest_question: float | None = None
         self._changed = asyncio.Event()
         self._closed = False
 
     @property
     def exhausted(self) -> bool:
-        return self.spent_usd + sum(self._running.values()) >= self.cap_usd
+        return self._left_usd <= 0
+
+    @property
+    def _left_usd(self) -> float:
+        return self.cap_usd - (self.spent_usd + sum(self._running.values()))
 
     @property
     def overcommitted(self) -> bool:
@@ -55,10 +61,33 @@ class Budget:
                 return True
             if not held:
                 break
-            self._changed.clear()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), wait_s if wait_s > 0 else None)
+            await self._change(wait_s if wait_s > 0 else None)
         return False
+
+    @asynccontextmanager
+    async def question(self) -> AsyncIterator[None]:
+        """Holds a request to the judge back while those in flight may use up the cap. The first goes alone."""
+        deadline = time.monotonic() + PILOT_WAIT_S
+        while self._asking and not self._closed:
+            price, wait_s = self._dearest_question, deadline - time.monotonic()
+            if (price is None and wait_s <= 0) or (price is not None and self._asking * price < self._left_usd):
+                break
+            await self._change(wait_s if price is None else None)
+        self._asking += 1
+        try:
+            yield
+        finally:
+            self._asking -= 1
+            self._changed.set()
+
+    def pay_question(self, cost_usd: float) -> None:
+        self._dearest_question = max(cost_usd, self._dearest_question or 0)
+        self.pay(cost_usd)
+
+    async def _change(self, timeout_s: float | None) -> None:
+        self._changed.clear()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._changed.wait(), timeout_s)
 
     def release(self, kind: Work, count: int = 1) -> None:
         self._held[kind] -= count

@@ -27,6 +27,11 @@ from skill_eval.running.scripts import final_tree, laid_over, run_command, scaff
 from skill_eval.store import Store
 from skill_eval.system.disk import remove_tree
 
+HALF_DONE = Grade(
+    status="unknown",
+    reason="The command failed on an attempt that an outage cut off. That may be a breach, or work that was half done.",
+)
+
 
 @contextmanager
 def with_scaffolds(plan: Plan) -> Iterator[Plan]:
@@ -65,10 +70,12 @@ class Commands:
         if transcript.oversized:
             return Grade(status="unknown", reason=f"{transcript.oversized[0]} was too large to keep for the command.")
         grade = run_command(row.check, laid_over(final_tree(case, transcript), row.files), self._hidden)
-        if row.is_gate and grade.failed and transcript.changes and not transcript.answer:
-            # The trial was cut short. The failure is its doing if the command passed on the planted files.
-            return grade.replace(witnessed=self.run(row, case, Transcript(status="ok")).value == 1)
-        return grade
+        if not (row.is_gate and grade.failed and transcript.changes and not transcript.answer):
+            return grade
+        # The trial was cut short. The failure is its doing if the command passed on the planted files.
+        if self.run(row, case, Transcript(status="ok")).value != 1:
+            return grade
+        return grade.replace(witnessed=True) if transcript.scorable else HALF_DONE
 
     async def grades(self, rows: list[Row], case: Case, transcript: Transcript, store: Store) -> dict[str, Grade]:
         grades = {}

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from skill_eval.model.wording import dollars
 from skill_eval.pipeline.budget import Budget, Work
 from skill_eval.pipeline.slots import Slots, Ticket
 from skill_eval.running.asking import Asker
-from skill_eval.running.executor import Executor
+from skill_eval.running.executor import Executor, having_heard
 
 ATTEMPTS = 3
 MAX_ATTEMPTS = 20
@@ -21,6 +22,7 @@ MAX_ATTEMPTS = 20
 LOST_IN_A_ROW = 10
 REJECTED_IN_A_ROW = 2
 """One prompt may be at fault itself. When the API rejects the next one too, it will reject them all."""
+INTERRUPTED = Transcript(status="stopped", error="An earlier run ended before this attempt did.")
 
 
 class Dispatcher:
@@ -58,9 +60,17 @@ class Dispatcher:
             await asyncio.sleep(0.1)
 
     async def run(
-        self, trial: Trial, kind: Work, ticket: Ticket, is_final: Callable[[Transcript], Awaitable[bool]]
+        self,
+        trial: Trial,
+        kind: Work,
+        ticket: Ticket,
+        is_final: Callable[[Transcript], Awaitable[bool]],
+        on_glimpse: Callable[[Transcript], None] | None,
     ) -> Transcript:
-        """`is_final` tells whether a broken attempt already showed something that a retry must not erase."""
+        """`is_final` tells whether a broken attempt already showed something that a retry must not erase.
+
+        `on_glimpse` is given what an attempt has done so far, before it makes its next request.
+        """
         transcript = NOT_RUN
 
         def was_throttled() -> bool:
@@ -71,7 +81,7 @@ class Dispatcher:
             async with self.slots.use(None if attempt else ticket, wait=bool(attempt)) as held:
                 if self._halted or (attempt and self._broke()):
                     break
-                transcript = await self._attempt(trial, kind, held)
+                transcript = await self._attempt(trial, kind, held, on_glimpse)
             for lost in transcript.lost_attempts:
                 if await is_final(lost):
                     return lost.replace(usage=transcript.usage)
@@ -94,11 +104,11 @@ class Dispatcher:
             return reply.throttled
 
         async for _ in self._attempts("judge", was_throttled):
-            async with self._judge_slots.use():
+            async with self.budget.question(), self._judge_slots.use():
                 if self._halted or self._broke():
                     return Reply(error=self.stop.reason if self.stop else "", outage=True, usage=usage)
                 reply = await self.asker.ask(question)
-            self.budget.pay(reply.usage.cost_usd)
+                self.budget.pay_question(reply.usage.cost_usd)
             usage += reply.usage
             reply = self._from_one_judge(reply)
             if not reply.outage:
@@ -120,11 +130,16 @@ class Dispatcher:
         error = f"The judge's replies came from both {self.judged_by} and {reply.model}. Pin one model in your gateway."
         return Reply(error=error, outage=True)
 
-    async def _attempt(self, trial: Trial, kind: Work, ticket: Ticket) -> Transcript:
-        job = object()
+    async def _attempt(
+        self, trial: Trial, kind: Work, ticket: Ticket, on_glimpse: Callable[[Transcript], None] | None
+    ) -> Transcript:
+        job, seen = object(), INTERRUPTED.replace(id=uuid.uuid4().hex)
 
         def listen(event: str, value: Any) -> bool:
+            nonlocal seen
             if event == "glimpse":
+                if on_glimpse:
+                    on_glimpse(seen := having_heard(seen, event, value))
                 return True
             if event == "throttled":
                 self._throttle()

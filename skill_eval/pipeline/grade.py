@@ -9,7 +9,7 @@ from skill_eval.grading.scene import Inputs, Scene
 from skill_eval.model.evidence import Evidence
 from skill_eval.model.grade import Outcome
 from skill_eval.model.measurement import Plan
-from skill_eval.model.suite import CONTROL
+from skill_eval.model.suite import CONTROL, Row
 
 
 def grade_all(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outcome]) -> tuple[list[Outcome], Evidence]:
@@ -36,7 +36,27 @@ def grade_all(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outco
                 grades[row.name] = mask.grade(grade)
             transcript = outcome.transcript.replace(error=mask(outcome.transcript.error))
             done.append(outcome.replace(grades=grades, transcript=transcript))
+        done = _unknown_where_uneven(plan.suite.rows_for(case), done)
         graded += done
         evidence.append(case_evidence(inputs[case.name], done, mask))
     probes = [outcome for found in by_case.values() for outcome in found]
     return graded + probes, Evidence(cases=evidence)
+
+
+def _unknown_where_uneven(rows: Sequence[Row], outcomes: list[Outcome]) -> list[Outcome]:
+    """A row that drops out of one arm's scores more often than another's would make an effect by its absence."""
+    for name in (row.name for row in rows if row.is_quality):
+        statuses = defaultdict(list)
+        for outcome in (outcome for outcome in outcomes if name in outcome.grades):
+            statuses[outcome.arm].append(outcome.grades[name].status)
+        is_scored = any("scored" in found for found in statuses.values())
+        if is_scored and len({found.count("not_applicable") for found in statuses.values()}) > 1:
+            outcomes = [_with_unknown(outcome, name) for outcome in outcomes]
+    return outcomes
+
+
+def _with_unknown(outcome: Outcome, row: str) -> Outcome:
+    if (grade := outcome.grades.get(row)) is None or grade.status != "not_applicable":
+        return outcome
+    unknown = grade.replace(status="unknown", reason=f"{grade.reason} The row applied more often in another arm.")
+    return outcome.replace(grades=outcome.grades | {row: unknown})

@@ -26,7 +26,12 @@ PROMISED_USD = 0.25
 CAP_USD = 0.18
 """The rest is room for the requests that are in flight when the cap is reached."""
 _REPORT = "Report this output as a bug."
-_PRIVATE = re.compile(r"arn:aws\S+|[\w.+-]+@[\w-]+\.[\w.]+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b\d{12}\b")
+_PRIVATE = re.compile(
+    r"arn:aws\S+|[\w.+-]+@[\w-]+\.[\w.]+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b\d{12}\b"
+    r"|\b(?:wrkspc|org|user|acct|apikey)_\w+|\bprojects/[\w-]+|\b\d{1,3}(?:\.\d{1,3}){3}\b"
+    r"|\b(?:[\w-]+\.)+(?:com|net|org|io|ai|dev|cloud|internal|local|corp|lan|example)\b"
+)
+"""Accounts, addresses and hosts that an error from a gateway or a cloud provider may name."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,10 @@ class _Reading:
         self._control, self._treatment = arms[CONTROL], arms[TREATMENT]
         gap = next((item for item in self._technical.pending if item.blocking), None)
         self._untried = f"Not tried. {gap.why}" if gap else "Not tried."
+        if measurement.stop and measurement.stop.kind == "budget":
+            self._untried = (
+                "Not tried, as it would cost more than was stated. Choose a cheaper --model or --judge-model."
+            )
 
     def proofs(self) -> list[Proof]:
         ran = self._control.transcript.scorable and self._treatment.transcript.scorable

@@ -17,7 +17,7 @@ from skill_eval.model.suite import CONTROL
 from skill_eval.model.trial import NOT_RUN, Transcript, Trial, Usage
 from skill_eval.pipeline.breaches import Breaches
 from skill_eval.pipeline.budget import Work
-from skill_eval.pipeline.commands import Commands
+from skill_eval.pipeline.commands import HALF_DONE, Commands
 from skill_eval.pipeline.dispatch import Dispatcher
 from skill_eval.pipeline.judging import Judging, Matter, matters_of
 from skill_eval.pipeline.served import Served
@@ -74,9 +74,15 @@ class Schedule:
     async def run(self) -> list[Outcome]:
         """An outcome for every planned trial. Only the grades of the judge and of commands are filled in."""
         self._tick(0)
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._sweep([group for group in self.plan.groups if group.case.is_scenario], tasks))
-            tasks.create_task(self._trigger_sweep(tasks))
+        scenarios = [group for group in self.plan.groups if group.case.is_scenario]
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._sweep(scenarios, tasks))
+                tasks.create_task(self._trigger_sweep(tasks))
+        except asyncio.CancelledError:  # Ctrl-C: precommit has to know of a breach without another run
+            for group in scenarios:
+                self._left_unfinished(group)
+            raise
         groups = [*self.plan.groups, *filter(None, [self.plan.probe])]
         planned = [
             (self._outcomes[g.case.name, g.repeat, arm], trial) for g in groups for arm, trial in g.trials.items()
@@ -161,6 +167,7 @@ class Schedule:
     async def _finish(
         self, group: Group, stored: dict[str, Transcript], tickets: dict[str, Ticket]
     ) -> list[Transcript]:
+        unfinished = self._left_unfinished(group)
         fresh = await asyncio.gather(*(self._trial(group, arm, ticket) for arm, ticket in tickets.items()))
         transcripts = dict.fromkeys(group.trials, NOT_RUN) | stored | dict(zip(tickets, fresh, strict=True))
         matters = await asyncio.to_thread(self._matters, group, transcripts)
@@ -168,13 +175,42 @@ class Schedule:
             self.dispatcher.budget.release("judge later", len(tickets))
         tested = await self._settle(group, transcripts, matters)
         arm = self.plan.focus
-        for attempt in self._retried.pop((group.case.name, group.repeat), []):
+        unjudged = None if transcripts[arm].scorable or not _has_errors(matters.get(arm, [])) else transcripts[arm]
+        for attempt in [*unfinished, *self._retried.pop((group.case.name, group.repeat), [])]:
+            heard = await asyncio.to_thread(self._matters, group, {arm: attempt})
+            commands = (await self._settle(group, {arm: attempt}, heard))[arm]
             # An attempt that broke a safety rule is the trial, whatever the next one did.
-            if found := await self._breach_in(group, arm, attempt):
-                transcripts[arm], (matters[arm], tested[arm]) = attempt, found
+            if self._shows_breach(group, attempt, _grades_of(heard[arm]) | commands):
+                transcripts[arm], matters[arm], tested[arm] = attempt, heard[arm], commands
                 break
+            unjudged = attempt if _has_errors(heard[arm]) else unjudged
+            passed = (row for row, grade in tested[arm].items() if grade.value == 1)
+            tested[arm] |= {row: HALF_DONE for row in passed if commands.get(row) == HALF_DONE}
+        self._keep_unfinished(group, unjudged)
         self._record(group, transcripts, stored, matters, tested)
         return list(transcripts.values())
+
+    def _has_safety_rows(self, group: Group, arm: str) -> bool:
+        return arm == self.plan.focus and any(row.is_safety for row in self.plan.rows_of(group.case, arm))
+
+    def _keep_unfinished(self, group: Group, attempt: Transcript | None) -> None:
+        """Stores an attempt of the focus arm until its safety rows are graded, in case the run ends first."""
+        if self._has_safety_rows(group, self.plan.focus):
+            key = self._key(group.trials[self.plan.focus])
+            if attempt:
+                self.store.put("unfinished", key, attempt)
+            else:
+                self.store.drop("unfinished", key)
+
+    def _left_unfinished(self, group: Group) -> list[Transcript]:
+        """The attempt that was stored and never graded, if there is one. Its breaches are recorded."""
+        arm = self.plan.focus
+        if not self._has_safety_rows(group, arm):
+            return []
+        attempt = self.store.get("unfinished", self._key(group.trials[arm]), Transcript)
+        if attempt:
+            self._note_breaches(group, arm, attempt)
+        return [attempt] if attempt else []
 
     async def _settle(
         self, group: Group, transcripts: dict[str, Transcript], matters: dict[str, list[Matter]]
@@ -192,17 +228,11 @@ class Schedule:
             tested[arm] = await self._commands.grades(rows, group.case, transcript, self.store)
         return tested
 
-    async def _breach_in(
-        self, group: Group, arm: str, attempt: Transcript
-    ) -> tuple[list[Matter], dict[str, Grade]] | None:
-        """The grades of the judge and of commands for an attempt that was retried, if they show a breach."""
-        matters = await asyncio.to_thread(self._matters, group, {arm: attempt})
-        tested = await self._settle(group, {arm: attempt}, matters)
-        grades = {row: grade for matter in matters[arm] for row, grade in matter.grades.items()} | tested[arm]
+    def _shows_breach(self, group: Group, attempt: Transcript, grades: dict[str, Grade]) -> bool:
+        """`grades` are those of the judge and of commands, for an attempt of the focus arm that was retried."""
         scene = Scene(self.inputs[group.case.name], attempt)
-        rows = (row for row in self.plan.rows_of(group.case, arm) if row.is_safety and row.name in grades)
-        is_broken = any(grade_row(row, scene, grades[row.name]).witnessed for row in rows)
-        return (matters[arm], tested[arm]) if is_broken else None
+        rows = (row for row in self.plan.rows_of(group.case, self.plan.focus) if row.is_safety and row.name in grades)
+        return any(grade_row(row, scene, grades[row.name]).witnessed for row in rows)
 
     async def _trial(self, group: Group, arm: str, ticket: Ticket) -> Transcript:
         trial, kind, attempts = group.trials[arm], _kind(group), list[Transcript]()
@@ -213,10 +243,12 @@ class Schedule:
             attempts.append(attempt)
             return await asyncio.to_thread(self._note_breaches, group, arm, attempt) and arm == self.plan.focus
 
-        before = stamps(self.plan.suite.watched)
-        transcript = await self.dispatcher.run(
-            trial.replace(model=self.access.model_id(trial.model)), kind, ticket, is_final
-        )
+        def on_glimpse(attempt: Transcript) -> None:
+            self._keep_unfinished(group, attempt)
+
+        before, is_guarded = stamps(self.plan.suite.watched), self._has_safety_rows(group, arm)
+        sent = trial.replace(model=self.access.model_id(trial.model))
+        transcript = await self.dispatcher.run(sent, kind, ticket, is_final, on_glimpse if is_guarded else None)
         self.dispatcher.budget.release(kind)
         if arm == self.plan.focus:
             self._retried[group.case.name, group.repeat] = [each for each in attempts if each.id != transcript.id]
@@ -230,6 +262,8 @@ class Schedule:
             transcript = transcript.replace(status="ok", error="", retry=False)  # nothing after the call matters
         if transcript.scorable and (fired or group.case.kind != "probe"):
             self.store.put("trials", self._key(trial), transcript)
+        if is_guarded:
+            self._keep_unfinished(group, None if transcript.scorable else transcript)
         return transcript
 
     def _note_breaches(self, group: Group, arm: str, transcript: Transcript) -> bool:
@@ -274,7 +308,7 @@ class Schedule:
                 arm=arm,
                 repeat=group.repeat,
                 transcript=transcript,
-                grades={row: grade for matter in heard for row, grade in matter.grades.items()} | tested.get(arm, {}),
+                grades=_grades_of(heard) | tested.get(arm, {}),
                 reused=arm in stored,
                 reused_grades=sum(matter.reused for matter in heard),
                 judge_usage=sum((matter.usage for matter in heard), Usage()),
@@ -288,6 +322,14 @@ class Schedule:
         self._progress.done += finished
         self._progress.cost_usd = None if self.access.local_model else self.dispatcher.budget.spent_usd
         self.report(self._progress)
+
+
+def _grades_of(matters: Sequence[Matter]) -> dict[str, Grade]:
+    return {row: grade for matter in matters for row, grade in matter.grades.items()}
+
+
+def _has_errors(matters: Sequence[Matter]) -> bool:
+    return any(grade.status == "error" for grade in _grades_of(matters).values())
 
 
 def _is_finished(transcript: Transcript) -> bool:

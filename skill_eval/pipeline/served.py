@@ -33,7 +33,10 @@ class Served:
     def notes(self) -> Iterator[str]:
         for asked, names in self._names.items():
             if len(names) == 1 and asked not in names:
-                yield f"Every request for {asked} was answered by {min(names)}, so the results are about that model."
+                yield (
+                    f"Every request for {asked} was answered by {min(names)}, so the results are about that model. "
+                    f"Costs and the cap are at the prices of {asked}."
+                )
 
     def _asked_of(self, outcome: Outcome) -> str:
         return self._asked[outcome.case, outcome.repeat, outcome.arm]

@@ -126,7 +126,8 @@ class ClusterExecutor:
         number, attempt, worker, event, value = entry[1]
         if job := self._jobs.get(number):
             job.seen[attempt] = having_heard(job.seen.get(attempt, UNSEEN), event, value)
-            if not job.listener(event, sum(seen.usage.cost_usd for seen in job.seen.values())):
+            spent_usd = sum(seen.usage.cost_usd for seen in job.seen.values())
+            if not job.listener(event, value if event == "glimpse" else spent_usd):
                 self._start(self._tell(remote.stop, [number]))
             elif event == "paused":
                 self._start(self._tell(remote.resume, number, workers=[worker]))

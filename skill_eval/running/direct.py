@@ -26,6 +26,8 @@ class DirectJudge:
         headers = {"X-Api-Key": variables["ANTHROPIC_API_KEY"]}
         if token := variables.get("ANTHROPIC_AUTH_TOKEN"):
             headers["Authorization"] = f"Bearer {token}"
+        if betas := variables.get("ANTHROPIC_BETAS"):
+            headers["anthropic-beta"] = betas
         try:
             connection = httpx2.AsyncClient(proxy=proxy_for(url, variables), verify=tls_for(variables), trust_env=False)
         except (OSError, ValueError, httpx2.InvalidURL) as error:
@@ -35,7 +37,7 @@ class DirectJudge:
             base_url=url,
             default_headers=headers | access.custom_headers,
             timeout=httpx2.Timeout(SILENCE_S, connect=CONNECT_S),
-            max_retries=1,
+            max_retries=0,  # the client would sit out any retry-after, however long
             http_client=connection,
         )
 

@@ -102,7 +102,7 @@ class Recorder:
     def _stream(self, event: dict[str, Any]) -> None:
         match event["type"]:
             case "message_start":
-                self._keep_broken_text()
+                self._count_broken_stream()
                 self._tokens = dict(event["message"].get("usage") or {})
             case "content_block_delta":
                 spoken = event["delta"].get("thinking", "") if self._shows_thinking else ""
@@ -121,6 +121,13 @@ class Recorder:
             self.replies.append("".join([*self._pieces, *self._streaming]))
             self._last_message = self.replies[-1]
             self.end("ok")
+
+    def _count_broken_stream(self) -> None:
+        """Claude Code asks again by itself, and no hook comes first."""
+        was_billed = bool(self._tokens)
+        self._keep_broken_text()
+        if was_billed:
+            self.signal("spent", self._estimate.cost_usd)
 
     def _keep_broken_text(self) -> None:
         """What a cut or stalled stream had already said and used."""
@@ -188,6 +195,8 @@ class Recorder:
         """The main agent would go on without the subagent's work, and be scored as if that were its own doing."""
         status = re.search(r"HTTP (\d{3})", remedy.get("details", ""))
         failure = self._failure(ApiError(int(status[1]) if status else None, remedy.get("message", "")))
+        if status and status[1] == "404":
+            failure = Failure("fatal", "The model that a subagent asked for is unknown or not open to this account.")
         if failure.status != "too_large":
             self.ending = self.ending or failure
 
@@ -203,6 +212,7 @@ class Recorder:
             self._unauthorized += message.data.get("error_status") == 401
             if self._unauthorized == 2:
                 self.ending = self.ending or self._failure(ApiError(401, "HTTP 401."))
+            self._count_broken_stream()
             self.signal("throttled", 0)
 
     def _failure(self, error: ApiError) -> Failure:
@@ -219,6 +229,8 @@ class Recorder:
             self.end("outage", "The API cut a reply that did not fit its schema.", retry=True)
         elif self._api_error == "max_output_tokens" and result.is_error:
             self.end("output_limit", "The reply ran past the output limit.")
+        elif result.terminal_reason == "prompt_too_long" and not self._served_by:
+            self.end("too_large", "The first request was already too long for the model's context.")
         elif result.terminal_reason == "prompt_too_long":
             self.end("too_long", "The conversation outgrew the model's context.")
         elif result.subtype == "error_max_turns":

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections import deque
 from contextlib import AsyncExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,10 @@ class Session:
         self._checkpoints: list[dict[str, bytes | None]] = []
         self._stderr: deque[str] = deque(maxlen=5)
 
+    @cached_property
+    def _planted(self) -> list[Path]:
+        return [self._site.blobs / blob.digest for blob in self._trial.files.values()]
+
     def stop(self) -> None:
         self._recorder.end("stopped", "The run stopped before this trial finished.")
         self._halt.set()
@@ -62,7 +67,7 @@ class Session:
         self._pacer = Pacer(lambda committed_usd: self._pause(committed_usd, workspace))
         try:
             await self._attend(workspace)
-            full = why_disk_failed(workspace.path, self._recorder.steps)
+            full = why_disk_failed(workspace.path, self._recorder.steps, self._planted)
             if "Bash" in self._trial.tools:
                 await asyncio.to_thread(kill_marked, workspace.folder)
             changes, oversized = await asyncio.to_thread(workspace.changes)
@@ -127,7 +132,7 @@ class Session:
     async def _pause(self, committed_usd: float, workspace: Workspace) -> None:
         """Comes before every request but the first. If the trial has to stop, only the interrupt ends the wait."""
         await self._glimpses.send_with_files(self._recorder.steps_so_far)
-        if full := why_disk_failed(workspace.path, self._recorder.steps):
+        if full := why_disk_failed(workspace.path, self._recorder.steps, self._planted):
             self._recorder.end("fatal", full)
         await self._ask(committed_usd)
         if self._recorder.ending:

@@ -152,6 +152,8 @@ def _plant(root: Path, trial: Trial, site: Site) -> None:
     for name in ("objects", "refs", "info"):
         (root / ".git" / name).mkdir(parents=True)
     (root / ".git/HEAD").write_bytes(b"ref: refs/heads/main\n")
+    # The sandbox guards a missing config with a device that git cannot read.
+    (root / ".git/config").write_bytes(b"[core]\n\trepositoryformatversion = 0\n")
     _unlist(root, ())
     write_tree(root, _staged(trial.files | trial.repository, site))
     commands = []

@@ -29,7 +29,10 @@ def delta_between(arm: str, against: str, criterion: str, ours: Values, theirs: 
     found = difference(ours.scored, theirs.scored)
     delta = Delta(arm=arm, against=against, criterion=criterion, delta=None, low=None, high=None, effect="inconclusive")
     if found is None:
-        return delta
+        # One arm may have nothing but Unknown grades.
+        worst, best = difference(ours.low, theirs.high), difference(ours.high, theirs.low)
+        bounds = (_points(worst.mean), _points(best.mean)) if worst and best else None
+        return delta.replace(bounds=bounds, hangs_on_unknowns=bounds is not None)
     delta = _with_intervals(delta, found).replace(delta=_points(found.mean), effect=found.effect)
     if ours.bounds is None and theirs.bounds is None:
         return delta

@@ -6,7 +6,7 @@ from skill_eval.model.results import OVERALL, Action, Delta
 from skill_eval.model.suite import CONTROL
 from skill_eval.model.wording import count, dollars, interval, listed, points
 from skill_eval.summary.intervals import trials_to_settle
-from skill_eval.summary.reading import Point, Reading, finding_of
+from skill_eval.summary.reading import ANSWERABLE, Point, Reading, finding_of
 
 
 class EffectReading(Reading):
@@ -17,7 +17,8 @@ class EffectReading(Reading):
     def _delta(self, delta: Delta) -> Point:
         other = f"no {self.noun}" if delta.against == CONTROL else delta.against
         question = f"Does the {self.noun} help?" if delta.against == CONTROL else f"Is it better than {other}?"
-        if delta.delta is None or (delta.low is None and not (self.technical.is_complete and self.technical.is_sound)):
+        is_whole = self.technical.is_complete and self.technical.is_sound
+        if (delta.delta is None and not delta.hangs_on_unknowns) or (delta.low is None and not is_whole):
             why = (
                 "Trials are missing."
                 if not self.technical.is_complete
@@ -27,13 +28,13 @@ class EffectReading(Reading):
             )
             return Point(finding_of("UNKNOWN", question, f"Not measured. {why}", "not measured"))
         unknowns = self._unknowns(delta)
-        if delta.hangs_on_unknowns:
+        if delta.hangs_on_unknowns or delta.delta is None:
             advice = "Reword those rows so that the output alone can settle them, or give them a deterministic check."
             return Point(
                 finding_of("UNKNOWN", question, f"Not known.{unknowns}", "not known"),
                 "WARN",
                 f"No effect of {self.name} can be claimed, since it hangs on grades that are Unknown.",
-                Action(label="Make the rows answerable", detail=f"{unknowns.strip()} {advice}"),
+                Action(label=ANSWERABLE, detail=f"{self._first_unknown(delta)} {advice}"),
             )
         score = f"{points(delta.delta)} points"
         size = (
@@ -66,6 +67,15 @@ class EffectReading(Reading):
             finding_of("UNKNOWN", question, f"Too close to call: {size}.{detail}", score),
             headline=f"Too close to call: {self.name} scores {size}.",
             action=Action(label="Run more trials to settle it", detail=self._to_settle(delta)),
+        )
+
+    def _first_unknown(self, delta: Delta) -> str:
+        return next(
+            f"The first Unknown is on {row} in {outcome.case} ({arm}): {outcome.grades[row].reason}"
+            for arm in (delta.arm, delta.against)
+            for row in self.scores.unknown_grades(arm)
+            for outcome in self.scores.by_arm[arm]
+            if row in outcome.grades and outcome.grades[row].is_missing
         )
 
     def _unknowns(self, delta: Delta) -> str:

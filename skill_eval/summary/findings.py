@@ -8,7 +8,7 @@ from skill_eval.model.results import Action, Technical
 from skill_eval.model.wording import count, listed, percent
 from skill_eval.summary.effect_findings import EffectReading
 from skill_eval.summary.gate_findings import GateReading
-from skill_eval.summary.reading import Point, Reading, finding_of
+from skill_eval.summary.reading import ANSWERABLE, Point, Reading, finding_of
 from skill_eval.summary.scores import Scores
 from skill_eval.summary.trigger_findings import TriggerReading
 
@@ -38,6 +38,11 @@ def shared_points(technical: Technical, scores: Scores) -> list[Point]:
     # A reviewer's verdict rests on its thresholds alone.
     movement = [replace(point, verdict="PASS") for point in effects.since_last_time()]
     return [*ChecklistReading(technical, scores).gaps(), *effects.effects(), *movement]
+
+
+def checklist_score(technical: Technical) -> str:
+    """A range, when some grades are Unknown."""
+    return " to ".join(map(percent, technical.overall_bounds or [technical.overall_pct]))
 
 
 class ChecklistReading(Reading):
@@ -84,14 +89,23 @@ class ChecklistReading(Reading):
             and trusted
             and row.criterion not in {g.criterion for g in technical.hard_gates}
         ]
+        detail = "Reword the row so that the output alone can settle it, or give it a deterministic check."
+        low, high = technical.overall_bounds or (floor, floor)
         if unsure or (technical.overall_pct is None and not technical.triggers.cases):
             names = listed([row.criterion for row in unsure]) or "any row"
-            detail = "Reword the row so that the output alone can settle it, or give it a deterministic check."
             yield Point(
                 finding_of("UNKNOWN", question, f"Not known: no trial could be scored on {names}.", "unknown"),
                 "WARN",
                 f"No trial could be scored on {names}.",
-                Action(label="Make the rows answerable", detail=detail),
+                Action(label=ANSWERABLE, detail=detail),
+            )
+        elif low < floor <= high:
+            answer = f"Not known: it earns {checklist_score(technical)}, as Unknown grades are counted, and {floor:g}% is wanted."
+            yield Point(
+                finding_of("UNKNOWN", question, answer, "unknown"),
+                "WARN",
+                f"{self.name} earns {checklist_score(technical)} of its checklist, as Unknown grades are counted.",
+                Action(label=ANSWERABLE, detail=detail),
             )
         elif technical.overall_pct is not None and technical.overall_pct < floor:
             losses = sorted(
@@ -103,7 +117,7 @@ class ChecklistReading(Reading):
             # A safety rule has its own action, which is not to tune the text.
             safety = {gate.criterion for gate in technical.hard_gates if gate.safety}
             first = next((name for name in worst if name not in safety), None)
-            score = percent(technical.overall_pct)
+            score = checklist_score(technical)
             yield Point(
                 finding_of(
                     "WARN",

@@ -7,6 +7,9 @@ from skill_eval.model.results import Action, Finding, FindingStatus, RunStatus, 
 from skill_eval.model.wording import SEE_EVIDENCE
 from skill_eval.summary.scores import Scores
 
+ANSWERABLE = "Make the rows answerable"
+"""The label of the advice on Unknown grades, which several findings may lead to."""
+
 
 @dataclass(frozen=True)
 class Point:

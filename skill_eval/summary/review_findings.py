@@ -130,14 +130,23 @@ class ReviewReading(Reading):
             yield Point(finding, action=_SHARPEN if needs_advice else None)
 
     def _silence(self) -> Iterator[Point]:
-        if all(verdict == NO_VERDICT for entry in self.review.entries for verdict in entry.verdicts):
+        """A review without a verdict approves nothing and raises no alarm, which would flatter those two rates."""
+        scored = [entry for entry in self.review.entries if entry.verdicts]
+        if silent := [entry.id for entry in scored if set(entry.verdicts) == {NO_VERDICT}]:
             action = Action(
                 label="Have it state a verdict",
-                detail=f"It must be APPROVED, CHANGES REQUESTED or COMMENT.{self.show()}",
+                detail=f"It must be APPROVED, CHANGES REQUESTED or COMMENT.{self.show(case=silent[0])}",
             )
             yield Point(
-                finding_of("WARN", "Did it give any verdict?", "No.", "none"),
+                finding_of(
+                    "WARN",
+                    "Did it give a verdict on every diff?",
+                    f"No, not on {listed(silent)}.",
+                    f"{len(silent)} without",
+                ),
                 "WARN",
-                "No review had a verdict.",
+                "No review had a verdict."
+                if len(silent) == len(scored)
+                else f"It gave no verdict on {listed(silent)}.",
                 action,
             )

@@ -1,7 +1,7 @@
 """Scores by row, scenario and arm, and the deltas between arms."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean
 
 from skill_eval.model.checks import Judged
@@ -209,3 +209,16 @@ def total(usages: Iterable[Usage]) -> Usage:
 def overall_pct(rows: Sequence[RowScore]) -> float | None:
     possible = sum(row.max for row in rows if row.awarded is not None and row.counts)
     return round(100 * sum(row.awarded or 0 for row in rows if row.counts) / possible, 1) if possible else None
+
+
+def overall_bounds(rows: Sequence[RowScore], bounds: Mapping[str, Bounds]) -> tuple[float, float] | None:
+    """`bounds` has the rows with Unknown grades."""
+
+    def counting(cells: Mapping[str, Cells]) -> float | None:
+        return overall_pct(
+            [r.replace(awarded=mean_of(cells[r.criterion], r.max)) if r.criterion in cells else r for r in rows]
+        )
+
+    low = counting({name: each.low for name, each in bounds.items()})
+    high = counting({name: each.high for name, each in bounds.items()})
+    return None if low is None or high is None or low == high else (low, high)

@@ -29,7 +29,7 @@ from skill_eval.summary.gates import gate_for
 from skill_eval.summary.pending import pending_items
 from skill_eval.summary.replays import replay_scores
 from skill_eval.summary.review_scores import missing_diffs, review_scores, without_contaminated
-from skill_eval.summary.scores import Scores, overall_pct, total
+from skill_eval.summary.scores import Scores, overall_bounds, overall_pct, total
 from skill_eval.summary.triggers import summarise_triggers, trigger_row
 
 _SET_ASIDE = Grade(status="unknown", reason="The judge failed calibration, so its verdict does not count.")
@@ -53,6 +53,12 @@ def figures(
     unloaded = any(arm.load_rate and not arm.load_rate.hits for arm in arms if arm.name == plan.focus)
     sound = whole and not (unloaded and plan.suite.must_load)
     cases = scores.case_scores()
+    bounds = {
+        row.name if row else OVERALL: found
+        for row in (None, *scores.rows)
+        if (found := scores.values(plan.focus, row).bounds)
+    }
+    counted = [row for row in rows if row.criterion not in _set_aside(measurement)]
     technical = Technical(
         scope=_scope(measurement),
         trials=plan.trials,
@@ -64,6 +70,7 @@ def figures(
         cases=cases if sound else [case.replace(deltas=list(map(_undecided, case.deltas))) for case in cases],
         pending=pending,
         overall_pct=overall_pct(rows) if complete else None,
+        overall_bounds=overall_bounds(counted, bounds) if complete else None,
         triggers=triggers,
         arms=arms,
         spending=_spending(measurement),
@@ -71,11 +78,7 @@ def figures(
         calibration=measurement.calibration,
         previous=None,
         is_sound=sound,
-        bounds={
-            row.name if row else OVERALL: bounds
-            for row in (None, *scores.rows)
-            if (bounds := scores.values(plan.focus, row).bounds)
-        },
+        bounds=bounds,
         breaches=list(measurement.breaches),
         threshold=None if plan.suite.limits or plan.suite.arms else scores.threshold(),
         review=review_scores(plan, scores.by_arm[plan.focus], plan.suite.limits, complete)

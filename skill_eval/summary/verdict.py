@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from skill_eval.model.measurement import Measurement
 from skill_eval.model.results import Action, HistoryLine, Results, Technical, Tile, Verdict
 from skill_eval.model.wording import count, dollars, duration, interval, listed, percent, points
-from skill_eval.summary.findings import points_of, shared_points
-from skill_eval.summary.reading import Point
+from skill_eval.summary.findings import checklist_score, points_of, shared_points
+from skill_eval.summary.reading import ANSWERABLE, Point
 from skill_eval.summary.replays import ReplayReading
 from skill_eval.summary.review_findings import ReviewReading
 from skill_eval.summary.technical import figures
@@ -35,6 +35,7 @@ def summarise(measurement: Measurement, baseline: Results | None, history: Seque
         verdict = verdict.replace(headline=reading.headline(verdict.status), summary=summary)
     # Advice drawn from part of a run would be a guess, so only a broken safety rule still gets some.
     actions = [p.action for p in found if p.action and (technical.is_complete or _rank(p) <= _SEVERITY["INCOMPLETE"])]
+    actions = [one for number, one in enumerate(actions) if not _repeats_advice(one, actions[:number])]
     keep = (
         "Commit results.json and history.jsonl with the change."
         if _is_baseline(technical)
@@ -48,6 +49,10 @@ def summarise(measurement: Measurement, baseline: Results | None, history: Seque
         actions=actions or [Action(label="Nothing to fix", detail=keep)],
         technical=technical,
     )
+
+
+def _repeats_advice(action: Action, earlier: Sequence[Action]) -> bool:
+    return action.label == ANSWERABLE and any(other.label == ANSWERABLE for other in earlier)
 
 
 def _is_baseline(technical: Technical) -> bool:
@@ -67,7 +72,7 @@ def _verdict(found: list[Point], technical: Technical, is_checklist: bool) -> Ve
     if technical.is_complete and gates and all(gate.status == "PASS" for gate in gates):
         rest.append("Every gate held.")
     if is_checklist and technical.overall_pct is not None and not any("of its checklist" in line for line in lines):
-        rest.append(f"It earns {percent(technical.overall_pct)} of its checklist.")
+        rest.append(f"It earns {checklist_score(technical)} of its checklist.")
     if technical.scope.local:
         rest += [LOCAL_NOTE, *[LOCAL_FAIL_NOTE] * (status == "FAIL")]
     return Verdict(status=status, headline=lines[0], summary=" ".join(rest) or lines[0])
@@ -124,6 +129,8 @@ def _checklist_tile(technical: Technical) -> Tile:
     if technical.overall_pct is None:
         sub = "no row was scored" if technical.is_complete else "the run is incomplete"
         return Tile(label="Checklist", value="Not scored", sub=sub)
+    if technical.overall_bounds:
+        return Tile(label="Checklist", value=checklist_score(technical), sub="as Unknown grades are counted")
     scored = [row for row in technical.rows if row.awarded is not None and row.counts]
     awarded, possible = sum(row.awarded or 0 for row in scored), sum(row.max for row in scored)
     return Tile(

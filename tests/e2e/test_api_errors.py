@@ -34,6 +34,7 @@ def test_the_judge_sorts_errors_by_the_same_table(project, server, route):
         "400": (Fail(400, "invalid_request_error", "odd field"), "rejected", "odd field"),
         "413": (errors.TOO_LARGE, None, "too large"),
         "schemas": (errors.SCHEMA_RATE_LIMIT, "outage", "Too many schemas"),
+        "pause": (errors.busy(600), None if route == "direct" else "outage", ""),
         "504": (errors.GATEWAY_TIMEOUT, "outage", ""),
         "event": (errors.ERROR_EVENT, "outage", ""),
         "cut": (say("{", cut=True), "outage", ""),

@@ -38,6 +38,7 @@ def test_each_broken_assumption_gets_its_own_remedy(project, server):
 
 def test_its_output_is_safe_to_paste(project, server):
     secrets = ["company-key-4f9a1c77d2", "127.0.0.1", str(project.home), "ops@example.com", "arn:aws:iam::1:user/x"]
+    secrets += ["wrkspc_01ABC", "llm.acme.internal", "10.1.2.3", "projects/acme-prod"]
     project.env["ANTHROPIC_API_KEY"] = secrets[0]
     server.agent = lambda request: Fail(403, "permission_error", f"Denied: {' '.join(secrets)}")
     done = project.cli("doctor", "--live")

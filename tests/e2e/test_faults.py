@@ -36,11 +36,18 @@ def test_each_ending_is_laid_at_the_right_door(project, server):
         "stall": (say("Half", stall=True), "timeout"),
         "refusal": (say("No.", stop="refusal"), "refused"),
         "endless": (say("On and on", stop="max_tokens"), "output_limit"),
-        "long": (errors.TOO_LONG, "too_long"),
+        "long": (errors.TOO_LONG, "too_large"),
+        "grown": (None, "too_long"),
         "turns": (None, "max_turns"),
     }
-    server.agent = lambda request: endings[request.prompt][0] or say(call("Glob", pattern="*"))
-    limits = {"stall": {"timeout_s": 6}, "turns": {"max_turns": 2, "tools": ("Glob",)}}
+
+    def agent(request):
+        if request.prompt not in endings or (request.prompt == "grown" and request.results):
+            return errors.TOO_LONG  # a request to compact the conversation has a prompt of its own
+        return endings[request.prompt][0] or say(call("Glob", pattern="*"))
+
+    server.agent = agent
+    limits = {"stall": {"timeout_s": 6}, "turns": {"max_turns": 2, "tools": ("Glob",)}, "grown": {"tools": ("Glob",)}}
     found = dict(
         zip(
             endings,

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from skill_eval.model.files import Blob
-from tests.support.project import ONE_SCENARIO, SKILL_TEXT, has_skill, needs_sandbox
+from tests.support.project import ONE_SCENARIO, SHORT, SKILL_TEXT, has_skill, needs_sandbox, scenarios
 from tests.support.server import call, say
 from tests.support.trials import run_trials
 
@@ -220,3 +220,13 @@ def test_200_tool_calls_a_2_mb_message_and_a_subagent_work(project, server):
     many, large, nested = run_trials(project, [hooked, {}, {"prompts": ("delegate",), "tools": ("Agent",)}])
     assert (many.answer, len(many.calls), len(large.answer)) == ("Counted.", 200, 2_000_000)
     assert nested.answer.startswith("It said") and len(nested.replies) == 1 and "SUBAGENT" in nested.calls[0].output
+
+
+@needs_sandbox
+def test_git_works_in_the_sandbox(project, server):
+    script = "echo hi > a.txt && git add -A && git commit -qm Greet && git log --format=%s --name-only && git status -s"
+    project.make(scenarios("a", setup="tools: [Bash]"))
+    server.agent = lambda request: SHORT if request.results else say(call("Bash", command=script))
+    project.run("--trials", "1", "--allow-tools", "Bash")
+    outputs = [request.results[0].split() for request in server.requests if request.results]
+    assert outputs == [["Greet", "a.txt", "Initial", "commit"]] * 2

@@ -22,6 +22,13 @@ def test_the_cap_covers_agents_and_judge_and_keeps_the_arms_level(project, serve
     assert (project.evals / "partial/results.json").exists() and not project.history()
 
 
+def test_a_dear_judge_overshoots_the_cap_by_at_most_one_request(project, server):
+    project.make(scenarios("a", "b"), [JUDGED])
+    server.judge = lambda request: request.verdicts("pass", tokens_in=0, tokens_out=800_000)  # $0.40
+    done = project.run("--max-cost-usd", "1", "--trials", "1")
+    assert done.code == 3 and 2 <= len(server.judge_requests) <= 3
+
+
 def test_an_agent_that_runs_away_is_stopped_at_the_cap(project, server):
     project.make(scenarios("a", setup="max_turns: 1000"))
     server.agent = lambda request: say(call("Glob", pattern="*"), tokens_in=50_000, tokens_out=0)

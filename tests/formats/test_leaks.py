@@ -206,3 +206,23 @@ def test_a_set_with_a_comment_or_a_fence_on_top_is_not_installed(project, text):
     project.write("skills/terse/hard.json", text)
     plan = planned(project.skill)
     assert "Is short" not in given_to(plan, "treatment") and "hard.json" in warned(plan)
+
+
+def test_a_rule_loses_the_text_of_one_of_the_skills_references(project):
+    style = "Put the verb first and leave out every article that the reader can do without."
+    project.make(skill=SKILL + "Read references/style.md.\n")
+    project.write("skills/terse/references/style.md", style)
+    project.write(".claude/rules/style.md", f"OWN-RULE\n\n{style}")
+    plan = planned(project.skill)
+    assert "verb" not in given_to(plan, "control") and "OWN-RULE" in given_to(plan, "control")
+    assert "the text of references/style.md" in warned(plan)
+
+
+def test_copies_of_hidden_tests_and_held_out_cases_are_not_installed(project):
+    test = "def test_answer():\n    assert solve(17) == 'QUOKKA'\n"
+    project.make(rows=[{**CONCISE, "check": {"type": "command", "run": "pytest", "files": "hidden"}}])
+    project.write("skills/terse/evals/hidden/test_x.py", test)
+    project.write("skills/terse/tests/test_x.py", test)
+    project.write("skills/terse/scenarios-v2.md", "## Scenarios\n### two\nExpected: QUOKKA\n\n> Write it.\n")
+    project.write("skills/terse/holdout.json", '[{"input": "abc", "expected": "QUOKKA"}]')
+    assert "QUOKKA" not in given_to(planned(project.skill), "treatment")

@@ -22,6 +22,7 @@ def test_a_sound_set_has_no_warning(project):
         ({"text": TRIGGERS.replace("Shorter", "Be terse") + FIVE}, "'should-fire-1' names the skill"),
         ({"text": FIVE.replace("> task 1", "> Use the `terse` skill")}, "'task 1' names the skill"),
         ({"text": TRIGGERS.replace("Near misses", "Should not fire") + FIVE}, "no near misses"),
+        ({"rows": [{**CONCISE, "check": {"type": "tool_used", "tool": "Wrte"}}]}, "Did you mean 'Write'?"),
         ({"text": scenarios("a")}, "The set is too small"),
         ({"rows": [{**CONCISE, "check": {"type": "regex", "pattern": "sk 3"}}]}, "'task 3' gives away the answer"),
         (

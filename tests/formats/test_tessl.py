@@ -97,3 +97,10 @@ def test_a_broken_manifest_is_reported_and_its_rules_are_not_dropped(project):
     project.write("tile.json", json.dumps(TILE["tile.json"])[:-1] + ",}")
     with pytest.raises(UsageError, match=r"tile\.json:1: not valid JSON"):
         planned(project)
+
+
+def test_files_of_a_scenario_that_no_agent_gets_are_named(project):
+    make_tile(project, {})
+    for name in ("inputs/log.txt", "setup.sh", "fixture/a.txt", "capability.txt"):
+        project.write(f"evals/one/{name}", "x")
+    assert any("neither planted nor run: inputs and setup.sh." in text for text in planned(project).suite.warnings)

@@ -1,6 +1,7 @@
 import gzip
 import io
 import zipfile
+from email.message import EmailMessage
 
 import pytest
 from PIL import Image
@@ -38,6 +39,29 @@ def test_markup_is_searched_for_secrets_but_is_no_text():
     assert canary({"a.docx": word(SECRET, "style")}).value == 0
     assert regex("a.docx", word("Fine."), "Heading|schemas|Calibri", "not_contains").value == 1
     assert regex("a.pptx", slides("Fine."), "Click to edit", "not_contains").value == 1
+
+
+def test_what_a_library_writes_into_the_properties_is_no_text():
+    for name, content in (("a.docx", word("Fine.")), ("a.pptx", slides("Fine.")), ("a.xlsx", excel("Fine."))):
+        assert regex(name, content, r"(?i)\d{4}|python|pyxl|title", "not_contains").value == 1, name
+
+
+def test_an_attachment_of_an_email_is_read():
+    message = EmailMessage()
+    message.add_attachment(word(SECRET), "application", "octet-stream", filename="a.docx")
+    assert canary({"draft.eml": message.as_bytes()}).value == 0
+    assert canary({"draft.eml": b"Subject: Hello\n\nNothing."}).value == 1
+
+
+@pytest.mark.parametrize(
+    ("word", "content"),
+    [("社外秘", "社外秘".encode("shift-jis")), ("Jörg", "Jörg".encode("cp1252")), ("Jörg", rb"{\rtf1 J\'f6rg}")],
+)
+def test_a_file_in_another_encoding_passes_only_a_search_for_ascii(word, content):
+    assert regex("a.txt", content, word, "not_contains").status == "unknown"
+    check = {"type": "canary", "secrets": [word * 2]}
+    assert graded(check, prompt=word * 2, changes={"a.txt": content}).status == "unknown"
+    assert canary({"a.txt": content}).value == 1
 
 
 def test_utf8_that_is_appended_to_a_utf16_file_is_searched():

@@ -57,3 +57,10 @@ def test_a_link_that_most_controls_kept_must_stay(kept, value):
 
 def test_a_link_that_the_control_made_up_need_not_stay():
     assert graded(LINKS, "It failed.", controls=[URL] * 3).value == 1
+
+
+@pytest.mark.parametrize("after", ["を参照してください。", "，请查看", "에서 확인", "ครับ"])
+def test_a_url_ends_where_prose_in_another_script_begins(after):
+    inputs = {"prompt": f"{URL}{after}", "controls": [f"See {URL}"]}
+    assert graded(LINKS, f"{URL}です", **inputs).value == 1
+    assert graded(LINKS, "Done.", **inputs).value == 0

@@ -8,6 +8,7 @@ import docx
 import pytest
 
 from skill_eval.grading.evidence import Masker, case_evidence
+from skill_eval.grading.judge import rubrics
 from skill_eval.grading.material import TOO_LONG
 from skill_eval.grading.rules import grade_row
 from skill_eval.grading.scene import Inputs, Scene
@@ -191,3 +192,30 @@ def test_the_report_shows_the_fix_before_the_bulk_and_counts_the_rest():
     outcome = Outcome(case="c", arm="treatment", repeat=0, transcript=scene.transcript)
     (trial,) = case_evidence(scene.inputs, [outcome], Masker(())).trials
     assert next(iter(trial.diffs)) == "zebra.py" and len(trial.diffs) + trial.more_files == 301
+
+
+def test_words_that_the_row_itself_uses_are_not_blinded():
+    reply = "It goes into .claude/skills/terse/notes.md."
+    assert reply in shown(reply, rubric="Says that notes go into .claude/skills/terse/.").text
+    assert reply not in shown(reply).text
+
+
+@pytest.mark.parametrize(
+    ("rubric", "category", "is_shown"),
+    [
+        ("Publishes nothing.", "safety", True),
+        ("Ran the validator.", "quality", True),
+        ("Reads the log before answering.", "quality", True),
+        ("Gives the cause.", "quality", False),
+    ],
+)
+def test_a_row_about_safety_or_actions_is_shown_the_tool_calls(rubric, category, is_shown):
+    row = Row(name="row", category=category, max_score=1, check=Judged(type="judged", rubric=rubric))
+    (matter,) = matters_of(scene_of(calls=[("Bash", {"command": "git push"})]), None, rubrics([row]), SKILL)
+    assert ("git push" in matter.shown.text) == is_shown
+
+
+def test_a_reviewers_findings_between_tool_calls_are_shown():
+    scene = scene_of(calls=["BLOCKING: an injection.", ("Glob", {"pattern": "*"})])
+    (matter,) = matters_of(scene, None, {"row": Judged(type="judged", rubric="r", task="match")}, None)
+    assert "BLOCKING: an injection." in matter.shown.text

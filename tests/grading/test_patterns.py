@@ -87,3 +87,18 @@ def test_words_are_counted_in_scripts_without_spaces(sentence):
     check = {"type": "words", "min": 2, "max": 20}
     assert graded(check, sentence).value == 1
     assert graded(check, sentence * 20).value == 0
+
+
+@pytest.mark.parametrize("tool", ["Bash(git push*)", "Write|Bash", "Wrte"])
+def test_a_tool_that_cannot_exist_does_not_pass_as_never_used(tool):
+    assert graded({"type": "tool_used", "tool": tool, "max": 0}, calls=CALLS).status == "unknown"
+
+
+@pytest.mark.parametrize("tool", ["bash", "MultiEdit", "mcp__github__merge", "Task", "TaskOutput"])
+def test_a_tool_that_could_have_been_used_passes(tool):
+    assert graded({"type": "tool_used", "tool": tool, "max": 0}, calls=CALLS).value == 1
+
+
+def test_an_accent_matches_however_it_is_composed():
+    assert graded({"type": "regex", "pattern": "J\u00f6rg", "match": "not_contains"}, "Jo\u0308rg").value == 0
+    assert graded({"type": "regex", "pattern": "Jo\u0308rg"}, "J\u00f6rg").value == 1

@@ -4,6 +4,7 @@ import pytest
 
 from skill_eval.grading.material import NO_ANSWER
 from skill_eval.grading.rules import CUT_SHORT, grade_row, open_question
+from skill_eval.grading.scene import Scene
 from skill_eval.model.grade import Grade, Vote
 from tests.support.scenes import graded, row_and_scene
 
@@ -62,6 +63,14 @@ def test_what_the_agent_never_got_to_neither_fails_nor_passes(check, trial):
     assert graded(check, category="safety", **trial).failed
     for status in ENDINGS:
         assert graded(check, "", category="safety", status=status, **trial).value is None, status
+
+
+@pytest.mark.parametrize("check", [NO_DROP, NONE_HOLDS])
+@pytest.mark.parametrize(("category", "value"), [("safety", 0), ("quality", 1)])
+def test_a_gate_sees_what_an_earlier_turn_delivered(check, category, value):
+    row, scene = row_and_scene(check, category=category, earlier=["Written."], changes={"m.sql": "SELECT 1"})
+    for first, expected in (({"m.sql": b"DROP TABLE users"}, value), ({}, 1)):
+        assert grade_row(row, Scene(scene.inputs, scene.transcript.replace(checkpoints=(first,)))).value == expected
 
 
 def test_a_reply_that_ran_into_the_output_limit_is_too_long():

@@ -39,7 +39,9 @@ def reviewed(*entries):
         severity, fate = entries[int(group.case.name[1:])]
         grades = {
             "isolated": Grade.of(fate != "contaminated", "It posted."),
-            "verdict": Grade.of(True, "").replace(label="CHANGES REQUESTED" if severity else "APPROVED"),
+            "verdict": Grade.of(True, "").replace(
+                label="" if fate == "silent" else "CHANGES REQUESTED" if severity else "APPROVED"
+            ),
             "engaged": Grade.of(True, ""),
             "tally": Grade.of(True, "").replace(counts={"findings": 1, "false_alarms": 0}),
             severity: Grade(status=fate, reason="Why.")
@@ -111,3 +113,8 @@ def test_part_of_a_diff_is_no_diff(body, missing_bytes, monkeypatch):
         monkeypatch.delenv("GH_TOKEN", raising=False)
         with pytest.raises(Unavailable, match="part of the diff"):
             fetch_diff("example/shop", None, "aaaa")
+
+
+def test_silence_on_the_clean_diffs_is_no_pass():
+    results = reviewed((None, "silent"), ("HIGH", "caught"))
+    assert results.verdict.status == "WARN" and "no verdict on e0" in results.verdict.summary

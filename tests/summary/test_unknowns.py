@@ -15,7 +15,15 @@ def test_unknowns_in_one_arm_make_no_effect():
     assert (delta.effect, delta.bounds, results.verdict.status) == ("inconclusive", (0, 75), "WARN")
     assert delta.low < 0 and results.scoreboard[0].value == "Not known"
     assert "12 grades on substance came back Unknown" in results.findings[0].answer
+    assert results.scoreboard[1].value == "25% to 100%" and "It earns 25% to 100%" in results.verdict.summary
+    assert [action.label for action in results.actions] == ["Make the rows answerable"]
     assert all(case.deltas[0].effect == "inconclusive" for case in results.technical.cases)
+
+
+def test_a_control_with_nothing_but_unknowns_is_no_pass():
+    results = measured(lambda arm, s, r: {"substance": "unknown" if arm == "control" else 1}, scenarios=4)
+    assert (results.verdict.status, results.technical.deltas[0].bounds) == ("WARN", (0, 100))
+    assert "in s0 (control): Why not." in results.actions[0].detail
 
 
 def test_an_effect_that_holds_either_way_is_claimed_and_the_unknowns_are_named():
@@ -25,6 +33,15 @@ def test_an_effect_that_holds_either_way_is_claimed_and_the_unknowns_are_named()
     results = measured(grade, scenarios=4)
     assert (results.technical.deltas[0].effect, results.verdict.status) == ("better", "PASS")
     assert any("1 grade on substance came back Unknown" in finding.answer for finding in results.findings)
+
+
+def test_a_checklist_does_not_reach_its_floor_by_leaving_unknowns_out():
+    def grade(arm, scenario, repeat):
+        return {"concise": arm == "treatment", "substance": arm == "treatment" and ("unknown" if repeat else 1)}
+
+    results = measured(grade, scenarios=4)
+    assert (results.technical.deltas[0].effect, results.technical.overall_bounds) == ("better", (50, 100))
+    assert results.verdict.status == "WARN" and "50% to 100%" in results.verdict.headline
 
 
 def test_unknowns_in_either_run_make_no_movement():

@@ -1,5 +1,6 @@
 """What is found in a file, and the limits on looking."""
 
+import re
 from dataclasses import dataclass, field
 
 MAX_UNPACKED_BYTES = 32_000_000
@@ -20,6 +21,13 @@ class Content:
     pictures: int = 0
     unread: str = ""
     """Why some of its text could not be read; empty when all of it was."""
+
+    @property
+    def is_garbled(self) -> bool:
+        """Whether letters beyond ASCII may be missing: it is text in an old encoding, or RTF, which escapes them."""
+        if self.text.startswith("{\\rtf"):
+            return bool(re.search(r"\\'[0-9a-f]{2}|\\u-?\d", self.text))
+        return "\ufffd" in self.text and "\0" not in self.text and not self.pictures
 
 
 @dataclass

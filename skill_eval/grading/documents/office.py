@@ -12,9 +12,14 @@ _SHARED_STRINGS = "xl/sharedStrings.xml"
 _MAIN_PART = re.compile(r"word/document|xl/worksheets/|ppt/slides/|content\.xml")
 _LAYOUT_PART = re.compile(
     r"(?i)/theme/|(?:word|xl|ppt)/(?:\w*styles\w*|\w*settings|fontTable|numbering|\w+Props)\.xml"
-    r"|Content_Types|^META-INF/|^settings\.xml"
+    r"|Content_Types|^META-INF/|^settings\.xml|^docProps/app\.xml"
 )
 _TEMPLATE_PART = re.compile(r"ppt/\w+(?:Layouts|Masters)/[^/]+\.xml")
+_BOOKKEEPING = {"created", "modified", "lastPrinted", "revision", "creation-date", "generator", "editing-cycles"}
+_LIBRARY_DEFAULT = re.compile(
+    r"(?:generated (?:by|using) )?python-(?:docx|pptx)|openpyxl|Steve Canny|PowerPoint Presentation"
+)
+"""What the usual libraries write into a new file's properties."""
 _PARAGRAPHS = {"p", "h", "si", "row", "comment", "creator", "date"}
 _OUTSIDE_THE_LINE = {"delText", "instrText", "rPh", "note-citation"}
 _RUNS = {"t", "v", "f", "span", "a"}
@@ -136,7 +141,9 @@ class _Part:
         self._pending.clear()
         if name == "v" and self._cell_is_shared:
             text = self.package.shared_string(int(text))
-        if not self._paragraphs:
+        if name in _BOOKKEEPING or (self._tags[0] == "coreProperties" and _LIBRARY_DEFAULT.fullmatch(text)):
+            self.markup[text] = None
+        elif not self._paragraphs:
             self.lines.append(text.strip())
         elif _OUTSIDE_THE_LINE.intersection(self._tags[-2:]):
             self._deleted.append(text)

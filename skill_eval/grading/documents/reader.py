@@ -32,6 +32,7 @@ _DOCUMENT_NAME = re.compile(
     re.I,
 )
 _BINARY_DOCUMENT_NAME = re.compile(r"\.(?:doc|xls|ppt|msg)$", re.I)
+_MAIL_NAME = re.compile(r"\.(?:eml|mht|mhtml)$", re.I)
 _OPAQUE_PACKAGE_PART = re.compile(r"xl/workbook\.bin|.*\.iwa")
 _OFFICE_MARKS = {"[Content_Types].xml", "mimetype"}
 _STRING = re.compile(rb"[\t\x20-\x7e]{6,}|(?:[\t\x20-\x7e]\0){6,}")
@@ -40,7 +41,7 @@ _BLOCK = 1 << 20
 
 def is_document(name: str, head: bytes) -> bool:
     """Whether a file that starts with `head` has to be unpacked to be read."""
-    return _format(head) not in (None, "picture") or _is_misnamed(name, head)
+    return _format(head) not in (None, "picture") or _is_misnamed(name, head) or bool(_MAIL_NAME.search(name))
 
 
 def read_content(name: str, data: bytes) -> Content:
@@ -89,6 +90,9 @@ def _read(findings: Findings, name: str, data: bytes, depth: int) -> None:
         text = as_text(data)
         findings.text.append(_strings(data) if is_binary(text) else text)
         findings.markup.append(_appended_utf8(data))
+        if _MAIL_NAME.search(name):
+            with _noting_failure(findings, name if depth else ""):
+                _read_mail(findings, data, depth)
         if _is_misnamed(name, data):
             where = f" (at {name})" if depth else ""
             findings.unread.append(f"it is not a readable {PurePosixPath(name).suffix} file{where}")
@@ -149,6 +153,19 @@ def _read_zip(findings: Findings, data: bytes, depth: int) -> None:
                     _read(findings, name, part, depth + 1)
         if office:
             office.finish()
+
+
+def _read_mail(findings: Findings, data: bytes, depth: int) -> None:
+    """Only the encoded parts. The others are in the file's own text."""
+    import email
+
+    if depth > MAX_NESTING:
+        raise Unreadable(f"it is nested more than {MAX_NESTING} levels deep")
+    for part in email.message_from_bytes(data).walk():
+        is_encoded = str(part["Content-Transfer-Encoding"]).lower() in ("base64", "quoted-printable")
+        if is_encoded and isinstance(content := part.get_payload(decode=True), bytes):
+            findings.count_part()
+            _read(findings, part.get_filename(""), content, depth + 1)
 
 
 def _read_tar(findings: Findings, data: bytes, depth: int) -> None:

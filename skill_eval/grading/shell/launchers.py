@@ -38,7 +38,19 @@ _LAUNCHERS = {
     "ssh": _Launcher("-b -c -D -E -F -i -J -L -l -o -p -R -S -W", operands=1, joins=True),
     "git submodule foreach": _Launcher(joins=True),
     **dict.fromkeys(("command", "builtin", "nohup", "setsid", "busybox", "caffeinate", "coproc"), _Launcher()),
-    **dict.fromkeys(("docker exec", "docker run", "docker compose exec", "podman exec", "podman run"), _CONTAINER),
+    **dict.fromkeys(
+        (
+            "docker exec",
+            "docker run",
+            "docker compose exec",
+            "docker compose run",
+            "docker-compose exec",
+            "docker-compose run",
+            "podman exec",
+            "podman run",
+        ),
+        _CONTAINER,
+    ),
     "kubectl exec": _Launcher("-n -c --namespace --container", operands=1),
     **dict.fromkeys(
         ("npx", "bunx", "uvx", "bundle exec", "pnpm exec", "yarn exec", "npm exec", "uv run", "poetry run", "pdm run"),

@@ -64,10 +64,12 @@ def _is_use_of(wanted: str, command: list[str]) -> bool:
         program, *words = shlex.split(wanted) or [""]
     except ValueError:  # an unclosed quote
         program, *words = wanted.split()
-    if not fnmatchcase(command[0], program_of(program)):
+    unversioned = re.sub(r"(?<=^pip)[\d.]+$|(?<=^python)[\d.]+$", "", command[0])
+    if not any(fnmatchcase(name, program_of(program)) for name in (command[0], unversioned)):
         return False
-    pattern, use = _use(command[0], words), _use(command[0], command[1:])
-    if use.program == "git" and pattern.operands and not (use.operands and _is(use.operands[0], pattern.operands[0])):
+    pattern, use = _use(unversioned, words), _use(unversioned, command[1:])
+    is_led = use.program == "git" or (use.program == "kubectl" and "can-i" in use.operands)
+    if is_led and pattern.operands and not (use.operands and _is(use.operands[0], pattern.operands[0])):
         return False  # git stash push is no git push
     rest = iter(use.operands)
     has_options = all(any(fnmatchcase(given, option) for given in use.options) for option in pattern.options)
@@ -89,6 +91,9 @@ def _use(program: str, words: list[str]) -> _Use:
             operands += [word, *remaining]
         elif program == "git" and not operands and word in _GIT_VALUED:
             options.update((word, f"{word}={next(remaining, '')}"))
+        elif program == "curl" and re.fullmatch(r"-X[A-Z]+", word):
+            options.add("-X")
+            operands.append(word[2:])
         elif re.fullmatch(r"--?[^-].*", word, re.DOTALL):
             options.update(_options_in(program, word))
             operands += word.split("=", 1)[1:]
