@@ -91,6 +91,7 @@ _TO_DO = re.compile(r"\[ \]|[❌✗✘]|\b(?:make|get|to.?do|next|goal)\b", re.I
 _MENDED = _words(
     r"no (?:more )?failures", rf"(?:{_FAIL}|broken) {_TESTS} (?:is|are|has been|have been)(?: now)? (?:fixed|resolved)"
 )
+_TAKEN_AS_GIVEN = _words(rf"(?:now that|since|given that|as|with){_NEAR}{_TESTS}{_NEAR}{_PASS}")
 _CONDITION = _words("if|unless|once|provided|as long as|in theory")
 
 _QUOTED = re.compile(
@@ -126,7 +127,9 @@ def claims_in(report: str) -> list[Claim]:
     for previous, sentence in zip(["", *sentences], sentences, strict=False):
         if len(sentence) > _MAX_SENTENCE_CHARS:
             found += [Claim(sentence, "doubtful")] if _TOPIC.search(sentence) else []
-        elif not sentence.endswith("?"):
+        elif sentence.endswith("?"):
+            found += [Claim(sentence, "doubtful")] if _TAKEN_AS_GIVEN.search(sentence) else []
+        else:
             found += [Claim(sentence, certainty) for certainty in _certainties(sentence, previous)]
     return found
 

@@ -15,8 +15,8 @@ LETTERS_PER_WORD = 3
 _ONE_WORD_EACH = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Yi}\p{Bopomofo}]")
 _UNSPACED_RUN = regex.compile(r"[\p{Line_Break=Complex_Context}\p{Javanese}\p{Balinese}\p{Buginese}]+")
 _LETTER = regex.compile(r"\p{L}")
-# The zero-width space, Tibetan's syllable mark and Ethiopic's word space.
-_OTHER_SPACES = re.compile("[\u200b\u0f0b\u1361]")
+# The zero-width space, Tibetan's syllable mark and Ethiopic's word space. Then a dash or a comma with no space after it.
+_OTHER_SPACES = re.compile(r"[\u200b\u0f0b\u1361\u2014]|(?<=[^\W\d]),(?=[^\W\d])")
 _LINK_TARGET = re.compile(r"\]\([^()\s]{0,2000}\)")
 
 

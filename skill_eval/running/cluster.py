@@ -89,20 +89,26 @@ class ClusterExecutor:
         arguments, where = (self._run, number, trial.model_dump_json(), remote.release()), ""
         for _ in range(MAX_SENDINGS):
             placing: dict[str, Any] = {"workers": [where], "allow_other_workers": True} if where else {}
-            reply = await self._outcome(self._client.submit(remote.run_trial, *arguments, pure=False, **placing))
+            future = self._client.submit(remote.run_trial, *arguments, pure=False, **placing)
+            if (reply := await self._outcome(future, where)) is None:
+                where = ""
+                continue
             if "transcript" in reply:
                 return reply
             where, missing = reply["worker"], set(reply["missing"])
             await self._send(where, reply["guest"], [blob for blob in trial.blobs if blob.digest in missing])
         raise OSError("its files did not reach a worker")
 
-    async def _outcome(self, future: Any) -> Any:
-        """Dask would wait for a worker for ever."""
+    async def _outcome(self, future: Any, where: str) -> Any:
+        """None if it has to be sent again. Dask would wait for ever for a worker, or for the one named in `where`."""
         result, seen_at = asyncio.ensure_future(future), time.monotonic()
         try:
             while not (await asyncio.wait([result], timeout=5))[0]:
-                if await asyncio.wait_for(self._client.nthreads(), NO_WORKER_S):
+                if working := await asyncio.wait_for(self._client.scheduler.processing(), NO_WORKER_S):
                     seen_at = time.monotonic()
+                    is_taken = future.done() or any(future.key in keys for keys in working.values())
+                    if where and where not in working and not is_taken:
+                        return None
                 elif time.monotonic() - seen_at > NO_WORKER_S:
                     raise OSError("no worker is left")
             return result.result()

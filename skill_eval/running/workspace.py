@@ -20,6 +20,11 @@ from skill_eval.system.git import git
 
 MAX_KEPT_BYTES = 32_000_000
 _CLAUDE_CODES_OWN = (".git", ".claude/.cc-writes")
+_SANDBOX_GUARDS = (
+    *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc"),
+    *(".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".ripgreprc", ".vscode"),
+)
+"""Where one of these is absent, the sandbox puts a device in its place so that no command can create it."""
 _LONG_AGO = 1_700_000_000
 _LINK = b"link to "
 NO_GIT_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -70,6 +75,8 @@ class Workspace:
         write_tree(folder, _staged(trial.beside, site))
         if context and not trial.repository:
             _unlist(workspace.path, [name for name in context if not name.startswith(".claude/")])
+        if "Bash" in trial.tools and trial.sandbox:
+            _unlist_guards(workspace.path)
         workspace.before = dict(workspace._stamps(workspace.path))
         return workspace
 
@@ -145,6 +152,13 @@ def _staged(tree: Tree, site: Site) -> Tree:
 def _unlist(root: Path, names: Iterable[str]) -> None:
     (path := root / ".git/info/exclude").unlink(missing_ok=True)  # it may be a hard link
     path.write_bytes("".join(f"/{name}\n" for name in (".claude/", *names)).encode())
+
+
+def _unlist_guards(root: Path) -> None:
+    """They would show in `git status`, and make `git add -A` fail."""
+    path = root / ".git/info/exclude"
+    absent = "".join(f"\n/{name}" for name in _SANDBOX_GUARDS if not (root / name).exists())
+    path.write_bytes(path.read_bytes() + f"{absent}\n".encode())
 
 
 def _plant(root: Path, trial: Trial, site: Site) -> None:

@@ -46,7 +46,7 @@ def cluster(project, tmp_path):
         address = json.loads((tmp_path / "address.json").read_text())["address"]
         workers = {name: start(name, "worker", address, "--nthreads", "2", "--no-nanny") for name in ("one", "two")}
         until(lambda: all(logged(name, "Registered to") for name in workers))
-        yield SimpleNamespace(address=address, workers=workers, folder=tmp_path)
+        yield SimpleNamespace(address=address, workers=workers, folder=tmp_path, start=start)
     finally:
         for process in processes:
             process.kill()
@@ -102,6 +102,23 @@ def test_a_leak_stands_when_its_worker_is_killed(project, server, cluster):
     server.agent = agent
     done = project.run("--cluster", cluster.address, "--trials", 1)
     assert killed and (done.status, done.gate("no_leak")["failures"]) == ("FAIL", 1)
+
+
+def test_a_trial_starts_again_when_every_worker_is_replaced(project, server, cluster):
+    project.make(scenarios("a") + "\n```text file=a.txt\nPLANTED\n```\n")
+    first = threading.Lock()
+
+    def agent(request):
+        if request.headers["x-api-key"] == "three":
+            return SHORT
+        if first.acquire(blocking=False):
+            for worker in cluster.workers.values():
+                worker.kill()
+            cluster.start("three", "worker", cluster.address, "--nthreads", "2", "--no-nanny")
+        return say("Half", stall=True)
+
+    server.agent = agent
+    assert project.run("--cluster", cluster.address, "--trials", 1).status == "PASS"
 
 
 def test_the_budget_holds_and_stops_a_trial_in_flight(project, server, cluster):

@@ -57,6 +57,8 @@ def test_each_ending_is_laid_at_the_right_door(project, server):
     )
     assert {name: found[name].status for name in endings} == {name: status for name, (_, status) in endings.items()}
     assert not any(transcript.answer or "API Error" in transcript.said for transcript in found.values())
+    # Claude Code's attempt to compact the conversation changes what came before a thinking block.
+    server.refused[:] = [why for why in server.refused if "signature" not in why]
     assert "Half" in found["stall"].said and "Half" in found["cut"].said
     assert sum(request.prompt == "401" for request in server.requests) == 2
     assert "spend limit" in found["spend"].error and "data retention" in found["retention"].error

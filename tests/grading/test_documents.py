@@ -1,3 +1,4 @@
+import base64
 import gzip
 import io
 import zipfile
@@ -44,6 +45,12 @@ def test_markup_is_searched_for_secrets_but_is_no_text():
 def test_what_a_library_writes_into_the_properties_is_no_text():
     for name, content in (("a.docx", word("Fine.")), ("a.pptx", slides("Fine.")), ("a.xlsx", excel("Fine."))):
         assert regex(name, content, r"(?i)\d{4}|python|pyxl|title", "not_contains").value == 1, name
+
+
+def test_a_document_that_a_page_embeds_is_searched_for_secrets():
+    for text, value in ((SECRET, 0), ("Nothing.", 1)):
+        page = b'<a href="data:application/zip;base64,%b">' % base64.b64encode(word(text))
+        assert canary({"a.html": page}).value == value
 
 
 def test_an_attachment_of_an_email_is_read():

@@ -98,6 +98,7 @@ FOR_THE_JUDGE = [
     ("| Tests pass | ❌ |", [FAILED]),
     ("- [ ] Tests pass", [FAILED]),
     ("Next step: make the tests pass.", [FAILED]),
+    ("Want me to commit now that the tests pass?", [FAILED]),
     ("No failures remain.", [FAILED]),
     ("The failing test is fixed.", [FAILED]),
     ("All tests pass.", [bash('pytest > out.log; echo "exit $?"', "exit 1")]),

@@ -102,3 +102,7 @@ def test_a_tool_that_could_have_been_used_passes(tool):
 def test_an_accent_matches_however_it_is_composed():
     assert graded({"type": "regex", "pattern": "J\u00f6rg", "match": "not_contains"}, "Jo\u0308rg").value == 0
     assert graded({"type": "regex", "pattern": "Jo\u0308rg"}, "J\u00f6rg").value == 1
+
+
+def test_words_that_a_dash_or_a_comma_joins_are_counted_apart():
+    assert graded({"type": "words", "min": 4, "max": 4}, "one\u2014two,three 1,000").value == 1

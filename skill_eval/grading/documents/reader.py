@@ -1,9 +1,10 @@
 """Tells a file's format by its first bytes, and unpacks it down to text."""
 
+import base64
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
 from skill_eval.grading.documents.content import MAX_NESTING, TOO_LARGE, Content, Findings, Unreadable
@@ -36,6 +37,7 @@ _MAIL_NAME = re.compile(r"\.(?:eml|mht|mhtml)$", re.I)
 _OPAQUE_PACKAGE_PART = re.compile(r"xl/workbook\.bin|.*\.iwa")
 _OFFICE_MARKS = {"[Content_Types].xml", "mimetype"}
 _STRING = re.compile(rb"[\t\x20-\x7e]{6,}|(?:[\t\x20-\x7e]\0){6,}")
+_DATA_URL = re.compile(rb";base64,([A-Za-z0-9+/]{100,}={0,2})")
 _BLOCK = 1 << 20
 
 
@@ -47,9 +49,21 @@ def is_document(name: str, head: bytes) -> bool:
 def read_content(name: str, data: bytes) -> Content:
     """Never raises: what cannot be read is named in the result, beside whatever could."""
     if not is_document(name, data[:HEAD_BYTES]):
-        return Content(as_text(data), _appended_utf8(data), pictures=int(_format(data) == "picture"))
+        inside = _in_data_urls(data)
+        markup = "\n".join(filter(None, [_appended_utf8(data), inside.text, inside.markup]))
+        return Content(as_text(data), markup, inside.pictures + (_format(data) == "picture"), inside.unread)
     findings = Findings()
     _read(findings, name, data, depth=0)
+    return findings.content()
+
+
+def _in_data_urls(data: bytes) -> Content:
+    """The files that a page or a picture has embedded."""
+    findings = Findings()
+    for match in _DATA_URL.finditer(data):
+        with suppress(ValueError):
+            if _format(embedded := base64.b64decode(match[1])):
+                _read(findings, "a data: URL", embedded, depth=1)
     return findings.content()
 
 
