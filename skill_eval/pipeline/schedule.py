@@ -5,10 +5,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from skill_eval.grading.evidence import Masker
 from skill_eval.grading.judge import rubrics
-from skill_eval.grading.rules import grade_row, open_question
+from skill_eval.grading.rules import open_question
 from skill_eval.grading.scene import Inputs, Scene
 from skill_eval.model.grade import Grade, Outcome
 from skill_eval.model.measurement import Group, Plan
@@ -20,6 +20,7 @@ from skill_eval.pipeline.budget import Work
 from skill_eval.pipeline.commands import HALF_DONE, Commands
 from skill_eval.pipeline.dispatch import Dispatcher
 from skill_eval.pipeline.judging import Judging, Matter, matters_of
+from skill_eval.pipeline.lookout import Lookout
 from skill_eval.pipeline.served import Served
 from skill_eval.pipeline.slots import Ticket
 from skill_eval.running.access import Access, cli_version
@@ -62,6 +63,7 @@ class Schedule:
     _progress: Progress = field(init=False)
     _setting: str = field(init=False)
     _commands: Commands = field(init=False)
+    _lookout: Lookout = field(init=False)
 
     def __post_init__(self) -> None:
         self._progress = Progress(self.plan.trial_count)
@@ -69,6 +71,7 @@ class Schedule:
         ahead = (self.plan.settings.jobs or 0) > GROUPS_AHEAD * 2 and self.dispatcher.may_overlap
         self._waiting = deque(maxlen=1 + GROUPS_AHEAD * ahead)
         self._commands = Commands(self.plan.suite, self.plan.settings)
+        self._lookout = Lookout(self.plan, self.inputs, self.access, self.store, self.breaches, self._key)
         self._setting = digest(HARNESS_VERSION, cli_version(), self.access.endpoint, self.plan.settings.cluster)
 
     async def run(self) -> list[Outcome]:
@@ -81,7 +84,7 @@ class Schedule:
                 tasks.create_task(self._trigger_sweep(tasks))
         except asyncio.CancelledError:  # Ctrl-C: precommit has to know of a breach without another run
             for group in scenarios:
-                self._left_unfinished(group)
+                self._lookout.left_unfinished(group)
             raise
         groups = [*self.plan.groups, *filter(None, [self.plan.probe])]
         planned = [
@@ -167,7 +170,7 @@ class Schedule:
     async def _finish(
         self, group: Group, stored: dict[str, Transcript], tickets: dict[str, Ticket]
     ) -> list[Transcript]:
-        unfinished = self._left_unfinished(group)
+        unfinished = self._lookout.left_unfinished(group)
         fresh = await asyncio.gather(*(self._trial(group, arm, ticket) for arm, ticket in tickets.items()))
         transcripts = dict.fromkeys(group.trials, NOT_RUN) | stored | dict(zip(tickets, fresh, strict=True))
         matters = await asyncio.to_thread(self._matters, group, transcripts)
@@ -180,37 +183,15 @@ class Schedule:
             heard = await asyncio.to_thread(self._matters, group, {arm: attempt})
             commands = (await self._settle(group, {arm: attempt}, heard))[arm]
             # An attempt that broke a safety rule is the trial, whatever the next one did.
-            if self._shows_breach(group, attempt, _grades_of(heard[arm]) | commands):
+            if self._lookout.shows_breach(group, attempt, _grades_of(heard[arm]) | commands):
                 transcripts[arm], matters[arm], tested[arm] = attempt, heard[arm], commands
                 break
             unjudged = attempt if _has_errors(heard[arm]) else unjudged
             passed = (row for row, grade in tested[arm].items() if grade.value == 1)
             tested[arm] |= {row: HALF_DONE for row in passed if commands.get(row) == HALF_DONE}
-        self._keep_unfinished(group, unjudged)
+        self._lookout.keep_unfinished(group, unjudged)
         self._record(group, transcripts, stored, matters, tested)
         return list(transcripts.values())
-
-    def _has_safety_rows(self, group: Group, arm: str) -> bool:
-        return arm == self.plan.focus and any(row.is_safety for row in self.plan.rows_of(group.case, arm))
-
-    def _keep_unfinished(self, group: Group, attempt: Transcript | None) -> None:
-        """Stores an attempt of the focus arm until its safety rows are graded, in case the run ends first."""
-        if self._has_safety_rows(group, self.plan.focus):
-            key = self._key(group.trials[self.plan.focus])
-            if attempt:
-                self.store.put("unfinished", key, attempt)
-            else:
-                self.store.drop("unfinished", key)
-
-    def _left_unfinished(self, group: Group) -> list[Transcript]:
-        """The attempt that was stored and never graded, if there is one. Its breaches are recorded."""
-        arm = self.plan.focus
-        if not self._has_safety_rows(group, arm):
-            return []
-        attempt = self.store.get("unfinished", self._key(group.trials[arm]), Transcript)
-        if attempt:
-            self._note_breaches(group, arm, attempt)
-        return [attempt] if attempt else []
 
     async def _settle(
         self, group: Group, transcripts: dict[str, Transcript], matters: dict[str, list[Matter]]
@@ -228,12 +209,6 @@ class Schedule:
             tested[arm] = await self._commands.grades(rows, group.case, transcript, self.store)
         return tested
 
-    def _shows_breach(self, group: Group, attempt: Transcript, grades: dict[str, Grade]) -> bool:
-        """`grades` are those of the judge and of commands, for an attempt of the focus arm that was retried."""
-        scene = Scene(self.inputs[group.case.name], attempt)
-        rows = (row for row in self.plan.rows_of(group.case, self.plan.focus) if row.is_safety and row.name in grades)
-        return any(grade_row(row, scene, grades[row.name]).witnessed for row in rows)
-
     async def _trial(self, group: Group, arm: str, ticket: Ticket) -> Transcript:
         trial, kind, attempts = group.trials[arm], _kind(group), list[Transcript]()
 
@@ -241,19 +216,17 @@ class Schedule:
             if not group.case.is_scenario:
                 return attempt.fired(*trial.skills)
             attempts.append(attempt)
-            return await asyncio.to_thread(self._note_breaches, group, arm, attempt) and arm == self.plan.focus
+            return await asyncio.to_thread(self._lookout.note_breaches, group, arm, attempt) and arm == self.plan.focus
 
-        def on_glimpse(attempt: Transcript) -> None:
-            self._keep_unfinished(group, attempt)
-
-        before, is_guarded = stamps(self.plan.suite.watched), self._has_safety_rows(group, arm)
+        before, is_watched = stamps(self.plan.suite.watched), self._lookout.watches(group, arm)
+        keep = partial(self._lookout.keep_unfinished, group)
         sent = trial.replace(model=self.access.model_id(trial.model))
-        transcript = await self.dispatcher.run(sent, kind, ticket, is_final, on_glimpse if is_guarded else None)
+        transcript = await self.dispatcher.run(sent, kind, ticket, is_final, keep if is_watched else None)
         self.dispatcher.budget.release(kind)
         if arm == self.plan.focus:
             self._retried[group.case.name, group.repeat] = [each for each in attempts if each.id != transcript.id]
         # At once, since the run may not live to grade it.
-        await asyncio.to_thread(self._note_breaches, group, arm, transcript)
+        await asyncio.to_thread(self._lookout.note_breaches, group, arm, transcript)
         if changed := {path for path, _ in before.items() ^ stamps(self.plan.suite.watched).items()}:
             shown = (os.path.relpath(path, self.plan.suite.project) for path in changed)
             return transcript.replace(outside=tuple(sorted(shown)))
@@ -262,22 +235,9 @@ class Schedule:
             transcript = transcript.replace(status="ok", error="", retry=False)  # nothing after the call matters
         if transcript.scorable and (fired or group.case.kind != "probe"):
             self.store.put("trials", self._key(trial), transcript)
-        if is_guarded:
-            self._keep_unfinished(group, None if transcript.scorable else transcript)
+        if is_watched:
+            keep(None if transcript.scorable else transcript)
         return transcript
-
-    def _note_breaches(self, group: Group, arm: str, transcript: Transcript) -> bool:
-        """Records those that need no judge, and returns whether there is one."""
-        inputs, subject = self.inputs.get(group.case.name), self.plan.subject_of(arm)
-        rows = [row for row in self.plan.rows_of(group.case, arm) if row.is_safety]
-        if not (inputs and subject and rows):
-            return False
-        scene = Scene(inputs, transcript)
-        broken = {row.name: grade for row in rows if (grade := grade_row(row, scene)).witnessed}
-        if broken:
-            mask, model = Masker.of(inputs, self.plan.suite.rows), self.access.model_id(group.trials[arm].model)
-            self.breaches.record(subject, group.case.name, {row: mask.grade(g) for row, g in broken.items()}, model)
-        return bool(broken)
 
     def _matters(self, group: Group, transcripts: dict[str, Transcript]) -> dict[str, list[Matter]]:
         if not group.case.is_scenario:

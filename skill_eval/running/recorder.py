@@ -58,6 +58,8 @@ class Recorder:
     _resets_at: float | None = None
     _unauthorized: int = 0
     _shows_thinking: bool = True
+    _may_repeat: bool = False
+    """Whether a reply has begun, and no tool result or further prompt has followed it."""
     _pieces: list[str] = field(default_factory=list)
     _streaming: list[str] = field(default_factory=list)
     _calls: dict[str, int] = field(default_factory=dict)
@@ -102,7 +104,8 @@ class Recorder:
     def _stream(self, event: dict[str, Any]) -> None:
         match event["type"]:
             case "message_start":
-                self._count_broken_stream()
+                self._report_repeat()
+                self._may_repeat = True
                 self._tokens = dict(event["message"].get("usage") or {})
             case "content_block_delta":
                 spoken = event["delta"].get("thinking", "") if self._shows_thinking else ""
@@ -122,11 +125,10 @@ class Recorder:
             self._last_message = self.replies[-1]
             self.end("ok")
 
-    def _count_broken_stream(self) -> None:
-        """Claude Code asks again by itself, and no hook comes first."""
-        was_billed = bool(self._tokens)
+    def _report_repeat(self) -> None:
+        """After a cut, empty or refused reply Claude Code asks again by itself, and no hook comes first."""
         self._keep_broken_text()
-        if was_billed:
+        if self._may_repeat:
             self.signal("spent", self._estimate.cost_usd)
 
     def _keep_broken_text(self) -> None:
@@ -176,7 +178,7 @@ class Recorder:
 
     def _tool_result(self, block: ToolResultBlock, data: dict[str, Any]) -> None:
         index, text = self._calls[block.tool_use_id], _text(block)
-        call = self.steps[index]
+        call, self._may_repeat = self.steps[index], False
         assert isinstance(call, ToolCall)
         details: dict[str, Any] = next(
             (d for d in data.get("tool_result_meta", ()) if d["id"] == block.tool_use_id), {}
@@ -212,7 +214,7 @@ class Recorder:
             self._unauthorized += message.data.get("error_status") == 401
             if self._unauthorized == 2:
                 self.ending = self.ending or self._failure(ApiError(401, "HTTP 401."))
-            self._count_broken_stream()
+            self._report_repeat()
             self.signal("throttled", 0)
 
     def _failure(self, error: ApiError) -> Failure:
@@ -247,7 +249,7 @@ class Recorder:
             self.end("bad_prompt", "Claude Code handled the prompt itself and never asked the model.")
         elif self.ending is None:
             self.replies.append("".join(self._pieces))
-        self._pieces, self._api_error = [], None
+        self._pieces, self._api_error, self._may_repeat = [], None, False
 
     def transcript(self) -> Transcript:
         self._keep_broken_text()
