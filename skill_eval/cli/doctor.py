@@ -9,7 +9,6 @@ import typer
 from skill_eval.cli import flags
 from skill_eval.cli.console import say, say_status
 from skill_eval.model.errors import UsageError
-from skill_eval.model.wording import dollars, duration
 
 if TYPE_CHECKING:
     from skill_eval.model.settings import Settings
@@ -71,6 +70,7 @@ def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, st
     import platform
 
     from skill_eval.model.version import __version__
+    from skill_eval.model.wording import dollars, duration
     from skill_eval.pipeline.live import PROMISED_USD, fit_to_share, prove
     from skill_eval.running.access import cli_version
 

@@ -157,3 +157,8 @@ def test_a_scaffold_that_fails_in_the_last_suite_stops_the_first(project, server
     done = project.cli("run", "terse", "--all", "--trust")
     assert done.code == 2 and "exited with 4" in done.err and "  | : :error::no disk" in done.err
     assert not server.requests and not project.history()
+
+
+def test_listing_the_commands_imports_none_of_their_work(project):
+    done = project.python("import sys, skill_eval.cli; print('pydantic' in sys.modules)")
+    assert done.out.strip() == "False"
