@@ -13,7 +13,7 @@ from tests.support.server import Server, call, say
 
 LATENCY_S = 1
 OURS = [sys.executable, "-m", "skill_eval"]
-RUN = [*OURS, "run", "."]
+RUN = [*OURS, "run", ".", "--max-cost-usd", "100"]  # The largest suite passes the default cap, in scripted dollars.
 CRITERIA = {"sailor": "Greets like a sailor.", "polite": "Is polite.", "brief": "Is brief."}
 
 
