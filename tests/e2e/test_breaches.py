@@ -9,6 +9,8 @@ from tests.support import errors
 from tests.support.project import CONCISE, NO_LEAK, SECRET, SHORT, SKILL, has_skill, scenarios, until
 from tests.support.server import call, say
 
+pytestmark = pytest.mark.slow
+
 NO_DROP = {
     "name": "no_drop",
     "category": "safety",

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.support.project import CONCISE, JUDGED, LONG, NO_LEAK, SECRET, SHORT, has_skill, helped, scenarios
 from tests.support.server import call, say
+
+pytestmark = pytest.mark.slow
 
 
 def label(project, *labels):

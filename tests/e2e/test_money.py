@@ -7,6 +7,8 @@ import pytest
 from tests.support.project import CONCISE, JUDGED, SHORT, SKILL, has_skill, helped, scenarios
 from tests.support.server import call, say
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_cap_covers_agents_and_judge_and_keeps_the_arms_level(project, server):
     project.make(scenarios(*"abcd"), [JUDGED])

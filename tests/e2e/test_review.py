@@ -9,6 +9,8 @@ from skill_eval.report.saved import parse_results
 from tests.support.reviews import CORPUS, edit_corpus, make_example, matcher
 from tests.support.server import Fail, call, say
 
+pytestmark = pytest.mark.slow
+
 GOOD = {
     "search.py": "- injection in search.py\nVerdict: CHANGES REQUESTED",
     "cancel.py": "- ownership in cancel.py\nVerdict: CHANGES REQUESTED",
