@@ -31,6 +31,10 @@ def _judged(suite: Suite) -> dict[str, Judged]:
     return {row.name: row.check for row in suite.rows if isinstance(row.check, Judged) and row.check.can_be_labelled}
 
 
+def calibration_digest(suite: Suite) -> str:
+    return digest(_judged(suite), INSTRUCTIONS["grade"])
+
+
 def _folder(suite: Suite, settings: Settings) -> Path:
     return output_folder(suite.folder, local=settings.local is not None)
 
@@ -42,7 +46,7 @@ def standing(suite: Suite, settings: Settings, judge_model: str) -> Calibration:
     saved = read_calibrations(_folder(suite, settings)).get(judge_model)
     if saved is None:
         return Calibration(status="absent", note=f"The judge ({judge_model}) is not calibrated for this rubric.")
-    if saved.digest != digest(_judged(suite), INSTRUCTIONS["grade"]):
+    if saved.digest != calibration_digest(suite):
         return Calibration(status="stale", note="The judge is not calibrated: the rubric has changed since it was.")
     return saved
 
@@ -65,7 +69,7 @@ def calibrate(suite: Suite, settings: Settings, access: Access) -> Calibration:
     unlabelled = [row for row in _judged(suite) if all(label.row != row for label in suite.labels.values())]
     result = result.replace(
         judge_model=access.model_id(settings.judge_model),
-        digest=digest(_judged(suite), INSTRUCTIONS["grade"]),
+        digest=calibration_digest(suite),
         unlabelled_rows=unlabelled,
         note=result.note + f" No label covers {listed(unlabelled)}." * bool(unlabelled),
     )

@@ -12,8 +12,8 @@ from pathlib import Path
 from skill_eval.model.checks import Command
 from skill_eval.model.errors import UsageError
 from skill_eval.model.grade import Grade
+from skill_eval.model.keys import command_grade_key
 from skill_eval.model.measurement import Plan
-from skill_eval.model.record import digest
 from skill_eval.model.settings import Settings
 from skill_eval.model.suite import Case, Row, Suite
 from skill_eval.model.text import quoted
@@ -80,7 +80,7 @@ class Commands:
     async def grades(self, rows: list[Row], case: Case, transcript: Transcript, store: Store) -> dict[str, Grade]:
         grades = {}
         for row in (row for row in rows if isinstance(row.check, Command)):
-            key = digest(transcript.id, row.check, row.files, self.settings.sandbox, row.is_gate)
+            key = command_grade_key(transcript.id, row, self.settings.sandbox)
             grade = store.get("grades", key, Grade) if self.settings.reuse else None
             if grade is None:
                 async with self._cores:

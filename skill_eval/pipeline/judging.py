@@ -12,7 +12,8 @@ from skill_eval.grading.material import REVIEW_TOO_LONG, TOO_LONG, Material, mat
 from skill_eval.grading.scene import Scene
 from skill_eval.model.checks import Judged
 from skill_eval.model.grade import Grade, Outcome
-from skill_eval.model.record import Record, digest
+from skill_eval.model.keys import judged_grade_key
+from skill_eval.model.record import Record
 from skill_eval.model.suite import Subject
 from skill_eval.model.trial import Usage
 from skill_eval.model.wording import listed
@@ -140,7 +141,7 @@ class Judging:
 
     def _key(self, matter: Matter, check: Judged) -> str:
         assert isinstance(matter.shown, Material)
-        return digest(
+        return judged_grade_key(
             matter.identity,
             question([check], matter.shown),
             matter.shown.swapped,

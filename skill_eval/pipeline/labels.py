@@ -11,7 +11,7 @@ from skill_eval.grading.material import Part, outcome_of, shows_calls
 from skill_eval.grading.scene import Inputs
 from skill_eval.model.checks import Judged
 from skill_eval.model.evidence import Evidence, TrialEvidence
-from skill_eval.model.record import digest
+from skill_eval.model.keys import unmasked_work_key
 from skill_eval.model.suite import Case, Labelled, Suite
 from skill_eval.model.work import Work
 from skill_eval.pipeline.judging import work_key
@@ -38,7 +38,7 @@ def view_of(suite: Suite, case: Case, row: str) -> tuple[Blinding, dict[str, Jud
 def work_in(label: Labelled, store: Store) -> Work:
     """A label is committed with its secrets masked. The store of the machine that made it has them as they were."""
     work = _work_as_written(label)
-    return store.get("evidence", _unmasked_key(work), Work) or work
+    return store.get("evidence", unmasked_work_key(work), Work) or work
 
 
 def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
@@ -59,7 +59,7 @@ def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
                     continue
                 seen.add(_identity(label))
                 if masked != work:
-                    store.put("evidence", _unmasked_key(masked), work)
+                    store.put("evidence", unmasked_work_key(masked), work)
                 parts = [
                     (tag, path, mask(text, len(text))) for tag, path, text in outcome_of(check, masked, blinding).parts
                 ]
@@ -125,7 +125,3 @@ def _masked(value: Any, mask: Masker) -> Any:
 
 def _identity(label: Labelled) -> str:
     return label.model_dump_json(exclude={"label", "labelled_by"})
-
-
-def _unmasked_key(masked: Work) -> str:
-    return f"unmasked {digest(masked)}"

@@ -11,8 +11,8 @@ from skill_eval.grading.judge import rubrics
 from skill_eval.grading.rules import open_question
 from skill_eval.grading.scene import Inputs, Scene
 from skill_eval.model.grade import Grade, Outcome
+from skill_eval.model.keys import trial_key
 from skill_eval.model.measurement import Group, Plan
-from skill_eval.model.record import digest
 from skill_eval.model.suite import CONTROL
 from skill_eval.model.trial import NOT_RUN, Transcript, Trial, Usage
 from skill_eval.pipeline.breaches import Breaches
@@ -27,8 +27,6 @@ from skill_eval.running.access import Access, cli_version
 from skill_eval.store import Store
 from skill_eval.system.disk import stamps
 
-HARNESS_VERSION = 2
-"""Raise it when a change in running/ changes what an agent is sent, so that older trials are not reused."""
 PROBES = 3
 GROUPS_AHEAD = 2
 
@@ -61,7 +59,7 @@ class Schedule:
     _launched: asyncio.Event = field(default_factory=asyncio.Event)
     _waiting: deque[Ticket] = field(init=False)
     _progress: Progress = field(init=False)
-    _setting: str = field(init=False)
+    _version: str = field(default_factory=cli_version)
     _commands: Commands = field(init=False)
     _lookout: Lookout = field(init=False)
 
@@ -72,7 +70,6 @@ class Schedule:
         self._waiting = deque(maxlen=1 + GROUPS_AHEAD * ahead)
         self._commands = Commands(self.plan.suite, self.plan.settings)
         self._lookout = Lookout(self.plan, self.inputs, self.access, self.store, self.breaches, self._key)
-        self._setting = digest(HARNESS_VERSION, cli_version(), self.access.endpoint, self.plan.settings.cluster)
 
     async def run(self) -> list[Outcome]:
         """An outcome for every planned trial. Only the grades of the judge and of commands are filled in."""
@@ -133,7 +130,8 @@ class Schedule:
             self._record(group, dict.fromkeys(group.trials, skipped), {}, {}, {})
 
     def _key(self, trial: Trial) -> str:
-        return digest(self._setting, trial.replace(model=self.access.model_id(trial.model), repository={}))
+        sent = trial.replace(model=self.access.model_id(trial.model))
+        return trial_key(sent, self._version, self.access.endpoint, self.plan.settings.cluster)
 
     def _stored(self, group: Group) -> dict[str, Transcript]:
         trials = group.trials if self.plan.settings.reuse else {}

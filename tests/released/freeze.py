@@ -12,9 +12,8 @@ from pathlib import Path
 import typer
 
 import skill_eval
-from skill_eval.cli.main import app
-from skill_eval.model.settings import Settings
 from tests.released.projects import KINDS, script_model, write_inputs
+from tests.support.internals import app, setting_names
 from tests.support.project import Project
 from tests.support.server import Server
 
@@ -31,7 +30,7 @@ def interface():
             }
             for name, command in commands.items()
         },
-        "settings": sorted(Settings.model_fields),
+        "settings": setting_names(),
         "api": sorted(skill_eval.__all__),
         "forecast": sorted(inspect.signature(skill_eval.Forecast).parameters),
     }

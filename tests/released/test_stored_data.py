@@ -5,14 +5,9 @@ import json
 import pytest
 
 import skill_eval
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.target import locate
-from skill_eval.model.evidence import Evidence
-from skill_eval.model.results import comparable
-from skill_eval.report.history import read_history
-from skill_eval.report.saved import read_calibrations
 from tests.released.frozen import frozen, restore
 from tests.released.projects import KINDS, script_model
+from tests.support.internals import Evidence, comparable, load_suite, locate, read_calibrations, read_history
 
 SHOWN = {
     "native": ("terse", "deploy", "Deploy rolled back."),
