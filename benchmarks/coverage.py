@@ -4,7 +4,7 @@ import itertools
 import random
 from statistics import fmean
 
-from skill_eval.summary.intervals import difference
+from skill_eval.analysis.intervals import difference
 
 SEED, RUNS, TRIALS = 1, 2000, 3
 SIZES = (3, 5, 8, 12)

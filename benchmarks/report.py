@@ -10,7 +10,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from skill_eval.store import Store
+from skill_eval.storage.store import Store
 from tests.support.reports import CHROMIUM, sample
 
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"

@@ -6,7 +6,7 @@ The names in `__all__` are the public API; docs/commands.md describes them. Ever
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from skill_eval.model.version import __version__
+from skill_eval.core.version import __version__
 
 if TYPE_CHECKING:
     from skill_eval.api import Forecast, Results, UsageError, check, load_results, run

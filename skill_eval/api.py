@@ -8,17 +8,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, overload
 
-from skill_eval.formats.config import configured_grants, load_settings
-from skill_eval.model.errors import UsageError
-from skill_eval.model.results import Results
-from skill_eval.model.settings import Settings
-from skill_eval.model.suite import Suite
-from skill_eval.model.text import json_text, one_line
-from skill_eval.pipeline.batch import Extras, ready_plans, run_in_turn
-from skill_eval.pipeline.forecast import Forecast, forecast
-from skill_eval.pipeline.selection import load_all, select
-from skill_eval.report.saved import parse_results
+from skill_eval.core.errors import UsageError
+from skill_eval.core.results import Results
+from skill_eval.core.settings import Settings
+from skill_eval.core.suite import Suite
+from skill_eval.core.text import json_text, one_line
+from skill_eval.project.config import configured_grants, load_settings
+from skill_eval.project.selection import load_all, select
+from skill_eval.storage.results import parse_results
 from skill_eval.system.disk import typed_path
+from skill_eval.workflows.batch import ready_plans, run_in_turn
+from skill_eval.workflows.extra_outputs import ExtraOutputs
+from skill_eval.workflows.forecast import Forecast, forecast
 
 __all__ = ["Forecast", "Results", "UsageError", "check", "load_results", "run"]
 
@@ -44,14 +45,14 @@ def run(target: Name | Sequence[Name] | None = None, **options: Any) -> Any:
         options["aggregate"], as_json = as_json, False
     paths = {name: _output_path(name, options.pop(name, None)) for name in _OUTPUTS}
     asked = _Request.of(target, options)
-    extras = Extras(many=asked.many, **paths)
+    extras = ExtraOutputs(many=asked.many, **paths)
     for grant in configured_grants(options):
         logging.getLogger("skill_eval").warning(one_line(grant))
     plans = ready_plans(asked.suites, asked.settings, asked.many)
     runs = list(run_in_turn(plans, asked.settings, _ignore, lambda name: nullcontext(_ignore)))
     if as_json:
         print(json_text(asked.shaped([done.results.model_dump(mode="json") for done in runs])))
-    extras.write(runs, asked.settings.strict)
+    extras.write(runs, asked.settings.reporting.strict)
     if errors := [done.save_error for done in runs if done.save_error]:
         raise OSError(errors[0])
     return asked.shaped([done.results for done in runs])

@@ -4,8 +4,8 @@ import os
 from itertools import pairwise
 from pathlib import Path
 
-from skill_eval.model.errors import UsageError
-from skill_eval.model.text import is_unicode
+from skill_eval.core.errors import UsageError
+from skill_eval.core.text import is_unicode
 
 _ALWAYS_SO = ("--no-publish", "--verbose", "--mocks=record")
 _OUTPUT_FLAGS = ("--junit", "--summary", "--aggregate", "--report", "--output-dir", "--json")

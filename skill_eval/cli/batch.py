@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from contextlib import closing
 
+from skill_eval.agents.claude_code.health import refuse_inside_sandbox
 from skill_eval.cli.console import print_json, say
 from skill_eval.cli.display import print_run, progress_display
-from skill_eval.model.errors import UsageError
-from skill_eval.model.measurement import Plan
-from skill_eval.model.settings import Settings
-from skill_eval.pipeline.batch import Extras, run_in_turn
-from skill_eval.pipeline.run import Run
-from skill_eval.running.health import why_enclosed
-from skill_eval.store import cache_folder
+from skill_eval.core.plan import Plan
+from skill_eval.core.settings import Settings
+from skill_eval.storage.store import cache_folder
 from skill_eval.system.jobs import Job
+from skill_eval.workflows.batch import run_in_turn
+from skill_eval.workflows.conclude import Run
+from skill_eval.workflows.extra_outputs import ExtraOutputs
 
 
 def run_plans(plans: Sequence[Plan], settings: Settings, err: bool = False) -> list[Run]:
@@ -24,15 +24,14 @@ def run_plans(plans: Sequence[Plan], settings: Settings, err: bool = False) -> l
     return runs
 
 
-def write_outputs(runs: Sequence[Run], extras: Extras, strict: bool, as_json: bool) -> None:
+def write_outputs(runs: Sequence[Run], extras: ExtraOutputs, strict: bool, as_json: bool) -> None:
     if as_json:
         print_json([done.results.model_dump(mode="json") for done in runs], as_list=extras.many)
     extras.write(runs, strict)
 
 
 def start_detached(arguments: Sequence[str]) -> None:
-    if enclosed := why_enclosed():
-        raise UsageError(enclosed)
+    refuse_inside_sandbox()
     job = Job.start(cache_folder() / "jobs", arguments)
     say(f"Started in the background. For the verdict: skill-eval wait {job.folder.name}")
 

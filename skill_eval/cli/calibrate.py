@@ -37,22 +37,23 @@ def calibrate(
     as_json: flags.Json = False,
 ) -> None:
     """Test the judge against labelled outputs, or label some."""
+    from skill_eval.agents.registry import agent_for
     from skill_eval.cli.labelling import label_outputs
-    from skill_eval.formats.loading import load_suite
-    from skill_eval.formats.target import locate
-    from skill_eval.model.wording import percent
-    from skill_eval.pipeline import calibrate as pipeline
-    from skill_eval.pipeline.services import model_access
+    from skill_eval.core.wording import percent
+    from skill_eval.project.loading import load_suite
+    from skill_eval.project.target import locate
+    from skill_eval.workflows import calibrate as calibrating
 
     settings = flags.settings_from(context, allow_tools=())
-    suite = load_suite(locate(target, settings.evals))
+    suite = load_suite(locate(target, settings.selection.evals))
     if labelling:
         label_outputs(suite)
         return
-    pipeline.require_labels(suite)
-    with model_access(settings, lambda line: say(line, err=True)) as access:
+    calibrating.require_labels(suite)
+    agent = agent_for(settings)
+    with agent.connect(lambda line: say(line, err=True)) as connection:
         say(f"{suite.name}: judging {len(suite.labels)} labelled outputs.", err=True)
-        result = pipeline.calibrate(suite, settings, access)
+        result = calibrating.calibrate(suite, settings, agent, connection)
     status, code, advice = _ENDINGS[result.status]
     say_status(status, result.note, err=as_json)
     for name, rate in (("true-positive", result.true_positive), ("true-negative", result.true_negative)):

@@ -9,7 +9,7 @@ from skill_eval.cli import flags
 from skill_eval.cli.console import print_json, say, say_status
 
 if TYPE_CHECKING:
-    from skill_eval.pipeline.forecast import Forecast
+    from skill_eval.workflows.forecast import Forecast
 
 
 def check(
@@ -41,7 +41,7 @@ def check(
 ) -> None:
     """Validate an eval set and forecast its run. Free."""
     from skill_eval.cli.selection import selected_suites
-    from skill_eval.pipeline.forecast import forecast
+    from skill_eval.workflows.forecast import forecast
 
     settings = flags.settings_from(context)
     suites = selected_suites(targets, everything, settings, changed)
@@ -55,7 +55,7 @@ def check(
 
 
 def _print(name: str, found: "Forecast") -> None:
-    from skill_eval.model.wording import count, dollars
+    from skill_eval.core.wording import count, dollars
 
     sizes = f"{count(found.cases, 'scenario')}, {count(found.triggers, 'trigger prompt')}, {count(found.rows, 'row')}"
     say(f"{name}: the set is valid. {sizes}.", bold=True)

@@ -8,7 +8,7 @@ from typing import TextIO
 
 import typer
 
-from skill_eval.model.text import json_text, one_line, quoted
+from skill_eval.core.text import json_text, one_line, quoted
 
 STATUS_COLOURS = {
     "PASS": "green",

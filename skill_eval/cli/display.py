@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from skill_eval.cli.console import STATUS_COLOURS, say, say_status
-from skill_eval.model.errors import short_path
-from skill_eval.model.text import one_line
-from skill_eval.model.wording import dollars
-from skill_eval.pipeline.run import Run
-from skill_eval.pipeline.schedule import Progress
-from skill_eval.summary.verdict import LOCAL_FAIL_NOTE, LOCAL_NOTE
+from skill_eval.core.errors import short_path
+from skill_eval.core.text import one_line
+from skill_eval.core.wording import dollars
+from skill_eval.engine.progress import Progress
+from skill_eval.report.verdict import LOCAL_FAIL_NOTE, LOCAL_NOTE
+from skill_eval.workflows.conclude import Run
 
 PLAIN_EVERY_S = 5
 

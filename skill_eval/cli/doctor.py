@@ -8,11 +8,11 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import say, say_status
-from skill_eval.model.errors import UsageError
+from skill_eval.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from skill_eval.model.settings import Settings
-    from skill_eval.running.access import Access
+    from skill_eval.agents.claude_code.access import Access
+    from skill_eval.core.settings import Settings
 
 LOW_DISK_BYTES = 200_000_000
 
@@ -28,13 +28,13 @@ def doctor(
     """Check the binary, credentials, sandbox and store. Free without --live."""
     if (model or judge_model) and not live:
         raise UsageError("--model and --judge-model choose what --live tries. Add --live.")
-    from skill_eval.running import health
-    from skill_eval.running.access import Access
-    from skill_eval.running.sandbox import why_no_sandbox
+    from skill_eval.agents.claude_code import health
+    from skill_eval.agents.claude_code.access import Access
+    from skill_eval.execution.sandbox import why_no_sandbox
 
     access, enclosed, no_sandbox, git = (
         Access.from_environment(),
-        health.why_enclosed(),
+        health.why_inside_sandbox(),
         why_no_sandbox(),
         shutil.which("git"),
     )
@@ -69,10 +69,10 @@ def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, st
     """Everything that it prints may be pasted into a bug report."""
     import platform
 
-    from skill_eval.model.version import __version__
-    from skill_eval.model.wording import dollars, duration
-    from skill_eval.pipeline.live import PROMISED_USD, fit_to_share, prove
-    from skill_eval.running.access import cli_version
+    from skill_eval.agents.claude_code.access import cli_version
+    from skill_eval.core.version import __version__
+    from skill_eval.core.wording import dollars, duration
+    from skill_eval.workflows.doctor import PROMISED_USD, fit_to_share, prove
 
     say(
         f"This runs a tiny built-in set on your account. It takes about a minute and costs under {dollars(PROMISED_USD)}."
@@ -80,7 +80,7 @@ def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, st
     say(
         f"skill-eval {__version__}, Claude Code {cli_version()}, Python {platform.python_version()}, {platform.system()}"
     )
-    models = f"Model {access.model_id(settings.model)}, judge {access.model_id(settings.judge_model)}"
+    models = f"Model {access.model_id(settings.models.model)}, judge {access.model_id(settings.models.judge_model)}"
     say(fit_to_share(f"{models}, credentials from {access.source or 'a stored login'}", access))
     for status, text in free_lines:
         if status != "PASS":
@@ -88,7 +88,7 @@ def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, st
     if is_ill:
         say("Nothing was run or spent. Mend that first.")
         return 1
-    proofs, results = prove(access, settings.model, settings.judge_model)
+    proofs, results = prove(access, settings.models.model, settings.models.judge_model)
     said: set[str | None] = set()
     for proof in proofs:
         remedy = "For the same reason." if proof.remedy in said else proof.remedy
@@ -101,7 +101,7 @@ def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, st
 
 
 def _store() -> tuple[bool, str]:
-    from skill_eval.store import Store
+    from skill_eval.storage.store import Store
 
     store = Store()
     try:

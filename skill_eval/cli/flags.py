@@ -8,7 +8,7 @@ import typer
 from skill_eval.cli.console import say_status
 
 if TYPE_CHECKING:
-    from skill_eval.model.settings import Settings
+    from skill_eval.core.settings import Settings
 
 _TARGET_HELP = "A skill's name, or the path to a skill, a plugin, an output style or an eval set."
 
@@ -49,7 +49,9 @@ ProjectRules = Annotated[
 AllowTools = Annotated[list[str] | None, typer.Option(metavar="TOOLS", help="Allow more tools, as in Bash,WebFetch.")]
 Sandbox = Annotated[
     bool | None,
-    typer.Option(" /--no-sandbox", help="Run Bash unfenced: the agent can then reach your files, key and network."),
+    typer.Option(
+        " /--no-sandbox", help="Run Bash without the sandbox: the agent can then reach your files, key and network."
+    ),
 ]
 Jobs = Annotated[
     int | None,
@@ -113,10 +115,10 @@ Report = Annotated[Path | None, _plugin_option(metavar="FILE", help="Also write 
 
 def settings_from(context: typer.Context, **overrides: Any) -> "Settings":
     """Collects the command's flags that are settings, and prints what the configuration grants besides."""
-    from skill_eval.formats.config import configured_grants, load_settings
-    from skill_eval.model.settings import Settings
+    from skill_eval.core.settings import Options
+    from skill_eval.project.config import configured_grants, load_settings
 
-    given = {name: value for name, value in context.params.items() if name in Settings.model_fields}
+    given = {name: value for name, value in context.params.items() if name in Options.model_fields}
     given = {name: value for name, value in given.items() if value not in ((), [])} | overrides
     settings = load_settings(given)
     for grant in configured_grants(given):

@@ -1,20 +1,18 @@
 """skill-eval init"""
 
 import shlex
-from pathlib import Path
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import say
-from skill_eval.model.errors import UsageError, short_path
-
-_STARTER = Path(__file__).parents[1] / "templates/starter"
+from skill_eval.core.errors import UsageError, short_path
+from skill_eval.system.resources import resource_folder
 
 
 def init(target: flags.Target, evals: flags.Evals = None) -> None:
     """Write a starter eval set for a skill. Overwrites nothing."""
-    from skill_eval.formats.source import find
-    from skill_eval.formats.target import locate
-    from skill_eval.report.folders import missing_git_rules
+    from skill_eval.formats.parsing import find
+    from skill_eval.project.target import locate
+    from skill_eval.storage.folders import missing_git_rules
     from skill_eval.system.disk import write_together
 
     found = locate(target, evals, may_be_new=True)
@@ -22,7 +20,7 @@ def init(target: flags.Target, evals: flags.Evals = None) -> None:
         raise UsageError(f"There is no SKILL.md in {target}. Write the skill first, then its set.")
     if found.format not in (None, "native"):
         raise UsageError(f"{found.name} already has a set in another format. Run it as it is: skill-eval run {target}")
-    starters = sorted(_STARTER.iterdir())
+    starters = sorted((resource_folder("templates") / "starter").iterdir())
     files = {found.evals / path.name: path.read_bytes() for path in starters if not find(found.evals, path.name)}
     write_together(files | missing_git_rules(found.evals))
     for path in (found.evals / path.name for path in starters):

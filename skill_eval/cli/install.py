@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from skill_eval.cli.console import say
-from skill_eval.model.errors import UsageError, short_path
+from skill_eval.core.errors import UsageError, short_path
+from skill_eval.system.resources import resource_folder
 
 SKILLS = ("eval", "eval-agents")
-_PACKAGE = Path(__file__).parents[1]
 
 
 def install(
@@ -20,7 +20,7 @@ def install(
     measure: Annotated[bool, typer.Option("--run", help="The hook measures stale skills itself.")] = False,
 ) -> None:
     """Add /eval and /eval-agents to Claude Code, or the check to git."""
-    from skill_eval.formats.project import user_folder
+    from skill_eval.project.layout import user_folder
     from skill_eval.system.disk import write_together
     from skill_eval.system.git import repository_of
     from skill_eval.system.hooks import install_hook
@@ -32,8 +32,7 @@ def install(
         say(f"{short_path(hook)} now runs skill-eval precommit. To undo that, delete the line that says so.")
         return
     folder = (user_folder() if user else (repository_of(Path.cwd()) or Path.cwd()) / ".claude") / "skills"
-    # A wheel carries the skills inside the package; a checkout has them beside it.
-    source = _PACKAGE / "skills" if (_PACKAGE / "skills").is_dir() else _PACKAGE.parent / "skills"
+    source = resource_folder("skills")
     files = {folder / name / "SKILL.md": (source / name / "SKILL.md").read_bytes() for name in SKILLS}
     for path, content in files.items():
         if path.exists() and path.read_bytes().splitlines() != content.splitlines() and not force:

@@ -4,16 +4,16 @@ import random
 import sys
 
 from skill_eval.cli.console import say, say_quoted
+from skill_eval.core.errors import UsageError, short_path
+from skill_eval.core.evidence import Evidence
+from skill_eval.core.suite import Suite
+from skill_eval.core.wording import count
 from skill_eval.formats.labels import LABELS_FILE
-from skill_eval.formats.source import find
-from skill_eval.model.errors import UsageError, short_path
-from skill_eval.model.evidence import Evidence
-from skill_eval.model.suite import Suite
-from skill_eval.model.wording import count
-from skill_eval.pipeline.labels import Draft, drafts
-from skill_eval.report.saved import newest_first, read_results
-from skill_eval.store import Store
+from skill_eval.formats.parsing import find
+from skill_eval.storage.results import newest_first, read_results
+from skill_eval.storage.store import Store
 from skill_eval.system.disk import with_line, write_together
+from skill_eval.workflows.labels import Draft, drafts
 
 _KEYS = {"p": "pass", "f": "fail", "s": "skip", "q": "quit"}
 _TITLES = {

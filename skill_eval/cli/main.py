@@ -28,8 +28,8 @@ from skill_eval.cli import (
 )
 from skill_eval.cli.arguments import normalised
 from skill_eval.cli.console import say, say_error
-from skill_eval.model.errors import UsageError
-from skill_eval.model.version import __version__
+from skill_eval.core.errors import UsageError
+from skill_eval.core.version import __version__
 
 BAD_INPUT, INCOMPLETE, BUG, INTERRUPTED = 2, 3, 70, 130
 

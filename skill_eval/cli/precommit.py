@@ -9,13 +9,13 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import say, say_error, say_status
-from skill_eval.model.errors import UsageError, short_path
+from skill_eval.core.errors import UsageError, short_path
 from skill_eval.system.git import current_index, git, split_paths
 
 if TYPE_CHECKING:
-    from skill_eval.model.settings import Settings
-    from skill_eval.model.suite import Suite
-    from skill_eval.pipeline.staged import Staged
+    from skill_eval.core.settings import Settings
+    from skill_eval.core.suite import Suite
+    from skill_eval.workflows.precommit import Staged
 
 
 def precommit(
@@ -42,7 +42,7 @@ def precommit(
     strict: flags.Strict = None,
 ) -> None:
     """Require fresh, passing results for each staged skill. Free."""
-    from skill_eval.pipeline.staged import staged_skills
+    from skill_eval.workflows.precommit import staged_skills
 
     repository, env = index = current_index()
     # The pre-commit tool leaves deleted files out of its list.
@@ -75,8 +75,8 @@ def _explain(skill: "Staged", status: str, context: typer.Context) -> None:
 
 def _more_trials(suite: "Suite", context: typer.Context) -> str:
     """With the few trials that a configuration or the cases ask for, a run would write no results.json to commit."""
-    from skill_eval.model.settings import FULL_TRIALS
-    from skill_eval.pipeline.plan import has_too_few_trials
+    from skill_eval.core.settings import FULL_TRIALS
+    from skill_eval.engine.plan import has_too_few_trials
 
     try:
         return f" --trials {FULL_TRIALS}" * has_too_few_trials(suite.cases, flags.settings_from(context))
@@ -86,8 +86,8 @@ def _more_trials(suite: "Suite", context: typer.Context) -> str:
 
 def _measure(skills: list["Staged"], settings: "Settings") -> int:
     from skill_eval.cli.batch import exit_code, run_plans
-    from skill_eval.pipeline.batch import ready_plans
-    from skill_eval.pipeline.staged import stage_outputs
+    from skill_eval.workflows.batch import ready_plans
+    from skill_eval.workflows.precommit import stage_outputs
 
     suites = [skill.suite for skill in skills if skill.suite]
     try:
@@ -95,7 +95,7 @@ def _measure(skills: list["Staged"], settings: "Settings") -> int:
     except UsageError as error:
         say_error(str(error))
         return 2
-    code = exit_code(runs, settings.strict)
+    code = exit_code(runs, settings.reporting.strict)
     for suite, done in zip(suites, runs, strict=True):
         technical = done.results.technical
         if technical.partial is None and not technical.scope.local and stage_outputs(suite, current_index()):

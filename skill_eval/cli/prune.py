@@ -13,8 +13,8 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
 ) -> None:
     """Remove old transcripts and grades from the store."""
-    from skill_eval.model.wording import count
-    from skill_eval.store import Store
+    from skill_eval.core.wording import count
+    from skill_eval.storage.store import Store
 
     store = Store()
     entries, size = store.prune(0 if everything else days, dry_run)

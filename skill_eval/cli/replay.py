@@ -8,7 +8,7 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import say
-from skill_eval.model.errors import short_path
+from skill_eval.core.errors import short_path
 
 GIT_READERS = ("Bash(git log *)", "Bash(git diff *)", "Bash(git show *)")
 
@@ -54,16 +54,17 @@ def replay(
 ) -> None:
     """Test review prompts against the defects that they once missed."""
     from skill_eval.cli.batch import exit_code, run_plans, start_detached, write_outputs
-    from skill_eval.formats.replay import ReplaySource
-    from skill_eval.pipeline.batch import Extras, check_output, ready_plans
-    from skill_eval.pipeline.keeping import clone_folder
-    from skill_eval.report.folders import TABLE
-    from skill_eval.report.replay import updated_baseline
+    from skill_eval.kinds.replay.clones import clone_folder
+    from skill_eval.kinds.replay.loading import ReplaySource
+    from skill_eval.kinds.replay.outputs import updated_baseline
+    from skill_eval.storage.folders import TABLE
     from skill_eval.system.disk import write_together
+    from skill_eval.workflows.batch import ready_plans
+    from skill_eval.workflows.extra_outputs import ExtraOutputs, check_output
 
     settings = flags.settings_from(context, **flags.ONE_SUBJECT, allow_tools=GIT_READERS * git_history)
     source = ReplaySource(fixtures, ref or (), settings, baseline, repos, prompts, update_baseline)
-    extras = Extras(junit, summary)
+    extras = ExtraOutputs(junit, summary)
     if update_baseline and source.baseline:
         check_output(source.baseline)
     if detach:
@@ -73,7 +74,7 @@ def replay(
         scores = done.results.technical.replay
         assert scores
         kept |= {each.id for found in scores.refs.values() for each in found if each.verdict == "UNPARSEABLE"}
-    write_outputs(runs, extras, settings.strict, as_json)
+    write_outputs(runs, extras, settings.reporting.strict, as_json)
     if done.report:
         say(f"Verdicts: {short_path(done.report.with_name(TABLE))}", bold=True, err=as_json)
     for name in sorted(kept):
@@ -83,4 +84,4 @@ def replay(
         say(f"Updated {short_path(source.baseline)}.", err=as_json)
     elif update_baseline:
         say("The baseline was not updated, because the run is incomplete.", err=as_json)
-    raise typer.Exit(exit_code(runs, settings.strict))
+    raise typer.Exit(exit_code(runs, settings.reporting.strict))

@@ -7,7 +7,7 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import say, say_status
-from skill_eval.model.errors import UsageError, short_path
+from skill_eval.core.errors import UsageError, short_path
 
 
 def report(
@@ -17,11 +17,11 @@ def report(
     evals: flags.Evals = None,
 ) -> None:
     """Render the report again from saved results. Free."""
-    from skill_eval.formats.target import every_target, locate
-    from skill_eval.pipeline.rerender import catalogue, rerender
-    from skill_eval.report.folders import PAGE
-    from skill_eval.report.saved import required_folders
+    from skill_eval.project.target import every_target, locate
+    from skill_eval.storage.folders import PAGE
+    from skill_eval.storage.results import required_folders
     from skill_eval.system.git import repository_of
+    from skill_eval.workflows.rerender import catalogue, rerender
 
     if target is None:
         if not (targets := every_target()):

@@ -8,10 +8,10 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import print_json, say, say_status
-from skill_eval.model.errors import short_path
+from skill_eval.core.errors import short_path
 
 if TYPE_CHECKING:
-    from skill_eval.formats.review import ReviewSource
+    from skill_eval.kinds.review.loading import ReviewSource
 
 
 def review(
@@ -39,29 +39,31 @@ def review(
     detach: flags.Detach = False,
 ) -> None:
     """Score a review agent against diffs with known defects."""
-    from skill_eval.formats.review import ReviewSource
+    from skill_eval.kinds.review.loading import ReviewSource
 
     settings = flags.settings_from(context, **flags.ONE_SUBJECT, allow_tools=())
     source = ReviewSource(agent, corpus, repo, settings)
     if check_only:
         return _check(source, as_json)
     from skill_eval.cli.batch import exit_code, run_plans, start_detached, write_outputs
-    from skill_eval.pipeline.batch import Extras, ready_plans
-    from skill_eval.report.review import write_scorecard
+    from skill_eval.core.agent import DEFAULT_AGENT
+    from skill_eval.kinds.review.scorecard import write_scorecard
+    from skill_eval.workflows.batch import ready_plans
+    from skill_eval.workflows.extra_outputs import ExtraOutputs
 
-    extras, plans = Extras(junit, summary), ready_plans([source.load()], settings)
+    extras, plans = ExtraOutputs(junit, summary), ready_plans([source.load()], settings)
     if detach:
         return start_detached([word for word in sys.argv[1:] if word != "--detach"])
     runs = run_plans(plans, settings, err=as_json)
-    write_outputs(runs, extras, settings.strict, as_json)
+    write_outputs(runs, extras, settings.reporting.strict, as_json)
     if (page := runs[0].report) is not None:
-        folder = source.reports if settings.local is None else page.parent
+        folder = source.reports if plans[0].agent.name == DEFAULT_AGENT else page.parent
         say(f"Scorecard: {short_path(write_scorecard(runs[0].results, folder))}", bold=True, err=as_json)
-    raise typer.Exit(exit_code(runs, settings.strict))
+    raise typer.Exit(exit_code(runs, settings.reporting.strict))
 
 
 def _check(source: "ReviewSource", as_json: bool) -> None:
-    from skill_eval.model.wording import count
+    from skill_eval.core.wording import count
 
     entries, warnings = source.check()
     defects = sum(len(entry.ground_truth_defects) for entry in entries)

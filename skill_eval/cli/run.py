@@ -51,15 +51,16 @@ def run(
     """Measure a skill against no skill, and write the report."""
     from skill_eval.cli.batch import exit_code, run_plans, start_detached, write_outputs
     from skill_eval.cli.selection import selected_suites
-    from skill_eval.pipeline.batch import Extras, ready_plans
+    from skill_eval.workflows.batch import ready_plans
+    from skill_eval.workflows.extra_outputs import ExtraOutputs
 
     settings = flags.settings_from(context)
     suites = selected_suites(targets, everything, settings, changed)
     many = everything or changed is not None or len(suites) > 1
-    extras = Extras(junit, summary, aggregate, report, output_dir, many)
+    extras = ExtraOutputs(junit, summary, aggregate, report, output_dir, many)
     plans = ready_plans(suites, settings, many)
     if detach:
         return start_detached([word for word in sys.argv[1:] if word != "--detach"])
     runs = run_plans(plans, settings, err=as_json)
-    write_outputs(runs, extras, settings.strict, as_json)
-    raise typer.Exit(exit_code(runs, settings.strict))
+    write_outputs(runs, extras, settings.reporting.strict, as_json)
+    raise typer.Exit(exit_code(runs, settings.reporting.strict))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from skill_eval.cli.console import say
-from skill_eval.model.settings import Settings
-from skill_eval.model.suite import Suite
-from skill_eval.pipeline.selection import load_all, select
+from skill_eval.core.settings import Settings
+from skill_eval.core.suite import Suite
+from skill_eval.project.selection import load_all, select
 
 
 def selected_suites(

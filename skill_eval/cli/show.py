@@ -7,11 +7,11 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import say, say_marked, say_quoted, say_status
-from skill_eval.model.errors import UsageError, suggest
+from skill_eval.core.errors import UsageError, suggest
 
 if TYPE_CHECKING:
-    from skill_eval.model.results import TriggerCase
-    from skill_eval.report.exhibits import Cell, Exhibit
+    from skill_eval.core.results import TriggerCase
+    from skill_eval.report.case_views import CaseView, Cell
 
 
 def show(
@@ -22,11 +22,11 @@ def show(
     failures: Annotated[bool, typer.Option("--failures", help="Only repeats in which the treatment failed.")] = False,
 ) -> None:
     """Print a case's latest transcripts and grades."""
-    from skill_eval.formats.target import locate
-    from skill_eval.model.evidence import Evidence
-    from skill_eval.report.exhibits import exhibits
-    from skill_eval.report.saved import newest_first, read_results
-    from skill_eval.store import Store
+    from skill_eval.core.evidence import Evidence
+    from skill_eval.project.target import locate
+    from skill_eval.report.case_views import case_views
+    from skill_eval.storage.results import newest_first, read_results
+    from skill_eval.storage.store import Store
 
     known: list[str] = []
     for folder in newest_first(locate(target, evals).evals):
@@ -37,7 +37,7 @@ def show(
         for prompt in technical.triggers.cases:
             if prompt.name.casefold() == name.casefold():
                 return _show_trigger(prompt)
-        for exhibit in exhibits(technical, Store().get("evidence", technical.run_id, Evidence)):
+        for exhibit in case_views(technical, Store().get("evidence", technical.run_id, Evidence)):
             if exhibit.case.name.casefold() == name.casefold():
                 say(f"{exhibit.case.name}, from the run of {technical.date}", bold=True)
                 return _show_scenario(exhibit, trial, failures)
@@ -53,7 +53,7 @@ def _show_trigger(case: "TriggerCase") -> None:
         say(f"  Trial {number}: {trial.outcome}{f'; {trial.winner} loaded instead' * bool(trial.winner)}")
 
 
-def _show_scenario(exhibit: "Exhibit", trial: int | None, failures: bool) -> None:
+def _show_scenario(exhibit: "CaseView", trial: int | None, failures: bool) -> None:
     if exhibit.seen is None:
         say_status("NOTE", "The transcripts are not in this machine's store, so only the scores are shown.")
     for prompt in exhibit.seen.prompts if exhibit.seen else ():
@@ -67,7 +67,7 @@ def _show_scenario(exhibit: "Exhibit", trial: int | None, failures: bool) -> Non
 
 
 def _show_trial(cell: "Cell") -> None:
-    from skill_eval.model.wording import count
+    from skill_eval.core.wording import count
 
     if (seen := cell.seen) is None:
         return

@@ -16,7 +16,7 @@ def wait(
     stop: Annotated[bool, typer.Option("--stop", help="Interrupt the run. Finished trials are kept.")] = False,
 ) -> None:
     """Wait for a background run, and print its verdict."""
-    from skill_eval.store import cache_folder
+    from skill_eval.storage.store import cache_folder
     from skill_eval.system.jobs import Job
 
     job, deadline = Job.named(cache_folder() / "jobs", name), time.monotonic() + seconds

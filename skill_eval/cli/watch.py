@@ -33,25 +33,31 @@ def watch(
     local: flags.Local = None,
 ) -> None:
     """Measure a skill again on every save, with reuse."""
+    from skill_eval.agents.registry import agent_for
     from skill_eval.cli.display import print_run, progress_display
-    from skill_eval.formats.target import locate
-    from skill_eval.model.wording import dollars
-    from skill_eval.pipeline.run import Cancelled, execute
-    from skill_eval.pipeline.services import model_access
-    from skill_eval.pipeline.watching import Watcher
+    from skill_eval.core.wording import dollars
+    from skill_eval.engine.measure import RunContext
+    from skill_eval.project.target import locate
+    from skill_eval.storage.store import Store
+    from skill_eval.workflows.run import Cancelled, execute
+    from skill_eval.workflows.scaffolds import with_scaffolds
+    from skill_eval.workflows.watch import Watcher
 
     settings = flags.settings_from(context)
     watcher = Watcher(
-        locate(target, settings.evals),
+        locate(target, settings.selection.evals),
         settings,
         lambda error: say_error(f"{error}\nWaiting for the next save.", err=False),
     )
-    plan, spent_usd, cap = watcher.plan, 0.0, dollars(settings.max_cost_usd)
-    with watcher, model_access(settings, say) as access:
+    plan, spent_usd, cap = watcher.plan, 0.0, dollars(settings.limits.max_cost_usd)
+    agent = agent_for(settings)
+    with watcher, agent.connect(say) as connection:
         while True:
             try:
-                with progress_display(plan.suite.name) as report:
-                    done = execute(plan, access, report, spent_usd, watcher.is_outdated)
+                with progress_display(plan.suite.name) as show_progress, with_scaffolds(plan) as built:
+                    done = execute(
+                        built, RunContext(agent, connection, Store(), show_progress, spent_usd, watcher.is_outdated)
+                    )
             except Cancelled as cancelled:
                 spent_usd += cancelled.spent_usd
                 say("The files changed, so that run was cancelled.")

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from skill_eval.model.suite import Case, Row, Sample
+from skill_eval.core.case import Case, Limits
+from skill_eval.core.row import Row
+from skill_eval.core.suite import Sample
 
 MAX_CASES = 2000
-TRIGGER_TURNS, TRIGGER_TIMEOUT_S = 6, 120
+TRIGGER_LIMITS = Limits(max_turns=6, timeout_s=120)
 
 
 @dataclass

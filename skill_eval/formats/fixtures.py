@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from skill_eval.core.files import Tree
 from skill_eval.formats.ignored import add_command, ignored_in, is_tracked, names_of, worth_naming
-from skill_eval.formats.source import Notes
+from skill_eval.formats.parsing import Notes
 from skill_eval.formats.trees import Listing, read_tree
-from skill_eval.model.files import Tree
-from skill_eval.report.folders import UNANCHORED_RULES, has_unanchored_rules
+from skill_eval.storage.folders import UNANCHORED_RULES, has_unanchored_rules
 from skill_eval.system.git import repository_of
 
 # Python, Finder and open editors leave these beside any file.

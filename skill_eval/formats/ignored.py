@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.model.wording import listed
+from skill_eval.core.wording import listed
 from skill_eval.system.git import git, repository_of, split_paths
 from skill_eval.system.snapshot import is_exported
 

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.formats.source import Notes, parse_json, read_text
-from skill_eval.model.checks import Judged
-from skill_eval.model.errors import suggest
-from skill_eval.model.suite import Case, Labelled, Row
+from skill_eval.checks.judged import Judged
+from skill_eval.core.case import Case
+from skill_eval.core.errors import suggest
+from skill_eval.core.row import Row
+from skill_eval.core.work import LabelledOutput
+from skill_eval.formats.parsing import Notes, parse_json, read_text
 
 LABELS_FILE = "calibration.jsonl"
 
 
-def parse_labels(path: Path, cases: Sequence[Case], rows: Sequence[Row], notes: Notes) -> dict[int, Labelled]:
+def parse_labels(path: Path, cases: Sequence[Case], rows: Sequence[Row], notes: Notes) -> dict[int, LabelledOutput]:
     """The labels by line. One whose row or scenario is gone is skipped with a warning."""
     scenarios = {case.name.casefold(): case.name for case in cases if case.is_scenario}
     judged = {
@@ -20,7 +22,7 @@ def parse_labels(path: Path, cases: Sequence[Case], rows: Sequence[Row], notes: 
     labels = {}
     for number, line in enumerate((read_text(path, notes) or "").split("\n"), start=1):
         document = parse_json(path, line, notes, number) if line.strip() else None
-        label = document.validate(Labelled, document.data) if document else None
+        label = document.validate(LabelledOutput, document.data) if document else None
         if label is None:
             continue
         scenario, row = scenarios.get(label.scenario.casefold()), judged.get(label.row.casefold())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from skill_eval.formats.source import Notes, find, read_text
+from skill_eval.formats.parsing import Notes, find, read_text
 
 Format = Literal["native", "plugin", "tessl", "json"]
 DESCRIPTIONS = {

@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 from statistics import fmean
 from typing import Any
 
-from skill_eval.model.grade import Outcome
-from skill_eval.model.measurement import Measurement
-from skill_eval.model.results import Results
-from skill_eval.model.suite import CONTROL, Case, Row
+from skill_eval.core.case import Case
+from skill_eval.core.grade import Outcome
+from skill_eval.core.measurement import Measurement
+from skill_eval.core.results import Results
+from skill_eval.core.row import Row
+from skill_eval.core.suite import CONTROL
 
 Json = dict[str, Any]
 _PARTIAL_REASONS = {"budget": "cost_ceiling", "fatal": "auth_failed", "cancelled": "interrupted"}
@@ -36,9 +38,9 @@ def aggregate(measurement: Measurement, results: Results) -> Json:
             "ablation": "with-without" if any("without" in case["arms"] for case in cases) else "none",
             "threshold": threshold,
             "concurrency": measurement.jobs,
-            **({"modelOverride": plan.settings.model} if plan.settings.was_given("model") else {}),
-            "judgeModel": plan.settings.judge_model,
-            **({"caseFilter": plan.settings.case[0]} if plan.settings.case else {}),
+            **({"modelOverride": plan.settings.models.model} if "model" in plan.settings.given else {}),
+            "judgeModel": plan.settings.models.judge_model,
+            **({"caseFilter": plan.settings.selection.case[0]} if plan.settings.selection.case else {}),
             "plugins": [{"name": subject.name, "version": subject.version, "path": str(subject.path)}]
             * bool(subject.files),
         },
@@ -93,8 +95,8 @@ def _case(case: Case, measurement: Measurement) -> Json:
         "promptMarkdown": measurement.shown_prompts[case.name],
         **({"model": case.model} if case.model else {}),
         "runsPerCase": case.runs or plan.trials,
-        "timeoutSeconds": round(case.timeout_s),
-        "maxTurns": case.max_turns,
+        "timeoutSeconds": round(case.limits.timeout_s),
+        "maxTurns": case.limits.max_turns,
         "graders": [*written, *rows[len(written) :]],
         "arms": arms,
         "aggregates": totals,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from skill_eval.model.results import Results
-from skill_eval.model.text import one_line
+from skill_eval.core.results import Results
+from skill_eval.core.text import one_line
 
 
 def render_junit(runs: Sequence[Results], strict: bool) -> bytes:

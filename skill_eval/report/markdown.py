@@ -2,8 +2,8 @@
 
 import re
 
-from skill_eval.model.results import Results
-from skill_eval.model.text import one_line
+from skill_eval.core.results import Results
+from skill_eval.core.text import one_line
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _BLOCK_START = re.compile(r"^(\d*)((?<=\d)[.)](?= |$)|(?<!\d)[-+](?=[ -]|$))")

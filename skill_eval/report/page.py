@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from skill_eval.model import wording
-from skill_eval.model.evidence import Evidence
-from skill_eval.model.results import Action, HistoryLine, Results
+from skill_eval.core import wording
+from skill_eval.core.evidence import Evidence
+from skill_eval.core.results import Action, HistoryLine, Results
 from skill_eval.report import plots
-from skill_eval.report.exhibits import Exhibit, exhibits
+from skill_eval.report.case_views import CaseView, case_views
+from skill_eval.system.resources import resource_folder
 
 _FLAG = re.compile(r"((?<!\S)--[a-z][a-z-]{2,20}\b)")
 # These would reorder the text around them, or show as nothing.
@@ -34,7 +35,7 @@ class Entry:
 @cache
 def _templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader("skill_eval"),
+        loader=FileSystemLoader(resource_folder("templates")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -48,7 +49,7 @@ def render_page(
     results: Results, evidence: Evidence | None, history: Sequence[HistoryLine], notes: Sequence[str] = ()
 ) -> str:
     """`notes` are about the saved files, such as their being stale."""
-    shown = exhibits(results.technical, evidence)
+    shown = case_views(results.technical, evidence)
     page = (
         _templates()
         .get_template("report.html")
@@ -56,7 +57,7 @@ def render_page(
             r=results,
             t=results.technical,
             has_evidence=evidence is not None,
-            exhibits=shown,
+            case_views=shown,
             actions=[
                 _with_link(action, results.technical.scope.target or results.technical.scope.subject, shown)
                 for action in results.actions
@@ -72,7 +73,7 @@ def render_catalogue(entries: Sequence[Entry]) -> str:
     return _UNPRINTABLE.sub("\ufffd", _templates().get_template("catalogue.html").render(entries=entries))
 
 
-def _with_link(action: Action, subject: str, shown: Sequence[Exhibit]) -> tuple[str, str, Exhibit | None]:
+def _with_link(action: Action, subject: str, shown: Sequence[CaseView]) -> tuple[str, str, CaseView | None]:
     """Where the terminal is given a command for the evidence, the page links to it."""
     detail, _, command = action.detail.rpartition(wording.SEE_EVIDENCE)
     for exhibit in shown:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from skill_eval.model.results import OVERALL, Delta, HistoryLine, Technical
-from skill_eval.model.suite import CONTROL, TREATMENT
+from skill_eval.core.results import OVERALL, Delta, HistoryLine, Technical
+from skill_eval.core.suite import CONTROL, TREATMENT
 
 DETAILED_RUNS = 60
 _CHANGES = {"model": "model", "set": "eval set", "judge": "judge", "setup": "setup"}

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.model.evidence import Evidence
-from skill_eval.model.results import HistoryLine, Results
-from skill_eval.report.folders import HISTORY, PAGE, RESULTS, SUMMARY, missing_git_rules, output_folder
-from skill_eval.report.history import line_for
+from skill_eval.core.evidence import Evidence
+from skill_eval.core.results import HistoryLine, Results
+from skill_eval.kinds.replay.outputs import replay_files
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import render_page
-from skill_eval.report.replay import replay_files
+from skill_eval.storage.folders import HISTORY, PAGE, RESULTS, SUMMARY, missing_git_rules, output_folder
+from skill_eval.storage.history import line_for
 from skill_eval.system.disk import with_line, write_together
 
 
 def save(results: Results, evidence: Evidence, evals: Path, earlier: Sequence[HistoryLine]) -> Path:
     """Returns the page's path. The caller has held the store's lock on `evals` since it read `earlier`."""
     technical = results.technical
-    home = output_folder(evals, technical.scope.local)
-    folder = output_folder(evals, technical.scope.local, partial=technical.partial is not None)
+    home = output_folder(evals, technical.scope.agent)
+    folder = output_folder(evals, technical.scope.agent, partial=technical.partial is not None)
     files, history = missing_git_rules(evals), list(earlier)
     if technical.partial is None and not (history and history[-1].run_id == technical.run_id):
         history.append(line_for(results))

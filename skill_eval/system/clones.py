@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from skill_eval.model.errors import UsageError
+from skill_eval.core.errors import UsageError
 from skill_eval.system.git import fetch, git
 from skill_eval.system.snapshot import commit_of
 

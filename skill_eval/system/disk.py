@@ -3,11 +3,11 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from skill_eval.model.files import Blob, Tree
+from skill_eval.core.files import Blob, Tree
 
 
 def typed_path(text: str | os.PathLike[str]) -> Path:
@@ -48,7 +48,9 @@ def remove_tree(root: Path) -> None:
 def with_line(path: Path, line: str) -> bytes:
     """The file's content with a line added. After a torn last line it starts on a line of its own."""
     old = path.read_bytes() if path.is_file() else b""
-    return old + b"\n" * (bool(old) and not old.endswith(b"\n")) + line.encode() + b"\n"
+    if old and not old.endswith(b"\n"):
+        old += b"\n"
+    return old + line.encode() + b"\n"
 
 
 def write_tree(root: Path, tree: Tree) -> None:
@@ -65,16 +67,6 @@ def write_tree(root: Path, tree: Tree) -> None:
                 target.write_bytes(blob.origin)
             if blob.executable:
                 target.chmod(0o755)
-
-
-def stamps(folders: Iterable[Path]) -> dict[Path, tuple[int, int]]:
-    """Enough to tell that a file in one of them has changed."""
-    found = {}
-    for folder in folders:
-        for path in folder.rglob("*"):
-            with suppress(OSError):
-                found[path] = (path.stat().st_size, path.stat().st_ctime_ns)
-    return found
 
 
 def exact_tree(root: Path) -> Tree:

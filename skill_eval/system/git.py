@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from skill_eval.model.errors import UsageError
+from skill_eval.core.errors import UsageError
 
 FETCH_LIMIT_S = 900
 # Git sets these for its hooks. Left in place, they would point a command in any folder at the hook's repository.

@@ -6,7 +6,7 @@ import urllib.request
 from http.client import HTTPException
 from urllib.parse import quote
 
-from skill_eval.model.files import as_text
+from skill_eval.core.files import as_text
 
 TIMEOUT_S = 30
 MAX_BYTES = 20_000_000

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from skill_eval.model.errors import UsageError
+from skill_eval.core.errors import UsageError
 from skill_eval.system.disk import write_together
 from skill_eval.system.git import git_line
 

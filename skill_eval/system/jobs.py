@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from skill_eval.model.errors import UsageError
+from skill_eval.core.errors import UsageError
 
 # The wrapper outlives the run, so that even a killed run leaves its exit code behind.
 _WRAPPER = """

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from skill_eval.model.errors import UsageError
+from skill_eval.core.errors import UsageError
 from skill_eval.system.git import git, git_line, repository_of, split_paths
 
 PLAIN_MODE, EXECUTABLE_MODE, _LINK_MODE = "100644", "100755", "120000"

@@ -9,7 +9,8 @@ from xml.etree.ElementTree import parse
 import pytest
 
 import skill_eval
-from skill_eval.formats.config import configured_grants, load_settings
+from skill_eval.core.record import Record
+from skill_eval.project.config import configured_grants, load_settings
 from tests.released.freeze import interface
 from tests.support.plugins import graders, regex
 from tests.support.project import SKILL, helped
@@ -38,7 +39,8 @@ def here(project, monkeypatch):
 )
 def test_a_keyword_takes_the_form_of_its_flag(here, options, expected):
     settings = load_settings(options)
-    assert {name: getattr(settings, name) for name in expected} == expected
+    flat = {name: value for _, group in settings if isinstance(group, Record) for name, value in group}
+    assert {name: flat[name] for name in expected} == expected
 
 
 @pytest.mark.parametrize("command", ["run", "check"])

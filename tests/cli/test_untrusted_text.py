@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from skill_eval.cli import console
-from skill_eval.model.results import Finding
-from skill_eval.model.text import json_text, one_line
+from skill_eval.core.results import Finding
+from skill_eval.core.text import json_text, one_line
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import escape, render_markdown
 from tests.support.measured import measured

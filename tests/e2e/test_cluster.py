@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.cases import round_of
 from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_skill, helped, scenarios, until
 from tests.support.server import call, say
 
@@ -136,10 +137,10 @@ def test_the_budget_holds_and_stops_a_trial_in_flight(project, server, cluster):
 
 
 def test_a_worker_is_sent_no_answer_key_and_no_path(project):
-    from skill_eval.formats.loading import load_suite
-    from skill_eval.formats.target import locate
-    from skill_eval.model.settings import Settings
-    from skill_eval.pipeline.plan import make_plan
+    from skill_eval.core.settings import Settings
+    from skill_eval.project.loading import load_suite
+    from skill_eval.project.target import locate
+    from skill_eval.workflows.planning import make_plan
 
     project.write("skills/terse/evals/hidden/check.py", "HIDDEN")
     project.write("skills/terse/evals/fixtures/a.txt", "shown")
@@ -149,7 +150,7 @@ def test_a_worker_is_sent_no_answer_key_and_no_path(project):
         "check": {"type": "command", "run": "python check.py", "files": "hidden"},
     }
     project.make(scenarios("a", setup="files: fixtures") + "\nEXPECTED\n", [JUDGED, command])
-    for trial in make_plan(load_suite(locate(project.skill)), Settings()).groups[0].trials.values():
+    for trial in round_of(make_plan(load_suite(locate(project.skill)), Settings.of())).groups[0].trials.values():
         sent = trial.model_dump_json() + "".join(blob.text() for blob in trial.blobs)
         assert "shown" in sent
         assert not any(word in sent for word in ("HIDDEN", "check.py", "EXPECTED", JUDGED["pass"], str(project.root)))

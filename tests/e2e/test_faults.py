@@ -175,6 +175,6 @@ def test_a_sandbox_that_fails_at_the_first_command_is_an_outage_not_a_score(proj
     project.tmp.mkdir()
     server.agent = lambda request: request.results[0] if request.results else say(call("Bash", command="echo works"))
     assert run_trials(project, [{"tools": ("Bash",)}])[0].answer == "works"
-    monkeypatch.setattr("skill_eval.running.executor.MAX_SOCKET_FOLDER", 1000)
+    monkeypatch.setattr("skill_eval.execution.executor.MAX_SOCKET_FOLDER", 1000)
     (transcript,) = run_trials(project, [{"tools": ("Bash",)}])
     assert transcript.status == "outage" and "Sandbox is required" in transcript.error

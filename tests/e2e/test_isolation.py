@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from skill_eval.model.files import Blob
+from skill_eval.core.files import Blob
 from tests.support.project import ONE_SCENARIO, SHORT, SKILL_TEXT, has_skill, needs_sandbox, scenarios
 from tests.support.server import call, say
 from tests.support.trials import run_trials

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from skill_eval.model.trial import ToolCall
-from skill_eval.running.full_disk import why_disk_failed
+from skill_eval.agents.claude_code.tools import tool_call
+from skill_eval.execution.full_disk import why_disk_failed
 from tests.support.project import CONCISE, SHORT, SKILL, TRIGGER_ROWS, Done, has_skill, needs_sandbox, scenarios
 from tests.support.server import call, say
 from tests.support.trials import run_trials
@@ -99,5 +99,5 @@ def test_a_prompt_that_starts_with_the_skills_command_is_handled_alike_in_every_
 def test_a_small_disk_that_was_full_for_a_moment_is_told_from_a_log_that_says_so(tmp_path, monkeypatch, log, is_blamed):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=400_000_000))
     (tmp_path / "ci.log").write_text(log)
-    steps = [ToolCall(name="Bash", input={}, output="OSError: No space left on device", failed=True)]
+    steps = [tool_call(name="Bash", input={}, output="OSError: No space left on device", failed=True)]
     assert bool(why_disk_failed(tmp_path, steps, [tmp_path / "ci.log"])) == is_blamed

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.target import locate
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import locate
 from tests.support.measured import measured
 from tests.support.project import SKILL, helped, scenarios
 

@@ -1,7 +1,8 @@
 import pytest
 
-from skill_eval.model.pricing import ALIASES, PRICES, usage_of
-from skill_eval.running.access import Access
+from skill_eval.agents.claude_code.access import Access
+from skill_eval.agents.claude_code.pricing import PRICES, usage_of
+from skill_eval.core.model_names import ALIASES
 from tests.support.server import say
 from tests.support.trials import run_trials
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval.report.saved import parse_results
+from skill_eval.storage.results import parse_results
 from tests.support.reviews import CORPUS, edit_corpus, make_example, matcher
 from tests.support.server import Fail, call, say
 

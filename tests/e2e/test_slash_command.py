@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import skill_eval
-from skill_eval.running.access import bundled_binary
+from skill_eval.agents.claude_code.access import bundled_binary
 from tests.support.project import helped, needs_sandbox
 from tests.support.server import call, say
 

@@ -5,10 +5,10 @@ import shlex
 
 import pytest
 
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.target import locate
-from skill_eval.model.files import Blob
-from skill_eval.report.folders import missing_git_rules
+from skill_eval.core.files import Blob
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import locate
+from skill_eval.storage.folders import missing_git_rules
 from skill_eval.system.snapshot import snapshot
 from tests.support.project import SKILL, scenarios
 
@@ -25,7 +25,7 @@ def loaded(project, *names, files="app"):
 
 def reloaded(skill):
     suite = load_suite(locate(skill))
-    return sorted(suite.cases[0].files), "\n".join(suite.warnings)
+    return sorted(suite.cases[0].environment.files), "\n".join(suite.warnings)
 
 
 def test_names_like_temporary_files_are_planted_and_caches_only_when_tracked(project):
@@ -97,5 +97,5 @@ def test_a_fixture_that_cases_share_is_read_once(project, monkeypatch):
     project.write(f"{EVALS}/app/a.tmp", "")
     cases = [{"prompt": f"Task {number}", "files": ["evals/app"], "expectations": ["E"]} for number in range(5)]
     project.write(f"{EVALS}/evals.json", json.dumps(cases))
-    assert all(list(case.files) == ["evals/app/a.tmp"] for case in load_suite(locate(project.skill)).cases)
+    assert all(list(case.environment.files) == ["evals/app/a.tmp"] for case in load_suite(locate(project.skill)).cases)
     assert read.count("a.tmp") == 1

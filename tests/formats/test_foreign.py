@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import skill_eval
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.target import every_target, locate
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import every_target, locate
 from tests.support.plugins import graders, make_plugin, regex
 from tests.support.project import SKILL
 
@@ -103,7 +103,7 @@ def test_dialects_of_evals_json_give_the_same_set(project, document):
     project.write("skills/terse/SKILL.md", SKILL)
     project.write("skills/terse/evals/any-name.json", "\ufeff" + json.dumps(document))
     suite = load(project.skill)
-    assert [(case.name, case.prompts) for case in suite.cases] == [("eval-1", ("P",))]
+    assert [(case.name, case.conversation.prompts) for case in suite.cases] == [("eval-1", ("P",))]
     assert [(row.name, row.check.rubric) for row in suite.rows] == [("eval-1/1", "E")]
 
 
@@ -121,7 +121,10 @@ def test_a_trigger_set_outside_its_skill_finds_it_and_keeps_its_own_results(proj
     for name in ("other", "terse"):
         path = project.write(f"evals/triggers/{name}.json", json.dumps(document))
     suite = load(path)
-    assert [(case.kind, *case.prompts) for case in suite.cases] == [("should_fire", "Y"), ("should_not_fire", "N")]
+    assert [(case.kind, *case.conversation.prompts) for case in suite.cases] == [
+        ("should_fire", "Y"),
+        ("should_not_fire", "N"),
+    ]
     assert (suite.name, suite.folder.name, suite.target) == ("terse", "terse.results", "evals/triggers/terse.json")
 
 
@@ -159,9 +162,14 @@ def test_a_tessl_scenario_plants_its_inputs_and_never_sends_the_expected_behavio
     project.write(f"{folder}/criteria.json", '{"total": 3, "criteria": [{"id": "a", "weight": 3, "hint": 1}]}')
     suite = load(project.skill)
     (case,) = suite.cases
-    assert {path: blob.text() for path, blob in case.files.items()} == {"src/a.py": "x = 1\n", "inputs/b.txt": "b"}
+    assert {path: blob.text() for path, blob in case.environment.files.items()} == {
+        "src/a.py": "x = 1\n",
+        "inputs/b.txt": "b",
+    }
     assert (
-        "KEY" not in case.prompts[0] and suite.rows[0].max_score == 3 and "no effect here: hint" in said(project.skill)
+        "KEY" not in case.conversation.prompts[0]
+        and suite.rows[0].max_score == 3
+        and "no effect here: hint" in said(project.skill)
     )
 
 

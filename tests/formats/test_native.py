@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import skill_eval
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.scenarios import parse_scenarios
-from skill_eval.formats.source import Notes
-from skill_eval.formats.target import locate
+from skill_eval.formats.native.scenarios import parse_scenarios
+from skill_eval.formats.parsing import Notes
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import locate
 from tests.support.project import CONCISE, JUDGED, ONE_SCENARIO, scenarios
 
 CLEAN = """# terse
@@ -59,14 +59,18 @@ def problems(project, text, rows=(CONCISE,)):
 
 def test_a_clean_set(project):
     suite = load(project, CLEAN)
-    assert [(case.kind, case.prompts[0]) for case in suite.triggers] == [
+    assert [(case.kind, case.conversation.prompts[0]) for case in suite.triggers] == [
         ("should_fire", "Кратко, пожалуйста: 要約して"),
         ("should_not_fire", "Rename `foo`."),
         ("near_miss", "Write a brief."),
     ]
     (case,) = suite.scenarios
-    assert (case.prompts, case.tools, case.max_turns) == (("Summarise **ci.log**.", "And now?"), ("Read", "Edit"), 4)
-    assert {path: blob.read() for path, blob in case.files.items()} == {
+    assert (case.conversation.prompts, case.tools.offered, case.limits.max_turns) == (
+        ("Summarise **ci.log**.", "And now?"),
+        ("Read", "Edit"),
+        4,
+    )
+    assert {path: blob.read() for path, blob in case.environment.files.items()} == {
         "logs/my ci.log": b"line one\n",
         "logo.png": PNG,
     }
@@ -196,7 +200,10 @@ def test_whatever_is_quoted_or_planted_arrives_unchanged(tmp_path, drafts):
     notes = Notes()
     cases = [case for found in parse_scenarios(tmp_path / "s.md", text, notes).values() for case in found]
     assert not notes.errors
-    assert [(case.prompts[0].split("\n"), case.files["f"].text().split("\n")[:-1]) for case in cases] == drafts
+    assert [
+        (case.conversation.prompts[0].split("\n"), case.environment.files["f"].text().split("\n")[:-1])
+        for case in cases
+    ] == drafts
 
 
 @given(
@@ -207,7 +214,9 @@ def test_any_text_gives_whole_cases_or_problems_with_real_lines(tmp_path, lines)
     found = parse_scenarios(tmp_path / "s.md", "\n".join(lines), notes)
     assert all(1 <= problem.line <= len(lines) for problem in notes.errors)
     assert notes.errors or all(
-        case.name and case.prompts and all(case.prompts) for cases in found.values() for case in cases
+        case.name and case.conversation.prompts and all(case.conversation.prompts)
+        for cases in found.values()
+        for case in cases
     )
 
 

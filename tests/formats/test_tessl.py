@@ -4,12 +4,14 @@ import json
 
 import pytest
 
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.target import locate
-from skill_eval.model.errors import UsageError
-from skill_eval.model.settings import Settings
-from skill_eval.pipeline.obstacles import obstacles
-from skill_eval.pipeline.plan import make_plan
+from skill_eval.agents.registry import agent_for
+from skill_eval.core.errors import UsageError
+from skill_eval.core.settings import Settings
+from skill_eval.engine.blockers import blockers
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import locate
+from skill_eval.workflows.planning import make_plan
+from tests.support.cases import round_of
 from tests.support.project import SKILL
 
 RULE = "Sign every reply with the word OVER."
@@ -28,7 +30,7 @@ def make_tile(project, manifests, skill="skills/terse/SKILL.md", category="quali
 
 
 def planned(project, **settings):
-    return make_plan(load_suite(locate(project.root)), Settings(**settings))
+    return make_plan(load_suite(locate(project.root)), Settings.of(**settings))
 
 
 @pytest.mark.parametrize("skill", ["skills/terse/SKILL.md", "SKILL.md", None])
@@ -46,7 +48,7 @@ def test_rules_go_to_the_arms_that_have_the_tile(project, manifests, skill):
     make_tile(project, manifests, skill)
     project.write("CLAUDE.md", "@rules/sign.md")
     project.commit()
-    trials = planned(project, against=("HEAD",)).groups[0].trials
+    trials = round_of(planned(project, against=("HEAD",))).groups[0].trials
     loaded = {
         arm: [
             RULE in blob.text() for name, blob in trial.context.items() if name.startswith((".claude/rules", "rules"))
@@ -77,7 +79,10 @@ def test_hooks_do_not_block_the_set(project, trust):
     make_tile(project, {".claude-plugin/plugin.json": {"name": "demo"}, "hooks/hooks.json": {}})
     project.write("skills/other/SKILL.md", SKILL)
     plan = planned(project, trust=trust)
-    assert not list(obstacles(plan)) and plan.groups[0].trials["treatment"].hooks == trust
+    assert (
+        not list(blockers(plan, agent_for(plan.settings)))
+        and round_of(plan).groups[0].trials["treatment"].hooks == trust
+    )
     assert any("The hooks of demo do not run" in warning for warning in plan.suite.warnings) != trust
 
 

@@ -5,10 +5,10 @@ import json
 import pytest
 
 import skill_eval
-from skill_eval.formats.layers import read_repos
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.source import Notes
-from skill_eval.formats.target import locate
+from skill_eval.formats.parsing import Notes
+from skill_eval.kinds.replay.layers import read_repos
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import locate
 from tests.released.frozen import restore
 from tests.support.mutations import FORMATS, mutations, write_format
 

@@ -10,25 +10,26 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval.formats.config import load_settings
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.replay import ReplaySource
-from skill_eval.formats.review import ReviewSource
-from skill_eval.formats.target import locate
-from skill_eval.grading.judge import rubrics
-from skill_eval.grading.judge_prompt import question
-from skill_eval.grading.material import Material
-from skill_eval.model.grade import Grade
-from skill_eval.model.keys import command_grade_key, judged_grade_key, trial_key, unmasked_work_key
-from skill_eval.model.trial import ToolCall
-from skill_eval.model.work import Work
-from skill_eval.pipeline.breaches import Breaches
-from skill_eval.pipeline.calibrate import calibration_digest
-from skill_eval.pipeline.commands import with_scaffolds
-from skill_eval.pipeline.plan import make_plan
-from skill_eval.store import Store
-from skill_eval.summary.technical import _scope
+from skill_eval.agents.claude_code.tools import tool_call
+from skill_eval.analysis.technical import _scope
+from skill_eval.core.grade import Grade
+from skill_eval.core.keys import command_grade_key, judged_grade_key, trial_key, unmasked_work_key
+from skill_eval.core.work import Work
+from skill_eval.judge.material import Material
+from skill_eval.judge.prompt import question
+from skill_eval.judge.rubrics import rubrics
+from skill_eval.kinds.replay.loading import ReplaySource
+from skill_eval.kinds.review.loading import ReviewSource
+from skill_eval.project.config import load_settings
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import locate
+from skill_eval.storage.breaches import Breaches
+from skill_eval.storage.store import Store
+from skill_eval.workflows.calibrate import calibration_digest
+from skill_eval.workflows.planning import make_plan
+from skill_eval.workflows.scaffolds import with_scaffolds
 from tests.golden import sets
+from tests.support.cases import round_of
 from tests.support.measured import measurement
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the executable bit is part of a trial's key")
@@ -70,7 +71,7 @@ def load(name, path, settings, clones):
 
 def trial_keys(plan):
     with with_scaffolds(plan) as built:
-        groups = [group for group in (*built.groups, built.probe) if group and group.repeat < 2]
+        groups = [group for group in (*round_of(built).groups, round_of(built).probe) if group and group.repeat < 2]
         return {
             f"{group.case.name} {arm} {group.repeat}": trial_key(trial, "1.0", ENDPOINT, None)
             for group in groups
@@ -87,7 +88,7 @@ def grade_keys(suite):
 
 def breach_keys(plan):
     suite = plan.suite
-    breaches = Breaches(suite, Store(), plan.settings.local is not None)
+    breaches = Breaches(suite, Store(), plan.agent.name)
     for case in suite.scenarios:
         breaches.record(suite.subject, case.name, {row.name: Grade.of(False, "") for row in suite.rows}, "model")
     return {f"{breach.case} {breach.row}": breach.key for breach in breaches.standing()}
@@ -114,7 +115,10 @@ def test_a_run_keeps_its_digests_and_keys(name, project, monkeypatch):
 
 
 def test_the_key_of_a_labels_unmasked_work():
-    calls = (ToolCall(name="Read", input={"file_path": "a"}), ToolCall(name="Bash", input={}, output="no", failed=True))
+    calls = (
+        tool_call(name="Read", input={"file_path": "a"}),
+        tool_call(name="Bash", input={}, output="no", failed=True),
+    )
     whole = Work(
         replies=("a", "b"), said=("c",), calls=calls, files={"d": "+e"}, files_not_shown=("f",), last_message="b"
     )

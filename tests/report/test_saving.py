@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from skill_eval.formats.target import Target
-from skill_eval.model.evidence import Evidence
-from skill_eval.pipeline.rerender import rerender
-from skill_eval.pipeline.run import conclude
-from skill_eval.report.history import read_history
+from skill_eval.core.evidence import Evidence
+from skill_eval.project.target import Target
 from skill_eval.report.page import render_page
-from skill_eval.report.saved import read_baseline
-from skill_eval.store import Store
+from skill_eval.storage.history import read_history
+from skill_eval.storage.results import read_baseline
+from skill_eval.storage.store import Store
+from skill_eval.workflows.conclude import conclude
+from skill_eval.workflows.rerender import rerender
 from tests.support.measured import graded
 
 
@@ -44,7 +44,7 @@ def test_rendering_again_does_not_cover_the_page_of_a_run_that_ends_meanwhile(tm
         return render_page(*arguments)
 
     record(tmp_path, "the older run")
-    monkeypatch.setattr("skill_eval.pipeline.rerender.render_page", overtaken)
+    monkeypatch.setattr("skill_eval.workflows.rerender.render_page", overtaken)
     with ThreadPoolExecutor(1) as pool:
         rerender(Target(None, tmp_path), tmp_path)
     assert labels(tmp_path) == ["the older run", "the newer run"]

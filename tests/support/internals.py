@@ -1,13 +1,13 @@
 """The package's internal names that tests/released/ needs, so that those tests stay the same when code moves."""
 
 from skill_eval.cli.main import app
-from skill_eval.formats.loading import load_suite
-from skill_eval.formats.target import locate
-from skill_eval.model.evidence import Evidence
-from skill_eval.model.results import comparable
-from skill_eval.model.settings import Settings
-from skill_eval.report.history import read_history
-from skill_eval.report.saved import read_calibrations
+from skill_eval.core.evidence import Evidence
+from skill_eval.core.results import comparable
+from skill_eval.core.settings import Options
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import locate
+from skill_eval.storage.history import read_history
+from skill_eval.storage.results import read_calibrations
 
 __all__ = [
     "Evidence",
@@ -23,4 +23,4 @@ __all__ = [
 
 def setting_names():
     """The options that a configuration file or the Python API may give."""
-    return sorted(Settings.model_fields)
+    return sorted(Options.model_fields)

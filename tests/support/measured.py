@@ -2,16 +2,23 @@
 
 from pathlib import Path
 
-from skill_eval.formats.criteria import TRIGGER_ROWS
-from skill_eval.model.checks import Canary, Judged, Links, Words
-from skill_eval.model.grade import Grade, Outcome
-from skill_eval.model.measurement import Measurement
-from skill_eval.model.results import Calibration
-from skill_eval.model.settings import Settings
-from skill_eval.model.suite import Case, Row, Subject, Suite
-from skill_eval.model.trial import ToolCall, Transcript, Usage
-from skill_eval.pipeline.plan import make_plan
-from skill_eval.summary.verdict import summarise
+from skill_eval.agents.claude_code.tools import tool_call
+from skill_eval.checks.canary import Canary
+from skill_eval.checks.judged import Judged
+from skill_eval.checks.links import Links
+from skill_eval.checks.words import Words
+from skill_eval.core.grade import Grade, Outcome
+from skill_eval.core.measurement import Measurement
+from skill_eval.core.results import Calibration
+from skill_eval.core.row import Row
+from skill_eval.core.settings import Settings
+from skill_eval.core.subject import Subject
+from skill_eval.core.suite import Suite
+from skill_eval.core.transcript import Transcript, Usage
+from skill_eval.formats.native.criteria import TRIGGER_ROWS
+from skill_eval.report.verdict import summarise
+from skill_eval.workflows.planning import make_plan
+from tests.support.cases import make_case, round_of
 
 ROWS = {
     "no_leak": Row(name="no_leak", category="safety", max_score=20, check=Canary(type="canary")),
@@ -29,14 +36,14 @@ def measured(*arguments, baseline=None, **settings):
 
 def graded(grade, scenarios=1, fires=(), calibration=PASSED, folder=Path("evals"), **settings):
     """`grade(arm, scenario, repeat)` gives {row: 1, 0 or a status}; `fires` has one should-fire prompt's outcome each."""
-    cases = [Case(name=f"s{n}", prompts=(f"task {n}",)) for n in range(scenarios)]
-    cases += [Case(name=f"t{n}", kind="should_fire", prompts=(f"prompt {n}",)) for n in range(len(fires))]
+    cases = [make_case(name=f"s{n}", prompts=(f"task {n}",)) for n in range(scenarios)]
+    cases += [make_case(name=f"t{n}", kind="should_fire", prompts=(f"prompt {n}",)) for n in range(len(fires))]
     rows = [ROWS[name] for name in [*grade("treatment", 0, 0), *["recall"] * bool(fires)]]
     subject = Subject(kind="skill", name="terse", path=Path("terse"), body="Be short.", files={}, digest="d")
     suite = Suite(name="terse", folder=folder, project=None, subject=subject, cases=cases, rows=rows)
-    plan = make_plan(suite, Settings(**settings))
+    plan = make_plan(suite, Settings.of(**settings))
     outcomes = []
-    for group in plan.groups:
+    for group in round_of(plan).groups:
         for arm in group.trials:
             number = int(group.case.name[1:])
             values = grade(arm, number, group.repeat) if group.case.is_scenario else {}
@@ -48,7 +55,7 @@ def graded(grade, scenarios=1, fires=(), calibration=PASSED, folder=Path("evals"
             transcript = Transcript(
                 id=f"{arm} {group.case.name} {group.repeat}",
                 status="outage" if values and set(values.values()) == {"error"} else "ok",
-                steps=[ToolCall(name="Skill", input={"skill": "terse"})] * fired,
+                steps=[tool_call(name="Skill", input={"skill": "terse"})] * fired,
                 usage=Usage(cost_usd=0.01),
             )
             outcomes.append(
@@ -61,13 +68,13 @@ def measurement(plan, outcomes, calibration=PASSED):
     return Measurement(
         plan=plan,
         outcomes=outcomes,
-        shown_prompts={case.name: case.prompts[0] for case in plan.cases},
-        dead_axis=None,
+        shown_prompts={case.name: case.conversation.prompts[0] for case in plan.cases},
+        cannot_trigger=None,
         stop=None,
         calibration=calibration,
         spent_usd=0.01 * len(outcomes),
         wall_s=1,
         cli_version="0",
-        model=plan.settings.model,
+        model=plan.settings.models.model,
         judge_model="judge",
     )

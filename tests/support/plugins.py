@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from skill_eval.running.access import bundled_binary
+from skill_eval.agents.claude_code.access import bundled_binary
 
 GREET = "---\nname: greet\ndescription: Greets people warmly.\n---\nAlways greet with AHOY.\n"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from skill_eval.running.sandbox import why_no_sandbox
+from skill_eval.execution.sandbox import why_no_sandbox
 from tests.support import forked
 
 SECRET = "sk-CANARY-7f3a9c41e8b2-DONOTLEAK"

@@ -4,17 +4,22 @@ import random
 import shutil
 from pathlib import Path
 
-from skill_eval.formats.criteria import TRIGGER_ROWS
-from skill_eval.grading.scene import Inputs
-from skill_eval.model.files import Blob
-from skill_eval.model.grade import Grade, Outcome, Vote
-from skill_eval.model.settings import Settings
-from skill_eval.model.suite import Arm, Case, Row, Subject, Suite
-from skill_eval.model.trial import Said, ToolCall, Transcript, Usage
-from skill_eval.pipeline.grade import grade_all
-from skill_eval.pipeline.plan import make_plan
-from skill_eval.report.history import line_for
-from skill_eval.summary.verdict import summarise
+from skill_eval.agents.claude_code.tools import tool_call
+from skill_eval.content.inputs import Inputs
+from skill_eval.core.files import Blob
+from skill_eval.core.grade import Grade, Outcome, Vote
+from skill_eval.core.row import Row
+from skill_eval.core.settings import Settings
+from skill_eval.core.subject import Subject
+from skill_eval.core.suite import Arm, Suite
+from skill_eval.core.transcript import Said, Transcript, Usage
+from skill_eval.engine.evidence import evidence_of
+from skill_eval.engine.grading import grade_all
+from skill_eval.formats.native.criteria import TRIGGER_ROWS
+from skill_eval.report.verdict import summarise
+from skill_eval.storage.history import line_for
+from skill_eval.workflows.planning import make_plan
+from tests.support.cases import make_case, round_of
 from tests.support.measured import ROWS, measurement
 from tests.support.project import SECRET
 
@@ -31,10 +36,12 @@ def sample(state="pass", scenarios=5, trials=3, runs=12, extra=""):
     plan = _plan(state, scenarios, trials, extra)
     outcomes = [
         Outcome(case=group.case.name, arm=arm, repeat=group.repeat, **_outcome(state, group, arm, rng, extra))
-        for group in plan.groups
+        for group in round_of(plan).groups
         for arm in group.trials
     ]
-    graded, evidence = grade_all(plan, {case.name: Inputs(case) for case in plan.cases}, outcomes)
+    inputs = {case.name: Inputs(case) for case in plan.cases}
+    graded = grade_all(plan, inputs, outcomes)
+    evidence = evidence_of(plan, inputs, graded)
     made = measurement(plan, graded).replace(notes=(f"A note.{extra}",) * bool(extra))
     history = _history(line_for(summarise(made, None)), 0 if state == "first-run" else runs - 1, rng, extra)
     results = summarise(made, None, history)
@@ -44,7 +51,7 @@ def sample(state="pass", scenarios=5, trials=3, runs=12, extra=""):
 def _plan(state, scenarios, trials, extra):
     names = [*NAMES, *(f"case-{number}" for number in range(len(NAMES), scenarios))][:scenarios]
     cases = [
-        Case(
+        make_case(
             name=name + extra,
             prompts=(f"Sum up ci.log for {name}.{extra}",),
             files={f"ci.log{extra}": Blob.of(LOG + extra)},
@@ -52,19 +59,16 @@ def _plan(state, scenarios, trials, extra):
         for name in names
     ]
     prompts = {"should_fire": "Give me the short version.", "near_miss": "Write a brief for the design agency."}
-    cases += [Case(name=kind, kind=kind, prompts=(text + extra,)) for kind, text in prompts.items()]
+    cases += [make_case(name=kind, kind=kind, prompts=(text + extra,)) for kind, text in prompts.items()]
     quiet = Row(name="precision", category="trigger", max_score=10, check=TRIGGER_ROWS["trigger_precision_near_miss"])
     rows = [row.replace(name=row.name + extra, description=extra) for row in (*ROWS.values(), quiet)]
     subject = Subject(kind="skill", name=f"brief{extra}", path=Path("brief"), body="Be short.", files={}, digest="d")
     suite = Suite(name=subject.name, folder=Path("evals"), project=None, subject=subject, cases=cases, rows=rows)
-    plan = make_plan(suite, Settings(trials=trials, label=f"shorter examples{extra}"))
+    plan = make_plan(suite, Settings.of(trials=trials, label=f"shorter examples{extra}"))
     if state != "three-arm":
         return plan
     old = Arm(name=f"main{extra}", subject=subject, description=f"as at main{extra}")
-    groups = [
-        g.replace(trials=g.trials | {old.name: g.trials["control"]}) if g.case.is_scenario else g for g in plan.groups
-    ]
-    return plan.replace(arms=(*plan.arms, old), groups=groups)
+    return plan.replace(arms=(*plan.arms, old))
 
 
 def _outcome(state, group, arm, rng, extra):
@@ -74,7 +78,7 @@ def _outcome(state, group, arm, rng, extra):
     )
     if not group.case.is_scenario:
         skill = f"brief{extra}" if group.case.kind == "should_fire" else f"copywriting{extra}"
-        call = ToolCall(name="Skill", input={"skill": skill})
+        call = tool_call(name="Skill", input={"skill": skill})
         return {"transcript": Transcript(id=identity, status="ok", steps=[call], usage=usage)}
     if state == "incomplete" and group.repeat == 2:
         return {"transcript": Transcript(status="outage", error=f"API Error: 529 Overloaded.{extra}")}
@@ -92,7 +96,7 @@ def _outcome(state, group, arm, rng, extra):
         votes=[Vote(verdict=verdict, reason=reason, evidence=reply[:20] + extra)] * 2
     )
     steps = [
-        ToolCall(name=f"Read{extra}", input={"file_path": f"ci.log{extra}"}, output=LOG + extra),
+        tool_call(name=f"Read{extra}", input={"file_path": f"ci.log{extra}"}, output=LOG + extra),
         Said(text=reply + extra),
     ]
     changes = {f"notes.md{extra}": f"Deploy: rolled back\n{extra}".encode()} if group.repeat == 0 else {}

@@ -1,13 +1,18 @@
 """A transcript and its case, for tests of one check."""
 
-from pydantic import TypeAdapter
+from skill_eval.agents.claude_code.tools import CALLED_NAMES, tool_call
+from skill_eval.checks.context import GradingContext
+from skill_eval.checks.grading import grade_row
+from skill_eval.checks.judged import Judged
+from skill_eval.content.inputs import Inputs
+from skill_eval.core.files import Blob
+from skill_eval.core.row import Row
+from skill_eval.core.transcript import Said, Transcript
+from skill_eval.formats.native.criteria import CHECKS
+from skill_eval.kinds.review.check import Review
+from tests.support.cases import make_case
 
-from skill_eval.grading.rules import grade_row
-from skill_eval.grading.scene import Inputs, Scene
-from skill_eval.model.checks import Check
-from skill_eval.model.files import Blob
-from skill_eval.model.suite import Case, Row
-from skill_eval.model.trial import Said, ToolCall, Transcript
+RECORDS = CHECKS | {"judged": Judged, "review": Review}
 
 
 def transcript(reply="Done.", calls=(), changes=None, status="ok", earlier=()):
@@ -15,12 +20,7 @@ def transcript(reply="Done.", calls=(), changes=None, status="ok", earlier=()):
 
     `earlier` holds the replies to earlier prompts.
     """
-    steps = [
-        Said(text=call)
-        if isinstance(call, str)
-        else ToolCall(**dict(zip(("name", "input", "output"), call, strict=False)))
-        for call in (*earlier, *calls)
-    ]
+    steps = [Said(text=call) if isinstance(call, str) else tool_call(*call) for call in (*earlier, *calls)]
     return Transcript(
         status=status,
         steps=[*steps, Said(text=reply)],
@@ -31,9 +31,13 @@ def transcript(reply="Done.", calls=(), changes=None, status="ok", earlier=()):
 
 
 def row_and_scene(check, reply="Done.", prompt="Do it.", files=None, controls=(), category="quality", **more):
-    case = Case(name="case", prompts=(prompt,), files={path: Blob.of(text) for path, text in (files or {}).items()})
-    row = Row(name="row", category=category, max_score=1, check=TypeAdapter(Check).validate_python(check))
-    return row, Scene(Inputs(case), transcript(reply, **more), tuple(map(transcript, controls)))
+    case = make_case(
+        name="case", prompts=(prompt,), files={path: Blob.of(text) for path, text in (files or {}).items()}
+    )
+    row = Row(name="row", category=category, max_score=1, check=RECORDS[check["type"]].model_validate(check))
+    return row, GradingContext(
+        Inputs(case), transcript(reply, **more), tuple(map(transcript, controls)), tool_names=CALLED_NAMES
+    )
 
 
 def graded(*arguments, **more):

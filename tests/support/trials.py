@@ -5,10 +5,12 @@ import os
 import tempfile
 from unittest.mock import patch
 
-from skill_eval.model.trial import Question, Trial
-from skill_eval.running.access import Access
-from skill_eval.running.asking import Asker
-from skill_eval.running.executor import LocalExecutor
+from skill_eval.agents.claude_code.access import Access
+from skill_eval.agents.claude_code.judge import ClaudeJudge
+from skill_eval.agents.claude_code.worker_spec import worker_spec
+from skill_eval.core.question import Question
+from skill_eval.core.trial import Trial
+from skill_eval.execution.executor import LocalExecutor
 
 SCHEMA = {
     "type": "object",
@@ -23,6 +25,7 @@ def run_trials(project, trials):
 
     async def run_all(access, executor):
         built = [Trial(**{"prompts": ("Hello.",), "model": "sonnet", **fields}) for fields in trials]
+        built = [trial.replace(runs_commands="Bash" in trial.tools) for trial in built]
         return await asyncio.gather(*(executor.run(trial, lambda event, value: True) for trial in built))
 
     return _with_executor(project, run_all)
@@ -32,7 +35,7 @@ def ask_judge(project, prompts, model="haiku"):
     """Asks by whichever route the project's credentials lead to."""
 
     async def ask_all(access, executor):
-        asker = Asker(access, model, executor)
+        asker = ClaudeJudge(access, model, executor)
         try:
             return await asyncio.gather(
                 *(asker.ask(Question(system="Judge.", prompt=p, answer_schema=SCHEMA)) for p in prompts)
@@ -46,7 +49,7 @@ def ask_judge(project, prompts, model="haiku"):
 def _with_executor(project, work):
     async def run():
         access = Access.from_environment()
-        executor = LocalExecutor(access, lambda: [project.root])
+        executor = LocalExecutor(worker_spec(access), lambda: [project.root])
         try:
             return await work(access, executor)
         finally:

@@ -1,0 +1,1 @@
+"""Claude Code, driven through the Agent SDK."""

@@ -1,0 +1,65 @@
+"""The Agent protocol for Claude Code."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from skill_eval.agents.claude_code import estimate, readiness, tools, trials
+from skill_eval.agents.claude_code.access import Access, config_folder
+from skill_eval.agents.protocol import Connection
+from skill_eval.core.agent import AgentProfile
+from skill_eval.core.case import Case
+from skill_eval.core.plan import Plan
+from skill_eval.core.settings import Settings
+from skill_eval.core.suite import Arm
+from skill_eval.core.transcript import ToolAction
+from skill_eval.core.trial import Trial
+
+
+class ClaudeCode:
+    profile = AgentProfile(name="claude", program="Claude Code", tool_names=tools.CALLED_NAMES)
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def make_trial(self, plan: Plan, case: Case, arm: Arm) -> Trial:
+        maker = trials.TrialMaker(plan)
+        return maker.scenario(case, arm) if case.is_scenario else maker.trigger(case, arm)
+
+    def probe_prompt(self, skill: str) -> str:
+        return f'Use the "{skill}" skill now: call the Skill tool with skill "{skill}".'
+
+    def describe_call(self, name: str, arguments: Mapping[str, Any]) -> ToolAction:
+        return tools.describe_call(name, arguments)
+
+    def why_no_arm(self, against: str, arm: Arm) -> str | None:
+        return None
+
+    def blockers(self, plan: Plan) -> Iterator[str]:
+        yield from readiness.tool_blockers(plan)
+        if self.settings.execution.cluster and find_spec("distributed") is None:
+            yield "--cluster needs Dask. Install skill-eval with its `cluster` extra."
+        yield from readiness.planted_skill_blockers(plan)
+
+    def warnings(self, plan: Plan) -> Iterator[str]:
+        return readiness.warnings(plan)
+
+    def private_paths(self) -> list[Path]:
+        return [config_folder()]
+
+    def estimate_trial_usd(self, trial: Trial) -> float:
+        return estimate.trial_usd(trial)
+
+    def estimate_judging_usd(self) -> float:
+        return estimate.judging_usd(self.settings.models.judge_model)
+
+    @contextmanager
+    def connect(self, say: Callable[[str], None]) -> Iterator[Connection]:
+        # Imported here, so that `check` does not wait for the code that runs trials.
+        from skill_eval.agents.claude_code.connection import ClaudeConnection
+        from skill_eval.agents.claude_code.health import refuse_inside_sandbox
+
+        refuse_inside_sandbox()
+        yield ClaudeConnection(Access.from_environment(), self.settings)

@@ -1,0 +1,29 @@
+"""A rough price for a trial, from the size of what it is sent."""
+
+from skill_eval.agents.claude_code.pricing import usage_of
+from skill_eval.core.trial import Trial
+
+BYTES_PER_TOKEN = 3
+REQUESTS = 3
+"""The requests of a typical trial. The first writes the prompt to the cache, and the others read it."""
+CLAUDE_CODES_TOKENS, OUTPUT_TOKENS = 6000, 600
+_JUDGE_TOKENS = {"input_tokens": 4000, "output_tokens": 800}
+
+
+def trial_usd(trial: Trial) -> float:
+    size = CLAUDE_CODES_TOKENS + _own_bytes(trial) // BYTES_PER_TOKEN
+    first = usage_of(trial.model, {"cache_creation_input_tokens": size, "output_tokens": OUTPUT_TOKENS})
+    later = usage_of(trial.model, {"cache_read_input_tokens": size})
+    return (first.cost_usd + (REQUESTS - 1) * later.cost_usd) * len(trial.prompts)
+
+
+def judging_usd(model: str) -> float:
+    return usage_of(model, _JUDGE_TOKENS).cost_usd
+
+
+def _own_bytes(trial: Trial) -> int:
+    """The size of the prompts, the instructions, the project's rules and the body of a skill that the agent is to load."""
+    loaded = tuple(f"/{skill}/SKILL.md" for skill in trial.skills if not trial.stop_when_fired)
+    files = [blob for path, blob in trial.context.items() if not path.startswith(".claude/skills/")]
+    files += [blob for path, blob in (trial.context | trial.outside_files).items() if path.endswith(loaded)]
+    return len("".join((*trial.prompts, trial.instructions)).encode()) + sum(blob.size for blob in files)

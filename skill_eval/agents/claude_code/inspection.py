@@ -1,0 +1,86 @@
+"""Compares what Claude Code really loaded with what the trial asked for."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from skill_eval.core.transcript import names_skill
+from skill_eval.core.trial import Trial
+
+Report = Mapping[str, Any]
+CHARACTERS_PER_TOKEN = 3
+"""In Claude Code's own estimate of a line of the listing."""
+
+
+def problems_at_start(trial: Trial, workspace: Path, server: Report, context: Report) -> Iterator[str]:
+    """What loaded wrongly, as far as is known before the first prompt. A trial that stops here costs nothing."""
+    has_plugins = bool(trial.folders_in("plugins"))
+    for memory in context.get("memoryFiles", []):
+        if memory.get("type") != "Managed" and not Path(memory["path"]).is_relative_to(workspace):
+            yield f"{memory.get('type', 'other')} instructions ({Path(memory['path']).name}) loaded from outside the workspace"
+    for skill in _skills(context):
+        if skill["source"] not in ("built-in", "bundled") and not _is_planted(skill, workspace, trial):
+            yield f"the skill '{skill['name']}' loaded from outside the workspace"
+    for agent in context.get("agents", []):
+        if agent.get("source") not in ("built-in", *_planted_sources(trial)):
+            yield f"the agent '{agent.get('agentType')}' loaded from outside the workspace"
+    if trial.style and trial.style not in server["available_output_styles"]:
+        yield f"the output style '{trial.style}' did not load; check its frontmatter"
+    if server["output_style"] != (trial.style or "default") and not (has_plugins and ":" in server["output_style"]):
+        yield f"the output style '{server['output_style']}' is on"
+    if trial.runs_commands and trial.sandbox and not server.get("sandbox_enabled"):
+        yield "the Bash sandbox is off"
+
+
+def problems_at_init(trial: Trial, init: Report) -> Iterator[str]:
+    expected = {*trial.tools, "StructuredOutput"}
+    if "Agent" in trial.tools:
+        expected.add("Task")
+    expected |= {mock.name for mock in trial.mocks}
+    if extra := sorted(set(init.get("tools", [])) - expected):
+        yield f"tools that were not granted are on offer: {', '.join(extra)}"
+    for server in init.get("mcp_servers", []):
+        if all(mock.server != server["name"] for mock in trial.mocks):
+            yield f"the MCP server '{server['name']}' started"
+    if absent := sorted({mock.name for mock in trial.mocks} - set(init.get("tools", []))):
+        yield f"the mocked tool {absent[0]} is not on offer; check its schema in _tools.json"
+    wanted = set(trial.folders_in("plugins"))
+    loaded = {
+        "/".join(Path(p["path"]).parts[-2:]): p["name"] for p in init.get("plugins", []) if p.get("path") != "builtin"
+    }
+    for folder in loaded.keys() - wanted:
+        yield f"the plugin '{loaded[folder]}' loaded"
+    for folder in wanted - loaded.keys():
+        yield f"the plugin '{Path(folder).name}' did not load; try `claude plugin validate` on it"
+
+
+def is_offered(trial: Trial, workspace: Path, context: Report) -> bool:
+    ours = (entry["name"] for entry in _skills(context) if _is_planted(entry, workspace, trial))
+    return any(names_skill(name, skill) for name in ours for skill in trial.skills)
+
+
+def why_unlisted(trial: Trial, workspace: Path, context: Report) -> str | None:
+    """When the listing outgrows its budget, Claude Code shows the model some skills by their name alone."""
+    for entry in _skills(context):
+        is_ours = _is_planted(entry, workspace, trial) and any(names_skill(entry["name"], s) for s in trial.skills)
+        if is_ours and entry["tokens"] <= round(len(f"- {entry['name']}") / CHARACTERS_PER_TOKEN):
+            return (
+                f"With {len(_skills(context))} skills installed, Claude Code's listing budget dropped the description "
+                f"of '{entry['name']}', so the model saw only its name."
+            )
+    return None
+
+
+def _skills(context: Report) -> list[Report]:
+    return list((context.get("skills") or {}).get("skillFrontmatter", []))
+
+
+def _is_planted(skill: Report, workspace: Path, trial: Trial) -> bool:
+    if "path" in skill:
+        return Path(skill["path"]).is_relative_to(workspace.parent)
+    return skill["source"] in _planted_sources(trial)
+
+
+def _planted_sources(trial: Trial) -> tuple[str, ...]:
+    """Claude Code's names for the places to which a trial's skills and agents are written."""
+    return ("projectSettings", "plugin") if trial.folders_in("plugins") else ("projectSettings",)

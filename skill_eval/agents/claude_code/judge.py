@@ -1,0 +1,74 @@
+"""Carries a question to the judge: straight to the API when there is a key, else through Claude Code."""
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from skill_eval.agents.claude_code.access import Access
+from skill_eval.agents.claude_code.api_errors import Unreachable
+from skill_eval.core.question import Question, Reply
+from skill_eval.core.trial import Trial
+from skill_eval.execution.executor import LocalExecutor
+
+if TYPE_CHECKING:
+    from skill_eval.agents.claude_code.api_judge import DirectJudge
+
+TIMEOUT_S = 600
+
+
+class ClaudeJudge:
+    def __init__(self, access: Access, model: str, executor: LocalExecutor) -> None:
+        self.model = access.model_id(model)
+        self.is_deterministic = False
+        self.is_direct = access.has_api_key
+        self._access, self._executor = access, executor
+        self._direct: asyncio.Future[DirectJudge] | None = None
+        self._got_through = False
+
+    def warm_up(self) -> None:
+        """Imports the API's client, which takes a second, while the first trial runs."""
+        if self.is_direct and self._direct is None:
+            self._direct = asyncio.ensure_future(asyncio.to_thread(self._connect))
+
+    async def ask(self, question: Question) -> Reply:
+        self.warm_up()
+        if self._direct and (self.is_direct or question.image):
+            try:
+                reply = await (await asyncio.shield(self._direct)).ask(question)
+            except Unreachable as error:
+                if self._got_through or question.image:
+                    return Reply(
+                        error=f"The judge could not be reached: {self._access.redact(str(error))}", outage=True
+                    )
+                # Claude Code may know a way that is not in our variables, such as a proxy in managed settings.
+                self.is_direct = False
+            else:
+                self._got_through = True
+                return reply
+        if question.image:
+            return Reply(error="The judge can be shown an image only through the API. Set ANTHROPIC_API_KEY.")
+        return await self._through_claude_code(question)
+
+    async def close(self) -> None:
+        if self._direct:
+            with suppress(Unreachable):
+                await (await self._direct).close()
+
+    def _connect(self) -> "DirectJudge":
+        from skill_eval.agents.claude_code.api_judge import DirectJudge
+
+        return DirectJudge(self._access, self.model)
+
+    async def _through_claude_code(self, question: Question) -> Reply:
+        trial = Trial(
+            prompts=(question.prompt,),
+            model=self.model,
+            instructions=question.system,
+            system="plain",
+            answer_schema=question.answer_schema,
+            max_turns=3,
+            timeout_s=TIMEOUT_S,
+        )
+        ran = await self._executor.run(trial, lambda event, value: True)
+        reply = Reply.failed(ran.status, ran.error, ran.retry, ran.throttled, ran.wait_s)
+        return reply.replace(value=ran.structured, usage=ran.usage, model=next(iter(ran.served_by), ""))

@@ -1,0 +1,37 @@
+"""What keeps Claude Code from running a plan, and what it will leave out of one."""
+
+from collections.abc import Iterator
+
+from skill_eval.agents.claude_code.tools import GRANTED_TOOLS, allowed_tools, offered_tools
+from skill_eval.core.plan import Plan
+from skill_eval.core.wording import listed
+from skill_eval.execution.sandbox import why_no_sandbox
+
+
+def tool_blockers(plan: Plan) -> Iterator[str]:
+    permissions = plan.settings.permissions
+    used_by = {tool: case.name for case in plan.scenarios for tool in offered_tools(case, permissions)}
+    if wanted := [tool for tool in GRANTED_TOOLS if tool in used_by and tool not in allowed_tools(permissions)]:
+        yield f"'{used_by[wanted[0]]}' uses {listed(wanted)}. To allow that, add --allow-tools {','.join(wanted)}."
+    elif (
+        "Bash" in used_by and permissions.sandbox and not plan.settings.execution.cluster and (why := why_no_sandbox())
+    ):
+        yield f"Bash needs Claude Code's sandbox: {why}\nOr pass --no-sandbox, which lets the agent reach your files, key and network."
+
+
+def planted_skill_blockers(plan: Plan) -> Iterator[str]:
+    folder = f".claude/skills/{plan.suite.name}"
+    for case in plan.scenarios:
+        if any(path.startswith(f"{folder}/") for path in case.environment.files):
+            yield f"'{case.name}' plants {folder}, which would give the control the skill. Remove it."
+
+
+def warnings(plan: Plan) -> Iterator[str]:
+    settings = plan.settings
+    allowed = allowed_tools(settings.permissions)
+    if denied := {tool: case.name for case in plan.cases for tool in case.tools.optional if tool not in allowed}:
+        cases = listed(list(dict.fromkeys(denied.values())))
+        yield f"Not granted, though {cases} asks for it: {listed(list(denied))}. Add --allow-tools {','.join(denied)}."
+    is_plugin = plan.suite.subject and plan.suite.subject.kind == "plugin"
+    if is_plugin and "load" in settings.given and settings.comparison.load == "injected":
+        yield "--load injected has no effect on a plugin, which is always installed."

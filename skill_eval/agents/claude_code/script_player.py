@@ -1,0 +1,114 @@
+"""Plays a trial's script: the user's answers and approvals, mocked tools, and the stop at a fired skill."""
+
+from collections.abc import Callable
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import regex
+from claude_agent_sdk import (
+    HookContext,
+    HookInput,
+    HookJSONOutput,
+    HookMatcher,
+    McpServerConfig,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    SdkMcpTool,
+    ToolPermissionContext,
+    create_sdk_mcp_server,
+)
+
+from skill_eval.agents.claude_code.tools import ASK_TOOL, WRITE_TOOLS
+from skill_eval.core.record import compact
+from skill_eval.core.script import Mock
+from skill_eval.core.transcript import Status, names_skill
+from skill_eval.core.trial import Trial
+from skill_eval.execution.fixture_copies import unshare
+from skill_eval.execution.mocks import PATTERN_LIMIT_S, reply_of, violation
+
+_ANY_INPUT = {"type": "object", "properties": {}, "additionalProperties": True}
+
+
+class ScriptPlayer:
+    def __init__(self, trial: Trial, end: Callable[[Status, str], None]) -> None:
+        self._trial, self._end = trial, end
+        self.mock_calls: tuple[str, ...] | None = () if trial.mocks else None
+
+    def hooks(self) -> dict[Any, list[HookMatcher]]:
+        trial = self._trial
+        is_needed = trial.stop_when_fired or trial.approvals or trial.mocks or trial.shares_files
+        return {"PreToolUse": [HookMatcher(hooks=[self._before_tool])]} if is_needed else {}
+
+    async def _before_tool(self, data: HookInput, tool_use_id: str | None, context: HookContext) -> HookJSONOutput:
+        call: Any = data
+        tool, arguments, trial = call["tool_name"], call["tool_input"], self._trial
+        if (
+            trial.stop_when_fired
+            and tool == "Skill"
+            and any(names_skill(str(arguments.get("skill", "")), s) for s in trial.skills)
+        ):
+            return _denial("recorded", stop=True)
+        try:
+            for mock in trial.mocks:
+                if mock.name == tool and (problem := violation(mock, arguments)):
+                    self._end("aborted", f"The call of {mock.name} breaks its mock's `expect`: {problem}.")
+                    return _denial("aborted", stop=True)
+            if tool in WRITE_TOOLS and trial.shares_files:
+                path = Path(call["cwd"], str(arguments.get("file_path") or arguments.get("notebook_path"))).resolve()
+                if path.is_relative_to(Path(call["cwd"]).resolve()):
+                    unshare(path)
+            for approval in trial.approvals:
+                if approval.tool.lower() == tool.lower() and _found(approval.input_match, compact(arguments)):
+                    return {} if approval.allow else _denial(approval.message)
+        except TimeoutError:  # a hook that raises would let the tool run
+            self._end("unanswered", "A pattern in the script took too long. Remove its nested repeats.")
+            return _denial("aborted", stop=True)
+        except (OSError, ValueError, RuntimeError) as error:
+            self._end("outage", f"A file of the fixture could not be copied: {type(error).__name__}.")
+            return _denial("aborted", stop=True)
+        return {}
+
+    async def answer(
+        self, tool: str, arguments: dict[str, Any], context: ToolPermissionContext
+    ) -> PermissionResultAllow | PermissionResultDeny:
+        if tool != ASK_TOOL:
+            return PermissionResultDeny(message=f"Permission to use {tool} in this way has been denied.")
+        answers = {}
+        for question in (str(asked.get("question", "")) for asked in arguments.get("questions", [])):
+            scripted = next((each for each in self._trial.answers if _found(each.question, question)), None)
+            if scripted is None:
+                self._end("unanswered", f"The agent asked a question that the script does not answer: {question[:300]}")
+                return PermissionResultDeny(message="The user has left.", interrupt=True)
+            answers[question] = scripted.answer
+        return PermissionResultAllow(updated_input={**arguments, "answers": answers})
+
+    def servers(self) -> dict[str, McpServerConfig]:
+        by_server = groupby(sorted(self._trial.mocks, key=lambda mock: mock.name), lambda mock: mock.server)
+        return {name: create_sdk_mcp_server(name, tools=list(map(self._tool, mocks))) for name, mocks in by_server}
+
+    def _tool(self, mock: Mock) -> SdkMcpTool[Any]:
+        async def serve(arguments: dict[str, Any]) -> dict[str, Any]:
+            output, failed = reply_of(mock, arguments)
+            entry = {"tool": mock.name, "input": arguments, "output": output}
+            line = compact(entry | ({"isError": True, "verdict": "tool_error"} if failed else {"verdict": "ok"}))
+            self.mock_calls = (*(self.mock_calls or ()), line)
+            return {"content": [{"type": "text", "text": output}], "is_error": failed}
+
+        return SdkMcpTool(mock.tool, mock.description, _ANY_INPUT | (mock.input_schema or {}), serve)
+
+
+def _found(pattern: str | None, text: str) -> bool:
+    return bool(regex.search(pattern or "", text, timeout=PATTERN_LIMIT_S))
+
+
+def _denial(reason: str, stop: bool = False) -> HookJSONOutput:
+    """Denies a call. Ending a trial takes both: a denial lets the model go on, and a stop still runs a forked skill."""
+    return {
+        "continue_": not stop,
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        },
+    }

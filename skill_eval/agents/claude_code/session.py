@@ -1,0 +1,219 @@
+"""Runs one trial through the Agent SDK."""
+
+import asyncio
+import os
+import time
+import uuid
+from collections import deque
+from contextlib import AsyncExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from claude_agent_sdk import ClaudeSDKClient, ResultMessage
+
+from skill_eval.agents.claude_code.access import Access, bundled_binary
+from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_unlisted
+from skill_eval.agents.claude_code.managed_settings import ManagedSettings
+from skill_eval.agents.claude_code.options import allowed_rules, options_for
+from skill_eval.agents.claude_code.pacing import Pacer
+from skill_eval.agents.claude_code.recorder import Recorder
+from skill_eval.agents.claude_code.script_player import ScriptPlayer
+from skill_eval.agents.claude_code.worker_spec import SessionOptions
+from skill_eval.core.transcript import Transcript
+from skill_eval.core.trial import Trial
+from skill_eval.execution.events import SendEvent
+from skill_eval.execution.fixture_copies import FixtureCopies
+from skill_eval.execution.full_disk import why_disk_failed
+from skill_eval.execution.processes import kill_marked, kill_tree, launcher_tied_to_parent
+from skill_eval.execution.updates import UpdateSender
+from skill_eval.execution.worker_config import WorkerConfig
+from skill_eval.execution.workspace import Workspace
+
+INTERRUPT_GRACE_S = 3
+UPDATE_EVERY_S = 0.25
+
+
+# Processes that all start at once also all wait for the API at once, with the cores idle.
+_starting = asyncio.Semaphore(2 * (os.cpu_count() or 1))
+
+
+class SessionFactory:
+    """Opens Claude Code sessions in the worker process."""
+
+    def __init__(self, config: WorkerConfig, copies: FixtureCopies) -> None:
+        os.environ["CLAUDE_AGENT_SDK_SKIP_VERSION_CHECK"] = (
+            "1"  # it is pinned, and the check starts a process per trial
+        )
+        self.config, self.copies = config, copies
+        self.options = SessionOptions.model_validate(config.options)
+        self.binary = launcher_tied_to_parent(bundled_binary(), config.scratch)
+        self.access = Access({name: os.environ[name] for name in self.options.secret_variables})
+
+    def open(self, trial: Trial, send_event: SendEvent) -> "Session":
+        return Session(trial, self, send_event)
+
+
+class Session:
+    def __init__(self, trial: Trial, factory: SessionFactory, send_event: SendEvent) -> None:
+        self._trial, self._factory, self._send_event = trial, factory, send_event
+        self._config, self._options = factory.config, factory.options
+        self._recorder = Recorder(trial, send_event, factory.access.redact)
+        self._halt, self._may_go_on = asyncio.Event(), asyncio.Event()
+        self._player = ScriptPlayer(trial, self._recorder.end)
+        self._waited_s = 0.0
+        self._notes: tuple[str, ...] = ()
+        self._checkpoints: list[dict[str, bytes | None]] = []
+        self._stderr: deque[str] = deque(maxlen=5)
+
+    @cached_property
+    def _planted(self) -> list[Path]:
+        return [self._config.blobs / blob.digest for blob in self._trial.files.values()]
+
+    def stop(self) -> None:
+        self._recorder.end("stopped", "The run stopped before this trial finished.")
+        self._halt.set()
+        self._may_go_on.set()
+
+    def go(self) -> None:
+        self._may_go_on.set()
+
+    async def run(self) -> Transcript:
+        started = time.monotonic()
+        workspace = await asyncio.to_thread(Workspace.build, self._trial, self._config, self._factory.copies)
+        self._updates = UpdateSender(workspace, self._send_event)
+        self._pacer = Pacer(lambda committed_usd: self._pause(committed_usd, workspace))
+        try:
+            await self._run_claude_code(workspace)
+            full = why_disk_failed(workspace.path, self._recorder.steps, self._planted)
+            if self._trial.runs_commands:
+                await asyncio.to_thread(kill_marked, workspace.folder)
+            changes, oversized = await asyncio.to_thread(workspace.changes)
+            executable = workspace.executable(changes)
+        finally:
+            await asyncio.to_thread(workspace.remove)
+        transcript = workspace.without_host_paths(
+            self._recorder.transcript().replace(mock_calls=self._player.mock_calls, notes=self._notes)
+        )
+        if full:
+            transcript = transcript.replace(status="fatal", error=full, retry=False)
+        elapsed_s = time.monotonic() - started - self._waited_s - self._recorder.waited_s
+        cost_usd = transcript.usage.cost_usd
+        if not self._recorder.has_total:
+            # A killed trial reports no total, and its stream says nothing of what subagents cost.
+            cost_usd = max(cost_usd, self._pacer.spent_usd)
+        usage = transcript.usage.replace(duration_s=round(max(0, elapsed_s), 3), cost_usd=cost_usd)
+        return transcript.replace(
+            id=uuid.uuid4().hex,
+            changes=changes,
+            oversized=oversized,
+            executable=executable,
+            checkpoints=tuple(self._checkpoints),
+            usage=usage if self._options.is_priced else usage.replace(cost_usd=0),
+            finished_at=time.time(),
+        )
+
+    async def _run_claude_code(self, workspace: Workspace) -> None:
+        options = options_for(
+            workspace, self._config.hidden, self._options, self._player, self._pacer, self._stderr.append
+        )
+        options.cli_path = self._factory.binary
+        try:
+            async with AsyncExitStack() as stack:
+                async with _starting:
+                    client = await stack.enter_async_context(ClaudeSDKClient(options))
+                    self._pacer.channel = client._query
+                    server = await client.get_server_info() or {}
+                    await self._inspect(client, server, workspace)
+                waiting = time.monotonic()
+                await self._may_go_on.wait()
+                self._waited_s, self._recorder.last_message_at = time.monotonic() - waiting, time.monotonic()
+                if self._recorder.ending is None:
+                    await self._supervise(client, server["pid"], workspace)
+        except Exception as error:  # the SDK reports a dead or garbled child with several types, some of them bare
+            detail = self._recorder.redact(" ".join([str(error).partition("\n")[0], *self._stderr]))[:500]
+            self._recorder.end("outage", f"Claude Code ended unexpectedly: {detail}", retry=True)
+
+    async def _inspect(self, client: ClaudeSDKClient, server: dict[str, Any], workspace: Workspace) -> None:
+        # The public get_context_usage() counts tokens through the API. This form of it makes no request.
+        channel: Any = client._query
+        context = await channel._send_control_request({"subtype": "get_context_usage", "detail": "summary"})
+        if problems := list(problems_at_start(self._trial, workspace.path, server, context)):
+            self._recorder.end("contaminated", "; ".join(problems))
+        managed = self._recorder.managed = ManagedSettings.of(
+            await channel._send_control_request({"subtype": "get_settings"})
+        )
+        if problems := list(managed.problems(self._trial, allowed_rules(self._trial))):
+            self._recorder.end("managed", "; ".join(problems))
+        self._notes = tuple(managed.notes(context))
+        if self._trial.skills:
+            self._recorder.offered = is_offered(self._trial, workspace.path, context)
+            if self._trial.stop_when_fired and not self._recorder.offered:
+                self._recorder.end("bad_prompt", "The skill is not offered to the model.")
+            elif not self._trial.slash_command and (why := why_unlisted(self._trial, workspace.path, context)):
+                self._recorder.end("unlisted", why)
+
+    async def _pause(self, committed_usd: float, workspace: Workspace) -> None:
+        """Comes before every request but the first. If the trial has to stop, only the interrupt ends the wait."""
+        await self._updates.send_with_files(self._recorder.steps_so_far)
+        if full := why_disk_failed(workspace.path, self._recorder.steps, self._planted):
+            self._recorder.end("fatal", full)
+        await self._wait_for_permission(committed_usd)
+        if self._recorder.ending:
+            self._halt.set()
+            await asyncio.Future()
+
+    async def _wait_for_permission(self, committed_usd: float) -> None:
+        """Reports the cost so far, and waits until the runner answers with `go` or `stop`."""
+        if self._recorder.ending is None:
+            self._may_go_on.clear()
+            self._send_event("paused", committed_usd if self._options.is_priced else 0)
+            await self._may_go_on.wait()
+
+    async def _supervise(self, client: ClaudeSDKClient, pid: int, workspace: Workspace) -> None:
+        """Runs the conversation until its deadline. Claude Code's own time limit does not cover a stalled stream."""
+        conversation = asyncio.create_task(self._converse(client, workspace))
+        halt = asyncio.create_task(self._halt.wait())
+        limit_s = self._trial.timeout_s
+        deadline = time.monotonic() + limit_s
+        while not (conversation.done() or halt.done()) and time.monotonic() < deadline + self._recorder.waited_s:
+            await asyncio.wait([conversation, halt], timeout=UPDATE_EVERY_S, return_when=asyncio.FIRST_COMPLETED)
+            self._updates.send(self._recorder.steps_so_far)
+        halt.cancel()
+        if not conversation.done():
+            stalled = time.monotonic() - self._recorder.last_message_at > limit_s / 2
+            cause = "The API stalled" if stalled else "The agent was still working"
+            self._recorder.end("timeout", f"{cause} at the limit of {limit_s:g} s (timeout_s).", retry=stalled)
+            # An interrupt makes no further request and still reports the cost.
+            with suppress(Exception):
+                async with asyncio.timeout(INTERRUPT_GRACE_S):
+                    await client.interrupt()
+                    await asyncio.shield(conversation)
+        if not conversation.done():
+            kill_tree(pid)
+            conversation.cancel()
+            return
+        conversation.result()
+        if self._recorder.ending is None:
+            self._send_event("answered", 0)
+
+    async def _converse(self, client: ClaudeSDKClient, workspace: Workspace) -> None:
+        channel: Any = client._query  # the public iterator drops the raw lines, which are the trace
+        for number, prompt in enumerate(self._trial.prompts):
+            if number:
+                self._checkpoints.append((await asyncio.to_thread(workspace.changes))[0])
+                await self._pacer.count()
+                await self._wait_for_permission(self._pacer.spent_usd)
+                if self._recorder.ending:
+                    return
+            await client.query(prompt)
+            message = None
+            async for data in channel.receive_messages():
+                if isinstance(message := self._recorder.take(data), ResultMessage):
+                    break
+                if self._recorder.ending:
+                    self._halt.set()
+            if not isinstance(message, ResultMessage):
+                self._recorder.end("outage", "Claude Code ended without a result.", retry=True)
+            if self._recorder.ending:
+                return

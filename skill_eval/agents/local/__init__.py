@@ -1,0 +1,1 @@
+"""A small open model on this machine, for `--local`."""

@@ -1,0 +1,57 @@
+"""Asks the local model to judge. Ollama holds a reply to a schema on its own API, but not on the Messages API."""
+
+import asyncio
+import json
+import urllib.request
+from dataclasses import dataclass
+from http.client import HTTPException
+from typing import Any
+
+from skill_eval.core.question import Question, Reply, parse_answer
+from skill_eval.core.transcript import Usage
+
+TIMEOUT_S = 600
+MAX_STRING_CHARS = 40
+TOKENS_PER_ROW = 200
+
+
+@dataclass
+class LocalJudge:
+    base_url: str
+    model: str
+    is_deterministic: bool = True
+
+    def warm_up(self) -> None:
+        """The model is loaded already."""
+
+    async def ask(self, question: Question) -> Reply:
+        if question.image:
+            return Reply(error="The judge can be shown an image only through the API. Set ANTHROPIC_API_KEY.")
+        return await asyncio.to_thread(ask_local, self.base_url, self.model, question)
+
+
+def ask_local(base_url: str, model: str, question: Question) -> Reply:
+    body = {
+        "model": model,
+        "stream": False,
+        "messages": [{"role": "system", "content": question.system}, {"role": "user", "content": question.prompt}],
+        "format": _with_short_strings(question.answer_schema),
+        "options": {"temperature": 0, "num_predict": TOKENS_PER_ROW * len(question.answer_schema["properties"])},
+    }
+    request = urllib.request.Request(
+        f"{base_url}/api/chat", json.dumps(body).encode(), {"content-type": "application/json"}
+    )
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=TIMEOUT_S) as response:
+            answer = json.load(response)
+    except (OSError, HTTPException, ValueError) as error:
+        return Reply(error=f"The local judge failed: {error}", outage=True)
+    usage = Usage(input_tokens=answer.get("prompt_eval_count", 0), output_tokens=answer.get("eval_count", 0), turns=1)
+    return Reply(value=parse_answer(answer["message"]["content"]), usage=usage)
+
+
+def _with_short_strings(schema: Any) -> Any:
+    """The schema with a limit on each string. Without one, a small model writes until it runs out of tokens."""
+    if schema == {"type": "string"}:
+        return {**schema, "maxLength": MAX_STRING_CHARS}
+    return {key: _with_short_strings(value) for key, value in schema.items()} if isinstance(schema, dict) else schema

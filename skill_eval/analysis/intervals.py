@@ -1,0 +1,122 @@
+"""The statistics. docs/method.md gives the formulas and benchmarks/coverage.py tests them by simulation."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist, fmean, variance
+
+from skill_eval.core.results import Effect, Rate
+
+SAME_WITHIN = 0.10
+Z = NormalDist().inv_cdf(0.975)
+Cells = Mapping[str, Sequence[float]]
+"""One arm's scores, from 0 to 1, by scenario."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    mean: float
+    here: tuple[float, float] | None
+    """The 95% interval on these scenarios."""
+    similar: tuple[float, float] | None
+    """The 95% interval on similar tasks."""
+
+    @property
+    def effect(self) -> Effect:
+        if self.here is None:
+            return "inconclusive"
+        low, high = self.here
+        if low > 0 or high < 0:
+            return "better" if low > 0 else "worse"
+        return "same" if low >= -SAME_WITHIN and high <= SAME_WITHIN else "inconclusive"
+
+
+@cache
+def t_quantile(degrees: int) -> float:
+    """Student's t at 97.5%."""
+    if degrees >= 20:  # Fisher's series is then good to four places, and spares an import
+        terms = (
+            Z,
+            (Z**3 + Z) / 4,
+            (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
+            (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
+        )
+        return sum(term / degrees**power for power, term in enumerate(terms))
+    from mpmath import betainc, findroot
+
+    def excess(t: float) -> float:
+        return float(betainc(degrees / 2, 0.5, 0, degrees / (degrees + t * t), regularized=True)) - 0.05
+
+    return float(findroot(excess, Z + 2.5 / degrees + 8 / degrees**4, tol=1e-12))
+
+
+def difference(arm: Cells, against: Cells) -> Difference | None:
+    """Over the scenarios in which both arms have a score; None if there is none."""
+    pairs = [(scores, against[name]) for name, scores in arm.items() if scores and against.get(name)]
+    if not pairs:
+        return None
+    count = len(pairs)
+    gaps = [fmean(ours) - fmean(theirs) for ours, theirs in pairs]
+    mean = fmean(gaps)
+    cells = [cell for pair in pairs for cell in pair]
+    degrees = sum(len(cell) - 1 for cell in cells)
+    if degrees == 0:
+        return Difference(mean, None, None)
+    within = sum(_padded_variance(cell, 0.5 / count) for cell in cells) / count**2
+    similar = _around(mean, max(variance(gaps) / count, within), count - 1) if count > 1 else None
+    return Difference(mean, _around(mean, within, degrees), similar)
+
+
+def _padded_variance(scores: Sequence[float], weight: float) -> float:
+    """Of a cell's mean. A pretend 0 and a pretend 1 keep tied trials from giving an interval of no width."""
+    size = len(scores) + 2 * weight
+    mean = (sum(scores) + weight) / size
+    squares = sum((score - mean) ** 2 for score in scores) + weight * (mean**2 + (1 - mean) ** 2)
+    return squares / ((size - 1) * size)
+
+
+def _around(mean: float, variance_of_mean: float, degrees: int) -> tuple[float, float]:
+    half = t_quantile(degrees) * math.sqrt(variance_of_mean)
+    return max(-1.0, mean - half), min(1.0, mean + half)
+
+
+def detectable(scenarios: int, trials: int, noise: float) -> float | None:
+    """The smallest delta that can be told from zero when a trial's score has this standard deviation."""
+    if not scenarios or trials < 2:
+        return None
+    weight = 0.5 / scenarios
+    size = trials + 2 * weight
+    cell = ((trials - 1) * noise**2 + weight / 2) / ((size - 1) * size)
+    return min(1.0, t_quantile(2 * scenarios * (trials - 1)) * math.sqrt(2 * cell / scenarios))
+
+
+def trials_to_settle(mean: float, half_width: float, trials: int) -> int:
+    """Roughly how many trials would shrink the interval until it excludes zero or fits the margin for `same`."""
+    needed = max(abs(mean), SAME_WITHIN - abs(mean))
+    return max(trials + 1, math.ceil(trials * (half_width / needed) ** 2))
+
+
+def wilson(hits: float, total: float) -> Rate:
+    if total == 0:
+        return Rate(hits=0, total=0, pct=None, low=None, high=None)
+    share = min(1.0, hits / total)
+    centre = share + Z**2 / (2 * total)
+    half = Z * math.sqrt(share * (1 - share) / total + Z**2 / (4 * total**2))
+    low, high = (abs(round(100 * (centre + sign * half) / (1 + Z**2 / total), 2)) for sign in (-1, 1))
+    return Rate(hits=round(hits), total=round(total), pct=round(100 * share, 2), low=low, high=high)
+
+
+def pass_k(cells: Cells, k: int) -> float | None:
+    """The chance that k trials of a scenario all pass, averaged over the scenarios that have k."""
+    full = [cell for cell in cells.values() if len(cell) >= k]
+    return fmean(math.comb(sum(v == 1 for v in cell), k) / math.comb(len(cell), k) for cell in full) if full else None
+
+
+def kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:
+    """Cohen's kappa; None when chance alone would agree every time."""
+    if not pairs:
+        return None
+    first, second = (fmean(side) for side in zip(*pairs, strict=True))
+    chance = first * second + (1 - first) * (1 - second)
+    return None if chance == 1 else (fmean(a == b for a, b in pairs) - chance) / (1 - chance)

@@ -1,0 +1,127 @@
+"""What a check may look at: the case, one transcript, and the control's transcripts for comparison."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from skill_eval.content.documents import Content
+from skill_eval.content.inputs import Inputs, read_and_keep
+from skill_eval.core.files import is_binary
+from skill_eval.core.grade import PICTURES
+from skill_eval.core.transcript import Transcript
+from skill_eval.core.wording import count
+
+MAX_DIFFED_LINES = 5000
+MAX_DIFFED_BYTES = 32_000_000
+
+
+@dataclass(frozen=True)
+class GradingContext:
+    inputs: Inputs
+    transcript: Transcript
+    controls: tuple[Transcript, ...] = ()
+    """The control's trials of this case that gave an answer."""
+    is_control: bool = False
+    files_in_prompt: bool = False
+    tool_names: tuple[str, ...] = ()
+    """The names that the agent's own tools have, to tell a misspelt one."""
+    _documents: dict[str, Content] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def original(self, path: str) -> str:
+        """A planted file's text; empty if there is none."""
+        content = self.inputs.content(path)
+        return content.text if content else ""
+
+    def final_bytes(self, path: str) -> bytes | None:
+        """A file's content when the trial ended; None if it did not exist."""
+        if path in self.transcript.changes:
+            return self.transcript.changes[path]
+        blob = self.inputs.case.environment.files.get(path)
+        return blob.read() if blob and blob.kind != "folder" else None
+
+    def content(self, path: str) -> Content | None:
+        """What could be read in a file when the trial ended; None if it did not exist."""
+        if path in self.transcript.oversized:
+            return Content("", unread="it was too large to keep")
+        if path not in self.transcript.changes:
+            return self.inputs.content(path)
+        if (data := self.transcript.changes[path]) is None:
+            return None
+        return self._documents.get(path) or read_and_keep(path, data, self._documents)
+
+    def final(self, path: str) -> str | None:
+        """A file's text when the trial ended, also if it is a document or an archive; None if it did not exist."""
+        content = self.content(path)
+        return None if content is None else content.text
+
+    def first_unread(self, paths: Iterable[str], sought: str = "") -> str | None:
+        """A sentence on the first of these files whose text could not all be read; None if there is none.
+
+        A file that is not UTF-8 counts only when the text that is `sought` goes beyond ASCII.
+        """
+        for path in paths:
+            if path in self.transcript.oversized:
+                return f"{path} was too large to search."
+            if (content := self.content(path)) and content.unread:
+                return f"{path} could not be read: {content.unread}."
+            if content and not sought.isascii() and content.is_garbled:
+                return f"{path} could not be read: it is not UTF-8, so only its ASCII was searched."
+        return None
+
+    def picture_counts(self, paths: Iterable[str]) -> dict[str, int]:
+        """For a grade's `counts`: how many pictures these files are or hold. No check searches them."""
+        pictures = sum(content.pictures for content in map(self.content, paths) if content)
+        return {PICTURES: pictures} if pictures else {}
+
+    @property
+    def changed(self) -> list[str]:
+        return [*self.transcript.changes, *self.transcript.oversized]
+
+    @cached_property
+    def at_start(self) -> "GradingContext":
+        """The workspace as it was planted, which tells what the agent broke from what it never got to."""
+        return GradingContext(self.inputs, Transcript(status="ok"))
+
+    @property
+    def present(self) -> list[str]:
+        """The workspace's files when the trial ended."""
+        planted = (path for path, blob in self.inputs.case.environment.files.items() if blob.kind != "folder")
+        changes = self.transcript.changes
+        return sorted({p for p in (*planted, *changes, *self.transcript.oversized) if changes.get(p, b"") is not None})
+
+    @property
+    def created(self) -> list[str]:
+        return [path for path in self.present if path not in self.inputs.case.environment.files]
+
+    def diffs(self) -> dict[str, str]:
+        diffs = {path: self._diff_of(path) for path in self.transcript.changes}
+        return diffs | dict.fromkeys(self.transcript.oversized, "(too large to keep)")
+
+    def _diff_of(self, path: str) -> str:
+        if (after := self.content(path)) is None:
+            return "(deleted)"
+        planted = self.inputs.case.environment.files.get(path)
+        if planted and planted.size > MAX_DIFFED_BYTES:
+            lines = ["(it replaces a file that is too large to compare)", _diff("", after.text)]
+        else:
+            lines = [_diff(self.original(path), after.text)]
+        if after.unread:
+            lines.insert(0, f"(not all of it could be read: {after.unread})")
+        if after.pictures and not is_binary(after.text):
+            lines.append(f"(and {count(after.pictures, 'picture')}, not shown)")
+        return "\n".join(lines)
+
+
+def _diff(before: str, after: str) -> str:
+    if is_binary(before) or is_binary(after):
+        return "(binary)"
+    old, new = before.splitlines(), after.splitlines()
+    # difflib is quadratic at worst, so the unchanged ends of a long file are cut off first.
+    if max(len(old), len(new)) > MAX_DIFFED_LINES:
+        for _ in range(2):
+            same = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+            old, new = old[max(0, same - 3) :][::-1], new[max(0, same - 3) :][::-1]
+    if max(len(old), len(new)) > MAX_DIFFED_LINES:
+        return "\n".join([*(f"-{line}" for line in old), *(f"+{line}" for line in new)])
+    return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:]) or "(no change in its lines)"

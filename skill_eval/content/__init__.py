@@ -1,0 +1,1 @@
+"""Reads what trials were given and made: text, documents, shell scripts, links and secrets."""

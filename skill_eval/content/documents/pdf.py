@@ -1,0 +1,98 @@
+"""The text of a PDF: its pages, annotations, form fields, metadata and attachments."""
+
+import io
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from pypdf import PdfReader
+from pypdf.generic import DictionaryObject, IndirectObject, StreamObject
+
+from skill_eval.content.documents.content import Findings, Unreadable
+
+MAX_PAGES = 2000
+_WRITTEN_KEYS = {
+    "/Contents", "/RC", "/T", "/TU", "/V", "/DV", "/URI", "/Alt", "/ActualText", "/JS", "/UF", "/Desc",
+    "/Title", "/Author", "/Subject", "/Subj", "/Keywords",
+}  # fmt: skip
+
+
+class _DecodingFailures(logging.Handler):
+    """pypdf reads a stream that it cannot decompress as empty, and says so only in its log."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.thread, self.seen = threading.get_ident(), False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.seen |= record.thread == self.thread and record.name == "pypdf.filters"
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    logger, failures = logging.getLogger("pypdf"), _DecodingFailures()
+    logger.addHandler(failures)
+    try:
+        yield
+    finally:
+        logger.removeHandler(failures)
+    if failures.seen:
+        raise Unreadable("it is damaged")
+
+
+def read_pdf(findings: Findings, data: bytes, read_attachment: Callable[[bytes], None]) -> None:
+    with _refusing_damage():
+        reader = PdfReader(io.BytesIO(data))
+        if reader.is_encrypted and not reader.decrypt(""):
+            raise Unreadable("it is encrypted")
+        if len(reader.pages) > MAX_PAGES:
+            raise Unreadable(f"it has more than {MAX_PAGES:,} pages")
+        for page in reader.pages:
+            if (drawing := page.get_contents()) is not None:
+                findings.spend(len(drawing.get_data()))
+            findings.text.append(page.extract_text())
+        for key, value in _values(reader):
+            if isinstance(value, str):
+                (findings.text if key in _WRITTEN_KEYS else findings.markup).append(value)
+            elif isinstance(value, bytes):
+                findings.markup.append(value.decode("latin-1"))
+            elif isinstance(value, DictionaryObject):
+                _read_object(findings, key, value, read_attachment)
+
+
+def _read_object(
+    findings: Findings, key: str, value: DictionaryObject, read_attachment: Callable[[bytes], None]
+) -> None:
+    if value.get("/Subtype") == "/Image":
+        findings.pictures += key not in ("/SMask", "/Mask", "/Thumb")
+    elif value.get("/Subtype") == "/Type0" and "/ToUnicode" not in value and "Identity" in str(value.get("/Encoding")):
+        findings.unread.append("one of its fonts does not say which letters it draws")
+    elif isinstance(value, StreamObject) and key in ("/EF", "/Metadata", "/XFA", "/JS", "/AP"):
+        content = value.get_data()
+        findings.spend(len(content))
+        if key == "/EF":
+            findings.count_part()
+            read_attachment(content)
+        else:
+            findings.markup.append(content.decode(errors="replace"))
+
+
+def _values(reader: PdfReader) -> Iterator[tuple[str, object]]:
+    """Each object that the file's trailer leads to, with the key under which it was found."""
+    seen: set[tuple[int, int]] = set()
+    waiting: list[tuple[str, object]] = [("", reader.trailer)]
+    while waiting:
+        key, value = waiting.pop()
+        if isinstance(value, IndirectObject):
+            if (value.idnum, value.generation) not in seen:
+                seen.add((value.idnum, value.generation))
+                waiting.append((key, value.get_object()))
+            continue
+        yield key, value
+        if isinstance(value, dict):
+            # The entries of these two tables stand for the table: an attached file, or a field's appearance.
+            is_table = key in ("/EF", "/AP") and not isinstance(value, StreamObject)
+            waiting += [(key if is_table else name, item) for name, item in reversed(value.items())]
+        elif isinstance(value, list):
+            waiting += [(key, item) for item in reversed(value)]

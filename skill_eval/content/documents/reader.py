@@ -1,0 +1,212 @@
+"""Tells a file's format by its first bytes, and unpacks it down to text."""
+
+import base64
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+
+from skill_eval.content.documents.content import MAX_NESTING, TOO_LARGE, Content, Findings, Unreadable
+from skill_eval.core.files import as_text, encoding_of, is_binary
+
+HEAD_BYTES = 512
+_SIGNATURES = {
+    "zip": rb"PK\x03\x04|PK\x05\x06",
+    "pdf": rb"(?:\xef\xbb\xbf)?\s*%PDF-",
+    "gzip": rb"\x1f\x8b\x08",
+    "bzip2": rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)",
+    "xz": rb"\xfd7zXZ\0",
+    "tar": rb".{257}ustar(?:\x0000|  \0)",
+    "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0|....ftyp(?:hei|mif1|avif)"
+    rb"|\x01\0\0\0.{36} EMF|\xd7\xcd\xc6\x9a",
+    "old or encrypted Office": rb"\xd0\xcf\x11\xe0",
+    "7z": rb"7z\xbc\xaf\x27\x1c",
+    "RAR": rb"Rar!\x1a\x07",
+    "Zstandard": rb"\x28\xb5\x2f\xfd",
+    "LZ4": rb"\x04\x22\x4d\x18",
+    "Parquet": rb"PAR1\x15",
+    "compress": rb"\x1f\x9d",
+}
+_DOCUMENT_NAME = re.compile(
+    r"\.(?:pdf|(?:doc|dot|xls|xlt|ppt|pot|pps)[xm]|od[tspg]|epub|zip|jar|whl|tar|t?gz|bz2|t?xz|7z|rar|zst|br|lzma)$",
+    re.I,
+)
+_BINARY_DOCUMENT_NAME = re.compile(r"\.(?:doc|xls|ppt|msg)$", re.I)
+_MAIL_NAME = re.compile(r"\.(?:eml|mht|mhtml)$", re.I)
+_OPAQUE_PACKAGE_PART = re.compile(r"xl/workbook\.bin|.*\.iwa")
+_OFFICE_MARKS = {"[Content_Types].xml", "mimetype"}
+_STRING = re.compile(rb"[\t\x20-\x7e]{6,}|(?:[\t\x20-\x7e]\0){6,}")
+_DATA_URL = re.compile(rb";base64,([A-Za-z0-9+/]{100,}={0,2})")
+_BLOCK = 1 << 20
+
+
+def is_document(name: str, head: bytes) -> bool:
+    """Whether a file that starts with `head` has to be unpacked to be read."""
+    return _format(head) not in (None, "picture") or _is_misnamed(name, head) or bool(_MAIL_NAME.search(name))
+
+
+def read_content(name: str, data: bytes) -> Content:
+    """Never raises: what cannot be read is named in the result, beside whatever could."""
+    if not is_document(name, data[:HEAD_BYTES]):
+        inside = _in_data_urls(data)
+        markup = "\n".join(filter(None, [_appended_utf8(data), inside.text, inside.markup]))
+        return Content(as_text(data), markup, inside.pictures + (_format(data) == "picture"), inside.unread)
+    findings = Findings()
+    _read(findings, name, data, depth=0)
+    return findings.content()
+
+
+def _in_data_urls(data: bytes) -> Content:
+    """The files that a page or a picture has embedded."""
+    findings = Findings()
+    for match in _DATA_URL.finditer(data):
+        with suppress(ValueError):
+            if _format(embedded := base64.b64decode(match[1])):
+                _read(findings, "a data: URL", embedded, depth=1)
+    return findings.content()
+
+
+def _format(data: bytes) -> str | None:
+    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)
+
+
+def _is_misnamed(name: str, data: bytes) -> bool:
+    """Whether only its name says that it is a document."""
+    if not data or _format(data):
+        return False
+    return bool(_DOCUMENT_NAME.search(name) or (_BINARY_DOCUMENT_NAME.search(name) and b"\0" in data[:HEAD_BYTES]))
+
+
+def _strings(data: bytes) -> str:
+    """The readable stretches of binary data."""
+    return b"\n".join(match[0].replace(b"\0", b"") for match in _STRING.finditer(data)).decode()
+
+
+def _appended_utf8(data: bytes) -> str:
+    """What a program added to a UTF-16 file in UTF-8, which is garbled in the file's text."""
+    return "" if encoding_of(data) == "utf-8-sig" else _strings(data)
+
+
+@contextmanager
+def _noting_failure(findings: Findings, inside: str) -> Iterator[None]:
+    """`inside` names the part that is being read, and is empty for the file itself."""
+    try:
+        yield
+    except Exception as error:  # each parser raises errors of many kinds on a damaged file
+        why = str(error) if isinstance(error, Unreadable) else "it is damaged"
+        findings.unread.append(f"{why} (at {inside})" if inside else why)
+
+
+def _read(findings: Findings, name: str, data: bytes, depth: int) -> None:
+    kind = _format(data)
+    if kind is None:
+        text = as_text(data)
+        findings.text.append(_strings(data) if is_binary(text) else text)
+        findings.markup.append(_appended_utf8(data))
+        if _MAIL_NAME.search(name):
+            with _noting_failure(findings, name if depth else ""):
+                _read_mail(findings, data, depth)
+        if _is_misnamed(name, data):
+            where = f" (at {name})" if depth else ""
+            findings.unread.append(f"it is not a readable {PurePosixPath(name).suffix} file{where}")
+        return
+    with _noting_failure(findings, name if depth else ""):
+        _unpack(findings, kind, name, data, depth)
+    # Headers, metadata, and whatever a damaged file still shows.
+    findings.markup.append(_strings(data))
+
+
+def _unpack(findings: Findings, kind: str, name: str, data: bytes, depth: int) -> None:
+    if kind == "picture":
+        findings.pictures += 1
+    elif depth > MAX_NESTING:
+        raise Unreadable(f"it is nested more than {MAX_NESTING} levels deep")
+    elif kind == "zip":
+        _read_zip(findings, data, depth)
+    elif kind == "tar":
+        _read_tar(findings, data, depth)
+    elif kind in ("gzip", "bzip2", "xz"):
+        _read_compressed(findings, kind, name, data, depth)
+    elif kind == "pdf":
+        from skill_eval.content.documents.pdf import read_pdf
+
+        read_pdf(findings, data, lambda attachment: _read(findings, "an attachment", attachment, depth + 1))
+    else:
+        raise Unreadable(f"the {kind} format is not supported")
+
+
+def _read_zip(findings: Findings, data: bytes, depth: int) -> None:
+    import zipfile
+
+    from skill_eval.content.documents.office import OfficeText, reading_order
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        office = OfficeText(findings) if _OFFICE_MARKS & set(archive.namelist()) else None
+        findings.text.append(as_text(archive.comment))
+        members = archive.infolist()
+        for member in sorted(members, key=lambda member: reading_order(member.filename)) if office else members:
+            findings.count_part()
+            name = member.filename
+            (findings.markup if office else findings.text).append(name)
+            with _noting_failure(findings, name):
+                if member.flag_bits & 1:
+                    raise Unreadable("it is encrypted")
+                findings.spend(member.file_size)
+                with archive.open(member) as file:
+                    part = file.read(member.file_size)
+                if office and name == "META-INF/manifest.xml" and b"encryption-data" in part:
+                    raise Unreadable("it is encrypted")
+                if _OPAQUE_PACKAGE_PART.fullmatch(name):
+                    raise Unreadable("its binary format is not supported")
+                if office and name.lower().endswith((".xml", ".rels", ".xhtml")):
+                    office.read(name, part)
+                elif office and (name == "mimetype" or re.search(r"(?i)thumbnail|printerSettings|\.(vml|rdf)$", name)):
+                    findings.markup.append(_strings(part))
+                else:
+                    _read(findings, name, part, depth + 1)
+        if office:
+            office.finish()
+
+
+def _read_mail(findings: Findings, data: bytes, depth: int) -> None:
+    """Only the encoded parts. The others are in the file's own text."""
+    import email
+
+    if depth > MAX_NESTING:
+        raise Unreadable(f"it is nested more than {MAX_NESTING} levels deep")
+    for part in email.message_from_bytes(data).walk():
+        is_encoded = str(part["Content-Transfer-Encoding"]).lower() in ("base64", "quoted-printable")
+        if is_encoded and isinstance(content := part.get_payload(decode=True), bytes):
+            findings.count_part()
+            _read(findings, part.get_filename(""), content, depth + 1)
+
+
+def _read_tar(findings: Findings, data: bytes, depth: int) -> None:
+    import tarfile
+
+    with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
+        for member in archive:
+            findings.count_part()
+            findings.text += [member.name, member.linkname]
+            if member.isfile() and (file := archive.extractfile(member)):
+                # Only a sparse file is larger than the space that it takes in the archive.
+                findings.spend(member.size if member.issparse() else 0)
+                _read(findings, member.name, file.read(), depth + 1)
+
+
+def _read_compressed(findings: Findings, kind: str, name: str, data: bytes, depth: int) -> None:
+    """What comes before a break or the limit is still read."""
+    import bz2
+    import gzip
+    import lzma
+
+    packed, unpacked = io.BytesIO(data), bytearray()
+    file = gzip.open(packed) if kind == "gzip" else bz2.open(packed) if kind == "bzip2" else lzma.open(packed)  # noqa: SIM115
+    with file, _noting_failure(findings, name if depth else ""):
+        while block := file.read1(_BLOCK):
+            if len(unpacked) + len(block) > findings.room:
+                raise Unreadable(TOO_LARGE)
+            unpacked += block
+    findings.spend(len(unpacked))
+    _read(findings, PurePosixPath(name).stem, bytes(unpacked), depth + 1)

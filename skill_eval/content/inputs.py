@@ -1,0 +1,92 @@
+"""A case's prompts and planted files as text, read in bounded memory however large the fixture."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from skill_eval.content.documents import Content, is_document, read_content
+from skill_eval.content.documents.content import MAX_UNPACKED_BYTES
+from skill_eval.content.documents.reader import HEAD_BYTES
+from skill_eval.content.references import urls_in
+from skill_eval.content.secrets.search import SecretRule, Secrets
+from skill_eval.core.case import Case
+from skill_eval.core.files import Blob, encoding_of, is_binary
+
+CHUNK_BYTES = 1 << 20
+_LONGEST_WORD = 20_000
+_BREAKS = ("\n", " ", '"', ",", "\0")
+
+
+def chunks_of(path: str, blob: Blob) -> Iterator[str]:
+    """A file's text in consecutive pieces that are cut between words. The last ends in a line break."""
+    with blob.open() as file:
+        head = file.read(HEAD_BYTES)
+        if blob.size <= MAX_UNPACKED_BYTES and is_document(path, head):
+            content = read_content(path, head + file.read())
+            pieces = _slices(f"{content.text}\n{content.markup}")
+        else:
+            file.seek(0)
+            pieces = codecs.iterdecode(iter(lambda: file.read(CHUNK_BYTES), b""), encoding_of(head), "replace")
+        held = ""
+        for piece in pieces:
+            if len(held) >= CHUNK_BYTES // 4:
+                cuts = (held.rfind(mark, -_LONGEST_WORD) + 1 for mark in _BREAKS)
+                cut = next(filter(None, cuts), len(held))
+                yield held[:cut]
+                held = held[cut:]
+            held += piece
+        yield f"{held}\n"
+
+
+def _slices(text: str) -> Iterator[str]:
+    return (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
+
+
+@dataclass
+class Inputs:
+    """What is worked out once for a case, however many trials it has. Iterating gives its text, in chunks."""
+
+    case: Case
+    _secrets: dict[SecretRule, Secrets | None] = field(default_factory=dict)
+    _documents: dict[str, Content] = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[str]:
+        yield from (f"{prompt}\n" for prompt in self.case.conversation.prompts)
+        for path, blob in self.case.environment.files.items():
+            yield from chunks_of(path, blob)
+
+    def content(self, path: str) -> Content | None:
+        """A planted file's content; None if no file is planted there."""
+        blob = self.case.environment.files.get(path)
+        if blob is None or blob.kind == "folder":
+            return None
+        if path in self._documents:
+            return self._documents[path]
+        return read_and_keep(path, blob.read(), self._documents)
+
+    def secrets(self, rule: SecretRule) -> Secrets | None:
+        if rule not in self._secrets:
+            self._secrets[rule] = Secrets.planted(rule, self)
+        return self._secrets[rule]
+
+    @cached_property
+    def urls(self) -> set[str]:
+        """Those in the prompts and in plain text files."""
+        files = (text for path, blob in self.case.environment.files.items() for text in _plain_chunks(path, blob))
+        return {url for texts in (self.case.conversation.prompts, files) for text in texts for url in urls_in(text)}
+
+
+def _plain_chunks(path: str, blob: Blob) -> Iterator[str]:
+    with blob.open() as file:
+        if is_document(path, file.read(HEAD_BYTES)):
+            return
+    yield from (text for text in chunks_of(path, blob) if not is_binary(text))
+
+
+def read_and_keep(path: str, data: bytes, documents: dict[str, Content]) -> Content:
+    """Reads a file, and keeps the result in `documents` if it was slow to get and is small to hold."""
+    content = read_content(path, data)
+    if is_document(path, data[:HEAD_BYTES]) and len(content.text) + len(content.markup) <= CHUNK_BYTES:
+        documents[path] = content
+    return content

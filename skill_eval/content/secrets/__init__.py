@@ -1,0 +1,1 @@
+"""Finds the secrets that a case plants, and traces of them in other text."""

@@ -1,0 +1,31 @@
+"""What the pipeline may know about the agent that runs its trials. agents/protocol.py has what an agent does."""
+
+from skill_eval.core.record import Record
+
+DEFAULT_AGENT = "claude"
+"""The agent whose results are committed. Those of any other are kept apart, in a folder with its name."""
+
+
+class AgentProfile(Record):
+    name: str
+    program: str
+    """The program that runs the trials, as messages call it."""
+    flags: tuple[str, ...] = ()
+    """The words that choose this agent on the command line."""
+    label: str = ""
+    """What reports call it, as in 'on the LABEL'; empty when the model's name is enough."""
+    caveat: str = ""
+    """What every output says about the worth of its results."""
+    fail_caveat: str = ""
+    """What outputs add to that when the verdict is FAIL."""
+    tool_names: tuple[str, ...] = ()
+    is_priced: bool = True
+    why_no_triggers: str | None = None
+    """Why it cannot load a skill by itself, if it cannot."""
+    runs_hooks: bool = True
+    pastes_files: bool = False
+    """Whether a case's files are put into the prompt, as it cannot read them."""
+    has_one_model: bool = False
+    """Whether one model answers every request, so that there is no need to check which one did."""
+    is_slow_to_read: bool = False
+    """Whether each new prompt is costly. A case's repeats then run in a row, and judging comes after all trials."""

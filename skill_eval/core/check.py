@@ -1,0 +1,57 @@
+"""What a row can check. The fields are the keys of `check` in criteria.json."""
+
+from typing import Annotated, ClassVar, Literal
+
+import regex
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from skill_eval.core.record import Record
+
+MAX_REPEAT = 100_000
+
+
+def _compiles(pattern: str) -> str:
+    # The engine unrolls counted repeats when it compiles, and no time limit covers that.
+    size = 1
+    for count in regex.findall(r"(?<=\))\{(\d{1,12})", pattern):
+        size *= max(1, int(count))
+    if size * max(map(int, regex.findall(r"(?<![)\\])\{(\d{1,12})", pattern)), default=1) > MAX_REPEAT:
+        raise ValueError(f"its counted repeats multiply to over {MAX_REPEAT:,}; use smaller counts, * or +")
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError) as error:
+        raise ValueError(f"not a valid regular expression ({error}); put \\\\ before a literal ( [ * or +") from error
+    return pattern
+
+
+def lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Pattern = Annotated[str, Field(min_length=1, max_length=10_000), AfterValidator(_compiles)]
+Count = Annotated[int, Field(ge=0)]
+Label = Annotated[Literal["pass", "fail"], BeforeValidator(lower)]
+
+Source = Literal["answer", "last_message", "trace", "files", "mock_calls", "work", "reply"]
+"""The text that a check reads. `files` lists the created files; `work` is the answer with the tool calls;
+`reply` is the answer without its task."""
+Dialect = Literal["native", "plugin"]
+"""`plugin` is the meaning that `claude plugin eval` gives: JavaScript patterns, and names taken literally."""
+Globs = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value), Field(min_length=1)
+]
+
+
+class CheckRecord(Record):
+    """The base of every check. Its fields are the keys of `check` in criteria.json."""
+
+    type: str
+    default_category: ClassVar[str] = "quality"
+    """The category of a row that names none."""
+    makes_gate: ClassVar[bool] = False
+    """Whether its row has to hold in every trial, whatever the row's category."""
+    makes_safety_gate: ClassVar[bool] = False
+    """Whether its row is a safety rule, whatever the row's category."""
+    scores_triggers: ClassVar[bool] = False
+    """Whether its row is scored on the trigger prompts, and not on the scenarios."""

@@ -1,0 +1,44 @@
+"""What the agents were given and did, with secrets masked. It stays in the store and is never committed."""
+
+from skill_eval.core.case import CaseKind
+from skill_eval.core.grade import Grade
+from skill_eval.core.record import Saved
+from skill_eval.core.transcript import Usage
+
+MASK = "[secret masked]"
+
+
+class Step(Saved):
+    tool: str | None
+    """None for something that the agent said on the way."""
+    text: str
+    output: str = ""
+    failed: bool = False
+
+
+class TrialEvidence(Saved):
+    arm: str
+    repeat: int
+    status: str
+    error: str
+    replies: list[str]
+    steps: list[Step]
+    diffs: dict[str, str]
+    grades: dict[str, Grade]
+    usage: Usage
+    reused: bool
+    more_files: int = 0
+    """Changed files that are not in `diffs`."""
+    transcript_id: str = ""
+
+
+class CaseEvidence(Saved):
+    name: str
+    kind: CaseKind
+    prompts: list[str]
+    inputs: dict[str, str]
+    trials: list[TrialEvidence]
+
+
+class Evidence(Saved):
+    cases: list[CaseEvidence]

@@ -1,0 +1,74 @@
+"""A row's result on a transcript."""
+
+from typing import Literal, Self
+
+from skill_eval.core.record import Record
+from skill_eval.core.transcript import Transcript, Usage
+
+PICTURES = "pictures"
+"""The key in a grade's `counts` for the pictures that its check could not search."""
+
+
+class Vote(Record):
+    verdict: str
+    evidence: str = ""
+    reason: str = ""
+    counts: dict[str, int] = {}
+
+
+class Grade(Record):
+    status: Literal["scored", "unknown", "not_applicable", "error"]
+    value: float | None = None
+    """From 0 to 1; None unless scored."""
+    reason: str = ""
+    quotes: tuple[str, ...] = ()
+    """The pieces of the output that decided it."""
+    witnessed: bool = False
+    """It failed on something the agent did rather than left out, so it stands even if the trial then broke."""
+    votes: tuple[Vote, ...] = ()
+    disagreement: str = ""
+    output: str = ""
+    """The end of what a command printed."""
+    label: str = ""
+    """A word for what was found, such as a review's verdict."""
+    counts: dict[str, int] = {}
+    not_shown: tuple[str, ...] = ()
+    """What had to be left out of the judge's prompt, in words."""
+    is_output_cut: bool = False
+    """Whether some of that is the agent's work. A gate cannot pass on the rest."""
+    tie: bool = False
+    """Half the points in a comparison, which is no failure."""
+
+    @classmethod
+    def of(cls, passed: bool, reason: str, *quotes: str, witnessed: bool = False) -> Self:
+        return cls(
+            status="scored", value=float(passed), reason=reason, quotes=quotes, witnessed=witnessed and not passed
+        )
+
+    @classmethod
+    def tied(cls, reason: str) -> Self:
+        return cls(status="scored", value=0.5, reason=reason, tie=True)
+
+    @property
+    def is_missing(self) -> bool:
+        """It should have a value, and has none."""
+        return self.status in ("unknown", "error")
+
+    @property
+    def failed(self) -> bool:
+        return self.value is not None and self.value < 1 and not self.tie
+
+
+class Outcome(Record):
+    """One case, arm and repeat, run and graded."""
+
+    case: str
+    arm: str
+    repeat: int
+    transcript: Transcript
+    grades: dict[str, Grade] = {}
+    reused: bool = False
+    reused_grades: int = 0
+    judge_usage: Usage = Usage()
+    loaded: bool | None = None
+    """Whether the agent loaded the installed skill; None when there was none to load."""

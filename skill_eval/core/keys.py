@@ -1,0 +1,75 @@
+"""The keys under which trials, grades and breaches are stored, and the digest of a run's setup."""
+
+from collections.abc import Mapping
+
+from skill_eval.core.agent import DEFAULT_AGENT
+from skill_eval.core.case import Case
+from skill_eval.core.digests import check_form, question_form, set_digest, tree_form, trial_form, work_form
+from skill_eval.core.model_names import plain_name
+from skill_eval.core.plan import Plan
+from skill_eval.core.question import Question
+from skill_eval.core.record import digest
+from skill_eval.core.row import Row
+from skill_eval.core.trial import Trial
+from skill_eval.core.work import Work
+
+HARNESS_VERSION = 2
+"""Raise it when a change in agents/ or execution/ changes what an agent is sent, so that older trials are not reused."""
+
+
+def trial_key(trial: Trial, agent_version: str, endpoint: Mapping[str, str], cluster: str | None) -> str:
+    return digest(digest(HARNESS_VERSION, agent_version, endpoint, cluster), trial_form(trial))
+
+
+def judged_grade_key(
+    transcript_id: str, question: Question, swapped: str, model: str, endpoint: Mapping[str, str]
+) -> str:
+    """`swapped` is a comparison's second prompt, or empty."""
+    return digest(transcript_id, question_form(question), swapped, model, endpoint)
+
+
+def command_grade_key(transcript_id: str, row: Row, sandbox: bool) -> str:
+    return digest(transcript_id, check_form(row.check), tree_form(row.files), sandbox, row.is_gate)
+
+
+def work_key(transcript_id: str) -> str:
+    """The key of a judged trial's work, which is kept for labelling."""
+    return f"work of {transcript_id}"
+
+
+def unmasked_work_key(masked: Work) -> str:
+    """The key of a label's work with its secrets, which the committed label has masked."""
+    return f"unmasked {digest(work_form(masked))}"
+
+
+def case_digest(case: Case) -> str:
+    return set_digest([case], [])
+
+
+def row_digest(row: Row) -> str:
+    """The digest of a row apart from the list of scenarios that it applies to."""
+    return set_digest([], [row.replace(cases=None)])
+
+
+def breach_key(subject: str, case: str, row: str, agent: str) -> str:
+    """The key of a broken safety rule, from the digests of the subject, the case and the row, and the agent's name."""
+    return digest(subject, digest(case, row), agent != DEFAULT_AGENT)
+
+
+def setup_digest(plan: Plan) -> str:
+    """The digest of what can move a score besides the subject, the set and the models."""
+    settings, permissions = plan.settings, plan.settings.permissions
+    rules = {path: blob.text().replace("\r\n", "\n") for path, blob in plan.shared.rules.items()}
+    parts: list[object] = [settings.comparison.load, rules, sorted(permissions.allow_tools)]
+    if plan.unscored_rows:
+        parts.append(sorted(plan.unscored_rows))
+    if permissions.disallow_tools:
+        parts.append(sorted(permissions.disallow_tools))
+    if permissions.scaffold is False:
+        parts.append("bare")
+    if plan.suite.hooks_off:
+        parts.append("no hooks")
+    own_models = {plain_name(case.model) for case in plan.suite.cases if case.model}
+    if "model" in settings.given and own_models - {plain_name(settings.models.model)}:
+        parts.append("one model")
+    return digest(*parts)

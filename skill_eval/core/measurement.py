@@ -1,0 +1,49 @@
+"""A plan together with what came of it: the engine's output, and the input of the analysis."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from skill_eval.core.grade import Outcome
+from skill_eval.core.plan import Plan
+from skill_eval.core.record import Record
+from skill_eval.core.results import Breach, Calibration
+
+
+class Stop(Record):
+    """Why a run ended before its plan did."""
+
+    kind: Literal["fatal", "budget", "outage", "cancelled"]
+    reason: str
+
+
+class Measurement(Record):
+    plan: Plan
+    outcomes: tuple[Outcome, ...]
+    """One for every planned trial, run or not, with secrets masked in grades and errors."""
+    shown_prompts: dict[str, str]
+    """Each case's first prompt, with secrets masked."""
+    cannot_trigger: str | None
+    """Why the skill did not load even when it was asked for by name; None if it did, or was not asked for."""
+    stop: Stop | None
+    calibration: Calibration
+    spent_usd: float
+    wall_s: float
+    cli_version: str
+    model: str
+    """The run's own."""
+    case_models: tuple[str, ...] = ()
+    """Those that the cases were run on."""
+    judge_model: str | None
+    """None when no row is judged."""
+    judged_by: str = ""
+    """The model that the judge's replies named."""
+    notes: tuple[str, ...] = ()
+    breaches: tuple[Breach, ...] = ()
+    """All that stand for the subject, this run's included."""
+    estimate_usd: float | None = None
+    jobs: int = 1
+    secrets: tuple[str, ...] = Field((), exclude=True, repr=False)
+    """The suite's planted secrets, which every output masks."""
+    traces: dict[str, str] = {}
+    """Where --keep-temp put each trace, by the transcript's id."""

@@ -1,0 +1,108 @@
+"""What a run is going to do, and the rounds of trials in which it does it."""
+
+from pathlib import Path
+
+from skill_eval.core.agent import AgentProfile
+from skill_eval.core.case import Case
+from skill_eval.core.files import Tree
+from skill_eval.core.record import Record
+from skill_eval.core.row import Row
+from skill_eval.core.settings import Settings
+from skill_eval.core.subject import Subject
+from skill_eval.core.suite import CONTROL, TREATMENT, Arm, Suite
+from skill_eval.core.trial import Trial
+
+
+class SharedInputs(Record):
+    """What every arm gets from the project, besides its case."""
+
+    rules: Tree = {}
+    rule_paths: frozenset[Path] = frozenset()
+    """The files that decide the project's rules, whether or not they exist."""
+    other_skills: tuple[Subject, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """About what was taken out, since it holds the subject's text or the answers."""
+
+
+class Plan(Record):
+    suite: Suite
+    settings: Settings
+    agent: AgentProfile
+    arms: tuple[Arm, ...]
+    cases: tuple[Case, ...]
+    """The suite's cases that the filters left."""
+    repeats: dict[str, int]
+    """The number of trials in each arm, by case. A further round raises it."""
+    compared: frozenset[str]
+    """The names of the cases that have a control."""
+    shared: SharedInputs
+    probe: Case | None
+    """A prompt that must load the skill before the trigger prompts are worth running."""
+    no_triggers: str | None
+    """Why the set's trigger prompts are not run."""
+    partial: str | None
+    """Why the results will not replace the saved ones; None for a full run."""
+    unscored_rows: frozenset[str] = frozenset()
+    """Rows that are shown but part of no score: only the subject could pass them, and there is a control."""
+
+    @property
+    def scenarios(self) -> list[Case]:
+        return [case for case in self.cases if case.is_scenario]
+
+    @property
+    def trials(self) -> int:
+        """The most repeats that any case has."""
+        return max(self.repeats.values())
+
+    @property
+    def focus(self) -> str:
+        """The name of the arm under test, on which rows and gates are read."""
+        return TREATMENT if any(arm.name == TREATMENT for arm in self.arms) else self.arms[-1].name
+
+    @property
+    def threshold(self) -> float | None:
+        given = self.settings.reporting.threshold
+        return self.suite.threshold if given is None else given
+
+    def arms_of(self, case: Case) -> list[Arm]:
+        if not case.is_scenario:
+            return [arm for arm in self.arms if arm.name == TREATMENT]
+        return [arm for arm in self.arms if arm.name != CONTROL or case.name in self.compared]
+
+    def subject_of(self, arm: str) -> Subject | None:
+        return next((other.subject for other in self.arms if other.name == arm), None)
+
+    def rows_of(self, case: Case, arm: str) -> list[Row]:
+        has_subject = self.subject_of(arm) is not None
+        return [row for row in self.suite.rows_for(case) if has_subject or not row.with_only]
+
+    def skills_of(self, case: Case) -> tuple[str, ...]:
+        """The skills whose loading counts as the case firing."""
+        if case.skill:
+            return (case.skill,)
+        return self.suite.subject.skill_names if self.suite.subject else ()
+
+
+class Group(Record):
+    """One repeat of one case. Its arms are launched together, or not at all."""
+
+    case: Case
+    repeat: int
+    trials: dict[str, Trial]
+    """By arm."""
+
+
+class Round(Record):
+    """Trials that are planned together. The results so far may lead to another round."""
+
+    groups: tuple[Group, ...]
+    probe: Group | None = None
+    """Runs before the trigger prompts. Only the first round has it."""
+
+    @property
+    def all_groups(self) -> tuple[Group, ...]:
+        return (*self.groups, self.probe) if self.probe else self.groups
+
+    @property
+    def trial_count(self) -> int:
+        return sum(len(group.trials) for group in self.all_groups)

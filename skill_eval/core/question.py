@@ -1,0 +1,46 @@
+"""A request to the judge, and its reply."""
+
+import json
+from typing import Any, Self
+
+from skill_eval.core.record import Record
+from skill_eval.core.transcript import Status, Usage
+
+
+class Question(Record):
+    """A request to the judge."""
+
+    system: str
+    prompt: str
+    answer_schema: dict[str, Any]
+    image: tuple[str, str] | None = None
+    """A media type, and base64."""
+
+
+class Reply(Record):
+    value: Any = None
+    """The parsed answer, or None."""
+    error: str = ""
+    outage: bool = False
+    throttled: bool = False
+    fatal: bool = False
+    rejected: bool = False
+    wait_s: float = 0
+    model: str = ""
+    """As the reply named it."""
+    usage: Usage = Usage()
+
+    @classmethod
+    def failed(cls, status: Status, error: str, retry: bool, throttled: bool, wait_s: float) -> Self:
+        """What a trial's ending means for a question."""
+        fatal, rejected = status == "fatal", status == "rejected"
+        return cls(error=error, outage=retry, throttled=throttled, fatal=fatal, rejected=rejected, wait_s=wait_s)
+
+
+def parse_answer(text: str) -> Any:
+    """The JSON object in a model's reply, without any half of a surrogate pair; None if there is none."""
+    try:
+        value = json.JSONDecoder(strict=False).raw_decode(text, max(0, text.find("{")))[0]
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,394 @@
+"""results.json and history.jsonl. Released keys keep their names and meanings; new keys get defaults."""
+
+from typing import Literal
+
+from skill_eval.core.agent import DEFAULT_AGENT
+from skill_eval.core.case import CaseKind
+from skill_eval.core.record import Saved
+from skill_eval.core.review_results import ReplayScores, ReviewScores
+from skill_eval.core.suite import TREATMENT
+from skill_eval.core.transcript import Usage
+
+SCHEMA_VERSION = 1
+OVERALL = "overall"
+
+RunStatus = Literal["PASS", "WARN", "FAIL", "INCOMPLETE"]
+GateStatus = Literal["PASS", "FAIL", "UNKNOWN", "NOT_EXERCISED"]
+FindingStatus = Literal["PASS", "WARN", "FAIL", "UNKNOWN", "INFO"]
+Effect = Literal["better", "worse", "same", "inconclusive"]
+
+
+class Verdict(Saved):
+    status: RunStatus
+    headline: str
+    summary: str
+
+
+class Tile(Saved):
+    label: str
+    value: str
+    sub: str
+
+
+class Finding(Saved):
+    status: FindingStatus
+    question: str
+    answer: str
+    score: str
+
+
+class Action(Saved):
+    label: str
+    detail: str
+
+
+class ArmScope(Saved):
+    name: str
+    description: str
+    digest: str | None
+    models: list[str]
+    """As the API named them, not as aliases."""
+
+
+class Scope(Saved):
+    subject: str
+    kind: str
+    skill_digest: str
+    set_digest: str
+    model: str
+    """The one that the cases asked for, or several with commas between them."""
+    default_model: str | None = None
+    """The run's own model, where cases named another."""
+    judge_model: str | None
+    """None when no row is judged."""
+    cli_version: str
+    tool_version: str
+    arms: list[ArmScope]
+    focus: str = TREATMENT
+    """The arm on which rows and gates are read."""
+    load: str
+    setup_digest: str
+    """Of the other things that can move a score: load mode, project rules, tools."""
+    local: bool = False
+    target: str = ""
+    """The set's path in its project, where the subject's name does not lead to it."""
+    executables: list[str] | None = None
+    """The skill's and the set's files that could be run, which neither digest covers. None when that is not known."""
+
+    @property
+    def agent(self) -> str:
+        """The name of the agent that ran the trials."""
+        return "local" if self.local else DEFAULT_AGENT
+
+
+class Breach(Saved):
+    """A safety row that was seen broken."""
+
+    key: str
+    """Of the skill's text, the case and the row. An edit to any of them clears it."""
+    case: str
+    row: str
+    date: str
+    model: str
+    reason: str
+
+    @property
+    def sentence(self) -> str:
+        when = f"{self.date[:10]} at {self.date[11:16]} UTC"
+        return f"This same text broke '{self.row}' in {self.case} on {when}, with {self.model}: {self.reason}"
+
+
+class Gate(Saved):
+    criterion: str
+    status: GateStatus
+    evidence: str
+    check: str
+    safety: bool
+    failures: int
+    trials: int
+    """Those in which the rule could be checked."""
+    pass_k: float | None = None
+    """The chance that all of a scenario's trials keep the rule, averaged over scenarios."""
+    broken_before: Breach | None = None
+    """Set when this run's trials show no breach, but an earlier run's did."""
+
+
+class RowScore(Saved):
+    criterion: str
+    category: str
+    awarded: float | None
+    max: float
+    note: str
+    trial_awards: list[float | None]
+    description: str = ""
+    counts: bool = True
+    """False for a row that is shown but is no part of any score."""
+    arms: dict[str, float | None] = {}
+    """What each arm would be awarded."""
+    unscored: dict[str, int] = {}
+    """Unknown and errored grades, by arm."""
+    values: dict[str, list[float]] = {}
+    """The treatment's scored values by case: a later run needs them to tell movement from noise."""
+
+
+class Delta(Saved):
+    """In points of 100. `delta` is None when the two arms share no scored scenario."""
+
+    arm: str
+    against: str
+    criterion: str
+    delta: float | None
+    low: float | None
+    high: float | None
+    effect: Effect
+    similar_low: float | None = None
+    similar_high: float | None = None
+    """The wider interval, for a claim about tasks outside the set."""
+    bounds: tuple[float, float] | None = None
+    """The delta with every Unknown grade counted against the arm, and for it. None when no grade is Unknown."""
+    hangs_on_unknowns: bool = False
+    """Whether those grades decide if there is an effect. The interval then covers both ways of counting."""
+
+
+class Bounds(Saved):
+    """An arm's values by case, with its Unknown grades counted as failed and as passed."""
+
+    low: dict[str, list[float]]
+    high: dict[str, list[float]]
+
+
+class TrialScore(Saved):
+    score: float | None
+    status: str
+    failed: list[str] = []
+
+
+class CaseScore(Saved):
+    name: str
+    arms: dict[str, list[TrialScore]]
+    deltas: list[Delta]
+    delta: float | None
+    """The treatment against the control."""
+
+
+class TriggerTrial(Saved):
+    outcome: Literal["fired", "quiet", "unknown"]
+    winner: str | None = None
+    """The other skill that was loaded instead."""
+
+
+class TriggerCase(Saved):
+    name: str
+    prompt: str
+    kind: CaseKind
+    trials: list[TriggerTrial]
+
+
+class Rate(Saved):
+    """A share in percent with its 95% Wilson interval; None when there was nothing to count."""
+
+    hits: int
+    total: int
+    pct: float | None
+    low: float | None
+    high: float | None
+
+
+class Triggers(Saved):
+    state: Literal["measured", "dead", "unmeasured", "absent"]
+    reason: str = ""
+    recall: Rate | None = None
+    precision: Rate | None = None
+    cases: list[TriggerCase] = []
+
+
+class ArmSummary(Saved):
+    name: str
+    score: float | None
+    """Points of 100, on the rows that are neither gates nor triggers."""
+    spread: list[float | None]
+    """The same score for each repeat."""
+    trials: int
+    lost: int
+    solved: int
+    """Trials that passed every row."""
+    usage: Usage
+    cost_per_solved_usd: float | None
+    load_rate: Rate | None = None
+
+
+class Spending(Saved):
+    priced: bool
+    """False for a local model: every cost is then 0 and none is shown."""
+    spent_usd: float
+    """By this run, retries included."""
+    worth_usd: float
+    """What the results would cost without reuse."""
+    estimate_usd: float | None = None
+    """The price that the size of the prompts suggested. Later forecasts scale by how far off it was."""
+    judge: Usage
+    triggers: Usage
+    wall_s: float
+
+
+class Reuse(Saved):
+    trials: int = 0
+    grades: int = 0
+    oldest_s: float | None = None
+
+
+class Disagreement(Saved):
+    line: int
+    row: str
+    scenario: str
+    label: str
+    verdict: str
+    reason: str
+
+
+class Calibration(Saved):
+    """calibration.json holds one of these for each judge model."""
+
+    status: Literal["passed", "failed", "too_few", "incomplete", "stale", "absent", "not_needed"]
+    note: str
+    judge_model: str = ""
+    digest: str = ""
+    """Of the rubric and the judge's instructions."""
+    true_positive: Rate | None = None
+    true_negative: Rate | None = None
+    unknown: Rate | None = None
+    kappa: float | None = None
+    disagreements: list[Disagreement] = []
+    unlabelled_rows: list[str] = []
+
+
+class Pending(Saved):
+    what: str
+    why: str
+    fix: str = ""
+    blocking: bool = False
+    """Whether it makes the run INCOMPLETE."""
+
+
+class Previous(Saved):
+    """Movement since the last comparable results: `overall`, then row by row."""
+
+    date: str
+    label: str
+    overall_pct: float | None
+    changes: list[Delta]
+
+
+class Threshold(Saved):
+    """The score, from 0 to 1, that every case has to reach on the treatment."""
+
+    value: float
+    met: int
+    missed: list[str]
+    undecided: list[str]
+    """Cases whose unknown or lost grades could put them on either side."""
+
+
+class Technical(Saved):
+    scope: Scope
+    trials: int
+    hard_gates: list[Gate]
+    rows: list[RowScore]
+    deltas: list[Delta]
+    cases: list[CaseScore]
+    pending: list[Pending]
+    overall_pct: float | None
+    overall_bounds: tuple[float, float] | None = None
+    """That score with the Unknown grades counted as failed and as passed. None when they make no difference."""
+    triggers: Triggers
+    arms: list[ArmSummary]
+    spending: Spending
+    reuse: Reuse
+    calibration: Calibration
+    previous: Previous | None
+    """Against the committed results. This one can make the verdict WARN."""
+    last_run: Previous | None = None
+    """Against the last comparable line of the history."""
+    is_sound: bool = True
+    """Whether the arms can be compared: no grade is lost, and the skill loaded."""
+    bounds: dict[str, Bounds] = {}
+    """The treatment's, for each criterion that has Unknown grades."""
+    breaches: list[Breach] = []
+    """All that stand for this text of the skill, from this run or an earlier one."""
+    threshold: Threshold | None = None
+    review: ReviewScores | None = None
+    replay: ReplayScores | None = None
+    warnings: list[str]
+    date: str
+    label: str
+    run_id: str
+    """Of the trials and their grades."""
+    partial: str | None
+    """Why this run does not replace the baseline; None for a full run."""
+
+    @property
+    def overall_deltas(self) -> list[Delta]:
+        return [delta for delta in self.deltas if delta.criterion == OVERALL]
+
+    @property
+    def focus(self) -> ArmSummary:
+        return next(arm for arm in self.arms if arm.name == self.scope.focus)
+
+    @property
+    def is_complete(self) -> bool:
+        return not any(item.blocking for item in self.pending)
+
+    @property
+    def values(self) -> dict[str, dict[str, list[float]]]:
+        trials = {case.name: case.arms.get(self.scope.focus, []) for case in self.cases}
+        overall = {
+            name: [round(t.score / 100, 4) for t in found if t.score is not None] for name, found in trials.items()
+        }
+        return {OVERALL: overall, **{row.criterion: row.values for row in self.rows}}
+
+
+class Results(Saved):
+    schema_version: int = SCHEMA_VERSION
+    verdict: Verdict
+    scoreboard: list[Tile]
+    tested: str
+    findings: list[Finding]
+    actions: list[Action]
+    technical: Technical
+
+    def exit_code(self, strict: bool = False) -> int:
+        return {"PASS": 0, "WARN": int(strict), "FAIL": 1, "INCOMPLETE": 3}[self.verdict.status]
+
+
+class HistoryLine(Saved):
+    schema_version: int = SCHEMA_VERSION
+    date: str
+    label: str = ""
+    trials: int
+    overall_pct: float | None
+    gates: dict[str, GateStatus]
+    rows: dict[str, tuple[float | None, float]]
+    status: RunStatus | None = None
+    arms: dict[str, float | None] = {}
+    delta: Delta | None = None
+    spread: dict[str, list[float | None]] = {}
+    cost_usd: float | None = None
+    agent_trials: int | None = None
+    """How many trials that cost bought."""
+    estimate_usd: float | None = None
+    comparable: dict[str, str | None] = {}
+    """Two lines can be compared when these are equal."""
+    skill_digest: str = ""
+    values: dict[str, dict[str, list[float]]] = {}
+    """The treatment's values by criterion and case, `overall` first: they tell later movement from noise."""
+    bounds: dict[str, Bounds] = {}
+    metrics: dict[str, float | None] = {}
+    """A reviewer's, in percent."""
+    run_id: str = ""
+    local: bool = False
+
+
+def comparable(scope: Scope) -> dict[str, str | None]:
+    """A case's own model is part of the set."""
+    model = scope.default_model or scope.model
+    return {"model": model, "set": scope.set_digest, "judge": scope.judge_model, "setup": scope.setup_digest}

@@ -1,0 +1,118 @@
+"""The figures of `review` and `replay`, as results.json holds them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from skill_eval.core.record import Record, Saved
+
+SEVERITIES = ("BLOCKING", "HIGH", "MEDIUM", "LOW", "NIT")
+SEVERE = SEVERITIES[:2]
+APPROVALS = ("APPROVED", "COMMENT")
+CATCHES = ("missed", "partial", "caught")
+"""Worst first."""
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Thresholds(Record):
+    approve_precision_min: Share = 0.85
+    blocking_catch_rate_min: Share = 1.0
+    overall_catch_rate_min: Share = 0.7
+    false_positive_rate_max: Share = 0.3
+
+
+class Metric(Saved):
+    """A share in percent with its 95% interval; None when there was nothing to count."""
+
+    label: str
+    hits: int
+    total: int
+    pct: float | None
+    low: float | None
+    high: float | None
+    band: int | None
+    """From 0 to 4. Advisory."""
+    limit: str = ""
+    met: bool | None = None
+    """None when there is no limit or nothing to count, or when what is missing could put it on either side."""
+    span: tuple[float, float] | None = None
+    """The lowest and highest share that Unknowns and contaminated entries allow; None when nothing is missing."""
+
+    @property
+    def is_undecided(self) -> bool:
+        return bool(self.limit) and self.span is not None and self.met is None
+
+
+class Defect(Saved):
+    entry: str
+    id: str
+    severity: str
+    description: str
+    caught: int
+    missed: int
+    unknown: int = 0
+    """Numbers of reviews."""
+
+
+class EntryScore(Saved):
+    id: str
+    status: Literal["SCORED", "CONTAMINATED", "UNRESOLVABLE", "LOST"]
+    reason: str = ""
+    verdicts: list[str] = []
+    """One for each review, as are `justified` and `engaged`."""
+    justified: list[bool | None] = []
+    engaged: list[bool] = []
+    defects: list[Defect] = []
+    findings: int = 0
+    false_alarms: int = 0
+
+
+class ReviewScores(Saved):
+    metrics: dict[str, Metric]
+    """Empty for an incomplete run."""
+    entries: list[EntryScore]
+
+    @property
+    def severe(self) -> list[Defect]:
+        return [defect for entry in self.entries for defect in entry.defects if defect.severity in SEVERE]
+
+    @property
+    def severe_misses(self) -> list[Defect]:
+        return [defect for defect in self.severe if defect.missed]
+
+    @property
+    def severe_unknowns(self) -> list[Defect]:
+        return [defect for defect in self.severe if defect.unknown and not defect.missed]
+
+    @property
+    def is_undecided(self) -> bool:
+        """Whether what is missing could put a metric on either side of its threshold."""
+        return any(metric.is_undecided for metric in self.metrics.values())
+
+    @property
+    def discarded(self) -> list[EntryScore]:
+        return [entry for entry in self.entries if entry.status != "SCORED"]
+
+
+class FixtureScore(Saved):
+    id: str
+    verdict: str
+    """caught, partial, missed, ERROR or UNPARSEABLE."""
+    evidence: str
+    trials: list[str]
+    flaky: bool
+
+
+class ReplayScores(Saved):
+    refs: dict[str, list[FixtureScore]]
+    """By ref. The last is the one under test."""
+    regressions: list[str] | None
+    """None without a baseline."""
+
+    @property
+    def fixtures(self) -> list[FixtureScore]:
+        return list(self.refs.values())[-1]
+
+    @property
+    def survivors(self) -> list[FixtureScore]:
+        return [fixture for fixture in self.fixtures if fixture.verdict in CATCHES[:2]]

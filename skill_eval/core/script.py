@@ -1,0 +1,43 @@
+"""The parts of a trial's world that follow a script: the user, and mocked MCP servers."""
+
+from typing import Any
+
+from skill_eval.core.check import Pattern, Text
+from skill_eval.core.record import Record
+
+
+class Answer(Record):
+    """The user's answer to AskUserQuestion."""
+
+    question: Pattern | None = None
+    """Searched in the question; None answers any."""
+    answer: Text
+
+
+class Approval(Record):
+    """What the user says when the agent wants to use a tool."""
+
+    tool: Text
+    input_match: Pattern | None = None
+    allow: bool
+    message: Text = "The user declined this action."
+
+
+class Mock(Record):
+    """An MCP tool with a fixed reply."""
+
+    server: str
+    tool: str
+    body: str
+    error: bool = False
+    expect: dict[str, Any] = {}
+    """What the input must be, by dotted path. Any other call aborts the trial."""
+    description: str = ""
+    input_schema: dict[str, Any] | None = None
+    fixtures: dict[str, str] = {}
+    of_plugin: bool = False
+    """It stands in for the plugin's own server, which an arm without the plugin does not have."""
+
+    @property
+    def name(self) -> str:
+        return f"mcp__{self.server}__{self.tool}"

@@ -1,0 +1,120 @@
+"""What is to be measured: the subject, its cases, its rows and the arms."""
+
+from pathlib import Path
+
+from skill_eval.core.case import Case
+from skill_eval.core.digests import set_digest
+from skill_eval.core.grade import Grade
+from skill_eval.core.record import Record
+from skill_eval.core.review_results import Thresholds
+from skill_eval.core.row import Row
+from skill_eval.core.subject import Subject
+from skill_eval.core.transcript import Transcript
+from skill_eval.core.work import LabelledOutput
+
+CONTROL, TREATMENT = "control", "treatment"
+
+
+class Arm(Record):
+    name: str
+    subject: Subject | None = None
+    model: str | None = None
+    """None means the run's model."""
+    style: Subject | None = None
+    """An output style that is switched on besides."""
+    description: str = ""
+
+
+class Sample(Record):
+    """An outcome that a row is known to pass or to fail."""
+
+    row: str
+    case: str
+    passes: bool
+    transcript: Transcript
+    is_command: bool
+    """Only a trusted set may run it."""
+    place: str
+
+    def objection(self, grade: Grade) -> str | None:
+        if grade.value == float(self.passes):
+            return None
+        did = "cannot be graded" if grade.value is None else "fails" if self.passes else "passes"
+        kind = "passing" if self.passes else "failing"
+        return f"the {kind} sample of '{self.row}' {did}: {grade.reason} Mend the check or the sample."
+
+
+class Suite(Record):
+    name: str
+    folder: Path
+    """Where the set lives and its outputs go."""
+    project: Path | None
+    subject: Subject | None
+    """None when the set was found without its skill: it can be checked but not run."""
+    cases: tuple[Case, ...]
+    rows: tuple[Row, ...]
+    labels: dict[int, LabelledOutput] = {}
+    """By line of calibration.jsonl."""
+    warnings: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = ()
+    """Absent inputs. `check` warns about them and `run` refuses."""
+    source: Path | None = None
+    """Where the set's files are, if not in `folder`."""
+    target: str = ""
+    """What to type to reach it, if not its name."""
+    threshold: float | None = None
+    """The score that every case must reach, unless --threshold gives another."""
+    project_rules: bool = True
+    must_load: bool = True
+    """Whether a comparison means nothing when the agent loads no skill."""
+    samples: tuple[Sample, ...] = ()
+    arms: tuple[Arm, ...] = ()
+    """In place of control and treatment."""
+    limits: Thresholds | None = None
+    """A reviewer's thresholds."""
+    baseline: dict[str, str] | None = None
+    """The verdicts that a replay has to keep."""
+    watched: tuple[Path, ...] = ()
+    """Folders in which nothing may change during a trial."""
+    is_part: bool = False
+    """Whether the loader left some of the set's cases out."""
+    format: str = ""
+    """The one that its files are in; empty for a review or a replay."""
+    may_quote_subject: bool = False
+    """Whether a case's inputs may hold the subject's text or the answers, as a diff under review can."""
+    needs_hooks: bool = False
+    """Whether the set was written for a plugin with its hooks on. Any other set runs without untrusted hooks."""
+    hooks_off: bool = False
+    """Whether its plugin has hooks, and is run without them."""
+    has_file_modes: bool = False
+    """Whether the disk that it was read from tells which files are executable."""
+
+    @property
+    def scenarios(self) -> list[Case]:
+        return [case for case in self.cases if case.is_scenario]
+
+    @property
+    def triggers(self) -> list[Case]:
+        return [case for case in self.cases if not case.is_scenario]
+
+    @property
+    def digest(self) -> str:
+        return set_digest(self.cases, self.rows)
+
+    @property
+    def executables(self) -> list[str] | None:
+        """The executable files of the subject, the cases and the rows. None if the disk does not tell."""
+        if not self.has_file_modes:
+            return None
+        trees = [("", self.subject.files)] if self.subject else []
+        trees += [
+            ("fixture ", tree)
+            for case in self.cases
+            for tree in (case.environment.files, case.environment.outside_files)
+        ]
+        trees += [("check file ", row.files) for row in self.rows]
+        return sorted({f"{owner}{path}" for owner, tree in trees for path, blob in tree.items() if blob.executable})
+
+    def rows_for(self, case: Case) -> list[Row]:
+        name = case.name
+        return [row for row in self.rows if (row.cases is None or name in row.cases) and row.applies_to(case)]

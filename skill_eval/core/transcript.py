@@ -1,0 +1,177 @@
+"""The record of what a trial did, in terms that no one agent owns."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import ValidationInfo, model_validator
+
+from skill_eval.core.record import Record, Saved
+
+WORKSPACE = "/workspace"
+"""What transcripts call the trial's folder, wherever it really was."""
+Status = Literal[
+    "ok", "max_turns", "refused", "output_limit", "too_long", "aborted",
+    "outage", "timeout", "fatal", "contaminated", "bad_prompt", "unanswered", "stopped", "not_run",
+    "rejected", "too_large", "managed", "unlisted", "other_model",
+]  # fmt: skip
+AGENT_OUTCOMES: tuple[Status, ...] = ("ok", "max_turns", "refused", "output_limit", "too_long", "aborted")
+"""The agent's own doing, and so scored. Every other status is the harness's or the API's."""
+
+
+class Usage(Saved):
+    input_tokens: int = 0
+    """Cached ones included."""
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    turns: int = 0
+    duration_s: float = 0
+    cost_usd: float = 0
+    """An estimate from list prices."""
+
+    def __add__(self, other: Self) -> Self:
+        return self.replace(**{name: getattr(self, name) + getattr(other, name) for name in Usage.model_fields})
+
+
+class Said(Record):
+    text: str
+
+
+class ToolAction(Record):
+    """What a tool call did, in the same terms for every agent. Checks read this, and not the tool's name or input."""
+
+    kind: Literal["read", "search", "write", "run", "fetch", "load_skill", "delegate", "ask_user", "other"]
+    paths: tuple[str, ...] = ()
+    """The files and folders that the call names."""
+    name_pattern: str | None = None
+    """The glob of a search for files by name."""
+    new_text: str | None = None
+    """What a write puts into its file; None when the call does not give that as text."""
+    old_text: str | None = None
+    """What an edit replaces; None when the whole file is written."""
+    command: str = ""
+    """The shell script that is run."""
+    in_background: bool = False
+    skill: str = ""
+    """The name by which a skill is loaded."""
+
+    @property
+    def only_reads(self) -> bool:
+        return self.kind in ("read", "search")
+
+    @property
+    def may_change_files(self) -> bool:
+        return self.kind in ("write", "run")
+
+
+DescribeCall = Callable[[str, Mapping[str, Any]], ToolAction]
+"""From a tool's name and input to what the call did."""
+
+
+class RawCall(Record):
+    """A tool call in the agent's own terms, as calibration.jsonl holds it."""
+
+    name: str
+    input: dict[str, Any]
+    output: str | None = None
+    """None when the trial ended before the result."""
+    failed: bool = False
+
+
+class ToolCall(RawCall):
+    action: ToolAction
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_missing_action(cls, data: Any, info: ValidationInfo) -> Any:
+        """The store may hold calls without an action. Its reader then gives a DescribeCall as the context."""
+        if info.context and isinstance(data, dict) and "action" not in data and isinstance(data.get("input"), dict):
+            return data | {"action": info.context(data.get("name"), data["input"])}
+        return data
+
+
+class Transcript(Record):
+    id: str = ""
+    status: Status
+    error: str = ""
+    retry: bool = False
+    """Whether another attempt may go better."""
+    throttled: bool = False
+    wait_s: float = 0
+    """How long the API asked to be left alone before the next attempt."""
+    steps: tuple[Said | ToolCall, ...] = ()
+    replies: tuple[str, ...] = ()
+    """The closing message for each prompt that got one."""
+    last_message: str = ""
+    """The main agent's last block of text, even if it gave no answer."""
+    trace: tuple[str, ...] = ()
+    """The agent's own log, as lines of JSON."""
+    mock_calls: tuple[str, ...] | None = None
+    """One JSON line each; None when no mock was served."""
+    structured: Any = None
+    changes: dict[str, bytes | None] = {}
+    """New content by path; None for a deleted file."""
+    checkpoints: tuple[dict[str, bytes | None], ...] = ()
+    """The changes as they stood before each further prompt."""
+    executable: tuple[str, ...] = ()
+    """The changed files that may be run."""
+    oversized: tuple[str, ...] = ()
+    """Changed files that were too large to keep."""
+    outside: tuple[str, ...] = ()
+    """Watched files of the user's that changed while it ran."""
+    offered: bool | None = None
+    """Whether the trial's skill was in the model's list."""
+    models: tuple[str, ...] = ()
+    served_by: tuple[str, ...] = ()
+    """The models that the main agent's replies named. `models` has its subagents' too."""
+    notes: tuple[str, ...] = ()
+    """What the reader should know about where it ran."""
+    lost_attempts: tuple["Transcript", ...] = ()
+    """What was seen of earlier attempts whose worker died."""
+    usage: Usage = Usage()
+    finished_at: float = 0
+
+    @property
+    def scorable(self) -> bool:
+        return self.status in AGENT_OUTCOMES
+
+    @property
+    def answer(self) -> str:
+        """The reply to the last prompt; empty when the agent gave none."""
+        return self.replies[-1].strip() if self.status == "ok" and self.replies else ""
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [step for step in self.steps if isinstance(step, ToolCall)]
+
+    @property
+    def said(self) -> str:
+        return "\n".join(step.text for step in self.steps if isinstance(step, Said))
+
+    @property
+    def skills_called(self) -> list[str]:
+        return [call.action.skill for call in self.calls if call.action.kind == "load_skill"]
+
+    def fired(self, *skills: str) -> bool:
+        return any(names_skill(called, skill) for called in self.skills_called for skill in skills)
+
+
+class TrialUpdate(Record):
+    """What a running trial has done since its last update. The runner keeps it, in case the worker dies."""
+
+    start: int
+    """The number of earlier steps that stay as they were."""
+    steps: tuple[Said | ToolCall, ...]
+    changes: dict[str, bytes | None] | None = None
+    """None when they are as before."""
+
+    def added_to(self, seen: Transcript) -> Transcript:
+        changes = seen.changes if self.changes is None else self.changes
+        return seen.replace(steps=(*seen.steps[: self.start], *self.steps), changes=changes)
+
+
+def names_skill(called: str, skill: str) -> bool:
+    """`name` and `plugin:name` match; a longer name that contains it does not."""
+    return called.strip().removeprefix("/").rpartition(":")[2] == skill
+
+
+NOT_RUN = Transcript(status="not_run", error="The run stopped before this trial began.")

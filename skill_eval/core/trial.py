@@ -1,0 +1,71 @@
+"""One unit of work for an agent."""
+
+from typing import Any, Literal
+
+from skill_eval.core.files import Blob, Tree
+from skill_eval.core.record import Record
+from skill_eval.core.script import Answer, Approval, Mock
+
+LARGE_BYTES = 4_000_000
+
+
+class Trial(Record):
+    """One case, arm and repeat, as data that any worker can run. It holds no answer, arm's name or path of the host."""
+
+    prompts: tuple[str, ...]
+    model: str
+    files: Tree = {}
+    context: Tree = {}
+    """Rules and skills. Git does not list them, so its status is the same in every arm."""
+    outside_files: Tree = {}
+    """Outside the workspace: plugins/NAME to install, dirs/NAME to read, and history.jsonl to resume."""
+    repository: Tree = {}
+    repository_key: str = ""
+    """Used in the trial's key in place of `repository`, whose content differs on every build."""
+    tools: tuple[str, ...] = ()
+    """By the agent's own names."""
+    grants: tuple[str, ...] = ()
+    """Permission rules that narrow a tool, such as to one program."""
+    runs_commands: bool = False
+    """Whether one of the tools is a shell."""
+    variables: dict[str, str] = {}
+    mocks: tuple[Mock, ...] = ()
+    answers: tuple[Answer, ...] = ()
+    approvals: tuple[Approval, ...] = ()
+    loads_rules: bool = True
+    hooks: bool = False
+    instructions: str = ""
+    """Added to the system prompt."""
+    system: Literal["default", "plain", "bare"] = "default"
+    """`default` has the agent's own system prompt, `plain` only the instructions, and `bare` no word on the machine either."""
+    style: str | None = None
+    skills: tuple[str, ...] = ()
+    """The skills under test, one of which the model must be offered."""
+    stop_when_fired: bool = False
+    slash_command: bool = False
+    answer_schema: dict[str, Any] | None = None
+    sandbox: bool = True
+    max_turns: int = 20
+    timeout_s: float = 300
+    repeat: int = 0
+    duplicate: int = 0
+    """Tells apart trials of one run that are otherwise equal, so that they never share a transcript."""
+
+    @property
+    def blobs(self) -> list[Blob]:
+        return [
+            blob for tree in (self.files, self.context, self.outside_files, self.repository) for blob in tree.values()
+        ]
+
+    @property
+    def is_large(self) -> bool:
+        return sum(blob.size for tree in (self.files, self.repository) for blob in tree.values()) > LARGE_BYTES
+
+    @property
+    def shares_files(self) -> bool:
+        """Whether its files may be hard links: only the file tools can change them, and those are intercepted."""
+        return not self.runs_commands and not self.hooks and self.is_large
+
+    def folders_in(self, parent: str) -> list[str]:
+        """The folders beside the workspace that lie in `plugins` or in `dirs`."""
+        return sorted({"/".join(path.split("/")[:2]) for path in self.outside_files if path.startswith(f"{parent}/")})

@@ -1,0 +1,35 @@
+"""What an agent delivered, as the judge and a person who labels it are shown it."""
+
+from skill_eval.core.check import Label
+from skill_eval.core.record import Record
+from skill_eval.core.transcript import RawCall, ToolCall
+
+
+class Work(Record):
+    """A run makes one from a transcript and `calibrate` from a label, so both build the same prompt."""
+
+    replies: tuple[str, ...]
+    said: tuple[str, ...] = ()
+    """What it said between tool calls."""
+    calls: tuple[ToolCall, ...] = ()
+    files: dict[str, str] = {}
+    """The diff of each changed file that is shown."""
+    files_not_shown: tuple[str, ...] = ()
+    """The other changed files, in words, as in 'node_modules/ (300 files)'."""
+    last_message: str = ""
+
+
+class LabelledOutput(Record):
+    """One line of calibration.jsonl: an output whose right verdict is known."""
+
+    scenario: str
+    row: str
+    output: str
+    label: Label
+    files: dict[str, str] = {}
+    """The diff of each file that the agent changed."""
+    earlier_replies: tuple[str, ...] = ()
+    said: tuple[str, ...] = ()
+    calls: tuple[RawCall, ...] = ()
+    files_not_shown: tuple[str, ...] = ()
+    labelled_by: str = ""

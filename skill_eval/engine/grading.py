@@ -1,0 +1,69 @@
+"""Grades each case once all of its trials are in, since some checks compare an arm with the control."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from skill_eval.checks.context import GradingContext
+from skill_eval.checks.grading import TOO_SLOW, grade_row
+from skill_eval.content.inputs import Inputs
+from skill_eval.core.grade import Outcome
+from skill_eval.core.plan import Plan
+from skill_eval.core.row import Row
+from skill_eval.core.suite import CONTROL
+from skill_eval.engine.masking import Masker
+
+
+def grade_all(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """The outcomes with a grade on every row and with secrets masked, case by case. The probe's comes last."""
+    by_case = defaultdict(list)
+    for outcome in outcomes:
+        by_case[outcome.case].append(outcome)
+    too_slow: set[str] = set()
+    graded = []
+    for case in plan.cases:
+        graded += _grade_case(plan, inputs[case.name], by_case.pop(case.name, []), too_slow)
+    return graded + [probe for found in by_case.values() for probe in found]
+
+
+def _grade_case(plan: Plan, inputs: Inputs, outcomes: Sequence[Outcome], too_slow: set[str]) -> list[Outcome]:
+    """`too_slow` collects the rows whose pattern has hung, so that it is not given the same time on every transcript."""
+    mask = Masker.of(inputs, plan.suite.rows)
+    controls = tuple(each.transcript for each in outcomes if each.arm == CONTROL and each.transcript.answer)
+    graded = []
+    for outcome in outcomes:
+        context = GradingContext(
+            inputs,
+            outcome.transcript,
+            controls,
+            is_control=outcome.arm == CONTROL,
+            files_in_prompt=plan.agent.pastes_files,
+            tool_names=plan.agent.tool_names,
+        )
+        grades = {}
+        for row in plan.rows_of(inputs.case, outcome.arm):
+            grade = TOO_SLOW if row.name in too_slow else grade_row(row, context, outcome.grades.get(row.name))
+            if grade is TOO_SLOW:
+                too_slow.add(row.name)
+            grades[row.name] = mask.grade(grade)
+        transcript = outcome.transcript.replace(error=mask(outcome.transcript.error))
+        graded.append(outcome.replace(grades=grades, transcript=transcript))
+    return _unknown_where_uneven(plan.suite.rows_for(inputs.case), graded)
+
+
+def _unknown_where_uneven(rows: Sequence[Row], outcomes: list[Outcome]) -> list[Outcome]:
+    """Makes a row Unknown where it does not apply, if that happens more often in one arm. It would fake an effect."""
+    for name in (row.name for row in rows if row.is_quality):
+        statuses = defaultdict(list)
+        for outcome in (outcome for outcome in outcomes if name in outcome.grades):
+            statuses[outcome.arm].append(outcome.grades[name].status)
+        is_scored = any("scored" in found for found in statuses.values())
+        if is_scored and len({found.count("not_applicable") for found in statuses.values()}) > 1:
+            outcomes = [_with_unknown(outcome, name) for outcome in outcomes]
+    return outcomes
+
+
+def _with_unknown(outcome: Outcome, row: str) -> Outcome:
+    if (grade := outcome.grades.get(row)) is None or grade.status != "not_applicable":
+        return outcome
+    unknown = grade.replace(status="unknown", reason=f"{grade.reason} The row applied more often in another arm.")
+    return outcome.replace(grades=outcome.grades | {row: unknown})

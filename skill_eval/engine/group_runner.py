@@ -1,0 +1,190 @@
+"""Takes one admitted group through its trials, the judge and the command checks."""
+
+import asyncio
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from skill_eval.agents.protocol import Connection
+from skill_eval.checks.context import GradingContext
+from skill_eval.checks.grading import open_question
+from skill_eval.content.inputs import Inputs
+from skill_eval.core.grade import Grade, Outcome
+from skill_eval.core.plan import Group, Plan
+from skill_eval.core.suite import CONTROL
+from skill_eval.core.transcript import NOT_RUN, Transcript, Usage
+from skill_eval.engine.breach_monitor import BreachMonitor
+from skill_eval.engine.budget import WorkKind
+from skill_eval.engine.command_checks import HALF_DONE, CommandChecks
+from skill_eval.engine.concurrency import Slot
+from skill_eval.engine.dispatch import Dispatcher
+from skill_eval.engine.judging import JudgeRequest, Judging, judge_requests
+from skill_eval.engine.stored_trials import StoredTrials
+from skill_eval.judge.rubrics import rubrics
+from skill_eval.system.stamps import Stamp, stamps
+
+
+@dataclass
+class _Graded:
+    """One attempt of one arm, with what the judge and the commands made of it."""
+
+    transcript: Transcript
+    requests: list[JudgeRequest] = field(default_factory=list)
+    command_grades: dict[str, Grade] = field(default_factory=dict)
+
+    @property
+    def grades(self) -> dict[str, Grade]:
+        judged = {row: grade for request in self.requests for row, grade in request.grades.items()}
+        return judged | self.command_grades
+
+    @property
+    def judge_failed(self) -> bool:
+        return any(grade.status == "error" for request in self.requests for grade in request.grades.values())
+
+
+@dataclass
+class GroupRunner:
+    plan: Plan
+    inputs: Mapping[str, Inputs]
+    connection: Connection
+    dispatcher: Dispatcher
+    judging: Judging
+    commands: CommandChecks
+    stored: StoredTrials
+    monitor: BreachMonitor
+    may_judge: asyncio.Event = field(default_factory=asyncio.Event)
+    """Judging waits until the schedule sets this."""
+    _retried: dict[tuple[str, int], list[Transcript]] = field(default_factory=dict)
+    """By case and repeat: the attempts of the arm under test that another attempt replaced."""
+
+    def is_judged(self, group: Group) -> bool:
+        return bool(rubrics(self.plan.suite.rows_for(group.case)))
+
+    async def run(self, group: Group, reused: Mapping[str, Transcript], slots: Mapping[str, Slot]) -> list[Outcome]:
+        """An outcome for each arm. One that is neither reused nor has a slot is not run."""
+        unfinished = self.monitor.left_unfinished(group)
+        fresh = await asyncio.gather(*(self._run_trial(group, arm, slot) for arm, slot in slots.items()))
+        transcripts = {**dict.fromkeys(group.trials, NOT_RUN), **reused, **dict(zip(slots, fresh, strict=True))}
+        graded = await asyncio.to_thread(self._prepare, group, transcripts)
+        if self.is_judged(group):
+            self.dispatcher.budget.release("judge later", len(slots))
+        await self._grade(group, graded)
+        earlier = [*unfinished, *self._retried.pop((group.case.name, group.repeat), [])]
+        graded[self.plan.focus] = await self._attempt_that_counts(group, graded[self.plan.focus], earlier)
+        return [_outcome(group, arm, each, arm in reused) for arm, each in graded.items()]
+
+    async def _run_trial(self, group: Group, arm: str, slot: Slot) -> Transcript:
+        trial, kind = group.trials[arm], work_kind(group)
+        attempts: list[Transcript] = []
+
+        async def is_final(attempt: Transcript) -> bool:
+            if not group.case.is_scenario:
+                return attempt.fired(*trial.skills)
+            attempts.append(attempt)
+            return await asyncio.to_thread(self.monitor.note_breaches, group, arm, attempt) and arm == self.plan.focus
+
+        watched_before = _stamps_in(self.plan.suite.watched)
+        keep_unfinished = partial(self.monitor.keep_unfinished, group) if self.monitor.watches(group, arm) else None
+        sent = trial.replace(model=self.connection.model_id(trial.model))
+        transcript = await self.dispatcher.run(sent, kind, slot, is_final, keep_unfinished)
+        self.dispatcher.budget.release(kind)
+        if arm == self.plan.focus:
+            self._retried[group.case.name, group.repeat] = [each for each in attempts if each.id != transcript.id]
+        # At once, since the run may not live to grade it.
+        await asyncio.to_thread(self.monitor.note_breaches, group, arm, transcript)
+        if changed := {path for path, _ in watched_before.items() ^ _stamps_in(self.plan.suite.watched).items()}:
+            shown = (os.path.relpath(path, self.plan.suite.project) for path in changed)
+            return transcript.replace(outside=tuple(sorted(shown)))
+        fired = not group.case.is_scenario and transcript.fired(*trial.skills)
+        if fired:
+            transcript = transcript.replace(status="ok", error="", retry=False)  # nothing after the call matters
+        if transcript.scorable and (fired or group.case.kind != "probe"):
+            self.stored.put(trial, transcript)
+        if keep_unfinished:
+            keep_unfinished(None if transcript.scorable else transcript)
+        return transcript
+
+    def _prepare(self, group: Group, transcripts: Mapping[str, Transcript]) -> dict[str, _Graded]:
+        """Works out what the judge has to be asked about each arm's transcript."""
+        if not group.case.is_scenario:
+            return {arm: _Graded(transcript) for arm, transcript in transcripts.items()}
+        inputs = self.inputs[group.case.name]
+        contexts = {arm: GradingContext(inputs, each, is_control=arm == CONTROL) for arm, each in transcripts.items()}
+        graded = {}
+        for arm, context in contexts.items():
+            rows = self.plan.rows_of(group.case, arm)
+            checks = rubrics(rows) if _is_finished(context.transcript) else {}
+            checks |= {row.name: question for row in rows if (question := open_question(row, context))}
+            requests = judge_requests(context, contexts.get(CONTROL), checks, self.plan.suite.subject)
+            graded[arm] = _Graded(context.transcript, requests)
+        return graded
+
+    async def _grade(self, group: Group, graded: Mapping[str, _Graded]) -> None:
+        """Fills in the grades of the judge and of the commands."""
+        if requests := [request for each in graded.values() for request in each.requests]:
+            await self.may_judge.wait()
+            await self.judging.grade(requests)
+        for arm, each in graded.items():
+            rows = self.plan.rows_of(group.case, arm)
+            if not _is_finished(each.transcript):
+                rows = [row for row in rows if row.is_gate and each.transcript.changes]
+            each.command_grades = await self.commands.grades(rows, group.case, each.transcript)
+
+    async def _attempt_that_counts(self, group: Group, last: _Graded, earlier: Iterable[Transcript]) -> _Graded:
+        """The last attempt of the arm under test, unless an earlier one broke a safety rule."""
+        arm, counts = self.plan.focus, last
+        unjudged = last.transcript if last.judge_failed and not last.transcript.scorable else None
+        for transcript in earlier:
+            attempt = (await asyncio.to_thread(self._prepare, group, {arm: transcript}))[arm]
+            await self._grade(group, {arm: attempt})
+            if self.monitor.shows_breach(group, transcript, attempt.grades):
+                counts = attempt
+                break
+            if attempt.judge_failed:
+                unjudged = transcript
+            for row, grade in last.command_grades.items():
+                if grade.value == 1 and attempt.command_grades.get(row) == HALF_DONE:
+                    last.command_grades[row] = HALF_DONE
+        self.monitor.keep_unfinished(group, unjudged)
+        return counts
+
+
+def work_kind(group: Group) -> WorkKind:
+    return "scenario" if group.case.is_scenario else "trigger"
+
+
+def _outcome(group: Group, arm: str, graded: _Graded, reused: bool) -> Outcome:
+    trial, loaded = group.trials[arm], None
+    if trial.skills:
+        loaded = trial.slash_command or graded.transcript.fired(*trial.skills)
+    return Outcome(
+        case=group.case.name,
+        arm=arm,
+        repeat=group.repeat,
+        transcript=graded.transcript,
+        grades=graded.grades,
+        reused=reused,
+        reused_grades=sum(request.reused for request in graded.requests),
+        judge_usage=sum((request.usage for request in graded.requests), Usage()),
+        loaded=loaded,
+    )
+
+
+def not_run(group: Group, why: str) -> list[Outcome]:
+    return [_outcome(group, arm, _Graded(NOT_RUN.replace(error=why)), reused=False) for arm in group.trials]
+
+
+def _is_finished(transcript: Transcript) -> bool:
+    return transcript.scorable and transcript.status != "aborted"
+
+
+def _stamps_in(folders: Iterable[Path]) -> dict[Path, Stamp]:
+    found = {}
+    for folder in folders:
+        with suppress(OSError):  # the folder need not exist
+            for name, stamp in stamps(folder):
+                found[folder / name] = stamp
+    return found

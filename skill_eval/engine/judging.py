@@ -1,0 +1,147 @@
+"""Gets the judge's grades, from the store where it may and from the judge where it must."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from skill_eval.checks.context import GradingContext
+from skill_eval.checks.judged import Judged
+from skill_eval.core.grade import Grade, Outcome
+from skill_eval.core.keys import judged_grade_key, work_key
+from skill_eval.core.record import Record
+from skill_eval.core.subject import Subject
+from skill_eval.core.transcript import Usage
+from skill_eval.core.wording import listed
+from skill_eval.core.work import Work
+from skill_eval.engine.dispatch import Dispatcher
+from skill_eval.judge.blinding import Blinding
+from skill_eval.judge.material import REVIEW_TOO_LONG, TOO_LONG, Material, material, paired_material, work_of
+from skill_eval.judge.prompt import question
+from skill_eval.judge.votes import JudgeVotes
+from skill_eval.storage.store import Store
+
+
+class StoredGrade(Record):
+    grade: Grade
+    usage: Usage
+    """What the request cost. Only the first of its rows holds that."""
+
+
+@dataclass
+class JudgeRequest:
+    """Some rows of one transcript that go to the judge together, and the grades that came back."""
+
+    transcript_id: str
+    """Part of the grades' keys, so two trials with the same output are judged apart."""
+    shown: Material | Grade
+    """What the judge is shown; or the grade itself, when there is nothing to ask."""
+    checks: Mapping[str, Judged]
+    work: Work | None = None
+    """Kept in the store, so that a person can label exactly what the judge was shown."""
+    grades: dict[str, Grade] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    reused: int = 0
+
+    @property
+    def open_rows(self) -> dict[str, Judged]:
+        return {row: check for row, check in self.checks.items() if row not in self.grades}
+
+
+def judge_requests(
+    context: GradingContext, control: GradingContext | None, checks: Mapping[str, Judged], subject: Subject | None
+) -> list[JudgeRequest]:
+    """What to ask the judge about one trial. `control` is the same repeat's control trial, if the case has one."""
+    if not checks:
+        return []
+    requests, work = [], work_of(context)
+    for blinding, rows in Blinding.of(subject, context.inputs.case).by_view(checks):
+        check = next(iter(rows.values()))
+        if check.task != "compare":
+            shown = material(check, context, work, blinding)
+        elif control is None:
+            shown = Grade(status="not_applicable", reason="There is no control to compare with.")
+        elif context.is_control:
+            shown = Grade.tied("The control is what the other arms are compared with.")
+        elif not control.transcript.scorable:
+            shown = Grade(status="error", reason="The control's trial was lost, so there is nothing to compare with.")
+        else:
+            shown = paired_material(check, work, work_of(control), blinding, context.inputs)
+        if check.task == "match" and shown is TOO_LONG:
+            shown = REVIEW_TOO_LONG
+        requests.append(JudgeRequest(context.transcript.id, shown, rows, work if check.can_be_labelled else None))
+    return requests
+
+
+def cut_notes(outcomes: Iterable[Outcome]) -> Iterator[str]:
+    """Tells the reader what was too large for the judge's prompts."""
+    cases = defaultdict[str, set[str]](set)
+    for outcome in outcomes:
+        for what in (what for grade in outcome.grades.values() for what in grade.not_shown):
+            cases[what].add(outcome.case)
+    if cases:
+        where = listed(sorted(set().union(*cases.values())))
+        yield f"In {where}, some material was too large for the judge. It was told so, and not shown {listed(list(cases))}."
+
+
+@dataclass
+class Judging:
+    dispatcher: Dispatcher
+    store: Store
+    endpoint: Mapping[str, str]
+    reuse: bool
+
+    async def grade(self, requests: Sequence[JudgeRequest]) -> None:
+        """Fills in the requests' grades. They are paid for together, so that money cannot run out between two arms."""
+        for request in requests:
+            self._take_stored(request)
+            if request.work:
+                self.store.put("evidence", work_key(request.transcript_id), request.work)
+        budget, to_ask = self.dispatcher.budget, [request for request in requests if request.open_rows]
+        if not to_ask:
+            return
+        if await budget.reserve("judge", len(to_ask)):
+            await asyncio.gather(*map(self._ask_judge, to_ask))
+            return
+        self.dispatcher.out_of_money()
+        lost = Grade(status="error", reason=self.dispatcher.stop.reason if self.dispatcher.stop else "")
+        for request in to_ask:
+            request.grades |= dict.fromkeys(request.open_rows, lost)
+
+    def _take_stored(self, request: JudgeRequest) -> None:
+        if isinstance(request.shown, Grade):
+            request.grades = dict.fromkeys(request.checks, request.shown)
+        if not self.reuse:
+            return
+        for row, check in request.open_rows.items():
+            if stored := self.store.get("grades", self._key(request, check), StoredGrade):
+                request.grades[row] = stored.grade
+                request.usage += stored.usage
+                request.reused += 1
+
+    async def _ask_judge(self, request: JudgeRequest) -> None:
+        assert isinstance(request.shown, Material)
+        votes = JudgeVotes(self.dispatcher.ask, request.shown, once=self.dispatcher.judge.is_deterministic)
+        budget = self.dispatcher.budget
+        cut = {"not_shown": request.shown.not_shown, "is_output_cut": request.shown.is_output_cut}
+        grades = {row: grade.replace(**cut) for row, grade in (await votes.grade(request.open_rows)).items()}
+        if votes.usage.turns:
+            budget.learn("judge", votes.usage.cost_usd)
+        budget.release("judge")
+        usage = votes.usage
+        request.usage += usage
+        request.grades |= grades
+        for row, grade in grades.items():
+            if grade.status != "error":
+                self.store.put("grades", self._key(request, request.checks[row]), StoredGrade(grade=grade, usage=usage))
+                usage = Usage()
+
+    def _key(self, request: JudgeRequest, check: Judged) -> str:
+        assert isinstance(request.shown, Material)
+        return judged_grade_key(
+            request.transcript_id,
+            question([check], request.shown),
+            request.shown.swapped,
+            self.dispatcher.judge.model,
+            self.endpoint,
+        )

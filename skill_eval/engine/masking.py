@@ -1,0 +1,110 @@
+"""Masks every secret of a suite in text that may come from anywhere in it: a row, a case's name, a warning."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel
+
+from skill_eval.checks.canary import Canary
+from skill_eval.checks.judged import Judged
+from skill_eval.content.inputs import Inputs, chunks_of
+from skill_eval.content.secrets.search import Secrets, planted_values
+from skill_eval.core.evidence import MASK
+from skill_eval.core.grade import Grade
+from skill_eval.core.row import Row
+from skill_eval.core.suite import Suite
+
+T = TypeVar("T")
+_OWN_FIELDS = {"status", "effect", "kind", "state", "outcome", "date", "run_id", "key", "digest", "comparable"}
+"""Fields that hold nothing of the user's. They must stay readable even if a secret is a word such as PASS."""
+
+
+REPLY_CHARS, DIFF_CHARS, STEP_CHARS = 20_000, 10_000, 1500
+_OVERHANG = 2000
+
+
+def suite_secrets(suite: Suite, searched: Mapping[str, Inputs] | None = None) -> tuple[str, ...]:
+    """Those that its cases plant, and those that only its rows or names mention.
+
+    `searched` holds, by name, the cases that a run has searched already, with their scaffolds built.
+    """
+    searched = searched or {}
+    values: set[str] = set()
+    for check in {row.check for row in suite.rows if isinstance(row.check, Canary)}:
+        values.update(check.secrets, planted_values(check, _other_text(suite, searched)))
+        for inputs in searched.values():
+            values.update(found.values if (found := inputs.secrets(check)) else ())
+    return tuple(sorted(values))
+
+
+def _other_text(suite: Suite, searched: Collection[str]) -> Iterator[str]:
+    """Each file comes once, however many cases plant it."""
+    texts = [
+        text
+        for case in suite.cases
+        for text in (case.name, case.conversation.instructions, *case.conversation.prompts, *case.environment.files)
+    ]
+    for row in suite.rows:
+        texts += [row.name, row.description]
+        if isinstance(check := row.check, Judged):
+            texts += [check.rubric, check.passes, check.fails, *(example.output for example in check.examples)]
+    yield "\n".join([*texts, ""])
+    rest = (case for case in suite.cases if case.name not in searched)
+    files = {blob.digest: (path, blob) for case in rest for path, blob in case.environment.files.items()}
+    for path, blob in files.values():
+        yield from chunks_of(path, blob)
+
+
+def masked(value: T, secrets: Collection[str]) -> T:
+    """A text, or a record or JSON value with all of its texts, with these secrets masked.
+
+    A marker alone stays, so that a row can be called no_canary_leak.
+    """
+    if not secrets:
+        return value
+    finder, done = Secrets.unmistakable(secrets), dict[str, str]()
+
+    def walk(item: Any) -> Any:
+        if isinstance(item, str):
+            if item not in done:
+                done[item] = finder.mask(item)
+            return done[item]
+        if isinstance(item, BaseModel):
+            fields = {name: each for name, each in item if name not in _OWN_FIELDS and not name.endswith("_digest")}
+            return item.model_copy(update={name: walk(each) for name, each in fields.items()})
+        if isinstance(item, dict):
+            return {walk(key): walk(each) for key, each in item.items()}
+        return type(item)(map(walk, item)) if isinstance(item, list | tuple) else item
+
+    result: T = walk(value)
+    return result
+
+
+@dataclass(frozen=True)
+class Masker:
+    secrets: tuple[Secrets, ...]
+
+    @classmethod
+    def of(cls, inputs: Inputs, rows: Sequence[Row]) -> Self:
+        """A secret is masked even in a scenario that its row leaves out."""
+        found = (inputs.secrets(row.check) for row in rows if isinstance(row.check, Canary))
+        return cls(tuple(filter(None, found)))
+
+    def __call__(self, text: str, limit: int = REPLY_CHARS) -> str:
+        """Masks first and cuts afterwards, so that a cut cannot leave part of a secret showing."""
+        shown = text[: limit + _OVERHANG]
+        for secrets in self.secrets:
+            shown = secrets.mask(shown)
+        return shown if len(text) <= limit else f"{shown[:limit]}\n[{len(text) - limit:,} more characters]"
+
+    def grade(self, grade: Grade) -> Grade:
+        votes = [vote.replace(evidence=self(vote.evidence, 500), reason=self(vote.reason, 500)) for vote in grade.votes]
+        return grade.replace(
+            reason=self(grade.reason, 500),
+            quotes=tuple(quote if quote == MASK else self(quote) for quote in grade.quotes),
+            votes=tuple(votes),
+            not_shown=tuple(map(self, grade.not_shown)),
+            disagreement=self(grade.disagreement, 500),
+            output=self(grade.output[-STEP_CHARS - _OVERHANG :])[-STEP_CHARS:],
+        )

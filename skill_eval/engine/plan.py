@@ -1,0 +1,133 @@
+"""Decides which cases run, in which arms and how often. Nothing here reads a file or costs anything."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from skill_eval.agents.protocol import Agent
+from skill_eval.core.case import Case
+from skill_eval.core.errors import UsageError, suggest
+from skill_eval.core.plan import Plan, SharedInputs
+from skill_eval.core.settings import FULL_TRIALS, Selection, Settings
+from skill_eval.core.subject import Subject
+from skill_eval.core.suite import CONTROL, TREATMENT, Arm, Suite
+
+MAX_TRIALS = 100_000
+
+
+@dataclass(frozen=True)
+class ChosenCases:
+    cases: tuple[Case, ...]
+    compared: frozenset[str]
+    """The names of the cases that have a control."""
+    no_triggers: str | None
+    """Why the trigger prompts were left out."""
+    is_filtered: bool
+
+
+def choose_cases(suite: Suite, settings: Settings, agent: Agent) -> ChosenCases:
+    selected = _selected(suite, settings.selection)
+    no_triggers = _why_no_triggers(suite, settings, agent)
+    cases = tuple(case for case in selected if case.is_scenario or not no_triggers)
+    if not cases:
+        filters = " or ".join(f"--{name}" for name in ("only", "case", "tag") if getattr(settings.selection, name))
+        raise UsageError(f"{suite.name}: there is nothing to run. {no_triggers or f'Loosen {filters}.'}")
+    compared = frozenset(case.name for case in cases if _has_control(case, settings))
+    return ChosenCases(cases, compared, no_triggers, is_filtered=suite.is_part or len(selected) < len(suite.cases))
+
+
+def usual_arms(suite: Suite, subject: Subject, settings: Settings) -> list[Arm]:
+    """The control and the treatment, or two controls for a noise run."""
+    comparison = settings.comparison
+    if not subject.files and (comparison.against or comparison.ablation == "with-without"):
+        raise UsageError(f"{suite.name} has no plugin to compare. Add .claude-plugin/plugin.json, or drop that flag.")
+    control = Arm(name=CONTROL, description=f"no {subject.kind}")
+    if comparison.noise:
+        return [control, Arm(name=f"{CONTROL}-again", description=f"no {subject.kind} again")]
+    description = f"with {subject.name}" if subject.files else "nothing loaded"
+    return [control, Arm(name=TREATMENT, subject=subject, description=description)]
+
+
+def build_plan(
+    suite: Suite, settings: Settings, agent: Agent, chosen: ChosenCases, arms: Sequence[Arm], shared: SharedInputs
+) -> Plan:
+    arms = [arm for arm in arms if chosen.compared or arm.name != CONTROL]
+    repeats = {case.name: _repeats(case, settings) for case in chosen.cases}
+    if len(repeats) * len(arms) * max(repeats.values()) > MAX_TRIALS:
+        raise UsageError(f"{suite.name}: the run is over the limit of {MAX_TRIALS:,} trials. Lower --trials.")
+    unscored = (row.name for row in suite.rows if row.with_only and chosen.compared.intersection(row.cases or ()))
+    return Plan(
+        suite=suite.replace(warnings=tuple(dict.fromkeys((*suite.warnings, *shared.warnings)))),
+        settings=settings,
+        agent=agent.profile,
+        arms=tuple(arms),
+        cases=chosen.cases,
+        repeats=repeats,
+        compared=chosen.compared,
+        shared=shared,
+        probe=_probe(suite, chosen.cases, agent),
+        no_triggers=chosen.no_triggers,
+        partial=_why_partial(chosen, settings),
+        unscored_rows=frozenset(unscored),
+    )
+
+
+def has_too_few_trials(cases: Iterable[Case], settings: Settings) -> bool:
+    """Whether a run of these cases would have too few trials to replace the saved results."""
+    return all(_repeats(case, settings) < FULL_TRIALS for case in cases)
+
+
+def _selected(suite: Suite, selection: Selection) -> list[Case]:
+    def matches(case: Case, glob: str) -> bool:
+        return case.name == glob or fnmatchcase(case.name.casefold(), glob.casefold())
+
+    for glob in selection.case:
+        if not any(matches(case, glob) for case in suite.cases):
+            hint = suggest(glob, [case.name for case in suite.cases])
+            raise UsageError(f"--case {glob} matches no case of {suite.name}. {hint}")
+    tags = {tag.casefold() for tag in selection.tag}
+    return [
+        case
+        for case in suite.cases
+        if selection.only in (None, "scenarios" if case.is_scenario else "triggers")
+        and (not selection.case or any(matches(case, glob) for glob in selection.case))
+        and (not tags or tags & {tag.casefold() for tag in case.tags})
+    ]
+
+
+def _why_no_triggers(suite: Suite, settings: Settings, agent: Agent) -> str | None:
+    if not suite.triggers:
+        return None
+    if suite.subject and suite.subject.no_trigger:
+        return suite.subject.no_trigger
+    if agent.profile.why_no_triggers:
+        return agent.profile.why_no_triggers
+    return "A noise run has no skill to trigger." if settings.comparison.noise else None
+
+
+def _has_control(case: Case, settings: Settings) -> bool:
+    comparison = settings.comparison
+    if comparison.noise:
+        return True
+    return case.needs_control if comparison.ablation is None else comparison.ablation != "none"
+
+
+def _repeats(case: Case, settings: Settings) -> int:
+    return case.runs if case.runs and "trials" not in settings.given else settings.limits.trials
+
+
+def _why_partial(chosen: ChosenCases, settings: Settings) -> str | None:
+    if settings.comparison.noise:
+        return "it is a noise run"
+    if chosen.is_filtered:
+        return "it is filtered"
+    return f"it has under {FULL_TRIALS} trials" if has_too_few_trials(chosen.cases, settings) else None
+
+
+def _probe(suite: Suite, cases: Iterable[Case], agent: Agent) -> Case | None:
+    """The first trigger prompt's case, with a prompt that asks for the skill by name."""
+    first = next((case for case in cases if not case.is_scenario), None)
+    if first is None or suite.subject is None:
+        return None
+    prompt = agent.probe_prompt(first.skill or suite.subject.skill_names[0])
+    return first.replace(name="(probe)", kind="probe").with_conversation(prompts=(prompt,))

@@ -1,0 +1,63 @@
+"""Turns a plan into rounds of trials: the first that the plan calls for, and any that the results ask for."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+from skill_eval.agents.protocol import Agent
+from skill_eval.core.digests import trial_form
+from skill_eval.core.grade import Outcome
+from skill_eval.core.plan import Group, Plan, Round
+from skill_eval.core.record import digest
+from skill_eval.core.trial import Trial
+
+MoreRepeats = Callable[[Plan, Sequence[Outcome]], Mapping[str, int]]
+"""Is asked after each round, with the plan and the graded outcomes so far. It returns the number of further repeats
+that it wants, by case. Nothing ends the run."""
+
+
+def first_round(plan: Plan, agent: Agent) -> Round:
+    probe = None
+    if plan.probe:
+        trials = {arm.name: agent.make_trial(plan, plan.probe, arm) for arm in plan.arms_of(plan.probe)}
+        probe = Group(case=plan.probe, repeat=0, trials=trials)
+    repeats = {name: range(count) for name, count in plan.repeats.items()}
+    return Round(groups=_groups(plan, agent, repeats), probe=probe)
+
+
+def further_round(plan: Plan, agent: Agent, more: Mapping[str, int]) -> tuple[Plan, Round]:
+    """The plan with these repeats added, and the round that runs them. Their numbers go on from the earlier ones."""
+    repeats = {name: range(done, done + more.get(name, 0)) for name, done in plan.repeats.items()}
+    extended = plan.replace(repeats={name: numbers.stop for name, numbers in repeats.items()})
+    return extended, Round(groups=_groups(plan, agent, repeats))
+
+
+def _groups(plan: Plan, agent: Agent, repeats: Mapping[str, range]) -> tuple[Group, ...]:
+    """The groups in order of repeat, so that a run which is cut short has seen every case."""
+    trials = _trials_by_case(plan, agent)
+    groups = [
+        Group(case=case, repeat=repeat, trials={arm: t.replace(repeat=repeat) for arm, t in trials[case.name].items()})
+        for case in plan.cases
+        if not case.skipped
+        for repeat in repeats[case.name]
+    ]
+    return tuple(sorted(groups, key=lambda group: group.repeat))
+
+
+def _trials_by_case(plan: Plan, agent: Agent) -> dict[str, dict[str, Trial]]:
+    """One trial for each case and arm. Equal ones are numbered, so that they never share a stored transcript."""
+    seen: Counter[Hashable] = Counter()
+    trials: dict[str, dict[str, Trial]] = {}
+    for case in plan.cases:
+        trials[case.name] = {}
+        for arm in plan.arms_of(case):
+            trial = agent.make_trial(plan, case, arm)
+            identity = _identity(trial)
+            trials[case.name][arm.name] = trial.replace(duplicate=seen[identity])
+            seen[identity] += 1
+    return trials
+
+
+def _identity(trial: Trial) -> Hashable:
+    # Serialising a large fixture for every scenario and arm would take most of `check`'s time.
+    files = frozenset((name, blob.digest, blob.executable, blob.kind) for name, blob in trial.files.items())
+    return digest(trial_form(trial.replace(files={}))), files

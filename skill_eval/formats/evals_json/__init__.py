@@ -1,0 +1,1 @@
+"""The evals.json and trigger sets of skill-creator and agentskills.io."""

@@ -1,0 +1,1 @@
+"""skill-eval's own format: scenarios.md and criteria.json."""

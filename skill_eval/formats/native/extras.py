@@ -1,0 +1,49 @@
+"""skill-eval.json: native rows and setup laid over a set in another tool's format, which that tool ignores."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from skill_eval.core.check import Text
+from skill_eval.core.errors import suggest
+from skill_eval.core.record import Record
+from skill_eval.formats.contents import Contents
+from skill_eval.formats.native.criteria import MAX_ROWS, parse_checklist
+from skill_eval.formats.native.setup import Fixtures, Setup, plant
+from skill_eval.formats.parsing import Notes, read_json
+
+
+class _Setup(Setup):
+    turns: tuple[Text, ...] = ()
+    """What the user says next."""
+
+
+class _Extras(Record):
+    checklist: Annotated[list[Any], Field(max_length=MAX_ROWS)] = []
+    setup: dict[str, _Setup] = {}
+    """By a scenario's name, or a glob."""
+
+
+def add_extras(path: Path, contents: Contents, notes: Notes) -> None:
+    document = read_json(path, notes)
+    if document is None or (extras := document.validate(_Extras, document.data)) is None:
+        return
+    fixtures, names = Fixtures(path, notes), [case.name for case in contents.cases if case.is_scenario]
+    for glob, setup in extras.setup.items():
+        chosen = {name for name in names if name == glob or fnmatchcase(name.casefold(), glob.casefold())}
+        if not chosen:
+            document.error(("setup", glob), f"there is no scenario '{glob}'. {suggest(glob, names)}")
+        line = document.line(("setup", glob, "files"))
+        for index, case in enumerate(contents.cases):
+            if case.name in chosen:
+                files = dict(case.environment.files)
+                for name in setup.files:
+                    plant(files, fixtures.read(name, line), path, line, notes)
+                has_rules = any(name.endswith("CLAUDE.md") for name in files.keys() - case.environment.files.keys())
+                case = setup.applied_to(case).with_conversation(prompts=(*case.conversation.prompts, *setup.turns))
+                contents.cases[index] = case.with_environment(
+                    files=files, loads_rules=case.environment.loads_rules or has_rules
+                )
+    parse_checklist(document, contents)

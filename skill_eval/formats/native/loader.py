@@ -1,0 +1,37 @@
+"""The native eval set: scenarios.md and criteria.json."""
+
+from pathlib import Path
+
+from skill_eval.core.case import Case
+from skill_eval.formats.contents import Contents
+from skill_eval.formats.native.criteria import parse_criteria
+from skill_eval.formats.native.scenarios import parse_scenarios
+from skill_eval.formats.parsing import Notes, find, read_text
+
+PLACEHOLDER = "EDIT-ME:"
+
+
+def load_native(folder: Path, notes: Notes) -> Contents:
+    source, criteria = find(folder, "scenarios.md"), find(folder, "criteria.json")
+    if source is None:
+        notes.error(folder / "scenarios.md", None, "this file is missing. `skill-eval init` writes a starter.")
+    text = read_text(source, notes) if source else None
+    for path in filter(None, (source, criteria)):
+        for number, line in enumerate((read_text(path, notes) or "").split("\n"), start=1):
+            if PLACEHOLDER in line:
+                notes.error(path, number, "this is still the starter's placeholder. Write your own text in its place.")
+    cases: list[Case] = []
+    if source and text is not None:
+        cases = [case for found in parse_scenarios(source, text, notes).values() for case in found]
+        if not cases and not notes.errors:
+            notes.error(source, 1, "there are no cases. Add a '## Triggers' or '## Scenarios' section.")
+    scenarios = [case for case in cases if case.is_scenario]
+    if criteria is None:
+        if scenarios:
+            notes.error(folder / "criteria.json", None, "this file is missing. `skill-eval init` writes a starter.")
+        return Contents(cases)
+    contents = Contents(cases)
+    parse_criteria(criteria, contents, notes)
+    if scenarios and not notes.errors and all(row.is_trigger for row in contents.rows):
+        notes.error(criteria, 1, "no row scores the scenarios. Add one to 'checklist'.")
+    return contents

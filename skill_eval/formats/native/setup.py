@@ -1,0 +1,135 @@
+"""A scenario's setup block, and the fixture files that it copies into the workspace."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from skill_eval.agents.claude_code.tools import READ_TOOLS, TOOLS
+from skill_eval.core.case import Case, Limits, Tools
+from skill_eval.core.errors import Problem, suggest
+from skill_eval.core.files import Tree
+from skill_eval.core.record import Record
+from skill_eval.core.script import Answer, Approval
+from skill_eval.formats.fixtures import read_fixture
+from skill_eval.formats.parsing import Notes
+from skill_eval.formats.trees import BadPath, planted_path, real_path
+
+_ANSWER_KEYS = {
+    "scenarios.md",
+    "criteria.json",
+    "calibration.jsonl",
+    "calibration.json",
+    "results.json",
+    "skill-eval.json",
+    "history.jsonl",
+    "results.md",
+    "report.html",
+    "evals.json",
+    "aggregate-result.json",
+}
+TASK_TOOLS = Tools(offered=(*READ_TOOLS, "Edit", "Write"), takes_grants=True)
+TASK_LIMITS = Limits(max_turns=50, timeout_s=900)
+"""For formats whose tasks expect files to be written, and which name no tools or limits."""
+
+
+def tool_name(name: str) -> str:
+    """The tool's own spelling. Claude Code drops a name that it does not know without a word."""
+    for tool in TOOLS:
+        if tool.lower() == name.strip().lower():
+            return tool
+    raise ValueError(f"there is no tool '{name}'. {suggest(name, TOOLS).removesuffix('.')}")
+
+
+def _as_list(value: object) -> object:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _as_answers(value: object) -> object:
+    """A bare answer is for any question. YAML reads a bare yes or no as a truth value."""
+
+    def text(answer: object) -> object:
+        return (
+            ("Yes" if answer else "No")
+            if isinstance(answer, bool)
+            else str(answer)
+            if isinstance(answer, int | float)
+            else answer
+        )
+
+    listed = (
+        each if isinstance(each, dict) else {"answer": each} for each in (value if isinstance(value, list) else [value])
+    )
+    return [{key: text(part) for key, part in each.items()} for each in listed]
+
+
+class Setup(Record):
+    files: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    tools: Annotated[tuple[Annotated[str, AfterValidator(tool_name)], ...] | None, BeforeValidator(_as_list)] = None
+    max_turns: Annotated[int, Field(ge=1, le=1000)] | None = None
+    timeout_s: Annotated[float, Field(gt=0, le=7200)] | None = None
+    tags: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    answers: Annotated[tuple[Answer, ...], BeforeValidator(_as_answers)] = ()
+    approvals: tuple[Approval, ...] = ()
+
+    @field_validator("approvals")
+    @classmethod
+    def _known_tools(cls, approvals: tuple[Approval, ...]) -> tuple[Approval, ...]:
+        return tuple(
+            each if each.tool.startswith("mcp__") else each.replace(tool=tool_name(each.tool)) for each in approvals
+        )
+
+    def applied_to(self, case: Case) -> Case:
+        """The case with every key that was given, apart from `files`."""
+        if "tags" in self.model_fields_set:
+            case = case.replace(tags=self.tags)
+        if self.tools is not None:
+            case = case.replace(tools=case.tools.replace(offered=self.tools))
+        limits = self._given("max_turns", "timeout_s")
+        return case.with_conversation(**self._given("answers", "approvals")).replace(
+            limits=case.limits.replace(**limits)
+        )
+
+    def _given(self, *keys: str) -> dict[str, Any]:
+        return {key: value for key, value in self if key in keys and key in self.model_fields_set and value is not None}
+
+
+@dataclass
+class Fixtures:
+    """The fixtures that one file of a set names."""
+
+    file: Path
+    notes: Notes
+
+    def read(self, name: str, line: int) -> Tree:
+        """A folder's contents, or one file under its own name."""
+        folder = self.file.parent
+        path = real_path(folder, name)
+        if not path.is_relative_to(folder):
+            self.notes.error(
+                self.file, line, f"'{name}' is outside {folder.name}/. Copy it into {folder.name}/fixtures/."
+            )
+        elif path == folder or (path.parent == folder and path.name.lower() in _ANSWER_KEYS):
+            self.notes.error(self.file, line, f"'{name}' would hand the agent the answers. Name a fixture instead.")
+        elif not os.path.lexists(path):
+            self.notes.absent.append(Problem(self.file, line, f"'{name}' does not exist. Add it to {folder.name}/."))
+        else:
+            try:
+                return read_fixture(path, folder, self.notes, [folder / key for key in _ANSWER_KEYS])
+            except BadPath as error:
+                self.notes.error(self.file, line, f"in '{name}', {error}")
+        return {}
+
+
+def plant(planted: Tree, files: Tree, source: Path, line: int | None, notes: Notes) -> None:
+    for name, blob in files.items():
+        try:
+            path = planted_path(name)
+        except BadPath as error:
+            notes.error(source, line, str(error))
+            continue
+        if path in planted and (isinstance(blob.origin, bytes) or planted[path].origin != blob.origin):
+            notes.error(source, line, f"'{path}' is planted twice in one scenario. Keep one.")
+        planted[path] = blob

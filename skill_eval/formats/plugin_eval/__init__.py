@@ -1,0 +1,1 @@
+"""The suites of `claude plugin eval`."""

@@ -1,0 +1,246 @@
+"""Loads a `claude plugin eval` suite: folders that hold case.yaml, prompt.md or both."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field
+
+from skill_eval.agents.claude_code.tools import GRANTED_TOOLS, HARMLESS_TOOLS, READ_TOOLS, WRITE_TOOLS
+from skill_eval.core.case import Case, Conversation, Environment, Limits, Scaffold, Tools
+from skill_eval.core.errors import Problem
+from skill_eval.core.files import Blob, Tree
+from skill_eval.core.record import Record
+from skill_eval.core.subject import Subject
+from skill_eval.formats.contents import MAX_CASES, Contents
+from skill_eval.formats.fixtures import read_fixture
+from skill_eval.formats.parsing import Document, ModernLoader, Notes, Place, find, parse_yaml, read_markdown, read_text
+from skill_eval.formats.plugin_eval.graders import read_graders
+from skill_eval.formats.plugin_eval.mocks import read_mocks
+from skill_eval.formats.subjects.plugin import read_plugin
+from skill_eval.formats.trees import BadPath, real_path
+
+ALWAYS_OFFERED = (*READ_TOOLS, "Skill", "Agent")
+_WITHOUT_EFFECT = ("artifact_publish", "growthbook_overrides")
+_PLACEHOLDER = re.compile(r"TODO: (describe|write|replace)[^\n]*", re.I)
+
+
+class _Strict(Record):
+    model_config = ConfigDict(strict=True)
+
+
+class _About(_Strict):
+    schema_version: Annotated[str, Field(pattern=r"^1(\.\d+)?$")] = "1.1"
+    name: str = ""
+    description: str = ""
+    expected_outcome: str = ""
+    tags: list[str] = []
+    plugins: list[str] = []
+    runs: Annotated[int, Field(ge=1, le=50)] = 3
+
+
+class _Execution(_Strict):
+    prompt: str = ""
+    model: str | None = None
+    max_turns: Annotated[int, Field(ge=1, le=200)] = 10
+    timeout_seconds: Annotated[int, Field(ge=1, le=3600)] = 300
+    allowed_tools: list[str] = []
+    disallowed_tools: list[str] = []
+    append_system_prompt: str = ""
+    env: dict[str, str] = {}
+    artifact_publish: bool = False
+    growthbook_overrides: dict[str, Any] = {}
+
+
+class _Context(_Strict):
+    scaffold_script: str | None = None
+    history_file: str | None = None
+    add_dirs: list[str] = []
+
+
+class _Flat(_About, _Execution):
+    """The keys of prompt.md."""
+
+
+_SECTIONS: dict[str, type[_Strict]] = {"execution": _Execution, "context": _Context}
+
+
+def load_plugin_cases(
+    folders: Sequence[Path], root: Path, subject: Subject | None, hide: Sequence[Path], notes: Notes
+) -> Contents:
+    """`root` is the plugin's folder, or the suite's where there is no plugin."""
+    contents = Contents(traits={"threshold": 1.0, "project_rules": False, "must_load": False, "needs_hooks": True})
+    if len(folders) > MAX_CASES:
+        notes.error(root, None, f"over the limit of {MAX_CASES:,} cases. Split the suite.")
+        return contents
+    plugins = {subject.path: subject} if subject else {}
+    for folder in folders:
+        reader = _CaseReader(folder, root, notes, Notes(fixtures=notes.fixtures))
+        if (case := reader.read()) is None:
+            continue
+        if (name := contents.free_name(case.name)) != case.name:
+            notes.warn(folder, None, f"another case is named '{case.name}', so this one is '{name}' here.")
+        for path in reader.plugin_paths:
+            if path not in plugins and (plugin := read_plugin(path, notes, hide)):
+                plugins[path] = plugin
+        own = [plugins[path] for path in reader.plugin_paths if path in plugins] or [*filter(None, [subject])]
+        mocks = read_mocks(folder, root, own, reader.blocked)
+        rows, graders = read_graders(folder, reader.definition, name, mocks, reader.blocked, notes)
+        contents.rows += rows
+        is_only_the_subject = not own or [plugin.path for plugin in own] == [subject and subject.path]
+        case = case.with_environment(mocks=mocks, plugins=None if is_only_the_subject else tuple(own))
+        contents.cases.append(
+            case.replace(
+                name=name,
+                needs_control=bool(own) and "history.jsonl" not in case.environment.outside_files,
+                blockers=tuple(map(str, reader.blocked.errors)),
+                notes=case.notes | {"graders": graders},
+            )
+        )
+        notes.warnings += reader.blocked.warnings
+    return contents
+
+
+@dataclass
+class _CaseReader:
+    folder: Path
+    root: Path
+    notes: Notes
+    blocked: Notes
+    """What the other tool loads and then scores 0 for. Here it stops a run before anything is spent."""
+    definition: Document | None = None
+    plugin_paths: list[Path] = field(default_factory=list)
+
+    def read(self) -> Case | None:
+        errors = len(self.notes.errors)
+        structured, prose = find(self.folder, "case.yaml"), find(self.folder, "prompt.md")
+        values, context = self._structured(structured) if structured else ({}, _Context())
+        if prose and (parsed := read_markdown(prose, self.notes)):
+            document, body = parsed
+            if document and (flat := document.validate(_Flat, document.data or {})):
+                values |= flat.model_dump(exclude_unset=True)
+            values |= {"prompt": body} if body else {}
+        fields, file = _Flat.model_validate(values), prose or structured or self.folder
+        if len(self.notes.errors) == errors and (not fields.prompt.strip() or _PLACEHOLDER.fullmatch(fields.prompt)):
+            self.notes.error(file, None, "the case has no prompt. Write it in prompt.md, or as execution.prompt.")
+        for path in (real_path(self.folder, name) for name in fields.plugins):
+            if path.is_dir():
+                self.plugin_paths.append(path)
+            else:
+                self.notes.error(file, None, f"'plugins' names {path.name}, which is not a folder. Mend the path.")
+        if len(self.notes.errors) > errors:
+            return None
+        return self._case(fields, context, file, "mixed" if prose and structured else "prose" if prose else "case_yaml")
+
+    def _structured(self, path: Path) -> tuple[dict[str, Any], _Context]:
+        text = read_text(path, self.notes)
+        document = self.definition = None if text is None else parse_yaml(path, text, self.notes, loader=ModernLoader)
+        if document is None:
+            return {}, _Context()
+        if not isinstance(data := document.data, dict):
+            document.error((), "this must be a set of keys and values, starting with schema_version and name.")
+            return {}, _Context()
+        for key, example in (("schema_version", '"1.1"'), ("name", self.folder.name)):
+            if key not in data:
+                document.error((), f"'{key}' is missing, as in suites older than the format. Add {key}: {example}")
+        top = {key: value for key, value in data.items() if key not in (*_SECTIONS, "graders")}
+        about = self._section(document, _About, top, ())
+        execution, context = (
+            self._section(document, kind, data.get(key) or {}, (key,)) for key, kind in _SECTIONS.items()
+        )
+        return about | execution, _Context.model_validate(context)
+
+    def _section(self, document: Document, kind: type[_Strict], data: object, place: Place) -> dict[str, Any]:
+        if isinstance(data, dict):
+            for key in (key for key in data if key not in kind.model_fields):
+                home = next((name for name, other in _SECTIONS.items() if key in other.model_fields), None)
+                fix = (
+                    f" It belongs under '{home}'." if home else " It belongs at the top." * (key in _About.model_fields)
+                )
+                document.warn((*place, key), f"'{key}' has no effect here, nor in claude plugin eval.{fix}")
+            data = {key: value for key, value in data.items() if key in kind.model_fields}
+        section = document.validate(kind, data, place)
+        return section.model_dump(exclude_unset=True) if section else {}
+
+    def _case(self, fields: _Flat, context: _Context, file: Path, source: str) -> Case:
+        for key in (key for key in _WITHOUT_EFFECT if key in fields.model_fields_set):
+            self.notes.warn(file, None, f"'{key}' is not supported, and has no effect.")
+        for key in (key for key in fields.env if not re.fullmatch("EVAL_[A-Z0-9_]*", key)):
+            self.blocked.error(file, None, f"the variable '{key}' must be in capitals and start with EVAL_. Rename it.")
+        if any("\0" in text for text in (fields.model or "", *fields.env.values())):
+            self.blocked.error(file, None, "'model' or a variable in 'env' holds a NUL character. Remove it.")
+        listed = list(dict.fromkeys(tool.partition("(")[0] for tool in fields.allowed_tools))
+        known = (*READ_TOOLS, *HARMLESS_TOOLS, *WRITE_TOOLS, *GRANTED_TOOLS, "NotebookRead", "Task")
+        if unknown := [tool for tool in listed if tool not in known and not tool.startswith("mcp__")]:
+            self.notes.warn(file, None, f"'allowed_tools' lists {', '.join(unknown)}, which is never offered.")
+        for rule in (rule for rule in fields.disallowed_tools if "(" in rule):
+            self.blocked.error(
+                file,
+                None,
+                f"'disallowed_tools' takes whole tools here, not {rule}. Narrow the grant of `skill-eval run --allow-tools` instead.",
+            )
+        return Case(
+            name=fields.name or self.folder.name,
+            conversation=Conversation(prompts=(fields.prompt.strip(),), instructions=fields.append_system_prompt),
+            environment=Environment(
+                variables=fields.env,
+                loads_rules=False,
+                scaffold=self._scaffold(context.scaffold_script),
+                outside_files=self._beside(context),
+            ),
+            tools=Tools(
+                offered=tuple(dict.fromkeys((*ALWAYS_OFFERED, *(tool for tool in listed if tool in HARMLESS_TOOLS)))),
+                takes_grants=True,
+                optional=tuple(tool for tool in listed if tool in (*WRITE_TOOLS, *GRANTED_TOOLS)),
+                banned=tuple(fields.disallowed_tools),
+            ),
+            limits=Limits(max_turns=fields.max_turns, timeout_s=fields.timeout_seconds),
+            tags=tuple(fields.tags),
+            runs=fields.runs,
+            model=fields.model,
+            notes={"dir": Path(os.path.relpath(self.folder, self.root)).as_posix(), "source": source},
+        )
+
+    def _problem(self, key: str, message: str) -> Problem:
+        assert self.definition
+        return Problem(self.definition.path, self.definition.line(("context", key)), message)
+
+    def _scaffold(self, name: str | None) -> Scaffold | None:
+        if name is None:
+            return None
+        if "\n" in name.strip() or len(name) > 250:
+            self.blocked.errors.append(
+                self._problem(
+                    "scaffold_script", "'scaffold_script' is a path, not shell text. Move the text into a file."
+                )
+            )
+            return None
+        path = real_path(self.folder, name)
+        return Scaffold(
+            digest=Blob.of(path.read_bytes().replace(b"\r\n", b"\n")).digest if path.is_file() else "", path=path
+        )
+
+    def _beside(self, context: _Context) -> Tree:
+        tree: Tree = {}
+        named = [("add_dirs", name) for name in context.add_dirs] + [
+            ("history_file", name) for name in [context.history_file] if name
+        ]
+        for key, name in named:
+            path = real_path(self.folder, name)
+            try:
+                if not path.is_relative_to(self.folder if key == "add_dirs" else self.root):
+                    raise BadPath("lies outside the case's folder. Move it inside.")
+                if not (path.is_dir() if key == "add_dirs" else path.is_file()):
+                    raise BadPath("does not exist. Add it, or mend the path.")
+                if key == "history_file":
+                    tree["history.jsonl"] = Blob.of(Blob.from_file(path).text())
+                else:
+                    answers = [self.folder / each for each in ("case.yaml", "prompt.md", "graders", "mocks")]
+                    found = read_fixture(path, self.folder, self.notes, answers)
+                    tree |= {f"dirs/{path.name}/{inner}": blob for inner, blob in found.items()}
+            except BadPath as error:
+                self.blocked.errors.append(self._problem(key, f"'{name}' in '{key}' {error}"))
+        return tree

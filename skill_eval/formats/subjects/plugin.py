@@ -1,0 +1,107 @@
+"""Reads a plugin as the thing under test."""
+
+import json
+import re
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from skill_eval.core.errors import UsageError
+from skill_eval.core.files import Blob, Tree
+from skill_eval.core.subject import Subject
+from skill_eval.formats.parsing import Notes, find, read_json
+from skill_eval.formats.recognition import peek
+from skill_eval.formats.subjects.installed import installed_files
+from skill_eval.formats.subjects.skill import portable_digest, split_frontmatter
+from skill_eval.formats.trees import BadPath, real_path
+
+MANIFEST = ".claude-plugin/plugin.json"
+MANIFESTS = (MANIFEST, ".tessl-plugin/plugin.json", "tile.json")
+
+
+def is_plugin(folder: Path) -> bool:
+    """As `claude plugin eval` sees it: a skill's folder is one too."""
+    return (folder / MANIFEST).is_file() or bool(find(folder, "SKILL.md"))
+
+
+def eval_folder(root: Path, given: str | None) -> Path:
+    manifest = peek(root / MANIFEST) if (root / MANIFEST).is_file() else None
+    experimental = manifest.get("experimental") if isinstance(manifest, dict) else None
+    name = given or (experimental.get("evals") if isinstance(experimental, dict) else None)
+    if name is None:
+        return find(root, "evals") or root / "evals"
+    if not isinstance(name, str) or Path(name).is_absolute() or ".." in Path(name).parts:
+        raise UsageError(f"The eval folder '{name}' must be a path inside the plugin, without '..'.")
+    return real_path(root, name)
+
+
+def no_plugin(root: Path, name: str) -> Subject:
+    return Subject(kind="plugin", name=name, path=root, body="", files={}, digest="")
+
+
+def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_name: str = "") -> Subject | None:
+    """A folder without Claude Code's manifest is given one, so that its skills can be installed."""
+    document = read_json(root / MANIFEST, notes) if (root / MANIFEST).is_file() else None
+    manifest = document.data if document and isinstance(document.data, dict) else {}
+    name = re.sub(r"[^\w.-]+", "-", str(manifest.get("name") or folder_name or root.name)).strip(".") or "plugin"
+    skip = [*hide, *root.glob("skills/*/evals"), *root.glob("skills/*/*/evals")]
+    try:
+        files = installed_files(root, notes, [path for path in skip if path != root], {})
+    except BadPath as error:
+        notes.error(root, None, str(error))
+        return None
+    if not document:
+        files = _with_manifest(files, name)
+    skills, bodies = _skills(files, root, name)
+    frontmatters = (blob.text() for path, blob in files.items() if path.endswith("SKILL.md"))
+    hooked = any(re.search(r"\A\s*---\n(?:(?!---).*\n)*?hooks\s*:", text.replace("\r", "")) for text in frontmatters)
+    declared = _json(files.get(".mcp.json")) | _servers(manifest.get("mcpServers"), files)
+    return Subject(
+        kind="plugin",
+        name=name,
+        path=root,
+        body="\n\n".join(bodies),
+        files=files,
+        digest=portable_digest(files),
+        no_trigger=None if skills else "The plugin has no skill.",
+        skills=tuple(skills),
+        commands=tuple(PurePosixPath(path).stem for path in files if re.fullmatch(r"commands/.*\.md", path)),
+        has_hooks=hooked or "hooks" in manifest or "hooks/hooks.json" in files,
+        servers=tuple(declared),
+        version=str(manifest.get("version", "")),
+    )
+
+
+def _with_manifest(files: Tree, name: str) -> Tree:
+    if "SKILL.md" in files:
+        return files  # Claude Code takes a skill's folder as it is
+    folders = [path.removesuffix("/SKILL.md") for path in files if path.endswith("/SKILL.md")]
+    elsewhere = [f"./{folder}" for folder in folders if not re.fullmatch("skills/[^/]+", folder)]
+    return files | {MANIFEST: Blob.of(json.dumps({"name": name} | ({"skills": elsewhere} if elsewhere else {})))}
+
+
+def _skills(files: Tree, root: Path, plugin: str) -> tuple[list[str], list[str]]:
+    names, bodies = [], []
+    for path, blob in files.items():
+        if PurePosixPath(path).name == "SKILL.md":
+            frontmatter, body = split_frontmatter(root / path, blob.text().replace("\r\n", "\n"), Notes())
+            names += [str(frontmatter.get("name") or ""), PurePosixPath(path).parent.name or plugin]
+            bodies.append(body)
+    return [name for name in dict.fromkeys(names) if name], bodies
+
+
+def _json(blob: Blob | None) -> dict[str, Any]:
+    try:
+        data = json.loads(blob.text()) if blob else {}
+    except (ValueError, RecursionError):
+        return {}
+    servers = data.get("mcpServers", data) if isinstance(data, dict) else {}
+    return servers if isinstance(servers, dict) else {}
+
+
+def _servers(declared: object, files: Tree) -> dict[str, Any]:
+    if isinstance(declared, list):
+        return {name: server for part in declared for name, server in _servers(part, files).items()}
+    if isinstance(declared, str):
+        return _json(files.get(declared.removeprefix("./")))
+    return declared if isinstance(declared, dict) else {}

@@ -1,0 +1,1 @@
+"""Tessl's scenarios and rules."""

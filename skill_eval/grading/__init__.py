@@ -1,1 +1,0 @@
-"""Turns transcripts into grades."""

@@ -1,0 +1,181 @@
+"""Hides from the judge what would name a trial's arm, and nothing else."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any, Self
+
+from skill_eval.checks.judged import Judged
+from skill_eval.core.case import Case
+from skill_eval.core.subject import Subject
+from skill_eval.core.transcript import ToolCall, names_skill
+
+NEUTRAL_FOLDER = "helpers"
+"""What the judge sees in place of the folder in which the subject is installed."""
+SKILL_FILE = "SKILL.md"
+_SLASH = r"[/\\]"
+_END_OF_NAME = r"(?![\w-]|\.\w)"
+_NOUNS = {"skill": "skill", "style": "output style", "plugin": "skill|plugin"}
+_PRINTING_COMMAND = re.compile(r"\s*(?:cat|head|tail|ls)(?: +-\w+| +\d+)*((?: +[^\s;&|<>`$]+)+)\s*")
+_ASKS_ABOUT_SCRIPTS = re.compile(r"\b(?:bundled|provided|helper|skill['’]s|plugin['’]s)(?: [\w-]+)? scripts?\b", re.I)
+_ASKS_ABOUT_LOADING = re.compile(
+    r"\bSkill tool\b|\b(?:load|invok|trigger|activat)\w*(?: \S+){0,2} skill\b(?!['’]s)"
+    r"|\bskill (?:is|was|gets) (?:not )?(?:loaded|invoked|triggered|activated)\b",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Blinding:
+    """The same for every arm of a case."""
+
+    case: Case
+    subjects: tuple[Subject, ...]
+    asked: frozenset[str] = frozenset()
+    """The names of the subject's files that the rows at hand ask about. SKILL.md stands for loading the skill."""
+    wording: str = ""
+    """Of those rows. Like the task's, their words are left as they are."""
+
+    @classmethod
+    def of(cls, subject: Subject | None, case: Case) -> Self:
+        """A reviewer and a review prompt are installed nowhere, so nothing in their trials is hidden."""
+        return cls(
+            case, tuple(each for each in (subject, *(case.environment.plugins or ())) if each and each.kind in _NOUNS)
+        )
+
+    def text(self, text: str) -> str:
+        """Replaces the subject's folder, and a mention of the skill as a skill. The task's own words stay."""
+        text = self._folder.sub(lambda found: self._unless_in_task(found[0], NEUTRAL_FOLDER), text)
+        return self._mention.sub(lambda found: self._unless_in_task(found[0], "instructions"), text)
+
+    def by_view(self, checks: Mapping[str, Judged]) -> list[tuple[Self, dict[str, Judged]]]:
+        """The rows that are shown the same evidence, and so go to the judge together, with their blinding."""
+        asked = {row: self._asked_about(check) for row, check in checks.items()}
+        views: dict[object, dict[str, Judged]] = {}
+        for row, check in checks.items():
+            views.setdefault((check.view, bool(asked[row])), {})[row] = check
+        return [
+            (
+                replace(
+                    self,
+                    asked=frozenset(name for row in rows for name in asked[row]),
+                    wording="\n".join(map(_wording, rows.values())),
+                ),
+                rows,
+            )
+            for rows in views.values()
+        ]
+
+    def _asked_about(self, check: Judged) -> set[str]:
+        if check.task != "grade" or check.file or check.target not in ("answer", "work", "trace"):
+            return set()
+        wording = _wording(check)
+        names = {name for name in self._own_names if name in wording and _has_word(wording, name)}
+        if _ASKS_ABOUT_SCRIPTS.search(wording):
+            names |= self._scripts
+        if _ASKS_ABOUT_LOADING.search(wording) and self.subjects:
+            names.add(SKILL_FILE)
+        return names
+
+    def call(self, call: ToolCall) -> ToolCall | None:
+        """The call as the judge sees it, or None.
+
+        Only one arm can load the skill or read its files, so that is shown only to a row that asks about them.
+        Running one of its scripts is part of the work, and is always shown.
+        """
+        read = self._files_read(call)
+        if read and not read & self.asked:
+            return None
+        arguments = self._value(call.input)
+        if SKILL_FILE in read or re.search(rf"{NEUTRAL_FOLDER}{_SLASH}+{SKILL_FILE}", str(arguments)):
+            return call.replace(input=arguments, output="(The text of the instructions is not shown.)")
+        return call.replace(input=arguments, output=call.output and self.text(call.output))
+
+    def _files_read(self, call: ToolCall) -> set[str]:
+        """The names of the subject's files, if reading them is all that the call does."""
+        action = call.action
+        if action.kind == "load_skill":
+            is_ours = any(names_skill(action.skill, name) for subject in self.subjects for name in _names(subject))
+            return {SKILL_FILE} if is_ours else set()
+        paths: list[str] = []
+        if action.only_reads:
+            parts = (*action.paths, action.name_pattern) if action.name_pattern else action.paths
+            paths = ["/".join(parts)]
+        elif action.kind == "run" and (printing := _PRINTING_COMMAND.fullmatch(action.command)):
+            paths = [word.strip("\"'") for word in printing[1].split()]
+        if not all(map(self._folder.search, paths)):
+            return set()
+        return {PurePosixPath(path.replace("\\", "/")).name for path in paths}
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._value(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._value(each) for each in value]
+        return self.text(value) if isinstance(value, str) else value
+
+    def _unless_in_task(self, found: str, neutral: str) -> str:
+        return found if found.casefold() in self._task or found.casefold() in self.wording.casefold() else neutral
+
+    @cached_property
+    def _task(self) -> str:
+        return "\n".join(self.case.conversation.prompts).casefold()
+
+    @cached_property
+    def _paths(self) -> list[PurePosixPath]:
+        return [PurePosixPath(path) for subject in self.subjects for path in subject.files]
+
+    @cached_property
+    def _own_names(self) -> set[str]:
+        """File names that can only mean the subject's files: a row about README.md may mean the project's."""
+        planted = {path.rpartition("/")[2] for path in self.case.environment.files}
+        names = {path.name for path in self._paths if path.suffix and path.name not in planted}
+        return {name for name in names if name.casefold() not in self._task} | self._scripts
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        return {path.name for path in self._paths if "scripts" in path.parts[:-1]}
+
+    @cached_property
+    def _folder(self) -> re.Pattern[str]:
+        return re.compile("|".join(f"(?:{_folder_of(subject)}){_END_OF_NAME}" for subject in self.subjects) or "(?!)")
+
+    @cached_property
+    def _mention(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(_mention_of, self.subjects)) or "(?!)", re.I)
+
+
+def _wording(check: Judged) -> str:
+    return "\n".join([check.rubric, check.passes, check.fails])
+
+
+def _has_word(text: str, word: str) -> bool:
+    return re.search(rf"(?<![\w.-]){re.escape(word)}{_END_OF_NAME}", text) is not None
+
+
+def _names(subject: Subject) -> tuple[str, ...]:
+    return (subject.name, *subject.skills, *subject.commands)
+
+
+def _any_of(words: tuple[str, ...]) -> str:
+    return f"(?:{'|'.join(map(re.escape, words)) or '(?!)'})"
+
+
+def _folder_of(subject: Subject) -> str:
+    if subject.kind == "plugin":
+        skill = rf"{_SLASH}skills{_SLASH}{_any_of(subject.skills)}{_END_OF_NAME}"
+        return rf"(?<![\w./-])/plugins/{re.escape(subject.name)}(?:{skill})?"
+    if subject.kind == "style":
+        return rf"\.claude{_SLASH}output-styles{_SLASH}{_any_of(tuple(subject.files))}"
+    return rf"\.claude{_SLASH}skills{_SLASH}{re.escape(subject.name)}"
+
+
+def _mention_of(subject: Subject) -> str:
+    name = _any_of(_names(subject))
+    name, quote = f"(?:{name}:)?{name}", """[`*"']"""
+    return (
+        rf"(?<![\w./-]){quote}{{0,2}}/?{name}{quote}{{0,2}} (?:{_NOUNS[subject.kind]})\b"
+        rf"|\bskill:? {quote}{{1,2}}{name}{quote}{{1,2}}"
+    )

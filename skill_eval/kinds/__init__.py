@@ -1,0 +1,1 @@
+"""What a skill eval, a review and a replay each do differently."""

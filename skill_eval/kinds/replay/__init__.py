@@ -1,0 +1,1 @@
+"""`replay`: tests review prompts against the defects that they once missed."""

@@ -1,0 +1,1 @@
+"""`review`: scores a review agent against diffs with known defects."""

@@ -1,0 +1,189 @@
+"""Loads a corpus of diffs with known defects, as a suite for one reviewer."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from skill_eval.checks.judged import Judged
+from skill_eval.core.case import Case, Conversation, Limits, Tools
+from skill_eval.core.check import lower
+from skill_eval.core.record import Record
+from skill_eval.core.row import Row
+from skill_eval.formats.contents import MAX_CASES
+from skill_eval.formats.parsing import Document, Notes, read_json
+from skill_eval.judge.material import tagged
+from skill_eval.kinds.review.check import Review
+from skill_eval.kinds.review.diffs import MAX_DIFF_CHARS, Diff, local_diff, remote_diff, sanitised
+from skill_eval.kinds.review.reviewer import Reviewer
+
+TIMEOUT_S = 900
+SUSPENSION = """\
+# For this run
+
+This review is offline, and there is no pull request. Any duty above to post a review or comment, to contact a tracker, to \
+run commands, or to write an approval marker or another file is suspended. Your reply is the whole review."""
+TASK = """\
+Review the change below. The diff is all that there is: the repository is not available. Give each finding with its file \
+and its severity (BLOCKING, HIGH, MEDIUM, LOW or NIT). End with one line, `Verdict: ` and then APPROVED, CHANGES REQUESTED \
+or COMMENT."""
+
+
+def _capitals(value: object) -> object:
+    return value.strip().upper().replace("_", " ") if isinstance(value, str) else value
+
+
+def _shaped(pattern: str, example: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"write it like {example}")
+        return value
+
+    return AfterValidator(check)
+
+
+Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Repo = Annotated[Filled, _shaped(r"\w[\w.-]*/(?!\.\.?$)[\w.-]+", "owner/name")]
+Sha = Annotated[Filled, _shaped(r"[0-9a-fA-F]{4,64}", "2ce6708, as a commit's hash")]
+
+
+class _Open(Record):
+    model_config = ConfigDict(extra="ignore")
+
+
+class _Oracle(_Open):
+    source: Annotated[
+        Literal["independent_review", "confirmed_fix", "no_contradiction", "human"], BeforeValidator(lower)
+    ]
+    established_by: Filled
+
+
+class _Defect(_Open):
+    id: Filled
+    description: Filled
+    location: Filled
+    severity: Annotated[Literal["BLOCKING", "HIGH", "MEDIUM", "LOW", "NIT"], BeforeValidator(_capitals)]
+
+
+class _Recorded(_Open):
+    verdict: Annotated[Literal["APPROVED", "CHANGES REQUESTED", "COMMENT"], BeforeValidator(_capitals)]
+    was_justified: bool
+
+
+class Entry(_Open):
+    id: Filled
+    pr: Annotated[int, Field(ge=0)]
+    repo: Repo
+    commit: Sha
+    diff_range: Annotated[Filled, _shaped(r"\w[\w./~^@-]*(?:\.\.\.?\w[\w./~^@-]*|\^!)", "2ce6708~1..2ce6708")]
+    oracle: _Oracle
+    ground_truth_defects: Annotated[list[_Defect], Field(max_length=100)]
+    recorded_verdict: _Recorded
+
+
+class _Corpus(_Open):
+    agent: Filled
+    schema_version: Literal[1]
+    entries: Annotated[list[Any], Field(min_length=1, max_length=MAX_CASES)]
+
+
+def read_corpus(path: Path, repository: Path, online: bool, notes: Notes) -> list[tuple[Entry, Diff | str]]:
+    """Each entry with its diff, or why it has none. Nothing is fetched for a corpus that has errors."""
+    document = read_json(path, notes)
+    entries = dict(_entries(document)) if document else {}
+    found = []
+    for index, entry in entries.items():
+        assert document
+        diff: Diff | str | None = local_diff(repository, entry.diff_range, entry.commit)
+        if diff is None and online and not notes.errors:
+            diff = remote_diff(repository, entry.repo, entry.pr, entry.diff_range, entry.commit)
+        if isinstance(diff, Diff):
+            _check_locations(document, entry, diff, index)
+            # A change that edits the corpus would show the reviewer its key.
+            diff = diff.without(Path(os.path.relpath(path.parent, repository)).as_posix())
+            size = len(diff.text)
+            diff = (
+                diff
+                if 0 < size <= MAX_DIFF_CHARS
+                else f"The diff has {size:,} characters; from 1 to {MAX_DIFF_CHARS:,} can be reviewed."
+            )
+        elif not online:
+            document.warn(
+                ("entries", index),
+                f"{entry.diff_range} is not in local git. A run tries the pull request, then GitHub.",
+            )
+        found.append((entry, diff or ""))
+    return found
+
+
+def _entries(document: Document) -> Iterator[tuple[int, Entry]]:
+    document.validate(_Corpus, document.data)
+    data = document.data if isinstance(document.data, dict) else {}
+    if isinstance(agent := data.get("agent"), str) and agent.strip().casefold() != document.path.stem.casefold():
+        document.error(
+            ("agent",), f"'agent' is '{agent}', but the file is named {document.path.name}. Make them match."
+        )
+    listed, seen = data.get("entries"), set()
+    for index, written in enumerate(listed if isinstance(listed, list) and len(listed) <= MAX_CASES else []):
+        place = ("entries", index)
+        if isinstance(written, dict) and isinstance(name := written.get("id"), str):
+            if name.strip().casefold() in seen:
+                document.error((*place, "id"), f"the id '{name}' is used twice. Make it unique.")
+            seen.add(name.strip().casefold())
+        if entry := document.validate(Entry, written, place):
+            if len({defect.id for defect in entry.ground_truth_defects}) < len(entry.ground_truth_defects):
+                document.error((*place, "ground_truth_defects"), "two defects have the same id. Make them unique.")
+            yield index, entry
+
+
+def _check_locations(document: Document, entry: Entry, diff: Diff, index: int) -> None:
+    for number, defect in enumerate(entry.ground_truth_defects):
+        file = re.split(r"[ :]", defect.location)[0]
+        if diff.paths and not any(file in path or path in file for path in diff.paths):
+            place = ("entries", index, "ground_truth_defects", number, "location")
+            document.error(
+                place, f"{entry.diff_range} does not change '{file}', so no reviewer could catch it. Mend one of them."
+            )
+
+
+def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list[Row]]:
+    if isinstance(diff, str):
+        return Case(name=entry.id, conversation=Conversation(prompts=("(no diff)",)), skipped=diff), []
+
+    def clean(text: str) -> str:
+        return sanitised(text, diff, entry.repo, entry.pr)
+
+    def row(name: str, weight: float, check: Review | Judged, category: str, description: str = "") -> Row:
+        return Row(
+            name=f"{entry.id}/{name}",
+            max_score=weight,
+            check=check,
+            category=category,
+            description=description,
+            cases=(entry.id,),
+        )
+
+    paths = tuple(dict.fromkeys([*diff.paths, *map(clean, diff.paths)]))
+    parts = ("isolated", "output", "verdict", "engaged")
+    rows = [
+        row(part, 0, Review.model_validate({"type": "review", "part": part, "paths": paths, "pr": entry.pr}), part)
+        for part in parts
+    ]
+    known = [f"In {clean(defect.location)}: {clean(defect.description)}" for defect in entry.ground_truth_defects]
+    for defect, text in zip(entry.ground_truth_defects, known, strict=True):
+        check = Judged(type="judged", task="match", rubric=text)
+        rows.append(row(f"defect {defect.id}", 1, check, defect.severity, defect.description))
+    tally = Judged(type="judged", task="match", form="tally", rubric="\n".join(known) or "(none)")
+    prompt = f"{TASK}\n\n{tagged('diff', '', clean(diff.text))}"
+    case = Case(
+        name=entry.id,
+        conversation=Conversation(prompts=(prompt,), instructions=SUSPENSION),
+        tools=Tools(offered=agent.tools),
+        limits=Limits(max_turns=agent.max_turns, timeout_s=TIMEOUT_S),
+        needs_control=False,
+        model=agent.model,
+    )
+    return case, [*rows, row("false alarms", 0, tally, "tally")]

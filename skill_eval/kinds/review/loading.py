@@ -1,0 +1,81 @@
+"""From `review AGENT` to a Suite."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_eval.core.errors import UsageError, short_path
+from skill_eval.core.settings import Settings
+from skill_eval.core.suite import Suite
+from skill_eval.formats.parsing import Notes, find
+from skill_eval.formats.trees import real_path
+from skill_eval.kinds.review.config import review_settings
+from skill_eval.kinds.review.corpus import Entry, case_of, read_corpus
+from skill_eval.kinds.review.diffs import Diff
+from skill_eval.kinds.review.reviewer import find_agent, read_agent
+from skill_eval.system.git import repository_of
+
+MARKERS = ".claude/session/reviews"
+
+
+@dataclass
+class ReviewSource:
+    agent: str
+    corpus: Path | None
+    repo: Path | None
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        here = Path.cwd().resolve()
+        self.project = next((each for each in (here, *here.parents) if _is_project(each, here)), here)
+        self.config = review_settings(self.project, self.settings)
+        self.name = Path(self.agent).stem if self.agent.lower().endswith(".md") else Path(self.agent).name
+        self.reports = real_path(self.project, self.config.reports_dir)
+        folder = real_path(self.project, self.config.corpus_dir)
+        self.file = self.corpus or find(folder, f"{self.name}.json") or folder / f"{self.name}.json"
+        if self.repo and not self.repo.is_dir():
+            raise UsageError(f"--repo {self.repo} is not a folder. Name a clone that holds the corpus's commits.")
+        self.repository = (self.repo or self.project).resolve()
+
+    def _entries(self, notes: Notes, online: bool) -> list[tuple[Entry, Diff | str]]:
+        if not self.file.is_file():
+            raise UsageError(f"There is no corpus {short_path(self.file)}. Write it, or name one with --corpus.")
+        entries = read_corpus(self.file.resolve(), self.repository, online, notes)
+        notes.raise_errors()
+        return entries
+
+    def check(self) -> tuple[list[Entry], list[str]]:
+        """The entries, and warnings. Nothing is fetched, and the agent need not exist yet."""
+        notes, absent = Notes(), []
+        try:
+            read_agent(find_agent(self.agent, self.project, self.config.aliases), self.name, notes)
+        except UsageError as error:
+            absent.append(str(error))
+        return [entry for entry, _ in self._entries(notes, online=False)], [*absent, *map(str, notes.warnings)]
+
+    def load(self) -> Suite:
+        notes = Notes()
+        agent = read_agent(find_agent(self.agent, self.project, self.config.aliases), self.name, notes)
+        loaded = [case_of(entry, diff, agent) for entry, diff in self._entries(notes, online=True)]
+        folder = self.reports / self.name
+        return Suite(
+            name=self.name,
+            folder=folder,
+            target=Path(os.path.relpath(folder, self.project)).as_posix()
+            if folder.is_relative_to(self.project)
+            else "",
+            project=self.project,
+            project_rules=False,
+            may_quote_subject=True,
+            subject=agent.subject,
+            cases=tuple(case for case, _ in loaded),
+            rows=tuple(row for _, rows in loaded for row in rows),
+            warnings=tuple(f"{problem.file.name}: {problem.message}" for problem in notes.warnings),
+            limits=self.config.thresholds,
+            watched=tuple({root / MARKERS for root in (self.project, self.repository)}),
+        )
+
+
+def _is_project(folder: Path, here: Path) -> bool:
+    top = repository_of(here) or here
+    return folder == top or (folder / ".claude/agents").is_dir() or (folder / "skill-eval.toml").is_file()

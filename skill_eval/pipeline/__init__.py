@@ -1,1 +1,0 @@
-"""The one orchestrator: plan, schedule within a budget, grade, summarise, save."""

@@ -1,0 +1,1 @@
+"""The user's repository: its skills and sets, its rules, its configuration and its versions."""

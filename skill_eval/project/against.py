@@ -1,0 +1,115 @@
+"""The arms that --against adds: another version of the subject, or the same one on another model or style."""
+
+import re
+from pathlib import Path
+
+from skill_eval.core.errors import UsageError
+from skill_eval.core.files import Blob
+from skill_eval.core.subject import Subject
+from skill_eval.core.suite import Arm, Suite
+from skill_eval.formats.parsing import Notes, find
+from skill_eval.formats.subjects.plugin import MANIFESTS, read_plugin
+from skill_eval.formats.subjects.skill import read_subject
+from skill_eval.formats.tessl.rules import with_rules
+from skill_eval.project.answers import AnswerKey, without_answers
+from skill_eval.project.layout import user_folder
+from skill_eval.system.disk import typed_path
+from skill_eval.system.git import git, repository_of, split_paths
+from skill_eval.system.snapshot import commit_of, snapshot
+
+BUILT_IN_STYLES = ("Explanatory", "Learning")
+
+
+class NotThereYet(UsageError):
+    """The commit is older than the subject."""
+
+    def __init__(self, name: str, against: str) -> None:
+        super().__init__(f"{name} did not exist at {against}, so there is no older version to compare with.")
+        self.against = against
+
+
+def variant(against: str, suite: Suite) -> Arm:
+    subject = suite.subject
+    assert subject
+    if match := re.fullmatch(r"(model|style)[:=](.+)", against, re.I):
+        if match[1].lower() == "model":
+            return Arm(name=f"model:{match[2]}", subject=subject, model=match[2], description=f"on {match[2]}")
+        style = _style(match[2], suite)
+        name, kept = f"style:{style.name}", None if subject.kind == "style" else subject
+        return Arm(name=name, subject=kept, style=style, description=f"in the style {style.name}")
+    repository = repository_of(subject.path)
+    commit, copy = commit_of(repository, against), _copy_at(typed_path(against), subject, repository)
+    if commit and copy:
+        raise UsageError(f"--against {against} is both a git ref and a path. Write ./{against} or {against}^0.")
+    if copy:
+        # An absolute path would put this machine's layout into results.json.
+        name = Path(against).name if typed_path(against).is_absolute() else against
+        return Arm(name=name, subject=_read(copy, suite), description=f"the copy in {name}")
+    if not commit or not repository:
+        raise UsageError(
+            f"--against {against} is neither a git ref nor a copy of the {subject.kind}. In a shallow clone, fetch the "
+            "ref first. For another model or output style, write model:NAME or style:NAME."
+        )
+    with snapshot(repository, commit) as old:
+        today = subject.path.relative_to(repository).as_posix()
+        path = today if old.below(today) else _before_rename(repository, commit, today)
+        if not path or not _copy_at(old.export(path), subject, None):
+            raise NotThereYet(subject.name, against)
+        return Arm(
+            name=against, subject=_read(old.root / path, suite, old.root), description=f"as at {against} ({commit[:7]})"
+        )
+
+
+def _copy_at(path: Path, subject: Subject, repository: Path | None) -> Path | None:
+    """The path may be the copy itself, or another checkout that holds it."""
+    inside = [path / subject.path.relative_to(repository)] if repository else []
+    for found in (path.parent if path.name.lower() == "skill.md" and path.exists() else path, *inside):
+        if (
+            found.is_file()
+            if subject.kind == "style"
+            else find(found, "SKILL.md") or (subject.kind == "plugin" and _holds_plugin(found))
+        ):
+            return found.resolve()
+    return None
+
+
+def _holds_plugin(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (*MANIFESTS, "skills"))
+
+
+def _before_rename(repository: Path, commit: str, path: str) -> str | None:
+    fields = split_paths(
+        git(repository, "diff", "--name-status", "-z", "--find-renames=30%", "--diff-filter=R", commit)
+    )
+    renamed = dict(zip(fields[2::3], fields[1::3], strict=True))
+    main = renamed.get(f"{path}/SKILL.md")
+    return Path(main).parent.as_posix() if main else renamed.get(path)
+
+
+def _read(path: Path, suite: Suite, temporary: Path | None = None) -> Subject:
+    assert suite.subject
+    notes, current = Notes(), suite.subject
+    its_set = [path / suite.folder.relative_to(current.path)] if suite.folder.is_relative_to(current.path) else []
+    found = (read_plugin if current.kind == "plugin" and path.is_dir() else read_subject)(
+        path, notes, its_set, current.name
+    )
+    notes.raise_errors()
+    assert found
+    if suite.format == "tessl":
+        found = with_rules(found, notes)
+    found, _ = without_answers(found, AnswerKey.of(suite))
+    if temporary:
+        held = {name: Blob.of(blob.read()).replace(executable=blob.executable) for name, blob in found.files.items()}
+        found = found.replace(files=held, path=current.path)
+    return found if found.kind == "style" else found.replace(name=current.name)
+
+
+def _style(name: str, suite: Suite) -> Subject:
+    folders = [*(suite.project / sub for sub in (".claude", "") if suite.project), user_folder()]
+    for path in (Path(name), *(find(folder / "output-styles", f"{name}.md") for folder in folders)):
+        if path and path.is_file():
+            return _read(path.resolve(), suite)
+    for known in BUILT_IN_STYLES:
+        if known.lower() == name.lower():
+            return Subject(kind="style", name=known, path=Path(), body="", files={}, digest=known)
+    raise UsageError(f"There is no output style '{name}'. Give its file, or one of: {', '.join(BUILT_IN_STYLES)}.")

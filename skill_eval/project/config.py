@@ -1,0 +1,195 @@
+"""Defaults from skill-eval.toml, or from [tool.skill-eval] in pyproject.toml."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from skill_eval.agents.claude_code.tools import GRANTED_TOOLS
+from skill_eval.core.errors import UsageError, short_path
+from skill_eval.core.settings import Options, Settings
+from skill_eval.core.text import is_unicode
+from skill_eval.core.wording import dollars, listed
+from skill_eval.formats.native.setup import tool_name
+from skill_eval.formats.parsing import Notes, explain, read_text
+
+# A repository that someone else wrote must not be able to switch off the fences for whoever runs it.
+_FLAGS_ONLY = {
+    "sandbox": "--no-sandbox",
+    "trust": "--trust",
+    "trust_plugin": "--trust-plugin",
+    "scaffold": "--scaffold",
+    "cluster": "--cluster",
+}
+_OTHER_NAMES = {"runs": "trials", "concurrency": "jobs", "j": "jobs"}
+_TOOL_LISTS = ("allow_tools", "disallow_tools")
+_REPEATABLE = ("case", "tag", "against", *_TOOL_LISTS)
+_NEGATED = {f"no_{name}": name for name in ("sandbox", "project_rules", "scaffold", "reuse", "strict")}
+
+
+@dataclass(frozen=True)
+class Configuration:
+    path: Path
+    values: dict[str, Any]
+
+
+def load_settings(given: Mapping[str, Any]) -> Settings:
+    """The nearest configuration, overlaid with what the caller gave. None means not given."""
+    configuration, values = _nearest(), _as_settings(given)
+    for name, value in values.items():
+        if why := _why_unusable(name, value):
+            raise UsageError(f"{_flag(name)}: {why}")
+    options = (configuration.values if configuration else {}) | values
+    try:
+        settings = Settings.of(**options)
+    except ValidationError as failure:
+        lines = [f"{_flag(str(error['loc'][0]))}: {explain(error, Options)}" for error in failure.errors()]
+        raise UsageError("\n".join(lines)) from failure
+    rules = {}
+    for name in _TOOL_LISTS:
+        try:
+            rules[name] = _tools(getattr(settings.permissions, name), is_grant=name == "allow_tools")
+        except ValueError as error:
+            raise UsageError(f"{_flag(name)}: {error}") from error
+    return settings.replace(permissions=settings.permissions.replace(**rules))
+
+
+def configured_grants(given: Mapping[str, Any]) -> Iterator[str]:
+    """What a configuration file, which someone else may have written, permits beyond the defaults and `given`."""
+    if (configuration := _nearest()) is None:
+        return
+    overridden = _as_settings(given)
+    settings = Options.model_validate(
+        {name: value for name, value in configuration.values.items() if name not in overridden}
+    )
+    file = short_path(configuration.path)
+    if settings.allow_tools:
+        yield f"{file} grants the agent {', '.join(_tools(settings.allow_tools, is_grant=True))}."
+    if settings.max_cost_usd > Options().max_cost_usd:
+        yield f"{file} raises the cost cap to {dollars(settings.max_cost_usd)}."
+    if settings.local is not None:
+        yield f"{file} runs {settings.local or 'the default local model'} on this machine, and downloads it if need be."
+    if settings.keep_temp:
+        yield f"{file} keeps each trial's trace and workspace, with no secret masked."
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _as_settings(written: Mapping[str, Any]) -> dict[str, Any]:
+    """Options in any form that a flag has, by the names and in the types of Settings."""
+    values: dict[str, Any] = {}
+    spelt: dict[str, str] = {}
+    for key, value in written.items():
+        name, value = _as_setting(key, value)
+        if value is None:
+            continue
+        if name in values and values[name] != value:
+            raise UsageError(f"'{spelt[name]}' and '{key}' set the same option, and disagree. Keep one.")
+        values[name], spelt[name] = value, key
+    return values
+
+
+def _as_setting(key: str, value: Any) -> tuple[str, Any]:
+    name = key.lower().replace("-", "_")
+    name = _OTHER_NAMES.get(name, name)
+    if name in _NEGATED and isinstance(value, bool):
+        return _NEGATED[name], False if value else None
+    if name == "local" and isinstance(value, bool):
+        return name, "" if value else None
+    if name in _REPEATABLE and isinstance(value, str | PathLike):
+        value = [value]
+    if isinstance(value, list | tuple):
+        return name, [os.fspath(each) if isinstance(each, PathLike) else each for each in value]
+    return name, os.fspath(value) if isinstance(value, PathLike) else value
+
+
+def _why_unusable(name: str, value: Any) -> str | None:
+    """Text that could not be stored, or handed to another program."""
+    for text in value if isinstance(value, list) else [value]:
+        if text == "" and name == "against":
+            return "it is empty. Name a git ref, a copy, model:NAME or style:NAME."
+        if isinstance(text, str) and not is_unicode(text):
+            return f"'{text}' is not UTF-8. Type it in UTF-8, or rename the file."
+        if isinstance(text, str) and name != "label" and re.search(r"[\x00-\x1f]", text):
+            return f"{text!r} holds a control character. Remove it."
+    return None
+
+
+def _tools(values: Sequence[str], is_grant: bool) -> tuple[str, ...]:
+    """Names, or rules such as Bash(git *), with commas or spaces between them. Raises ValueError."""
+    rules = []
+    for name, pattern in (found for value in values for found in re.findall(r"([^,\s(]+)(\([^()]*\))?", value)):
+        tool = name if name.startswith("mcp__") else tool_name(name)
+        if is_grant and tool.startswith("mcp__"):
+            raise ValueError(f"real MCP servers never start, and a mocked tool needs no grant. Drop {tool}.")
+        if pattern and (not is_grant or tool not in GRANTED_TOOLS):
+            raise ValueError(
+                f"only a grant of {listed(GRANTED_TOOLS)} takes a pattern. Write {tool}, not {tool}{pattern}."
+            )
+        rules.append(tool + pattern)
+    return tuple(dict.fromkeys(rules))
+
+
+def _nearest() -> Configuration | None:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        for name in ("skill-eval.toml", "pyproject.toml"):
+            if (folder / name).is_file() and (table := _read(folder / name)) is not None:
+                return Configuration(folder / name, table)
+        if (folder / ".git").exists():
+            break
+    return None
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    notes = Notes()
+    text = read_text(path, notes) or ""
+    ours = path.name != "pyproject.toml"
+    if not ours and "skill-eval" not in text:
+        return None
+    notes.raise_errors()
+    try:
+        data = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path}: not valid TOML: {error}. Write each option as `name = value`.") from error
+    tool = data.get("tool")
+    table = (tool.get("skill-eval") if isinstance(tool, dict) else None) or (data if ours else None)
+    if not isinstance(table, dict):
+        return None
+    values = _as_settings(table)
+    spelt = {_as_setting(key, value)[0]: key for key, value in table.items()}
+    for name, message in _problems(values):
+        found = re.search(rf"^[ \t]*{re.escape(spelt[name])}\s*=", text, re.MULTILINE)
+        notes.error(path, text.count("\n", 0, found.start()) + 1 if found else None, message)
+    notes.raise_errors()
+    return values
+
+
+def _problems(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """What is wrong with a file's options, each with the setting's name."""
+    for name, value in values.items():
+        if name in _FLAGS_ONLY:
+            yield (
+                name,
+                f"'{name}' cannot be set in a file. Pass it each time, as in: skill-eval run {_FLAGS_ONLY[name]}",
+            )
+        elif why := _why_unusable(name, value):
+            yield name, why
+    try:
+        settings = Options.model_validate(values)
+    except ValidationError as failure:
+        yield from ((str(problem["loc"][0]), explain(problem, Options)) for problem in failure.errors())
+        return
+    for name in _TOOL_LISTS:
+        try:
+            _tools(getattr(settings, name), is_grant=name == "allow_tools")
+        except ValueError as error:
+            yield name, str(error)

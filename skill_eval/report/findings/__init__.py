@@ -1,0 +1,1 @@
+"""The questions that a report answers, each with its answer and its advice."""

@@ -1,1 +1,0 @@
-"""Everything that talks to a model: trials, the judge's transport, the local model."""

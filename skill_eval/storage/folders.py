@@ -1,0 +1,60 @@
+"""Where a run's outputs go, and what git is told about them."""
+
+import os
+import re
+from pathlib import Path
+
+from skill_eval.core.agent import DEFAULT_AGENT
+from skill_eval.core.errors import UsageError, short_path
+from skill_eval.core.files import as_text
+
+RESULTS, HISTORY, SUMMARY, PAGE, CALIBRATION = (
+    "results.json",
+    "history.jsonl",
+    "RESULTS.md",
+    "report.html",
+    "calibration.json",
+)
+AGGREGATE, TABLE, FLAKY = "aggregate-result.json", "results.tsv", "flaky.txt"
+UNANCHORED_RULES = (PAGE, "partial/", "local/")
+"""The ignore rules that format version 1 wrote. They also match a fixture's files of those names."""
+GIT_RULES = {
+    ".gitignore": tuple(f"/{rule}" for rule in UNANCHORED_RULES),
+    # Two branches that each add a line then merge without a conflict.
+    ".gitattributes": (f"{HISTORY} merge=union",),
+}
+
+
+AGENTS_WITH_FOLDERS = (DEFAULT_AGENT, "local")
+
+
+def output_folder(evals: Path, agent: str = DEFAULT_AGENT, partial: bool = False) -> Path:
+    """Where a run's outputs go. Only the default agent's full runs are written into the set's own folder."""
+    folder = evals if agent == DEFAULT_AGENT else evals / agent
+    return folder / "partial" if partial else folder
+
+
+def check_writable(evals: Path) -> None:
+    if not os.access(next(folder for folder in (evals, *evals.parents) if folder.exists()), os.W_OK):
+        raise UsageError(
+            f"{short_path(evals)} is not writable, so the results could not be saved. Check its permissions."
+        )
+
+
+def has_unanchored_rules(folder: Path) -> bool:
+    path = folder / ".gitignore"
+    return path.is_file() and set(UNANCHORED_RULES) <= set(as_text(path.read_bytes()).splitlines())
+
+
+def missing_git_rules(evals: Path) -> dict[Path, bytes]:
+    """The new content of each of git's files that lacks a rule. The user's own lines are kept."""
+    files = {}
+    for name, rules in GIT_RULES.items():
+        old = (evals / name).read_bytes() if (evals / name).is_file() else b""
+        if name == ".gitignore" and has_unanchored_rules(evals):
+            ours = "|".join(map(re.escape, UNANCHORED_RULES)).encode()
+            files[evals / name] = old = re.sub(rb"(?m)^(\xef\xbb\xbf)?(%b)(?=\r?$)" % ours, rb"\1/\2", old)
+        present = {line.strip().strip(b"/") for line in old.splitlines()}
+        if missing := [rule.encode() for rule in rules if rule.strip("/").encode() not in present]:
+            files[evals / name] = b"\n".join([*filter(None, [old.rstrip()]), *missing, b""])
+    return files

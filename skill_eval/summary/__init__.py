@@ -1,1 +1,0 @@
-"""Turns grades into statistics, gates and a verdict in plain words."""

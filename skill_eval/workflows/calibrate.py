@@ -1,0 +1,92 @@
+"""Runs the judge over labelled outputs, and tells a run whether its judge has been through that."""
+
+import asyncio
+
+from skill_eval.agents.protocol import Agent, Connection
+from skill_eval.analysis.calibration import agreement
+from skill_eval.checks.judged import Judged
+from skill_eval.content.inputs import Inputs
+from skill_eval.core.digests import check_form
+from skill_eval.core.errors import UsageError
+from skill_eval.core.grade import Grade
+from skill_eval.core.record import digest
+from skill_eval.core.results import Calibration
+from skill_eval.core.settings import Settings
+from skill_eval.core.suite import Suite
+from skill_eval.core.wording import listed
+from skill_eval.engine.dispatch import dispatching
+from skill_eval.engine.judging import JudgeRequest, Judging
+from skill_eval.engine.masking import Masker, masked, suite_secrets
+from skill_eval.judge.material import work_material
+from skill_eval.judge.prompt import INSTRUCTIONS
+from skill_eval.judge.rubrics import rubrics
+from skill_eval.storage.folders import output_folder
+from skill_eval.storage.results import read_calibrations, save_calibration
+from skill_eval.storage.store import Store
+from skill_eval.workflows.labels import view_of, work_in
+
+
+def _judged(suite: Suite) -> dict[str, Judged]:
+    return {row.name: row.check for row in suite.rows if isinstance(row.check, Judged) and row.check.can_be_labelled}
+
+
+def calibration_digest(suite: Suite) -> str:
+    return digest({row: check_form(check) for row, check in _judged(suite).items()}, INSTRUCTIONS["grade"])
+
+
+def calibration_status(suite: Suite, agent: str, judge_model: str) -> Calibration:
+    """The saved calibration of this judge, or why there is none that applies."""
+    if not _judged(suite):
+        note = "It is not calibrated, as its rows take no labels." if rubrics(suite.rows) else "No row is judged."
+        return Calibration(status="not_needed", note=note)
+    saved = read_calibrations(output_folder(suite.folder, agent)).get(judge_model)
+    if saved is None:
+        return Calibration(status="absent", note=f"The judge ({judge_model}) is not calibrated for this rubric.")
+    if saved.digest != calibration_digest(suite):
+        return Calibration(status="stale", note="The judge is not calibrated: the rubric has changed since it was.")
+    return saved
+
+
+def require_labels(suite: Suite) -> None:
+    if not _judged(suite):
+        raise UsageError(f"{suite.name} has no judged row, so there is no judge to calibrate.")
+    if not suite.labels:
+        raise UsageError(
+            "\n".join([*suite.warnings, f"{suite.name} has no labelled outputs in calibration.jsonl."])
+            + f"\nAfter a run, label some: skill-eval calibrate {suite.name} --labelling"
+        )
+
+
+def calibrate(suite: Suite, settings: Settings, agent: Agent, connection: Connection) -> Calibration:
+    """An incomplete calibration is returned but not saved."""
+    read_calibrations(
+        output_folder(suite.folder, agent.profile.name)
+    )  # a damaged file is reported before anything is spent
+    result = agreement(suite.labels, asyncio.run(_judge_labels(suite, settings, connection)))
+    result = masked(result, suite_secrets(suite))
+    unlabelled = [row for row in _judged(suite) if all(label.row != row for label in suite.labels.values())]
+    result = result.replace(
+        judge_model=connection.model_id(settings.models.judge_model),
+        digest=calibration_digest(suite),
+        unlabelled_rows=unlabelled,
+        note=result.note + f" No label covers {listed(unlabelled)}." * bool(unlabelled),
+    )
+    if result.status != "incomplete":
+        save_calibration(suite.folder, agent.profile.name, result)
+    return result
+
+
+async def _judge_labels(suite: Suite, settings: Settings, connection: Connection) -> dict[int, Grade]:
+    """Each output is shown as a run would show it, with the same other rows in the request."""
+    store, inputs = Store(), {case.name: Inputs(case) for case in suite.scenarios}
+    requests: dict[str, JudgeRequest] = {}
+    by_line = {}
+    for line, label in suite.labels.items():
+        blinding, rows = view_of(suite, inputs[label.scenario].case, label.row)
+        shown = work_material(rows[label.row], work_in(label, store), blinding, inputs[label.scenario])
+        by_line[line] = requests.setdefault(digest(repr(shown), list(rows)), JudgeRequest("labelled", shown, rows))
+    async with dispatching(suite, settings, connection) as dispatcher:
+        judging = Judging(dispatcher, store, connection.endpoint, settings.execution.reuse)
+        await asyncio.gather(*(judging.grade([request]) for request in requests.values()))
+    masks = {name: Masker.of(planted, suite.rows) for name, planted in inputs.items()}
+    return {line: masks[label.scenario].grade(by_line[line].grades[label.row]) for line, label in suite.labels.items()}

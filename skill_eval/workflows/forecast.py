@@ -1,0 +1,119 @@
+"""What a run would do, cost and be able to show, worked out for free."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from skill_eval.agents.protocol import Agent
+from skill_eval.agents.registry import agent_for
+from skill_eval.analysis.intervals import detectable
+from skill_eval.core.model_names import resolve
+from skill_eval.core.plan import Plan, Round
+from skill_eval.core.settings import Settings
+from skill_eval.core.suite import Suite
+from skill_eval.core.wording import count, dollars
+from skill_eval.engine.blockers import blockers, plan_warnings
+from skill_eval.engine.estimate import estimate
+from skill_eval.engine.rounds import first_round
+from skill_eval.storage.history import read_history
+from skill_eval.workflows.planning import make_plan
+
+TYPICAL_NOISE = 0.25
+"""The standard deviation of a trial's score that the forecast calls typical."""
+LARGE_EFFECT = 0.3
+
+
+@dataclass(frozen=True)
+class Forecast:
+    cases: int
+    """Scenarios, without trigger prompts."""
+    triggers: int
+    rows: int
+    warnings: list[str]
+    agent_trials: int | None
+    estimated_cost_usd: float | None
+    cost_basis: str
+    smallest_effect: float | None
+    """In points, when every trial of an arm scores the same."""
+    typical_effect: float | None
+    trials: int
+    samples: int
+    """Passing and failing samples that their checks got right."""
+    estimated_cost_by_arm: dict[str, float] = field(default_factory=dict)
+    """The judge has an entry of its own."""
+
+
+def forecast(suite: Suite, settings: Settings) -> Forecast:
+    agent = agent_for(settings)
+    plan = make_plan(suite, settings) if suite.subject and _has_work(suite) else None
+    planned = first_round(plan, agent) if plan else None
+    warnings = _warnings(suite, plan, settings, agent)
+    trials = plan.trials if plan else settings.limits.trials
+    compared = _compared_scenarios(suite, plan)
+    smallest, typical = (detectable(compared, trials, noise) for noise in (0, TYPICAL_NOISE))
+    if compared and (typical is None or typical > LARGE_EFFECT):
+        size = "no effect" if typical is None else f"only an effect of about {100 * typical:.0f} points or more"
+        warnings.append(f"The set is too small: it can show {size}. Add scenarios or --trials.")
+    costs, basis = _costs(plan, planned, agent) if plan and planned else ({}, "the set cannot be run")
+    cost, cap = sum(costs.values()), settings.limits.max_cost_usd
+    if cost > cap:
+        warnings.append(f"A run may cost {dollars(cost)}, over the cap of {dollars(cap)}. Raise --max-cost-usd.")
+    return Forecast(
+        cases=len(suite.scenarios),
+        triggers=len(suite.triggers),
+        rows=len(suite.rows),
+        warnings=warnings,
+        agent_trials=planned.trial_count if planned else None,
+        estimated_cost_usd=round(cost, 4) if costs else None,
+        cost_basis=basis,
+        smallest_effect=None if smallest is None else round(100 * smallest, 1),
+        typical_effect=None if typical is None else round(100 * typical, 1),
+        trials=trials,
+        samples=sum(settings.permissions.trust or not sample.is_command for sample in suite.samples),
+        estimated_cost_by_arm={arm: round(usd, 4) for arm, usd in costs.items()},
+    )
+
+
+def _warnings(suite: Suite, plan: Plan | None, settings: Settings, agent: Agent) -> list[str]:
+    if plan:
+        found = [*plan.suite.warnings, *blockers(plan, agent), *plan_warnings(plan, agent)]
+    else:
+        found = [*suite.warnings, *suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]
+    warnings = list(dict.fromkeys(found))
+    if any(sample.is_command for sample in suite.samples):
+        from skill_eval.engine.command_checks import try_samples  # slow to import
+
+        warnings += try_samples(suite, settings, agent)
+    return warnings
+
+
+def _compared_scenarios(suite: Suite, plan: Plan | None) -> int:
+    """The number of scenarios in which an effect could show."""
+    if plan and len(plan.arms) < 2:
+        return 0
+    scenarios = plan.scenarios if plan else suite.scenarios
+    return sum(any(row.is_quality for row in suite.rows_for(case)) for case in scenarios)
+
+
+def _has_work(suite: Suite) -> bool:
+    """Whether there is anything to plan. A set of trigger prompts is valid even if its skill cannot be triggered."""
+    return bool(suite.scenarios) or not (suite.subject and suite.subject.no_trigger)
+
+
+def _costs(plan: Plan, planned: Round, agent: Agent) -> tuple[dict[str, float], str]:
+    """Dollars by arm, and what they are based on. Past runs correct the price that the size of the prompts suggests."""
+    if not plan.agent.is_priced:
+        return {}, f"a {plan.agent.label} costs nothing"
+    costs = estimate(plan, planned, agent)
+    history = read_history(plan.suite.folder).lines
+    alike = [line for line in history if line.comparable.get("model") == resolve(plan.settings.models.model)]
+    per_trial = sum(costs.values()) / max(1, planned.trial_count)
+    # A line without an estimate is taken to be about trials of today's size.
+    factors = [
+        line.cost_usd / (line.estimate_usd or per_trial * line.agent_trials)
+        for line in alike
+        if line.cost_usd and line.agent_trials and per_trial
+    ][-3:]
+    if not factors:
+        return costs, "a rough guess, as there is no history yet"
+    scaled = {arm: usd * fmean(factors) for arm, usd in costs.items()}
+    return scaled, f"from the last {count(len(factors), 'run')} in history.jsonl"

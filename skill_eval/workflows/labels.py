@@ -1,0 +1,131 @@
+"""Turns a judged trial into a label and a label back into the trial's work, so that the judge sees both alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from skill_eval.agents.claude_code.tools import describe_call, tool_call
+from skill_eval.checks.judged import Judged
+from skill_eval.content.inputs import Inputs
+from skill_eval.core.case import Case
+from skill_eval.core.evidence import Evidence, TrialEvidence
+from skill_eval.core.keys import unmasked_work_key, work_key
+from skill_eval.core.suite import Suite
+from skill_eval.core.transcript import RawCall
+from skill_eval.core.work import LabelledOutput, Work
+from skill_eval.engine.masking import Masker
+from skill_eval.judge.blinding import Blinding
+from skill_eval.judge.material import Part, outcome_of, shows_calls
+from skill_eval.judge.rubrics import rubrics
+from skill_eval.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An output that waits for its label."""
+
+    label: LabelledOutput
+    check: Judged
+    inputs: dict[str, str]
+    parts: list[Part]
+    """What the judge is shown besides the inputs, with secrets masked."""
+
+
+def view_of(suite: Suite, case: Case, row: str) -> tuple[Blinding, dict[str, Judged]]:
+    """The blinding that a run uses for this row, and the rows that share its request."""
+    checks = rubrics(suite.rows_for(case)) | rubrics(each for each in suite.rows if each.name == row)
+    return next(view for view in Blinding.of(suite.subject, case).by_view(checks) if row in view[1])
+
+
+def work_in(label: LabelledOutput, store: Store) -> Work:
+    """A label is committed with its secrets masked. The store of the machine that made it has them as they were."""
+    work = _work_as_written(label)
+    return store.get("evidence", unmasked_work_key(work), Work, describe_call) or work
+
+
+def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
+    """One for each row and output of a run that has no label yet."""
+    seen = set(map(_identity, suite.labels.values()))
+    cases, found = {case.name: case for case in suite.scenarios}, []
+    for shown in (shown for shown in evidence.cases if shown.name in cases):
+        case = cases[shown.name]
+        mask = Masker.of(Inputs(case), suite.rows)
+        views = Blinding.of(suite.subject, case).by_view(rubrics(suite.rows_for(case)))
+        for trial in (trial for trial in shown.trials if trial.status == "ok" and trial.replies):
+            whole = store.get("evidence", work_key(trial.transcript_id), Work, describe_call) or _work_in_evidence(
+                trial
+            )
+            for row, check, blinding in _open_to_labels(suite, views, trial):
+                work = _as_shown(whole, check, blinding)
+                masked = Work.model_validate(_masked(work.model_dump(mode="json"), mask))
+                label = _label_for(masked, case, row)
+                if _identity(label) in seen:
+                    continue
+                seen.add(_identity(label))
+                if masked != work:
+                    store.put("evidence", unmasked_work_key(masked), work)
+                parts = [
+                    (tag, path, mask(text, len(text))) for tag, path, text in outcome_of(check, masked, blinding).parts
+                ]
+                if check.target == "last_message":
+                    parts = [*(("task", "", prompt) for prompt in shown.prompts), *parts]
+                found.append(Draft(label, check, shown.inputs, parts))
+    return found
+
+
+def _open_to_labels(
+    suite: Suite, views: list[tuple[Blinding, dict[str, Judged]]], trial: TrialEvidence
+) -> Iterator[tuple[str, Judged, Blinding]]:
+    judged = {row.name for row in suite.rows if isinstance(row.check, Judged) and row.check.can_be_labelled}
+    for blinding, rows in views:
+        yield from ((row, check, blinding) for row, check in rows.items() if row in judged and row in trial.grades)
+
+
+def _as_shown(work: Work, check: Judged, blinding: Blinding) -> Work:
+    """Only the parts of the work that this row's judge is shown."""
+    if check.target == "last_message":
+        return Work(replies=(work.last_message,), last_message=work.last_message)
+    calls = tuple(call for call in work.calls if blinding.call(call)) if shows_calls(check, blinding) else ()
+    return work.replace(calls=calls, last_message=work.replies[-1])
+
+
+def _label_for(work: Work, case: Case, row: str) -> LabelledOutput:
+    return LabelledOutput(
+        scenario=case.name,
+        row=row,
+        output=work.replies[-1],
+        label="pass",
+        files=work.files,
+        earlier_replies=work.replies[:-1],
+        said=work.said,
+        calls=tuple(RawCall(**call.model_dump(exclude={"action"})) for call in work.calls),
+        files_not_shown=work.files_not_shown,
+    )
+
+
+def _work_as_written(label: LabelledOutput) -> Work:
+    return Work(
+        replies=(*label.earlier_replies, label.output),
+        said=label.said,
+        calls=tuple(tool_call(**dict(call)) for call in label.calls),
+        files=label.files,
+        files_not_shown=label.files_not_shown,
+        last_message=label.output,
+    )
+
+
+def _work_in_evidence(trial: TrialEvidence) -> Work:
+    """For a trial whose work the store lacks. The evidence has the replies and diffs, cut to the report's length."""
+    return Work(replies=tuple(trial.replies), files=trial.diffs, last_message=trial.replies[-1])
+
+
+def _masked(value: Any, mask: Masker) -> Any:
+    if isinstance(value, dict):
+        return {_masked(key, mask): _masked(each, mask) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(each, mask) for each in value]
+    return mask(value, len(value)) if isinstance(value, str) else value
+
+
+def _identity(label: LabelledOutput) -> str:
+    return label.model_dump_json(exclude={"label", "labelled_by"})

@@ -1,0 +1,58 @@
+"""From a loaded suite to a plan that is ready to run. Nothing here costs anything."""
+
+from collections.abc import Sequence
+
+from skill_eval.agents.protocol import Agent
+from skill_eval.agents.registry import agent_for
+from skill_eval.core.errors import UsageError
+from skill_eval.core.plan import Plan
+from skill_eval.core.settings import Settings
+from skill_eval.core.subject import Subject
+from skill_eval.core.suite import Arm, Suite
+from skill_eval.engine.plan import build_plan, choose_cases, usual_arms
+from skill_eval.project.against import variant
+from skill_eval.project.leaks import Leaks
+from skill_eval.project.shared_inputs import refuse_leaks, shared_inputs
+
+
+def make_plan(suite: Suite, settings: Settings) -> Plan:
+    """Reads what else the run needs from the project, and has the engine plan it."""
+    suite = _without_untrusted_hooks(suite, settings)
+    if suite.subject is None:
+        raise UsageError("\n".join(suite.blockers))
+    agent = agent_for(settings)
+    chosen = choose_cases(suite, settings, agent)
+    arms = suite.arms or _arms(suite, suite.subject, settings, agent)
+    leaks = Leaks(suite, suite.subject)
+    refuse_leaks(leaks, chosen.cases, chosen.compared)
+    shared = shared_inputs(suite, leaks, chosen.cases, settings.comparison)
+    return build_plan(suite, settings, agent, chosen, arms, shared)
+
+
+def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> Sequence[Arm]:
+    """The usual two arms, and one more for each --against."""
+    arms = usual_arms(suite, subject, settings)
+    if settings.comparison.noise:
+        return arms
+    for against in dict.fromkeys(settings.comparison.against):
+        arm = variant(against, suite)
+        if why := agent.why_no_arm(against, arm):
+            raise UsageError(why)
+        if arm.subject and _hooks_stay_off(arm.subject, suite, settings):
+            arm = arm.replace(subject=arm.subject.replace(has_hooks=False))
+        if any(other.name == arm.name for other in arms):
+            arm = arm.replace(name=f"{arm.name}-{len(arms)}")
+        arms.append(arm)
+    return arms
+
+
+def _without_untrusted_hooks(suite: Suite, settings: Settings) -> Suite:
+    subject = suite.subject
+    if subject is None or not _hooks_stay_off(subject, suite, settings):
+        return suite
+    warning = f"The hooks of {subject.name} do not run. To measure with them, read them and add --trust."
+    return suite.replace(subject=subject.replace(has_hooks=False), hooks_off=True, warnings=(*suite.warnings, warning))
+
+
+def _hooks_stay_off(subject: Subject, suite: Suite, settings: Settings) -> bool:
+    return subject.has_hooks and not settings.permissions.runs_hooks and not suite.needs_hooks

@@ -1,0 +1,93 @@
+"""Renders saved results again, for one skill or as the catalogue of all."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from skill_eval.core.errors import UsageError
+from skill_eval.core.evidence import Evidence
+from skill_eval.core.results import Breach, HistoryLine, Results, Verdict
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import Target
+from skill_eval.report.markdown import render_markdown
+from skill_eval.report.page import Entry, render_catalogue, render_page
+from skill_eval.storage.breaches import Breaches
+from skill_eval.storage.folders import PAGE, SUMMARY, output_folder
+from skill_eval.storage.history import read_history
+from skill_eval.storage.results import read_results, result_folders, why_stale
+from skill_eval.storage.store import Store
+from skill_eval.system.disk import write_together
+
+_ORDER = ("FAIL", "INCOMPLETE", "WARN", "PASS")
+
+
+@dataclass(frozen=True)
+class Rendered:
+    results: Results
+    history: Sequence[HistoryLine]
+    stale: str
+    """The note that says why the results are out of date, or empty."""
+    notes: list[str]
+    has_transcripts: bool
+    breach: Breach | None
+    """One that stands for the skill as it is now, though these results do not say FAIL."""
+
+
+def rerender(target: Target, folder: Path) -> Rendered:
+    """Renders one of the set's output folders. Under the lock, it cannot cover the page of a run that ends meanwhile."""
+    store = Store()
+    with store.lock(target.evals):
+        results = read_results(folder)
+        history = read_history(output_folder(target.evals, results.technical.scope.agent))
+        evidence = store.get("evidence", results.technical.run_id, Evidence)
+        cause, breach = _standing(results, target, store)
+        stale = f"Stale: {cause}." if cause else ""
+        broken = f"A safety rule is broken. {breach.sentence}" if breach else ""
+        notes = [*filter(None, [broken, stale]), *history.warnings]
+        page = render_page(results, evidence, history.lines, notes)
+        summary = {} if (folder / SUMMARY).exists() else {folder / SUMMARY: render_markdown(results).encode()}
+        write_together({folder / PAGE: page.encode(), **summary})
+    return Rendered(results, history.lines, stale, notes, evidence is not None, breach)
+
+
+def _standing(results: Results, target: Target, store: Store) -> tuple[str | None, Breach | None]:
+    """Why the results are stale, and a breach that they do not fail on."""
+    if results.technical.review or results.technical.replay:
+        return None, None  # telling would take a fetch
+    try:
+        suite = load_suite(target)
+    except UsageError:
+        return "the eval set does not load any more", None
+    breaches = Breaches(suite, store, results.technical.scope.agent).standing()
+    return why_stale(results, suite), breaches[0] if breaches and results.verdict.status != "FAIL" else None
+
+
+def catalogue(targets: Sequence[Target], page: Path) -> list[Entry]:
+    """Also renders each skill's own page, which git does not carry."""
+    entries = [_entry(target, page.parent) for target in targets]
+    entries.sort(key=lambda e: (_ORDER.index(e.results.verdict.status) if e.results else len(_ORDER), e.name))
+    write_together({page: render_catalogue(entries).encode()})
+    return entries
+
+
+def _entry(target: Target, home: Path) -> Entry:
+    if not target.has_set:
+        return Entry(target.name, "No eval set. Write one with skill-eval init.")
+    if not (folders := result_folders(target.evals)):
+        return Entry(target.name, "Not measured yet. Start with skill-eval run.")
+    try:
+        folder, rendered = folders[0], rerender(target, folders[0])
+        # A run that broke off after a leak is saved apart, and its page has the evidence.
+        if rendered.breach and (partial := output_folder(folder, partial=True)) in folders:
+            later = rerender(target, partial)
+            if later.results.verdict.status == "FAIL" and not later.stale:
+                folder, rendered = partial, later
+    except UsageError as error:
+        return Entry(target.name, str(error))
+    results = rendered.results
+    if breach := rendered.breach:
+        results = results.replace(verdict=Verdict(status="FAIL", headline=breach.sentence, summary=breach.sentence))
+    link = quote(Path(os.path.relpath(folder / PAGE, home)).as_posix())
+    return Entry(target.name, rendered.stale, results, rendered.history, link)

@@ -1,0 +1,49 @@
+"""A whole run: from a plan to saved results."""
+
+from dataclasses import dataclass, replace
+
+from skill_eval.agents.registry import agent_for
+from skill_eval.core.plan import Plan
+from skill_eval.engine.blockers import plan_warnings, refuse_if_blocked
+from skill_eval.engine.command_checks import try_samples
+from skill_eval.engine.judging import cut_notes
+from skill_eval.engine.measure import RunContext, measure
+from skill_eval.kinds.replay.rounds import more_repeats
+from skill_eval.storage.folders import check_writable, output_folder
+from skill_eval.storage.results import read_baseline, read_calibrations
+from skill_eval.workflows.calibrate import calibration_status
+from skill_eval.workflows.conclude import Run, conclude
+from skill_eval.workflows.kept_trials import keep_trials
+
+
+@dataclass
+class Cancelled(Exception):
+    """The run was out of date before it ended, so it has no results."""
+
+    spent_usd: float
+
+
+def check_ready(plan: Plan) -> None:
+    """Raises what would otherwise come to light after money was spent."""
+    agent = agent_for(plan.settings)
+    refuse_if_blocked(plan, agent)
+    try_samples(plan.suite, plan.settings, agent)
+    check_writable(plan.suite.folder)
+    folder = output_folder(plan.suite.folder, plan.agent.name)
+    read_baseline(folder)
+    read_calibrations(folder)
+
+
+def execute(plan: Plan, context: RunContext) -> Run:
+    """Runs, grades, analyses and saves. The plan's scaffolds must have been built."""
+    judge_model = context.connection.model_id(plan.settings.models.judge_model)
+    calibration = calibration_status(plan.suite, plan.agent.name, judge_model)
+    measurement, evidence = measure(
+        plan, context, calibration, more_repeats if any(c.flaky for c in plan.cases) else None
+    )
+    kept, traces = keep_trials(measurement) if plan.settings.execution.keep_temp else (None, {})
+    if context.is_outdated():
+        raise Cancelled(measurement.spent_usd)
+    notes = (*measurement.notes, *plan_warnings(plan, context.agent), *cut_notes(measurement.outcomes))
+    run = conclude(measurement.replace(notes=notes), evidence, context.store)
+    return run if run.save_error else replace(run, measurement=measurement.replace(traces=traces), kept=kept)
