@@ -26,6 +26,11 @@ def no_real_account(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
 def server():
     with Server() as running:
         yield running
