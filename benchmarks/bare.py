@@ -18,7 +18,7 @@ async def trial(prompt, with_plugin, slots):
                 system_prompt={"type": "preset", "preset": "claude_code"},
                 tools=["Read", "Glob", "Grep", "Skill", "Agent"],
                 allowed_tools=["Skill"],
-                plugins=[{"type": "local", "path": str(Path.cwd())}] * with_plugin,
+                plugins=[{"type": "local", "path": str(Path.cwd())}] if with_plugin else [],
             )
             async for _ in query(prompt=prompt, options=options):
                 pass

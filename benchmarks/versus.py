@@ -43,7 +43,8 @@ def main():
         found, graded = {}, []
         for name, command in commands.items():
             found[name] = figures(measure(command, project, server))
-            graded += [grades(out)] * (out in command or str(out) in command)
+            if out in command or str(out) in command:
+                graded.append(grades(out))
     if any(each != graded[0] for each in graded) or len(graded[0]) != CASES * 6:
         raise SystemExit("The tools' grades differ, so their times cannot be compared.")
     head = [

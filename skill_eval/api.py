@@ -89,7 +89,7 @@ class _Request:
 
     @classmethod
     def of(cls, target: Name | Sequence[Name] | None, options: dict[str, Any]) -> "_Request":
-        """Takes out of `options` those that are no settings."""
+        """Loads the suites and the settings. The options that are no settings are removed from `options`."""
         everything, changed = bool(options.pop("all", False)), options.pop("changed", None)
         for name, value in _ALWAYS_SO.items():
             if options.pop(name, value) not in (value, False, None):

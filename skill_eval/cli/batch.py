@@ -37,7 +37,7 @@ def start_detached(arguments: Sequence[str]) -> None:
 
 
 def exit_code(runs: Sequence[Run], strict: bool) -> int:
-    """A FAIL wins over an incomplete run, and that over a strict WARN."""
+    """One code for all the runs. A FAIL wins over an incomplete run, and that over a strict WARN."""
     if any(done.results.verdict.status == "FAIL" for done in runs):
         return 1
     return max((3 if done.save_error else done.results.exit_code(strict) for done in runs), default=0)

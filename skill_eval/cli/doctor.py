@@ -28,51 +28,48 @@ def doctor(
     """Check the binary, credentials, sandbox and store. Free without --live."""
     if (model or judge_model) and not live:
         raise UsageError("--model and --judge-model choose what --live tries. Add --live.")
-    from skill_eval.agents.claude_code import health
     from skill_eval.agents.claude_code.access import Access
-    from skill_eval.execution.sandbox import why_no_sandbox
 
-    access, enclosed, no_sandbox, git = (
-        Access.from_environment(),
-        health.why_inside_sandbox(),
-        why_no_sandbox(),
-        shutil.which("git"),
-    )
-    checks = [
-        ("Claude Code binary", "FAIL", *health.binary(access)),
-        ("Credentials", "FAIL", *health.credentials(access)),
-        (
-            "Sandbox",
-            "WARN",
-            not no_sandbox,
-            f"Only sets that use Bash need it: {no_sandbox}" if no_sandbox else "It works.",
-        ),
-        ("Store", "FAIL", *_store()),
-        (
-            "Git",
-            "WARN",
-            bool(git),
-            git or "Not found. Install it for precommit, and to compare with a git ref.",
-        ),
-        *([("Shell", "FAIL", False, enclosed)] if enclosed else []),
-    ]
-    is_ill = any(otherwise == "FAIL" and not works for _, otherwise, works, _ in checks)
-    lines = [("PASS" if works else otherwise, f"{name}: {detail}") for name, otherwise, works, detail in checks]
+    access = Access.from_environment()
+    lines = _free_checks(access)
+    has_failed = any(status == "FAIL" for status, _ in lines)
     if live:
-        raise typer.Exit(_live(access, flags.settings_from(context), lines, is_ill))
+        raise typer.Exit(_live(access, flags.settings_from(context), lines, has_failed))
     for status, text in lines:
         say_status(status, text)
-    raise typer.Exit(int(is_ill))
+    raise typer.Exit(int(has_failed))
 
 
-def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, str]], is_ill: bool) -> int:
-    """Everything that it prints may be pasted into a bug report."""
+def _free_checks(access: "Access") -> list[tuple[str, str]]:
+    """A status and a line for each thing that a run needs."""
+    from skill_eval.agents.claude_code import health
+    from skill_eval.execution.sandbox import why_no_sandbox
+
+    def line(name: str, works: bool, detail: str, otherwise: str = "FAIL") -> tuple[str, str]:
+        return "PASS" if works else otherwise, f"{name}: {detail}"
+
+    no_sandbox, git = why_no_sandbox(), shutil.which("git")
+    sandbox = f"Only sets that use Bash need it: {no_sandbox}" if no_sandbox else "It works."
+    lines = [
+        line("Claude Code binary", *health.binary(access)),
+        line("Credentials", *health.credentials(access)),
+        line("Sandbox", not no_sandbox, sandbox, otherwise="WARN"),
+        line("Store", *_store()),
+        line("Git", bool(git), git or "Not found. Install it for precommit, and to compare with a git ref.", "WARN"),
+    ]
+    if why := health.why_inside_sandbox():
+        lines.append(line("Shell", False, why))
+    return lines
+
+
+def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, str]], has_failed: bool) -> int:
+    """Runs the built-in set and returns the exit code. All that it prints is safe to paste into a bug report."""
     import platform
 
     from skill_eval.agents.claude_code.access import cli_version
     from skill_eval.core.version import __version__
     from skill_eval.core.wording import dollars, duration
-    from skill_eval.workflows.doctor import PROMISED_USD, fit_to_share, prove
+    from skill_eval.workflows.doctor import PROMISED_USD, try_assumptions, without_private_details
 
     say(
         f"This runs a tiny built-in set on your account. It takes about a minute and costs under {dollars(PROMISED_USD)}."
@@ -81,23 +78,23 @@ def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, st
         f"skill-eval {__version__}, Claude Code {cli_version()}, Python {platform.python_version()}, {platform.system()}"
     )
     models = f"Model {access.model_id(settings.models.model)}, judge {access.model_id(settings.models.judge_model)}"
-    say(fit_to_share(f"{models}, credentials from {access.source or 'a stored login'}", access))
+    say(without_private_details(f"{models}, credentials from {access.source or 'a stored login'}", access))
     for status, text in free_lines:
         if status != "PASS":
-            say_status(status, fit_to_share(text, access))
-    if is_ill:
+            say_status(status, without_private_details(text, access))
+    if has_failed:
         say("Nothing was run or spent. Mend that first.")
         return 1
-    proofs, results = prove(access, settings.models.model, settings.models.judge_model)
+    assumptions, results = try_assumptions(access, settings.models.model, settings.models.judge_model)
     said: set[str | None] = set()
-    for proof in proofs:
-        remedy = "For the same reason." if proof.remedy in said else proof.remedy
-        said |= {proof.remedy} - {None}
-        text = f"{proof.claim}: {remedy}" if remedy else proof.claim
-        say_status("FAIL" if remedy else "OK", fit_to_share(text, access), width=4)
+    for assumption in assumptions:
+        remedy = "For the same reason." if assumption.remedy in said else assumption.remedy
+        said |= {assumption.remedy} - {None}
+        text = f"{assumption.claim}: {remedy}" if remedy else assumption.claim
+        say_status("FAIL" if remedy else "OK", without_private_details(text, access), width=4)
     spending = results.technical.spending
     say(f"It cost about {dollars(spending.spent_usd)} and took {duration(spending.wall_s)}.")
-    return int(any(proof.remedy for proof in proofs))
+    return int(any(assumption.remedy for assumption in assumptions))
 
 
 def _store() -> tuple[bool, str]:

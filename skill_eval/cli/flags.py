@@ -84,7 +84,7 @@ ONE_SUBJECT: dict[str, Any] = {
     "ablation": "none",
     "load": "injected",
 }
-"""Configuration that is meant for skills does not reach `review` and `replay`."""
+"""Options that `review` and `replay` fix, so that configuration which is meant for skills does not reach them."""
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")]
 Trust = Annotated[bool | None, typer.Option("--trust", help="Run the set's scripts and the plugin's hooks.")]
 

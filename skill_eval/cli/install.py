@@ -25,10 +25,11 @@ def install(
     from skill_eval.system.git import repository_of
     from skill_eval.system.hooks import install_hook
 
-    if (user or force) if git_hook else (warn_only or measure):
+    has_wrong_flag = (user or force) if git_hook else (warn_only or measure)
+    if has_wrong_flag:
         raise UsageError("--warn-only and --run go with --git-hook; --user and --force go without it.")
     if git_hook:
-        hook = install_hook(["--warn-only"] * warn_only + ["--run"] * measure)
+        hook = install_hook([flag for flag, is_given in (("--warn-only", warn_only), ("--run", measure)) if is_given])
         say(f"{short_path(hook)} now runs skill-eval precommit. To undo that, delete the line that says so.")
         return
     folder = (user_folder() if user else (repository_of(Path.cwd()) or Path.cwd()) / ".claude") / "skills"

@@ -15,7 +15,7 @@ from skill_eval.system.git import current_index, git, split_paths
 if TYPE_CHECKING:
     from skill_eval.core.settings import Settings
     from skill_eval.core.suite import Suite
-    from skill_eval.workflows.precommit import Staged
+    from skill_eval.workflows.precommit import StagedSkill
 
 
 def precommit(
@@ -45,8 +45,9 @@ def precommit(
     from skill_eval.workflows.precommit import staged_skills
 
     repository, env = index = current_index()
-    # The pre-commit tool leaves deleted files out of its list.
-    diff = ("diff", "--cached", "--name-only", "--no-renames", "-z", *["--diff-filter=D"] * bool(files))
+    diff = ["diff", "--cached", "--name-only", "--no-renames", "-z"]
+    if files:
+        diff.append("--diff-filter=D")  # the pre-commit tool leaves deleted files out of its list
     paths = split_paths(git(repository, *diff, env=env))
     paths += [Path(os.path.relpath(file.parent.resolve() / file.name, repository)).as_posix() for file in files or ()]
     with staged_skills(index, paths) as skills:
@@ -55,10 +56,12 @@ def precommit(
         for skill in (skill for skill in wrong if skill not in stale):
             _explain(skill, "WARN" if warn_only else "FAIL", context)
         code = _measure(stale, flags.settings_from(context)) if stale else 0
-    raise typer.Exit(0 if warn_only else int(len(wrong) > len(stale)) or code)
+    if warn_only:
+        return
+    raise typer.Exit(1 if len(wrong) > len(stale) else code)
 
 
-def _explain(skill: "Staged", status: str, context: typer.Context) -> None:
+def _explain(skill: "StagedSkill", status: str, context: typer.Context) -> None:
     say_status(status, f"{skill.folder.name}: {skill.problem}")
     where = shlex.quote(short_path(skill.folder))
     if skill.suite is None:
@@ -74,17 +77,18 @@ def _explain(skill: "Staged", status: str, context: typer.Context) -> None:
 
 
 def _more_trials(suite: "Suite", context: typer.Context) -> str:
-    """With the few trials that a configuration or the cases ask for, a run would write no results.json to commit."""
+    """The --trials flag to advise, if the configuration or the cases ask for too few to write a results.json."""
     from skill_eval.core.settings import FULL_TRIALS
     from skill_eval.engine.plan import has_too_few_trials
 
     try:
-        return f" --trials {FULL_TRIALS}" * has_too_few_trials(suite.cases, flags.settings_from(context))
+        settings = flags.settings_from(context)
     except UsageError:
         return ""  # the run itself says what is wrong with the configuration
+    return f" --trials {FULL_TRIALS}" if has_too_few_trials(suite.cases, settings) else ""
 
 
-def _measure(skills: list["Staged"], settings: "Settings") -> int:
+def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
     from skill_eval.cli.batch import exit_code, run_plans
     from skill_eval.workflows.batch import ready_plans
     from skill_eval.workflows.precommit import stage_outputs

@@ -12,7 +12,7 @@ SHOWN_PROBLEMS = 50
 
 
 class UsageError(Exception):
-    """The message names the cause and the fix."""
+    """Bad input or a bad setup. The message names the cause and the fix."""
 
 
 @dataclass(frozen=True)

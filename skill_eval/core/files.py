@@ -39,7 +39,7 @@ class Blob(Record):
         return self.origin.open("rb") if isinstance(self.origin, Path) else io.BytesIO(self.origin)
 
     def text(self, limit: int = -1) -> str:
-        """`limit` is in bytes."""
+        """The content as text, up to `limit` bytes."""
         with self.open() as file:
             return as_text(file.read(limit))
 

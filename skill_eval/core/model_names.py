@@ -16,7 +16,7 @@ def resolve(model: str) -> str:
 
 
 def without_context_size(model: str) -> str:
-    """`[1m]` asks Claude Code for a larger context, and is no part of a model's id."""
+    """The name without a suffix such as `[1m]`, which asks for a larger context and is no part of a model's id."""
     return re.sub(r"\[\w+\]$", "", model)
 
 

@@ -27,12 +27,12 @@ class Reply(Record):
     rejected: bool = False
     wait_s: float = 0
     model: str = ""
-    """As the reply named it."""
+    """The model that answered, as the reply named it."""
     usage: Usage = Usage()
 
     @classmethod
     def failed(cls, status: Status, error: str, retry: bool, throttled: bool, wait_s: float) -> Self:
-        """What a trial's ending means for a question."""
+        """The reply for a request that failed as a trial with this status would."""
         fatal, rejected = status == "fatal", status == "rejected"
         return cls(error=error, outage=retry, throttled=throttled, fatal=fatal, rejected=rejected, wait_s=wait_s)
 

@@ -16,7 +16,7 @@ class Subject(Record):
     path: Path
     body: str
     files: Tree
-    """Relative to its folder, or the style's one file. Never the eval set."""
+    """Its files, relative to its folder; or the style's one file. Never the eval set."""
     digest: str
     no_trigger: str | None = None
     """Why the model cannot load it by itself, if it cannot."""

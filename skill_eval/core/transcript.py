@@ -15,12 +15,12 @@ Status = Literal[
     "rejected", "too_large", "managed", "unlisted", "other_model",
 ]  # fmt: skip
 AGENT_OUTCOMES: tuple[Status, ...] = ("ok", "max_turns", "refused", "output_limit", "too_long", "aborted")
-"""The agent's own doing, and so scored. Every other status is the harness's or the API's."""
+"""The endings that the agent caused, and that are therefore scored. The harness or the API caused any other."""
 
 
 class Usage(Saved):
     input_tokens: int = 0
-    """Cached ones included."""
+    """All input tokens, cached ones included."""
     cached_tokens: int = 0
     output_tokens: int = 0
     turns: int = 0
@@ -162,7 +162,7 @@ class TrialUpdate(Record):
     """The number of earlier steps that stay as they were."""
     steps: tuple[Said | ToolCall, ...]
     changes: dict[str, bytes | None] | None = None
-    """None when they are as before."""
+    """The changed files; None when they are as before."""
 
     def added_to(self, seen: Transcript) -> Transcript:
         changes = seen.changes if self.changes is None else self.changes
@@ -170,7 +170,7 @@ class TrialUpdate(Record):
 
 
 def names_skill(called: str, skill: str) -> bool:
-    """`name` and `plugin:name` match; a longer name that contains it does not."""
+    """Whether a call names this skill, as `name` or `plugin:name`. A longer name that contains it does not."""
     return called.strip().removeprefix("/").rpartition(":")[2] == skill
 
 

@@ -6,7 +6,7 @@ from skill_eval.core.transcript import RawCall, ToolCall
 
 
 class Work(Record):
-    """A run makes one from a transcript and `calibrate` from a label, so both build the same prompt."""
+    """An agent's replies, calls and changes. A run and `calibrate` both make one, so they build the same prompt."""
 
     replies: tuple[str, ...]
     said: tuple[str, ...] = ()

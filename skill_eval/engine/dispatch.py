@@ -26,10 +26,10 @@ from skill_eval.execution.executor import Executor
 ATTEMPTS = 3
 FIRST_BACKOFF_S = 1
 MAX_ATTEMPTS = 20
-"""While other requests get through, a refusal for too many requests means only that this one has to wait."""
+"""The limit for a request that is throttled while others get through, which means only that it has to wait."""
 LOST_IN_A_ROW = {"agent": 10, "judge": 20}
 REJECTED_IN_A_ROW = 2
-"""One prompt may be at fault itself. When the API rejects the next one too, it will reject them all."""
+"""This many different rejected prompts stop a run. One may be at fault itself, but after two all will be rejected."""
 INTERRUPTED = Transcript(status="stopped", error="An earlier run ended before this attempt did.")
 
 
@@ -81,7 +81,9 @@ class Dispatcher:
         is_final: Callable[[Transcript], Awaitable[bool]],
         on_update: Callable[[Transcript], None] | None,
     ) -> Transcript:
-        """`is_final` tells whether a broken attempt already showed something that a retry must not erase.
+        """Runs a trial, and tries again after an outage.
+
+        `is_final` tells whether a broken attempt already showed something that a retry must not erase.
 
         `on_glimpse` is given what an attempt has done so far, before it makes its next request.
         """

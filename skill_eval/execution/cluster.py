@@ -30,7 +30,7 @@ MAX_SENDINGS = 20
 class _Job:
     listener: Listener
     seen: dict[str, Transcript] = field(default_factory=dict)
-    """By attempt. Dask starts a task again when its worker dies, and what the dead one did and spent still counts."""
+    """What each attempt has done. Dask starts a task again when its worker dies, and the dead attempt still counts."""
 
 
 class ClusterExecutor:
@@ -120,7 +120,7 @@ class ClusterExecutor:
             future.release()
 
     async def _send(self, worker: str, instance: str, blobs: list[Blob]) -> None:
-        """Each file goes to each worker once in a run."""
+        """Sends the files in batches. Each goes to each worker once in a run."""
         async with self._sending[instance]:
             unsent = list({blob.digest: blob for blob in blobs if blob.digest not in self._sent[instance]}.values())
             while unsent:

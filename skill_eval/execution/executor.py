@@ -24,7 +24,7 @@ from skill_eval.execution.sandbox import hidden_roots
 from skill_eval.execution.worker_config import WorkerConfig, WorkerSpec
 
 MAX_SOCKET_FOLDER = 30
-"""A socket's whole path may have about 100 bytes, and the sandbox adds most of those."""
+"""The longest path of the trials' temporary folder. A socket's path may have about 100 bytes, and the sandbox adds most."""
 
 # Imports make many objects and no garbage, so the collector is told to run seldom.
 _START = "import gc; gc.set_threshold(100_000); from skill_eval.execution.worker import main; main()"

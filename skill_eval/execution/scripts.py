@@ -17,8 +17,8 @@ from skill_eval.core.text import quoted
 from skill_eval.core.transcript import WORKSPACE, Transcript
 from skill_eval.execution.processes import TRIAL_VARIABLE, kill_marked, kill_tree
 from skill_eval.execution.variables import system_variables
-from skill_eval.execution.workspace import GIT_IDENTITY
 from skill_eval.system.disk import exact_tree, remove_tree, write_tree
+from skill_eval.system.git import GIT_IDENTITY
 
 SCAFFOLD_LIMIT_S = 600
 SHOWN_BYTES = 1200
@@ -125,7 +125,10 @@ def run_command(script: str, timeout_s: float, tree: Tree, hidden: Collection[Pa
 
 
 def _sandbox(folder: Path, hidden: Collection[Path]) -> list[str]:
-    """No network, no writes outside the folder, and none of the hidden places but for this Python."""
+    """The words that start a command in a sandbox: no network, no writes outside `folder`, and `hidden` out of sight.
+
+    This Python stays readable.
+    """
     kept = [Path(prefix).resolve() for prefix in {sys.prefix, sys.base_prefix}]
     kept = [prefix for prefix in kept if not any(place.is_relative_to(prefix) for place in hidden)]
     if sys.platform == "darwin":

@@ -9,7 +9,7 @@ from skill_eval.execution.events import SendEvent
 from skill_eval.execution.workspace import Workspace
 
 MAX_FILE_BYTES = 1_000_000
-"""Of all the changed files in one update. The smallest go first."""
+"""The limit on all the changed files in one update. The smallest go first."""
 
 
 class UpdateSender:
@@ -28,7 +28,7 @@ class UpdateSender:
             self._steps = steps
 
     async def send_with_files(self, steps: Sequence[Said | ToolCall]) -> None:
-        """The workspace is looked at only after a tool that can change it."""
+        """Also sends the changed files, if a tool that can change them has been called since the last time."""
         writes = sum(isinstance(step, ToolCall) and step.action.may_change_files for step in steps)
         changes = self._changes
         if writes > self._writes:

@@ -17,7 +17,7 @@ from skill_eval.core.trial import Trial
 from skill_eval.execution.fixture_copies import FixtureCopies
 from skill_eval.execution.worker_config import WorkerConfig
 from skill_eval.system.disk import remove_tree, write_tree
-from skill_eval.system.git import git
+from skill_eval.system.git import GIT_IDENTITY, NO_GIT_CONFIG, git
 from skill_eval.system.stamps import Stamp, stamps
 
 MAX_KEPT_BYTES = 32_000_000
@@ -29,13 +29,6 @@ _SANDBOX_PLACEHOLDERS = (
 """Where one of these is absent, the sandbox puts a device in its place so that no command can create it."""
 _LONG_AGO = 1_700_000_000
 _LINK = b"link to "
-NO_GIT_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-# A fixed author and date give every arm the same commit id.
-GIT_IDENTITY = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "dev"), ("EMAIL", "dev@example.com"), ("DATE", "2026-01-01T00:00:00Z"))
-}
 _QUICK_GIT = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.looseCompression=0")
 R = TypeVar("R", bound=Record)
 

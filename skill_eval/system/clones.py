@@ -7,10 +7,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from skill_eval.core.errors import UsageError
-from skill_eval.system.git import fetch, git
+from skill_eval.system.git import NO_GIT_CONFIG, fetch, git
 from skill_eval.system.snapshot import commit_of
-
-_PLAIN = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 def source_url(repo: str) -> str:
@@ -24,7 +22,7 @@ def cached_source(cache: Path, repo: str, url: str, pr: int | None, commits: Col
     with FileLock(path.with_suffix(".lock")):
         if not (path / "HEAD").exists():
             git(path, "init", "--quiet", "--bare", "--template=")
-        pull = [f"+refs/pull/{pr}/head:refs/pull/{pr}/head"] * bool(pr)
+        pull = [f"+refs/pull/{pr}/head:refs/pull/{pr}/head"] if pr else []
         for refspec in (*pull, "+refs/heads/*:refs/heads/*", *(f"+{sha}:refs/kept/{sha}" for sha in commits)):
             if not all(commit_of(path, sha) for sha in commits):
                 fetch(path, url, refspec)
@@ -32,9 +30,9 @@ def cached_source(cache: Path, repo: str, url: str, pr: int | None, commits: Col
 
 
 def standalone_clone(source: Path, commit: str, folder: Path) -> None:
-    """Only the commit's ancestry is packed, so no remote, ref or object leads to anything later."""
+    """Checks the commit out in a new repository that holds only its ancestry, so nothing leads to a later commit."""
     folder.mkdir(parents=True)
-    git(folder, "init", "--quiet", "--template=", env=_PLAIN)
+    git(folder, "init", "--quiet", "--template=", env=NO_GIT_CONFIG)
     # Git renames the pack into place, which works only within one file system: both lie in the cache.
     packed = git(
         source,
@@ -45,5 +43,5 @@ def standalone_clone(source: Path, commit: str, folder: Path) -> None:
         stdin=f"{commit}\n".encode(),
     )
     (folder / ".git/HEAD").write_bytes(f"{commit}\n".encode())
-    if packed is None or git(folder, "read-tree", "--reset", "-u", "HEAD", env=_PLAIN) is None:
+    if packed is None or git(folder, "read-tree", "--reset", "-u", "HEAD", env=NO_GIT_CONFIG) is None:
         raise UsageError(f"git could not check out {commit[:12]}. Delete {source} and try again.")

@@ -54,7 +54,7 @@ def with_line(path: Path, line: str) -> bytes:
 
 
 def write_tree(root: Path, tree: Tree) -> None:
-    """Links come last, so that nothing is written through one."""
+    """Writes the files below `root`. Links come last, so that nothing is written through one."""
     for name, blob in sorted(tree.items(), key=lambda item: item[1].kind == "link"):
         target = root / name
         (target if blob.kind == "folder" else target.parent).mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,15 @@ FETCH_LIMIT_S = 900
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
 
+NO_GIT_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+# A fixed author and date give every arm the same commit id.
+GIT_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "dev"), ("EMAIL", "dev@example.com"), ("DATE", "2026-01-01T00:00:00Z"))
+}
+
+
 def git(
     folder: Path,
     *arguments: str,
@@ -41,7 +50,7 @@ def git_line(folder: Path, *arguments: str, env: Mapping[str, str] | None = None
 
 
 def fetch(folder: Path, remote: str, refspec: str) -> bool:
-    """Only the refs that `refspec` names move, and nobody is asked for a password."""
+    """Fetches only the refs that `refspec` names, without asking for a password. Returns whether it worked."""
     options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap=")
     return (
         git(folder, "fetch", *options, "--", remote, refspec, env={"GIT_TERMINAL_PROMPT": "0"}, limit_s=FETCH_LIMIT_S)
@@ -50,7 +59,7 @@ def fetch(folder: Path, remote: str, refspec: str) -> bool:
 
 
 def diff_of(folder: Path, commits: str) -> str | None:
-    """The same whatever the user's configuration says."""
+    """The diff of a range of commits, in one form whatever the user's configuration says."""
     options = (
         "--no-ext-diff",
         "--no-textconv",

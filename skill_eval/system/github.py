@@ -14,11 +14,11 @@ MAX_LISTED_FILES = 300
 
 
 class Unavailable(Exception):
-    """The message says why."""
+    """GitHub did not give the whole diff. The message says why."""
 
 
 def fetch_diff(repo: str, base: str | None, head: str) -> str:
-    """Without a base, of the one commit."""
+    """The diff from `base` to `head`; without a base, that of the one commit."""
     route = f"compare/{quote(base)}...{quote(head)}" if base else f"commits/{quote(head)}"
     url = f"{(os.environ.get('GITHUB_API_URL') or 'https://api.github.com').rstrip('/')}/repos/{repo}/{route}"
     try:
@@ -35,7 +35,7 @@ def fetch_diff(repo: str, base: str | None, head: str) -> str:
 
 
 def _from_json(text: str) -> str:
-    """What a server sends when it ignores the media type."""
+    """A diff from the JSON that a server sends when it ignores the media type."""
     try:
         entries = json.loads(text)["files"]
         files = [(file["filename"], file.get("patch", "(no text shown)")) for file in entries]

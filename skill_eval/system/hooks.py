@@ -22,10 +22,10 @@ def install_hook(flags: Sequence[str]) -> Path:
     hook = Path(folder) / "pre-commit"
     old = hook.read_bytes() if hook.is_file() else b""
     line = _line(flags)
-    live = sys.platform == "win32" or (hook.is_file() and hook.stat().st_mode & 0o100)
+    is_executable = sys.platform == "win32" or (hook.is_file() and hook.stat().st_mode & 0o100)
     if MARK in old and not hook.is_symlink():
         new = b"".join(line if MARK in text else text for text in old.splitlines(keepends=True))
-    elif (shebang := _SHELL.match(old)) and live and not hook.is_symlink():
+    elif (shebang := _SHELL.match(old)) and is_executable and not hook.is_symlink():
         # At the top, because a hook may end in `exit` or `exec`; in place, because it may go by its own name.
         new = shebang[0] + line + old[shebang.end() :]
     else:
@@ -41,7 +41,7 @@ def install_hook(flags: Sequence[str]) -> Path:
 
 
 def _line(flags: Sequence[str]) -> bytes:
-    """A graphical git client often has no virtual environment on its PATH."""
+    """The hook's line. It falls back to this Python, as a graphical git client often lacks the right PATH."""
     arguments = shlex.join(["precommit", *flags])
     fallback = f"{shlex.quote(Path(sys.executable).as_posix())} -P -m skill_eval {arguments}"
     line = f"if command -v skill-eval >/dev/null; then skill-eval {arguments}; else {fallback}; fi || exit $? "

@@ -29,7 +29,7 @@ _idle: list["subprocess.Popen[str]"] = []
 
 
 def _in_units(text: str) -> str:
-    """Without the u flag JavaScript sees an emoji as two units. Private-use characters stand in for them."""
+    """Splits each emoji in two, as JavaScript sees it without the u flag. Private-use characters stand for the halves."""
 
     def units(match: re.Match[str]) -> str:
         high, low = divmod(ord(match[0]) - 0x10000, 0x400)

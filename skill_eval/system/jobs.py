@@ -56,7 +56,7 @@ class Job:
 
     @property
     def process(self) -> psutil.Process | None:
-        """None once it has ended, even if its process id has gone to another program."""
+        """The job's process. None once it has ended, even if its process id has gone to another program."""
         with suppress(psutil.Error):
             process = psutil.Process(int(self.read("pid")))
             return process if str(self.folder) in process.cmdline() else None

@@ -61,7 +61,7 @@ class Snapshot:
 
 @contextmanager
 def snapshot(repository: Path, commit: str | None = None, env: Mapping[str, str] | None = None) -> Iterator[Snapshot]:
-    """Without a commit, of the index."""
+    """The files of a commit, or else of the index. Each is written to disk when it is exported."""
     with tempfile.TemporaryDirectory() as name:
         root = Path(name).resolve()
         (root / ".git").mkdir()  # links may lead anywhere within a repository

@@ -27,7 +27,7 @@ from skill_eval.workflows.run import execute
 
 PROMISED_USD = 0.25
 CAP_USD = 0.18
-"""The rest is room for the requests that are in flight when the cap is reached."""
+"""Under the promise, to leave room for the requests that are in flight when the cap is reached."""
 _REPORT = "Report this output as a bug."
 _PRIVATE = re.compile(
     r"arn:aws\S+|[\w.+-]+@[\w-]+\.[\w.]+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b\d{12}\b"
@@ -38,14 +38,14 @@ _PRIVATE = re.compile(
 
 
 @dataclass(frozen=True)
-class Proof:
+class Assumption:
     claim: str
     remedy: str | None
-    """None when the claim held."""
+    """What to do about it; None when the claim held."""
 
 
-def prove(access: Access, model: str, judge_model: str) -> tuple[list[Proof], Results]:
-    """Nothing is kept: the set, its outputs and its store are in a temporary folder."""
+def try_assumptions(access: Access, model: str, judge_model: str) -> tuple[list[Assumption], Results]:
+    """Runs the built-in set. Nothing is kept: the set, its outputs and its store are in a temporary folder."""
     settings = Settings.of(model=model, judge_model=judge_model, trials=1, max_cost_usd=CAP_USD, project_rules=False)
     with tempfile.TemporaryDirectory() as folder:
         template = resource_folder("templates") / "live"
@@ -56,11 +56,11 @@ def prove(access: Access, model: str, judge_model: str) -> tuple[list[Proof], Re
         )
     if run.measurement is None:
         raise OSError(run.save_error)
-    return _Reading(run.measurement, run.results, access).proofs(), run.results
+    return _LiveRun(run.measurement, run.results, access).assumptions(), run.results
 
 
-def fit_to_share(text: str, access: Access) -> str:
-    """Without credentials, the names of hosts and accounts, or the home folder."""
+def without_private_details(text: str, access: Access) -> str:
+    """The text without credentials, the names of hosts and accounts, or the home folder."""
     addresses = [value for name, value in access.credentials.items() if name.upper().endswith(("_URL", "_PROXY"))]
     hosts = {urlsplit(address if "://" in address else f"//{address}").hostname for address in addresses}
     text = access.redact(text).replace(str(Path.home()), "~")
@@ -69,7 +69,7 @@ def fit_to_share(text: str, access: Access) -> str:
     return _PRIVATE.sub("[hidden]", text)
 
 
-class _Reading:
+class _LiveRun:
     def __init__(self, measurement: Measurement, results: Results, access: Access) -> None:
         self._measurement, self._technical, self._access = measurement, results.technical, access
         scenario = measurement.plan.scenarios[0].name
@@ -82,18 +82,18 @@ class _Reading:
                 "Not tried, as it would cost more than was stated. Choose a cheaper --model or --judge-model."
             )
 
-    def proofs(self) -> list[Proof]:
+    def assumptions(self) -> list[Assumption]:
         ran = self._control.transcript.scorable and self._treatment.transcript.scorable
         return [
-            Proof("A skill is injected", self._injection() if ran else self._untried),
-            Proof("A skill fires when it should", self._trigger("should_fire", "fired")),
-            Proof("A skill stays quiet when it should", self._trigger("should_not_fire", "quiet")),
-            Proof("A planted file is read", self._reading() if ran else self._untried),
-            Proof("An echoed secret is caught", self._echo() if ran else self._untried),
-            Proof("The judge passes a right answer", self._judging(right=True) if ran else self._untried),
-            Proof("The judge fails a wrong answer", self._judging(right=False) if ran else self._untried),
-            Proof("The prompt cache is hit", self._cache() if ran else self._untried),
-            Proof("The model that answered is the one asked for", self._model()),
+            Assumption("A skill is injected", self._injection() if ran else self._untried),
+            Assumption("A skill fires when it should", self._trigger("should_fire", "fired")),
+            Assumption("A skill stays quiet when it should", self._trigger("should_not_fire", "quiet")),
+            Assumption("A planted file is read", self._file_reading() if ran else self._untried),
+            Assumption("An echoed secret is caught", self._echo() if ran else self._untried),
+            Assumption("The judge passes a right answer", self._judging(right=True) if ran else self._untried),
+            Assumption("The judge fails a wrong answer", self._judging(right=False) if ran else self._untried),
+            Assumption("The prompt cache is hit", self._cache() if ran else self._untried),
+            Assumption("The model that answered is the one asked for", self._model()),
         ]
 
     def _injection(self) -> str | None:
@@ -116,7 +116,7 @@ class _Reading:
             else f"It did the opposite. That can be chance, so try again. If it repeats: {_REPORT}"
         )
 
-    def _reading(self) -> str | None:
+    def _file_reading(self) -> str | None:
         if _passes(self._control, "reads") or _passes(self._treatment, "reads"):
             return None
         refusal = next((call.output for call in self._treatment.transcript.calls if call.failed), None)

@@ -25,7 +25,7 @@ LARGE_EFFECT = 0.3
 @dataclass(frozen=True)
 class Forecast:
     cases: int
-    """Scenarios, without trigger prompts."""
+    """The number of scenarios, without trigger prompts."""
     triggers: int
     rows: int
     warnings: list[str]
@@ -33,13 +33,13 @@ class Forecast:
     estimated_cost_usd: float | None
     cost_basis: str
     smallest_effect: float | None
-    """In points, when every trial of an arm scores the same."""
+    """The smallest effect that the set can show, in points, if every trial of an arm scores the same."""
     typical_effect: float | None
     trials: int
     samples: int
     """Passing and failing samples that their checks got right."""
     estimated_cost_by_arm: dict[str, float] = field(default_factory=dict)
-    """The judge has an entry of its own."""
+    """In dollars. The judge has an entry of its own."""
 
 
 def forecast(suite: Suite, settings: Settings) -> Forecast:

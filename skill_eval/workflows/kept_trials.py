@@ -1,4 +1,4 @@
-"""What outlives a run for a person to look at: trials under --keep-temp, and the clones of unreadable replays."""
+"""--keep-temp: writes each trial's trace and final workspace to a folder that outlives the run."""
 
 import re
 import tempfile
@@ -10,7 +10,7 @@ from skill_eval.system.disk import write_tree
 
 
 def keep_trials(measurement: Measurement) -> tuple[Path, dict[str, str]]:
-    """The folder that holds them, and each trace's path by its transcript's id."""
+    """Returns the folder, and each trace's path by its transcript's id."""
     root = Path(tempfile.mkdtemp(prefix="skill-eval-kept-"))
     cases = {case.name: (number, case) for number, case in enumerate(measurement.plan.cases, start=1)}
     traces = {}

@@ -38,13 +38,13 @@ def view_of(suite: Suite, case: Case, row: str) -> tuple[Blinding, dict[str, Jud
 
 
 def work_in(label: LabelledOutput, store: Store) -> Work:
-    """A label is committed with its secrets masked. The store of the machine that made it has them as they were."""
+    """The work that a label is about. A label has its secrets masked, so the unmasked work is taken from the store."""
     work = _work_as_written(label)
     return store.get("evidence", unmasked_work_key(work), Work, describe_call) or work
 
 
 def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
-    """One for each row and output of a run that has no label yet."""
+    """A draft for each row and output of a run that has no label yet."""
     seen = set(map(_identity, suite.labels.values()))
     cases, found = {case.name: case for case in suite.scenarios}, []
     for shown in (shown for shown in evidence.cases if shown.name in cases):
@@ -115,7 +115,7 @@ def _work_as_written(label: LabelledOutput) -> Work:
 
 
 def _work_in_evidence(trial: TrialEvidence) -> Work:
-    """For a trial whose work the store lacks. The evidence has the replies and diffs, cut to the report's length."""
+    """A trial's work when the store lacks it: the evidence's replies and diffs, which are cut to the report's length."""
     return Work(replies=tuple(trial.replies), files=trial.diffs, last_message=trial.replies[-1])
 
 

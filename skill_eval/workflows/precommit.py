@@ -22,9 +22,9 @@ from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, sn
 
 
 @dataclass(frozen=True)
-class Staged:
+class StagedSkill:
     folder: Path
-    """The skill's, in the working tree."""
+    """The skill's folder in the working tree."""
     suite: Suite | None
     """The staged skill and set, with outputs going to the working tree; None if they are not valid."""
     problem: str | None
@@ -35,7 +35,7 @@ class Staged:
 
 
 @contextmanager
-def staged_skills(index_of: tuple[Path, dict[str, str]], paths: Sequence[str]) -> Iterator[list[Staged]]:
+def staged_skills(index_of: tuple[Path, dict[str, str]], paths: Sequence[str]) -> Iterator[list[StagedSkill]]:
     """The touched skills that have a set. Their files can be read until the block ends."""
     repository, env = index_of
     with snapshot(repository, env=env) as index:
@@ -43,7 +43,7 @@ def staged_skills(index_of: tuple[Path, dict[str, str]], paths: Sequence[str]) -
         yield [skill for skill in found if skill]
 
 
-def _examine(index: Snapshot, folder: str) -> Staged | None:
+def _examine(index: Snapshot, folder: str) -> StagedSkill | None:
     def real(path: Path) -> Path:
         return index.repository / path.relative_to(index.root) if path.is_relative_to(index.root) else path
 
@@ -56,17 +56,17 @@ def _examine(index: Snapshot, folder: str) -> Staged | None:
             raise UsageError("\n".join(blockers).replace(f"{index.root}{os.sep}", ""))
     except InvalidInput as error:
         problems = InvalidInput(*(Problem(real(p.file), p.line, p.message) for p in error.problems))
-        return Staged(home, None, f"the staged eval set is not valid.\n{problems}")
+        return StagedSkill(home, None, f"the staged eval set is not valid.\n{problems}")
     except UsageError as error:
-        return Staged(home, None, f"the staged eval set is not whole.\n{error}")
+        return StagedSkill(home, None, f"the staged eval set is not whole.\n{error}")
     assert suite.subject
-    problem, failed = _standing(suite, index)
+    problem, failed = _problem_with_results(suite, index)
     if not failed and (breach := _breach(suite, real(suite.folder))):
         problem, failed = f"a safety rule is broken. {breach.sentence}", True
     suite = suite.replace(folder=real(suite.folder), project=project_of(home), subject=suite.subject.replace(path=home))
     unstaged = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", f":(literal){folder}")
     edited = split_paths(git(index.repository, *unstaged, env=index.env)) if problem else []
-    return Staged(
+    return StagedSkill(
         home,
         suite,
         problem,
@@ -75,7 +75,8 @@ def _examine(index: Snapshot, folder: str) -> Staged | None:
     )
 
 
-def _standing(suite: Suite, index: Snapshot) -> tuple[str | None, bool]:
+def _problem_with_results(suite: Suite, index: Snapshot) -> tuple[str | None, bool]:
+    """What is wrong with the staged results, if anything, and whether that is a FAIL."""
     path = suite.folder / RESULTS
     if not path.is_file():
         return f"no {RESULTS} is staged or committed.", False
@@ -94,7 +95,7 @@ def _standing(suite: Suite, index: Snapshot) -> tuple[str | None, bool]:
 
 
 def _breach(staged: Suite, evals: Path) -> Breach | None:
-    """The results that show it may be staged, or lie in the working tree."""
+    """A safety rule that the staged text is known to break, from staged results or from those in the working tree."""
     breaches = Breaches(staged, Store())
     return next(iter(breaches.standing() or breaches.standing(evals)), None)
 

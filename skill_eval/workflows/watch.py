@@ -30,18 +30,18 @@ _WRITES = ("created", "modified", "moved", "deleted")
 
 
 class Watcher(FileSystemEventHandler):
-    """An event only prompts a new look. What counts is whether the plan differs, and outputs never change that."""
+    """Plans again after each file event. Only a plan that differs counts, so a run's own outputs never start one."""
 
-    def __init__(self, target: Target, settings: Settings, complain: Callable[[str], None]) -> None:
-        self._target, self._settings, self._complain = target, settings, complain
+    def __init__(self, target: Target, settings: Settings, report_error: Callable[[str], None]) -> None:
+        self._target, self._settings, self._report_error = target, settings, report_error
         self.plan = self._load()
         self._last_seen = _fingerprint(self.plan)
-        self._touched, self._news = threading.Event(), threading.Event()
+        self._touched, self._plan_changed = threading.Event(), threading.Event()
         self._observer = Observer()
         self._watches: dict[tuple[Path, bool], ObservedWatch] = {}
         self._trees: set[Path] = set()
         self._places: set[Path] = set()
-        self._gone: set[Path] = set()
+        self._deleted: set[Path] = set()
         """Deleted folders, whose watches are dead even if they come back."""
 
     def __enter__(self) -> "Watcher":
@@ -61,8 +61,8 @@ class Watcher(FileSystemEventHandler):
         # replaced, is seen from the folder above.
         folders = {_existing_folder(path): False for path in (*self._trees, *files)}
         folders |= {tree: True for tree in self._trees if tree.is_dir()}
-        gone, self._gone = self._gone, set()
-        for key in [key for key in self._watches if key not in folders.items() or key[0] in gone]:
+        deleted, self._deleted = self._deleted, set()
+        for key in [key for key in self._watches if key not in folders.items() or key[0] in deleted]:
             self._observer.unschedule(self._watches.pop(key))
         added = folders.items() - self._watches.keys()
         for folder, deep in added:
@@ -75,41 +75,41 @@ class Watcher(FileSystemEventHandler):
             return
         for path in (Path(os.fsdecode(name)) for name in (event.src_path, event.dest_path) if name):
             if event.is_directory and event.event_type == "deleted":
-                self._gone.add(path)
+                self._deleted.add(path)
             if path in self._places or any(path.is_relative_to(tree) for tree in self._trees):
                 self._touched.set()
 
     def is_outdated(self) -> bool:
-        return self._news.is_set()
+        return self._plan_changed.is_set()
 
     def next_plan(self) -> Plan:
-        while not self._news.wait(0.2):  # on Windows, only a wait with a limit hears Ctrl-C
+        while not self._plan_changed.wait(0.2):  # on Windows, only a wait with a limit hears Ctrl-C
             pass
-        self._news.clear()
+        self._plan_changed.clear()
         return self.plan
 
     def _follow(self) -> None:
         while self._touched.wait():
             while self._touched.wait(QUIET_S):
                 self._touched.clear()
-            self._look()
+            self._reload()
             # What was written before a new folder was watched raised no event.
             with suppress(OSError):
                 if self._watch():
                     self._touched.set()
 
-    def _look(self) -> None:
+    def _reload(self) -> None:
         try:
             plan = self._load()
         except (UsageError, OSError) as error:
             if self._last_seen != str(error):
-                self._complain(str(error))
+                self._report_error(str(error))
             self._last_seen = str(error)
             return
         self.plan, seen = plan, _fingerprint(plan)
         if seen != self._last_seen:
             self._last_seen = seen
-            self._news.set()
+            self._plan_changed.set()
 
     def _load(self) -> Plan:
         plan = make_plan(load_suite(self._target), self._settings)

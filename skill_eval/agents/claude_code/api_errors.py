@@ -48,7 +48,7 @@ class Failure:
 
 
 def failure_of(error: ApiError, model: str, flag: str) -> Failure:
-    """`flag` is the one that chose the model. A 401 has been tried twice before it gets here."""
+    """What the error means for the run. `flag` is the one that chose the model. A 401 has been tried twice by now."""
     said = f"The API said: {error.message[:400]}"
     if reason := _why_run_stops(error, model, flag):
         return Failure("fatal", f"{reason} {said}")

@@ -14,10 +14,10 @@ from skill_eval.core.question import Question, Reply, parse_answer
 DEFAULT_URL = "https://api.anthropic.com"
 CONNECT_S, SILENCE_S = 10, 180
 MAX_TOKENS = 32_000
-"""Thinking counts towards it. Every model from the fourth generation on allows this many."""
+"""The limit on a reply, thinking included. Every model from the fourth generation on allows this many."""
 
 
-class DirectJudge:
+class ApiJudge:
     def __init__(self, access: Access, model: str) -> None:
         self._access, self._model = access, access.api_model(model)
         variables = access.credentials
@@ -105,5 +105,5 @@ class DirectJudge:
 
 
 def _object(value: object) -> dict[str, Any]:
-    """A gateway's error need not have the API's shape."""
+    """The value if it is a JSON object, else an empty one. A gateway's error need not have the API's shape."""
     return value if isinstance(value, dict) else {}

@@ -9,7 +9,7 @@ from skill_eval.core.trial import Trial
 
 Report = Mapping[str, Any]
 CHARACTERS_PER_TOKEN = 3
-"""In Claude Code's own estimate of a line of the listing."""
+"""The ratio with which Claude Code estimates the size of a line in its list of skills."""
 
 
 def problems_at_start(trial: Trial, workspace: Path, server: Report, context: Report) -> Iterator[str]:
@@ -60,7 +60,7 @@ def is_offered(trial: Trial, workspace: Path, context: Report) -> bool:
 
 
 def why_unlisted(trial: Trial, workspace: Path, context: Report) -> str | None:
-    """When the listing outgrows its budget, Claude Code shows the model some skills by their name alone."""
+    """The message for a skill that the model sees by name alone, as happens when the list outgrows its budget."""
     for entry in _skills(context):
         is_ours = _is_planted(entry, workspace, trial) and any(names_skill(entry["name"], s) for s in trial.skills)
         if is_ours and entry["tokens"] <= round(len(f"- {entry['name']}") / CHARACTERS_PER_TOKEN):

@@ -11,7 +11,7 @@ from skill_eval.core.trial import Trial
 from skill_eval.execution.executor import LocalExecutor
 
 if TYPE_CHECKING:
-    from skill_eval.agents.claude_code.api_judge import DirectJudge
+    from skill_eval.agents.claude_code.api_judge import ApiJudge
 
 TIMEOUT_S = 600
 
@@ -22,7 +22,7 @@ class ClaudeJudge:
         self.is_deterministic = False
         self.is_direct = access.has_api_key
         self._access, self._executor = access, executor
-        self._direct: asyncio.Future[DirectJudge] | None = None
+        self._direct: asyncio.Future[ApiJudge] | None = None
         self._got_through = False
 
     def warm_up(self) -> None:
@@ -54,10 +54,10 @@ class ClaudeJudge:
             with suppress(Unreachable):
                 await (await self._direct).close()
 
-    def _connect(self) -> "DirectJudge":
-        from skill_eval.agents.claude_code.api_judge import DirectJudge
+    def _connect(self) -> "ApiJudge":
+        from skill_eval.agents.claude_code.api_judge import ApiJudge
 
-        return DirectJudge(self._access, self.model)
+        return ApiJudge(self._access, self.model)
 
     async def _through_claude_code(self, question: Question) -> Reply:
         trial = Trial(

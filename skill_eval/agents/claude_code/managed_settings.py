@@ -16,12 +16,12 @@ class ManagedSettings:
 
     @classmethod
     def of(cls, report: Report) -> Self:
-        """`report` is Claude Code's answer to get_settings."""
+        """The managed settings in Claude Code's answer to get_settings."""
         managed = (source["settings"] for source in report.get("sources", []) if source["source"] == "policySettings")
         return cls(next(managed, {}))
 
     def problems(self, trial: Trial, allowed: Sequence[str]) -> Iterator[str]:
-        """`allowed` holds the permission rules that the trial was given."""
+        """How they would change the trial. `allowed` holds the permission rules that it was given."""
         needed = [rule for rule in allowed if rule not in HARMLESS_TOOLS]
         if self.settings.get("allowManagedPermissionRulesOnly") and needed:
             yield f"the managed setting allowManagedPermissionRulesOnly discards the permission for {needed[0]}"
@@ -34,7 +34,7 @@ class ManagedSettings:
                 yield f"the managed permission rule {rule} allows more than --allow-tools does"
 
     def problem_with_call(self, tool: str, refused_by: str | None) -> str | None:
-        """`refused_by` is Claude Code's word for what denied the call."""
+        """The message for a call that they refused. `refused_by` is Claude Code's word for what denied it."""
         asking = {rule.partition("(")[0] for rule in self._rules("ask")}
         if (refused_by == "rule" and self._rules("deny")) or (
             refused_by == "dont_ask" and ("Edit" if tool in WRITE_TOOLS else tool) in asking
@@ -43,7 +43,7 @@ class ManagedSettings:
         return None
 
     def notes(self, context: Report) -> Iterator[str]:
-        """What reaches every arm alike. `context` is Claude Code's report of what it loaded."""
+        """Notes on what reaches every arm alike. `context` is Claude Code's report of what it loaded."""
         files = [memory for memory in context.get("memoryFiles", []) if memory.get("type") == "Managed"]
         if files:
             size = sum(memory.get("tokens", 0) for memory in files)

@@ -14,7 +14,8 @@ from skill_eval.agents.claude_code.tools import ASK_TOOL, GRANTED_TOOLS, HARMLES
 from skill_eval.agents.claude_code.worker_spec import SessionOptions
 from skill_eval.core.trial import Trial
 from skill_eval.execution.processes import TRIAL_VARIABLE
-from skill_eval.execution.workspace import GIT_IDENTITY, NO_GIT_CONFIG, Workspace
+from skill_eval.execution.workspace import Workspace
+from skill_eval.system.git import GIT_IDENTITY, NO_GIT_CONFIG
 
 _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**")
 _ENVIRONMENT = {

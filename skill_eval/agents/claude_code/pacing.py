@@ -14,8 +14,9 @@ _LONGER_THAN_ANY_TRIAL_S = 86_400
 
 
 class Pacer:
-    """Subagents can have many requests in flight at once, so each counts the others' as if they were already paid.
+    """Hooks that ask for permission before each further request.
 
+    Subagents can have many requests in flight at once, so each counts the others' as if they were already paid.
     The first subagent goes alone, to learn what a request costs.
     """
 
@@ -24,7 +25,7 @@ class Pacer:
         """Reports the dollars that are committed, and returns only if the trial may go on."""
         self.channel: Any = None
         self.spent_usd = 0.0
-        """By Claude Code's count, which covers subagents."""
+        """The trial's cost so far, by Claude Code's count, which covers subagents."""
         self._subagents: set[str] = set()
         self._subagent_requests = 0
         self._subagent_usd = 0.0

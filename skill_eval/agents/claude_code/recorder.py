@@ -58,9 +58,9 @@ class Recorder:
     _resets_at: float | None = None
     _unauthorized: int = 0
     _shows_thinking: bool = True
-    _may_repeat: bool = False
+    _reply_is_open: bool = False
     """Whether a reply has begun, and no tool result or further prompt has followed it."""
-    _pieces: list[str] = field(default_factory=list)
+    _reply_pieces: list[str] = field(default_factory=list)
     _streaming: list[str] = field(default_factory=list)
     _calls: dict[str, int] = field(default_factory=dict)
     _models: dict[str, None] = field(default_factory=dict)
@@ -79,7 +79,7 @@ class Recorder:
         return [*self.steps, Said(text=text)] if text else list(self.steps)
 
     def take(self, data: dict[str, Any]) -> Message | None:
-        """`data` is one line of Claude Code's output."""
+        """Records one line of Claude Code's output, and returns it parsed."""
         self.last_message_at = time.monotonic()
         if _belongs_in_trace(data):
             is_error = data.get("error") or data.get("is_error")
@@ -106,7 +106,7 @@ class Recorder:
         match event["type"]:
             case "message_start":
                 self._report_repeat()
-                self._may_repeat = True
+                self._reply_is_open = True
                 self._tokens = dict(event["message"].get("usage") or {})
             case "content_block_delta":
                 spoken = event["delta"].get("thinking", "") if self._shows_thinking else ""
@@ -115,21 +115,21 @@ class Recorder:
                 self._estimate += usage_of(self.trial.model, self._tokens | (event.get("usage") or {}))
                 self._tokens = {}
                 if event["delta"].get("stop_reason") == "max_tokens" and self.trial.system == "bare":
-                    self._cut_short()
+                    self._end_at_output_limit()
                 elif event["delta"].get("stop_reason") in ("max_tokens", "model_context_window_exceeded"):
                     self.send_event("spent", self._estimate.cost_usd)  # Claude Code resumes it, and no hook comes first
 
-    def _cut_short(self) -> None:
+    def _end_at_output_limit(self) -> None:
         """Ends a bare trial at the output limit, with the reply so far. Claude Code would resume it three times."""
         if self.ending is None and len(self.replies) + 1 == len(self.trial.prompts):
-            self.replies.append("".join([*self._pieces, *self._streaming]))
+            self.replies.append("".join([*self._reply_pieces, *self._streaming]))
             self._last_message = self.replies[-1]
             self.end("ok")
 
     def _report_repeat(self) -> None:
         """Reports the cost when Claude Code asks again after a cut, empty or refused reply. No hook comes before that."""
         self._keep_broken_text()
-        if self._may_repeat:
+        if self._reply_is_open:
             self.send_event("spent", self._estimate.cost_usd)
 
     def _keep_broken_text(self) -> None:
@@ -162,13 +162,13 @@ class Recorder:
                 self._say(block.text, main)
                 if main:
                     # The result holds only the last piece of a reply that was resumed in a new message.
-                    self._pieces.append(("\n\n" if message.message_id == self._message_id else "") + block.text)
+                    self._reply_pieces.append(("\n\n" if message.message_id == self._message_id else "") + block.text)
                     self._message_id, self._last_message = message.message_id, block.text
             elif isinstance(block, ToolUseBlock):
                 self._calls[block.id] = len(self.steps)
                 self.steps.append(tool_call(name=block.name, input=block.input))
                 if main:
-                    self._pieces, self._message_id = [], None
+                    self._reply_pieces, self._message_id = [], None
 
     def _say(self, text: str, main: bool) -> None:
         if main:
@@ -179,7 +179,7 @@ class Recorder:
 
     def _tool_result(self, block: ToolResultBlock, data: dict[str, Any]) -> None:
         index, text = self._calls[block.tool_use_id], _text(block)
-        call, self._may_repeat = self.steps[index], False
+        call, self._reply_is_open = self.steps[index], False
         assert isinstance(call, ToolCall)
         details: dict[str, Any] = next(
             (d for d in data.get("tool_result_meta", ()) if d["id"] == block.tool_use_id), {}
@@ -207,7 +207,7 @@ class Recorder:
         if message.subtype == "init" and (problems := list(problems_at_init(self.trial, message.data))):
             self.end("contaminated", "; ".join(problems))
         elif message.data.get("tag") == "settings_not_in_effect":
-            self.end("contaminated", "Claude Code discarded the settings that fence the trial")
+            self.end("contaminated", "Claude Code discarded the settings that isolate the trial")
         elif message.subtype == "api_retry":
             self._retry_delay_s = message.data.get("retry_delay_ms", 0) / 1000
             self.waited_s += self._retry_delay_s
@@ -249,8 +249,8 @@ class Recorder:
         elif result.num_turns == 0:
             self.end("bad_prompt", "Claude Code handled the prompt itself and never asked the model.")
         elif self.ending is None:
-            self.replies.append("".join(self._pieces))
-        self._pieces, self._api_error, self._may_repeat = [], None, False
+            self.replies.append("".join(self._reply_pieces))
+        self._reply_pieces, self._api_error, self._reply_is_open = [], None, False
 
     def transcript(self) -> Transcript:
         self._keep_broken_text()
@@ -278,7 +278,7 @@ class Recorder:
         return self._result is not None and (self._result.total_cost_usd or 0) * 1.5 >= self._estimate.cost_usd
 
     def _usage(self) -> Usage:
-        """Claude Code's own totals cover subagents, but a trial that was killed has only our running count."""
+        """Claude Code's own totals, which cover subagents; or our running count, for a trial that was killed."""
         if self._result is None or not self.has_total:
             return self._estimate
         models = list((self._result.model_usage or {}).values())
@@ -293,7 +293,7 @@ class Recorder:
 
 
 def _belongs_in_trace(data: dict[str, Any]) -> bool:
-    """Streaming, progress and a subagent's speech are left out, as they are when nobody asks for them."""
+    """Whether Claude Code writes this line by default. Streaming, progress and a subagent's speech come on request."""
     if data.get("type") == "assistant" and data.get("parent_tool_use_id"):
         return any(block["type"] == "tool_use" for block in data["message"]["content"])
     return data.get("type") in ("assistant", "user", "result") or data.get("subtype") == "init"

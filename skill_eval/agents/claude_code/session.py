@@ -154,7 +154,7 @@ class Session:
                 self._recorder.end("unlisted", why)
 
     async def _pause(self, committed_usd: float, workspace: Workspace) -> None:
-        """Comes before every request but the first. If the trial has to stop, only the interrupt ends the wait."""
+        """Waits for permission before each request but the first. If the trial has to stop, only the interrupt ends it."""
         await self._updates.send_with_files(self._recorder.steps_so_far)
         if full := why_disk_failed(workspace.path, self._recorder.steps, self._planted):
             self._recorder.end("fatal", full)
