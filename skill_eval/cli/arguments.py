@@ -53,9 +53,9 @@ def _is_output(word: str) -> bool:
     """After --json, a JSON file is where to write, unless it is a set to run."""
     if not word.lower().endswith(".json") or word.startswith("-"):
         return False
-    from skill_eval.formats.recognition import peek
+    from skill_eval.formats.parsing import peek_json
 
-    saved = peek(Path(word))
+    saved = peek_json(Path(word))
     return (
         not Path(word).exists()
         or not Path(word).stat().st_size

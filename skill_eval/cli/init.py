@@ -10,6 +10,7 @@ from skill_eval.system.resources import resource_folder
 
 def init(target: flags.Target, evals: flags.Evals = None) -> None:
     """Write a starter eval set for a skill. Overwrites nothing."""
+    from skill_eval.formats.native.format import Native
     from skill_eval.formats.parsing import find
     from skill_eval.project.target import locate
     from skill_eval.storage.folders import missing_git_rules
@@ -18,7 +19,7 @@ def init(target: flags.Target, evals: flags.Evals = None) -> None:
     found = locate(target, evals, may_be_new=True)
     if found.subject is None:
         raise UsageError(f"There is no SKILL.md in {target}. Write the skill first, then its set.")
-    if found.format not in (None, "native"):
+    if found.has_set and not isinstance(found.format, Native):
         raise UsageError(f"{found.name} already has a set in another format. Run it as it is: skill-eval run {target}")
     starters = sorted((resource_folder("templates") / "starter").iterdir())
     files = {found.evals / path.name: path.read_bytes() for path in starters if not find(found.evals, path.name)}

@@ -1,1 +1,1 @@
-"""Loaders. A file format ends here: every one of them yields a Suite."""
+"""Reads eval sets and the skills that they test. base.py says what a format is, and registry.py lists the formats."""

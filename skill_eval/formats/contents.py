@@ -1,31 +1,47 @@
-"""What a loader reads out of a set's files."""
+"""What a format reads out of a set's files."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from skill_eval.core.case import Case, Limits
+from skill_eval.core.case import Case
 from skill_eval.core.row import Row
+from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Sample
 
 MAX_CASES = 2000
-TRIGGER_LIMITS = Limits(max_turns=6, timeout_s=120)
+
+
+@dataclass(frozen=True)
+class RunDefaults:
+    """How a format's sets are meant to be run. Each field becomes the Suite's field of the same name."""
+
+    threshold: float | None = None
+    """The score that every case must reach, unless --threshold gives another."""
+    project_rules: bool = True
+    """Whether the arms get the project's CLAUDE.md and rules."""
+    must_load: bool = True
+    """Whether a comparison means nothing when the agent loads no skill."""
+    needs_hooks: bool = False
+    """Whether the set was written for a plugin with its hooks on."""
 
 
 @dataclass
 class Contents:
+    """The cases and rows of one eval set."""
+
     cases: list[Case] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
-    traits: dict[str, Any] = field(default_factory=dict)
-    """Further fields of the Suite."""
+    run_defaults: RunDefaults = field(default_factory=RunDefaults)
+    fallback_subject: Subject | None = None
+    """What to test when no skill or plugin was found around the set."""
 
-    def free_name(self, name: str) -> str:
-        """Other tools let two cases share a name. Here the later one gets a number."""
-        return unused(name, {case.name.casefold() for case in self.cases})
+    def unused_case_name(self, name: str) -> str:
+        """The name, with a number if a case has it already. Other tools let two cases share a name."""
+        return unused_name(name, {case.name.casefold() for case in self.cases})
 
 
-def unused(name: str, taken: set[str]) -> str:
-    """`taken` is in lower case."""
+def unused_name(name: str, taken: set[str]) -> str:
+    """The first of NAME, NAME-2, NAME-3 and so on that is not in `taken`, whose names are in lower case."""
     number, candidate = 1, name
     while candidate.casefold() in taken:
         number += 1

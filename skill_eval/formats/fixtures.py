@@ -7,7 +7,7 @@ from pathlib import Path
 from skill_eval.core.files import Tree
 from skill_eval.formats.ignored import add_command, ignored_in, is_tracked, names_of, worth_naming
 from skill_eval.formats.parsing import Notes
-from skill_eval.formats.trees import Listing, read_tree
+from skill_eval.formats.trees import BadPath, Listing, planted_path, read_tree
 from skill_eval.storage.folders import UNANCHORED_RULES, has_unanchored_rules
 from skill_eval.system.git import repository_of
 
@@ -21,6 +21,19 @@ def read_fixture(path: Path, boundary: Path, notes: Notes, answers: Collection[P
     if key not in notes.fixtures:
         notes.fixtures[key] = _list(path, boundary, answers)
     return notes.fixtures[key].files
+
+
+def plant(planted: Tree, files: Tree, source: Path, line: int | None, notes: Notes) -> None:
+    """Adds `files` to a scenario's `planted` files. A bad or repeated path is reported at `line` of `source`."""
+    for name, blob in files.items():
+        try:
+            path = planted_path(name)
+        except BadPath as error:
+            notes.error(source, line, str(error))
+            continue
+        if path in planted and (isinstance(blob.origin, bytes) or planted[path].origin != blob.origin):
+            notes.error(source, line, f"'{path}' is planted twice in one scenario. Keep one.")
+        planted[path] = blob
 
 
 def _list(root: Path, boundary: Path, answers: Collection[Path]) -> Listing:

@@ -225,6 +225,14 @@ def read_json(path: Path, notes: Notes) -> Document | None:
     return None if text is None else parse_json(path, text, notes)
 
 
+def peek_json(path: Path) -> Any:
+    """A JSON file's content, or None if it cannot be read. Nothing is reported."""
+    try:
+        return json.loads(read_text(path, Notes()) or "")
+    except (ValueError, RecursionError):
+        return None
+
+
 def _bounded_int(digits: str) -> int | float:
     return int(digits) if len(digits) < 100 else float(digits)
 

@@ -8,9 +8,9 @@ from skill_eval.core.files import Blob
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Arm, Suite
 from skill_eval.formats.parsing import Notes, find
+from skill_eval.formats.registry import format_named
 from skill_eval.formats.subjects.plugin import MANIFESTS, read_plugin
 from skill_eval.formats.subjects.skill import read_subject
-from skill_eval.formats.tessl.rules import with_rules
 from skill_eval.project.answers import AnswerKey, without_answers
 from skill_eval.project.layout import user_folder
 from skill_eval.system.disk import typed_path
@@ -95,8 +95,8 @@ def _read(path: Path, suite: Suite, temporary: Path | None = None) -> Subject:
     )
     notes.raise_errors()
     assert found
-    if suite.format == "tessl":
-        found = with_rules(found, notes)
+    if suite.format:
+        found = format_named(suite.format).complete_subject(found, notes)
     found, _ = without_answers(found, AnswerKey.of(suite))
     if temporary:
         held = {name: Blob.of(blob.read()).replace(executable=blob.executable) for name, blob in found.files.items()}

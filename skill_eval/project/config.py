@@ -16,8 +16,8 @@ from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.settings import Options, Settings
 from skill_eval.core.text import is_unicode
 from skill_eval.core.wording import dollars, listed
-from skill_eval.formats.native.setup import tool_name
 from skill_eval.formats.parsing import Notes, explain, read_text
+from skill_eval.formats.tool_names import tool_name
 
 # A repository that someone else wrote must not be able to switch off the fences for whoever runs it.
 _FLAGS_ONLY = {

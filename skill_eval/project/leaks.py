@@ -9,7 +9,9 @@ from skill_eval.core.case import Case
 from skill_eval.core.files import Blob
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
+from skill_eval.formats.labels import LABELS_FILE
 from skill_eval.formats.parsing import FRONTMATTER, find
+from skill_eval.formats.registry import answer_files
 from skill_eval.formats.subjects.eval_files import is_eval_file
 from skill_eval.project.answers import AnswerKey, searchable
 from skill_eval.project.passages import Passage
@@ -123,7 +125,7 @@ class Leaks:
     @cached_property
     def _set_digests(self) -> set[str]:
         source = self.suite.source or self.suite.folder
-        files = [source, *(find(source, name) for name in ("criteria.json", "evals.json", "calibration.jsonl"))]
+        files = [source, *(find(source, name) for name in (*answer_files(), LABELS_FILE))]
         return {Blob.from_file(path).digest for path in files if path and path.is_file() and path.stat().st_size}
 
     def _is_set_file(self, name: str, blob: Blob) -> bool:

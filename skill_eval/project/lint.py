@@ -19,15 +19,16 @@ from skill_eval.core.case import Case
 from skill_eval.core.files import Tree
 from skill_eval.core.row import Row
 from skill_eval.core.suite import Suite
+from skill_eval.formats.base import Format
 
 MAX_LINTED_BYTES = 2_000_000
 
 
-def lint(suite: Suite, is_native: bool) -> list[str]:
+def lint(suite: Suite, set_format: Format) -> list[str]:
     found = [*_canaries(suite), *_idle_rows(suite), *_literal_files(suite), *_tool_names(suite)]
     found += [*_coverage(suite), *_prompts(suite)]
     kinds = {case.kind for case in suite.triggers}
-    if is_native and kinds and "near_miss" not in kinds:
+    if set_format.has_near_misses and kinds and "near_miss" not in kinds:
         found.append(
             "There are no near misses, so an over-eager description would go unseen. Add requests that only look alike."
         )

@@ -1,4 +1,4 @@
-"""From a target to a Suite, whatever the format."""
+"""Loads a target into a Suite, whatever its format."""
 
 import shlex
 from pathlib import Path
@@ -6,14 +6,14 @@ from pathlib import Path
 from skill_eval.core.errors import Problem, UsageError, short_path
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
+from skill_eval.formats.base import EXTRAS_FILE, Format, ReadRequest
 from skill_eval.formats.contents import Contents
 from skill_eval.formats.fixtures import fixture_warnings
 from skill_eval.formats.labels import LABELS_FILE, parse_labels
 from skill_eval.formats.parsing import Notes, find
-from skill_eval.formats.recognition import DESCRIPTIONS, EXTRAS_FILE, formats_in, json_sets
-from skill_eval.formats.subjects.plugin import no_plugin, read_plugin
+from skill_eval.formats.registry import all_formats
+from skill_eval.formats.subjects.plugin import read_plugin
 from skill_eval.formats.subjects.skill import read_subject
-from skill_eval.formats.tessl.rules import with_rules
 from skill_eval.project.answers import AnswerKey, without_answers
 from skill_eval.project.layout import project_of
 from skill_eval.project.lint import lint
@@ -22,126 +22,109 @@ from skill_eval.system.git import has_file_modes
 
 
 def load_suite(target: Target, name: str = "") -> Suite:
-    """`name` is the skill's, when it is read from a copy of its folder."""
-    if target.format is None:
+    """The target's set and subject. `name` is the skill's name, when it is read from a copy of its folder."""
+    set_format = target.format
+    if set_format is None:
         where = shlex.quote(short_path(target.subject or target.evals.parent))
         raise UsageError(
             f"{target.name} has no eval set in {short_path(target.evals)}, so there is nothing to measure.\n"
             f"Write one: skill-eval init {where}"
         )
     notes = Notes()
-    subject = _subject(target, name, notes)
-    if subject and target.format == "tessl":
-        subject = with_rules(subject, notes)
-    contents = _contents(target, subject, notes)
-    if subject and subject.rules:
-        contents.traits["must_load"] = False  # the rules act whether or not a skill loads
-    if target.format == "plugin":
-        subject = subject or _stand_in(target, contents, notes)
-    elif target.subject is None or (subject and subject.kind == "plugin" and not subject.skills and not subject.rules):
-        fix = "Put the set in the skill's evals/ folder, or name both: skill-eval run SKILL --evals DIR"
-        notes.absent.append(Problem(target.source, None, f"there is no SKILL.md for this set. {fix}"))
-        subject = None
-    if target.format != "native" and not notes.errors and (extras := find(target.evals, EXTRAS_FILE)):
-        from skill_eval.formats.native.extras import add_extras
-
-        add_extras(extras, contents, notes)
-    for other in (
-        list(formats_in(target.source))[1:] if target.format != "native" else ["json"] * bool(json_sets(target.source))
-    ):
-        notes.warn(target.source, None, f"the {DESCRIPTIONS[other]} here are not part of this set. Name one to run it.")
-    labelled = find(target.evals, LABELS_FILE)
-    labels = parse_labels(labelled, contents.cases, contents.rows, notes) if labelled else {}
-    if notes.errors:
-        notes.errors += [problem for problem in notes.absent if target.subject]
+    subject, contents = _read_subject_and_set(target, set_format, name, notes)
+    labels_file = find(target.evals, LABELS_FILE)
+    labels = parse_labels(labels_file, contents.cases, contents.rows, notes) if labels_file else {}
+    if notes.errors and target.subject:
+        notes.errors += notes.absent
     notes.raise_errors()
-    project = project_of(target.subject or target.evals)
+    project, defaults = project_of(target.subject or target.evals), contents.run_defaults
+    has_rules = bool(subject and subject.rules)  # they act whether or not a skill loads
     suite = Suite(
         name=subject.name if subject else target.name,
         folder=target.evals,
         source=None if target.source == target.evals else target.source,
-        target=_typed(target, subject, project),
+        target="" if set_format.is_run_by_name else _path_to_type(target, subject, project),
         project=project,
         subject=subject,
         cases=tuple(contents.cases),
         rows=tuple(contents.rows),
         samples=tuple(contents.samples),
         labels=labels,
-        warnings=tuple(dict.fromkeys(_portable(problem, target) for problem in notes.warnings)),
+        warnings=tuple(dict.fromkeys(_portable_warning(problem, target) for problem in notes.warnings)),
         blockers=tuple(map(str, notes.absent)),
-        format=target.format,
+        format=set_format.name,
         has_file_modes=has_file_modes(project or target.source.parent),
-        **contents.traits,
+        threshold=defaults.threshold,
+        project_rules=defaults.project_rules,
+        must_load=defaults.must_load and not has_rules,
+        needs_hooks=defaults.needs_hooks,
     )
     warnings = [*suite.warnings, *fixture_warnings(notes, target.source)]
     if subject:
-        subject, quoting = without_answers(subject, AnswerKey.of(suite))
-        warnings += quoting
-    return suite.replace(subject=subject, warnings=(*warnings, *lint(suite, is_native=target.format == "native")))
+        subject, answer_warnings = without_answers(subject, AnswerKey.of(suite))
+        warnings += answer_warnings
+    return suite.replace(subject=subject, warnings=(*warnings, *lint(suite, set_format)))
 
 
-def _subject(target: Target, name: str, notes: Notes) -> Subject | None:
-    if (path := target.subject) is None:
+def _read_subject_and_set(
+    target: Target, set_format: Format, name: str, notes: Notes
+) -> tuple[Subject | None, Contents]:
+    subject = _read_subject(target, set_format, name, notes)
+    if subject:
+        subject = set_format.complete_subject(subject, notes)
+    request = ReadRequest(target.source, notes, name=target.name, subject_path=target.subject, subject=subject)
+    contents = set_format.read(request)
+    subject = subject or contents.fallback_subject
+    if not set_format.tests_plugins and _lacks_skill(target, subject):
+        fix = "Put the set in the skill's evals/ folder, or name both: skill-eval run SKILL --evals DIR"
+        notes.absent.append(Problem(target.source, None, f"there is no SKILL.md for this set. {fix}"))
+        subject = None
+    if set_format.takes_extras and not notes.errors and (extras := find(target.evals, EXTRAS_FILE)):
+        # Imported late: it brings in the native loader, which most sets in other formats do not need.
+        from skill_eval.formats.native.extras import add_extras
+
+        add_extras(extras, contents, notes)
+    for other in all_formats():
+        if other is not set_format and set_format.is_second_set(other, target.source):
+            message = f"the {other.description} here are not part of this set. Name one to run it."
+            notes.warn(target.source, None, message)
+    return subject, contents
+
+
+def _read_subject(target: Target, set_format: Format, name: str, notes: Notes) -> Subject | None:
+    path = target.subject
+    if path is None:
         return None
     hide = [target.evals, target.source]
-    if path.is_dir() and (target.format == "plugin" or not find(path, "SKILL.md")):
+    if path.is_dir() and (set_format.tests_plugins or not find(path, "SKILL.md")):
         # Sets for other skills often lie beside this one, and hold answers too.
-        holders = [
-            path / part for each in hide if each.is_relative_to(path) for part in each.relative_to(path).parts[:1]
-        ]
-        return read_plugin(path, notes, [*hide, *(each for each in holders if each.name != "skills")], name)
+        top_folders = [path / each.relative_to(path).parts[0] for each in hide if path in each.parents]
+        return read_plugin(path, notes, [*hide, *(each for each in top_folders if each.name != "skills")], name)
     if path == target.source:
         notes.error(path, None, "the set lies among the skill's own files. Move it into evals/.")
     return read_subject(path, notes, hide, name)
 
 
-def _contents(target: Target, subject: Subject | None, notes: Notes) -> Contents:
-    """Only the loader that is needed is imported, which keeps `check` and `precommit` quick."""
-    source = target.source
-    if target.format == "plugin":
-        from skill_eval.formats.plugin_eval.loader import load_plugin_cases
-
-        named_evals = next((folder for folder in (source, *source.parents) if folder.name == "evals"), source)
-        root = target.subject if target.subject and source.is_relative_to(target.subject) else named_evals
-        return load_plugin_cases(target.plugin_cases, root, subject, [source, named_evals], notes)
-    if target.format == "json":
-        from skill_eval.formats.evals_json.loader import load_json_sets
-
-        return load_json_sets(json_sets(source) or [*filter(None, [find(source, "evals.json")])], subject, notes)
-    if target.format == "tessl":
-        from skill_eval.formats.tessl.loader import load_tessl
-
-        return load_tessl(source, notes)
-    from skill_eval.formats.native.loader import load_native
-
-    return load_native(source, notes)
+def _lacks_skill(target: Target, subject: Subject | None) -> bool:
+    """Whether there is nothing to test. A subject that was found and could not be read has its own error."""
+    if subject is None:
+        return target.subject is None
+    return subject.kind == "plugin" and not subject.skills and not subject.rules
 
 
-def _stand_in(target: Target, contents: Contents, notes: Notes) -> Subject:
-    """With no plugin around the suite, the first that a case names; else the cases run once, with nothing loaded."""
-    if named := [plugin for case in contents.cases for plugin in case.environment.plugins or ()]:
-        contents.cases = [case.with_environment(plugins=case.environment.plugins or ()) for case in contents.cases]
-        return named[0]
-    if not notes.errors:
-        notes.warn(
-            target.source,
-            None,
-            "no .claude-plugin/plugin.json or SKILL.md is above this suite, so it runs with nothing loaded.",
-        )
-    return no_plugin(target.source, target.name)
-
-
-def _typed(target: Target, subject: Subject | None, project: Path | None) -> str:
-    """What reaches the set from the project's top folder, if the subject's name does not."""
-    is_usual = target.subject and target.source.parent == target.subject and target.source == target.evals
-    if (subject and (subject.kind == "style" or (subject.kind == "skill" and is_usual))) or target.format == "native":
+def _path_to_type(target: Target, subject: Subject | None, project: Path | None) -> str:
+    """The path that reaches the set from the project's top folder. Empty if the subject's name reaches it."""
+    is_in_subject = target.source.parent == target.subject and target.source == target.evals
+    if subject and (subject.kind == "style" or (subject.kind == "skill" and is_in_subject)):
         return ""
-    path = target.subject if target.subject and is_usual and target.source.name == "evals" else target.source
+    path = target.source.parent if is_in_subject and target.source.name == "evals" else target.source
     return path.relative_to(project).as_posix() if project and path.is_relative_to(project) else ""
 
 
-def _portable(problem: Problem, target: Target) -> str:
-    """Warnings go into results.json, which holds no path of this machine."""
-    inside = problem.file.is_relative_to(target.evals) and problem.file != target.evals
-    name = problem.file.relative_to(target.evals).as_posix() if inside else problem.file.name
-    return f"{name}{f':{problem.line}' if problem.line else ''}: {problem.message}"
+def _portable_warning(problem: Problem, target: Target) -> str:
+    """The warning without any path of this machine, since it goes into results.json."""
+    is_in_set = target.evals in problem.file.parents
+    place = problem.file.relative_to(target.evals).as_posix() if is_in_set else problem.file.name
+    if problem.line:
+        place += f":{problem.line}"
+    return f"{place}: {problem.message}"

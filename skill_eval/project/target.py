@@ -1,4 +1,4 @@
-"""From what the user typed to a set and its subject."""
+"""Finds the eval set and the subject that the user means by a name or a path."""
 
 import os
 from dataclasses import dataclass
@@ -6,29 +6,23 @@ from functools import cached_property
 from pathlib import Path
 
 from skill_eval.core.errors import UsageError, short_path, suggest
+from skill_eval.formats.base import Format
 from skill_eval.formats.parsing import find
-from skill_eval.formats.recognition import Format, format_of, json_sets, plugin_cases
-from skill_eval.formats.subjects.plugin import MANIFESTS, eval_folder, is_plugin
+from skill_eval.formats.registry import all_formats, format_of
+from skill_eval.formats.subjects.plugin import eval_folder, has_manifest, is_plugin
 from skill_eval.project.changes import skills_in_repository
 from skill_eval.project.layout import project_of, skills_in, user_folder
-from skill_eval.project.owners import owner_of
 from skill_eval.storage.results import result_folders
 from skill_eval.system.disk import typed_path
 from skill_eval.system.git import repository_of
 
-_STAND_FOR_THEIR_FOLDER = (
-    "skill.md",
-    "scenarios.md",
-    "criteria.json",
-    "case.yaml",
-    "prompt.md",
-    "task.md",
-    "tile.json",
-)
+_SUBJECT_FILES = ("skill.md", "plugin.json", "tile.json")
 
 
 @dataclass(frozen=True)
 class Target:
+    """Where an eval set and its subject are. Neither has been read yet."""
+
     subject: Path | None
     """A skill's or a plugin's folder, or an output style's file."""
     source: Path
@@ -36,24 +30,24 @@ class Target:
 
     @cached_property
     def evals(self) -> Path:
-        """Where the outputs go. Files that share a folder must not share their results."""
+        """The folder for the set's outputs. Sets that are files in one folder must not share their results."""
         if not self.source.is_file():
             return self.source
-        folder = self.source.parent
-        is_main = self.source.name.lower() == "evals.json" or json_sets(folder) == [self.source]
-        is_free = folder != self.subject and format_of(folder) == "json"
-        return folder if is_main and is_free else self.source.with_suffix(".results")
+        folder, own = self.source.parent, self.format
+        if own and own.is_main_file(self.source) and folder != self.subject and format_of(folder) is own:
+            return folder
+        return self.source.with_suffix(".results")
 
     @cached_property
-    def plugin_cases(self) -> list[Path]:
-        """A plugin's own suite takes in those of its skills."""
-        whole = self.subject and self.source.parent == self.subject and is_plugin(self.subject)
-        others = sorted(self.subject.glob("skills/*/evals")) if self.subject and whole else []
-        return [case for folder in (self.source, *others) for case in plugin_cases(folder)]
+    def gathered_cases(self) -> dict[Format, list[Path]]:
+        """The folders of the cases, for each format that takes in other sets' cases and finds any case here."""
+        found = {each: each.gathered_cases(self.source, self.subject) for each in all_formats()}
+        return {each: cases for each, cases in found.items() if cases}
 
     @cached_property
     def format(self) -> Format | None:
-        return format_of(self.source) or ("plugin" if self.plugin_cases else None)
+        """The set's format. None if there is no set."""
+        return format_of(self.source) or next(iter(self.gathered_cases), None)
 
     @property
     def name(self) -> str:
@@ -74,66 +68,100 @@ def known_skills() -> list[Path]:
 
 
 def every_target() -> list[Target]:
-    """The project's skills, wherever in the repository they are."""
+    """The project's skills, wherever in the repository they are, but for those whose cases another set runs."""
     here = Path.cwd().resolve()
-    targets = list(dict.fromkeys(map(locate, [*known_skills(), *skills_in_repository(repository_of(here) or here)])))
-    covered = {case for t in targets for case in t.plugin_cases if not case.is_relative_to(t.source)}
-    return [
-        target
-        for target in targets
-        if target.format != "plugin" or not covered.issuperset(target.plugin_cases) or not target.source.exists()
-    ]
+    folders = [*known_skills(), *skills_in_repository(repository_of(here) or here)]
+    targets = list(dict.fromkeys(map(locate, folders)))
+    taken_in: set[Path] = set()
+    for target in targets:
+        for cases in target.gathered_cases.values():
+            taken_in.update(case for case in cases if not case.is_relative_to(target.source))
+    return [target for target in targets if not _is_run_by_another(target, taken_in)]
+
+
+def _is_run_by_another(target: Target, taken_in: set[Path]) -> bool:
+    if target.format is None or not target.source.exists():
+        return False
+    cases = target.gathered_cases.get(target.format)
+    return cases is not None and taken_in.issuperset(cases)
 
 
 def locate(
     target: str | os.PathLike[str], evals: Path | None = None, may_be_new: bool = False, eval_dir: str | None = None
 ) -> Target:
-    path = _path_of(os.fspath(target))
-    if path.is_file() and path.name.lower() in (*_STAND_FOR_THEIR_FOLDER, "plugin.json"):
-        path = (
-            path.parent.parent if path.parent.name.endswith("-plugin") and path.parent.name[0] == "." else path.parent
-        )
-    if (
-        evals is not None
-        and not evals.is_dir()
-        and evals.suffix.lower() != ".json"
-        and (evals.exists() or not may_be_new)
-    ):
-        raise UsageError(f"--evals {evals} is not a folder. Name the folder that holds the set.")
+    """The Target for a skill's name or a path. `may_be_new` allows an `evals` folder that does not exist yet."""
+    path = _folder_for_known_file(_path_of(os.fspath(target)))
+    if evals is not None:
+        is_to_be_made = may_be_new and not evals.exists()
+        if not (evals.is_dir() or _has_set_suffix(evals) or is_to_be_made):
+            raise UsageError(f"--evals {evals} is not a folder. Name the folder that holds the set.")
     given = evals.resolve() if evals else None
     if path.is_file():
-        if path.suffix.lower() == ".json":
-            return Target(owner_of(path, "json"), path)
-        if path.suffix.lower() != ".md":
-            raise UsageError(f"{short_path(path)} is not a skill, an output style or an eval set.")
-        if given is None:
-            raise UsageError(f"{short_path(path)} is a single file, so name its eval set: add --evals DIR.")
-        return Target(path, given)
+        return _locate_file(path, given)
+    return _locate_folder(path, given, eval_dir)
+
+
+def _folder_for_known_file(path: Path) -> Path:
+    """The folder that a file such as SKILL.md or scenarios.md stands for. Any other path is returned as it is."""
+    known = [*_SUBJECT_FILES, *(name for each in all_formats() for name in each.file_names)]
+    if not path.is_file() or path.name.lower() not in known:
+        return path
+    is_in_manifest_folder = path.parent.name.startswith(".") and path.parent.name.endswith("-plugin")
+    return path.parent.parent if is_in_manifest_folder else path.parent
+
+
+def _has_set_suffix(path: Path) -> bool:
+    return any(path.suffix.lower() in each.file_suffixes for each in all_formats())
+
+
+def _locate_file(path: Path, given: Path | None) -> Target:
+    """The Target for a set in one file, or for an output style."""
+    if _has_set_suffix(path):
+        return _with_owner(path)
+    if path.suffix.lower() != ".md":
+        raise UsageError(f"{short_path(path)} is not a skill, an output style or an eval set.")
+    if given is None:
+        raise UsageError(f"{short_path(path)} is a single file, so name its eval set: add --evals DIR.")
+    return Target(path, given)
+
+
+def _locate_folder(path: Path, given: Path | None, eval_dir: str | None) -> Target:
+    """The Target for the folder of a skill, a plugin, a project, a set or saved results."""
     if not given and _holds_only_results(path):
         return Target(None, path)
     inside = given or eval_folder(path, eval_dir).resolve()
     if find(path, "SKILL.md"):
         return Target(path, inside)
-    if is_plugin(path) and (given or format_of(inside) in (None, "plugin")):
+    if is_plugin(path) and (given or _is_empty_or_for_plugins(inside)):
         return Target(path, inside)
+    if any(each.hides_inner_sets and each.recognises(path) for each in all_formats()):
+        return _with_owner(path)
     # A whole project is not searched for stray cases.
-    is_project = (
-        (path / ".git").exists() or (path / "skills").is_dir() or any((path / name).is_file() for name in MANIFESTS)
-    )
-    source = inside if given or is_project or format_of(inside) or not format_of(path) else path
-    source = path if find(path, "scenarios.md") else source
-    kind = format_of(source)
-    return Target(owner_of(source, kind) if kind else None, source)
+    is_project = (path / ".git").exists() or (path / "skills").is_dir() or has_manifest(path)
+    if given or is_project or format_of(inside) or not format_of(path):
+        return _with_owner(inside)
+    return _with_owner(path)
+
+
+def _is_empty_or_for_plugins(source: Path) -> bool:
+    set_format = format_of(source)
+    return set_format is None or set_format.tests_plugins
+
+
+def _with_owner(source: Path) -> Target:
+    set_format = format_of(source)
+    return Target(set_format.find_owner(source) if set_format else None, source)
 
 
 def _holds_only_results(folder: Path) -> bool:
-    """As the folders of `review` and `replay` do."""
-    return (
-        bool(result_folders(folder)) and not is_plugin(folder) and not find(folder, "evals") and not format_of(folder)
-    )
+    """Whether the folder has results and no skill or set, as the output folders of `review` and `replay` do."""
+    if not result_folders(folder):
+        return False
+    return not (is_plugin(folder) or find(folder, "evals") or format_of(folder))
 
 
 def _path_of(target: str) -> Path:
+    """The folder of the skill with this name, or else the path that was typed."""
     if target and Path(target).name == target and target != "..":
         user = user_folder() / "skills"
         skills = known_skills() + (sorted(user.iterdir()) if user.is_dir() else [])

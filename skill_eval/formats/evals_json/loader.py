@@ -13,13 +13,14 @@ from skill_eval.core.files import Blob, Tree
 from skill_eval.core.row import Row
 from skill_eval.core.subject import Subject
 from skill_eval.core.transcript import names_skill
-from skill_eval.formats.contents import MAX_CASES, TRIGGER_LIMITS, Contents, unused
+from skill_eval.formats.case_defaults import TASK_LIMITS, TASK_TOOLS, TRIGGER_LIMITS
+from skill_eval.formats.contents import MAX_CASES, Contents, unused_name
 from skill_eval.formats.evals_json.assertions import assertion
-from skill_eval.formats.fixtures import read_fixture
+from skill_eval.formats.evals_json.recognition import LIST_KEYS, items_in
+from skill_eval.formats.fixtures import plant, read_fixture
 from skill_eval.formats.native.criteria import TRIGGER_ROWS
-from skill_eval.formats.native.setup import TASK_LIMITS, TASK_TOOLS, plant
 from skill_eval.formats.parsing import Document, Notes, Place, read_json
-from skill_eval.formats.recognition import LIST_KEYS, PROMPT_KEYS, items_in
+from skill_eval.formats.subjects.eval_files import PROMPT_KEYS
 from skill_eval.formats.trees import BadPath
 from skill_eval.system.git import repository_of
 
@@ -98,7 +99,7 @@ class _SetReader:
         if unnamed := [path for path in files if path not in prompt]:
             prompt += f"\n\nInput files: {', '.join(unnamed[:20])}{', ...' * (len(unnamed) > 20)}"
         return {
-            "name": self.contents.free_name(label),
+            "name": self.contents.unused_case_name(label),
             "conversation": Conversation(prompts=(prompt,)),
             "environment": Environment(files=files),
             "tags": tuple(str(tag) for key in ("tags", "category") for tag in _as_list(item.get(key))),
@@ -148,7 +149,7 @@ class _SetReader:
         for number, (at, each) in enumerate(written, start=1):
             if (found := assertion(self.document, each, at, self.ignored)) is not None:
                 label, text, check = found
-                taken.add((name := unused(label or str(number), taken)).casefold())
+                taken.add((name := unused_name(label or str(number), taken)).casefold())
                 check = check.replace(context=context) if isinstance(check, Judged) else check
                 row = Row(name=f"{case.name}/{name}", max_score=1, check=check, description=text, cases=(case.name,))
                 self.contents.rows.append(row)

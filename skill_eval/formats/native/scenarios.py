@@ -10,8 +10,10 @@ from markdown_it.tree import SyntaxTreeNode
 
 from skill_eval.core.case import Case, CaseKind, Conversation, Environment
 from skill_eval.core.files import Blob, Tree
-from skill_eval.formats.contents import MAX_CASES, TRIGGER_LIMITS
-from skill_eval.formats.native.setup import Fixtures, Setup, plant
+from skill_eval.formats.case_defaults import TRIGGER_LIMITS
+from skill_eval.formats.contents import MAX_CASES
+from skill_eval.formats.fixtures import plant
+from skill_eval.formats.native.setup import Fixtures, Setup
 from skill_eval.formats.parsing import Notes, parse_yaml
 from skill_eval.formats.trees import clashes
 

@@ -7,19 +7,22 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from skill_eval.agents.claude_code.tools import READ_TOOLS, TOOLS
-from skill_eval.core.case import Case, Limits, Tools
-from skill_eval.core.errors import Problem, suggest
+from skill_eval.core.case import Case
+from skill_eval.core.errors import Problem
 from skill_eval.core.files import Tree
 from skill_eval.core.record import Record
 from skill_eval.core.script import Answer, Approval
-from skill_eval.formats.fixtures import read_fixture
+from skill_eval.formats.fixtures import plant, read_fixture
 from skill_eval.formats.parsing import Notes
-from skill_eval.formats.trees import BadPath, planted_path, real_path
+from skill_eval.formats.registry import answer_files
+from skill_eval.formats.tool_names import tool_name
+from skill_eval.formats.trees import BadPath, real_path
 
-_ANSWER_KEYS = {
+__all__ = ["Fixtures", "Setup", "plant"]
+
+# Never planted from a set's folder, nor are the answer files of any format.
+_OWN_FILES = {
     "scenarios.md",
-    "criteria.json",
     "calibration.jsonl",
     "calibration.json",
     "results.json",
@@ -27,20 +30,8 @@ _ANSWER_KEYS = {
     "history.jsonl",
     "results.md",
     "report.html",
-    "evals.json",
     "aggregate-result.json",
 }
-TASK_TOOLS = Tools(offered=(*READ_TOOLS, "Edit", "Write"), takes_grants=True)
-TASK_LIMITS = Limits(max_turns=50, timeout_s=900)
-"""For formats whose tasks expect files to be written, and which name no tools or limits."""
-
-
-def tool_name(name: str) -> str:
-    """The tool's own spelling. Claude Code drops a name that it does not know without a word."""
-    for tool in TOOLS:
-        if tool.lower() == name.strip().lower():
-            return tool
-    raise ValueError(f"there is no tool '{name}'. {suggest(name, TOOLS).removesuffix('.')}")
 
 
 def _as_list(value: object) -> object:
@@ -106,30 +97,18 @@ class Fixtures:
     def read(self, name: str, line: int) -> Tree:
         """A folder's contents, or one file under its own name."""
         folder = self.file.parent
-        path = real_path(folder, name)
+        path, withheld = real_path(folder, name), _OWN_FILES.union(answer_files())
         if not path.is_relative_to(folder):
             self.notes.error(
                 self.file, line, f"'{name}' is outside {folder.name}/. Copy it into {folder.name}/fixtures/."
             )
-        elif path == folder or (path.parent == folder and path.name.lower() in _ANSWER_KEYS):
+        elif path == folder or (path.parent == folder and path.name.lower() in withheld):
             self.notes.error(self.file, line, f"'{name}' would hand the agent the answers. Name a fixture instead.")
         elif not os.path.lexists(path):
             self.notes.absent.append(Problem(self.file, line, f"'{name}' does not exist. Add it to {folder.name}/."))
         else:
             try:
-                return read_fixture(path, folder, self.notes, [folder / key for key in _ANSWER_KEYS])
+                return read_fixture(path, folder, self.notes, [folder / each for each in sorted(withheld)])
             except BadPath as error:
                 self.notes.error(self.file, line, f"in '{name}', {error}")
         return {}
-
-
-def plant(planted: Tree, files: Tree, source: Path, line: int | None, notes: Notes) -> None:
-    for name, blob in files.items():
-        try:
-            path = planted_path(name)
-        except BadPath as error:
-            notes.error(source, line, str(error))
-            continue
-        if path in planted and (isinstance(blob.origin, bytes) or planted[path].origin != blob.origin):
-            notes.error(source, line, f"'{path}' is planted twice in one scenario. Keep one.")
-        planted[path] = blob

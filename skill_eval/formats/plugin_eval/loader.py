@@ -15,15 +15,17 @@ from skill_eval.core.errors import Problem
 from skill_eval.core.files import Blob, Tree
 from skill_eval.core.record import Record
 from skill_eval.core.subject import Subject
-from skill_eval.formats.contents import MAX_CASES, Contents
+from skill_eval.formats.base import ReadRequest
+from skill_eval.formats.contents import MAX_CASES, Contents, RunDefaults
 from skill_eval.formats.fixtures import read_fixture
 from skill_eval.formats.parsing import Document, ModernLoader, Notes, Place, find, parse_yaml, read_markdown, read_text
 from skill_eval.formats.plugin_eval.graders import read_graders
 from skill_eval.formats.plugin_eval.mocks import read_mocks
-from skill_eval.formats.subjects.plugin import read_plugin
+from skill_eval.formats.subjects.plugin import no_plugin, read_plugin
 from skill_eval.formats.trees import BadPath, real_path
 
 ALWAYS_OFFERED = (*READ_TOOLS, "Skill", "Agent")
+_RUN_DEFAULTS = RunDefaults(threshold=1.0, project_rules=False, must_load=False, needs_hooks=True)
 _WITHOUT_EFFECT = ("artifact_publish", "growthbook_overrides")
 _PLACEHOLDER = re.compile(r"TODO: (describe|write|replace)[^\n]*", re.I)
 
@@ -68,11 +70,34 @@ class _Flat(_About, _Execution):
 _SECTIONS: dict[str, type[_Strict]] = {"execution": _Execution, "context": _Context}
 
 
-def load_plugin_cases(
+def load_plugin_cases(folders: Sequence[Path], request: ReadRequest) -> Contents:
+    """The cases in the given folders, with their graders as rows."""
+    source, plugin = request.source, request.subject_path
+    evals = next((folder for folder in (source, *source.parents) if folder.name == "evals"), source)
+    root = plugin if plugin and source.is_relative_to(plugin) else evals
+    contents = _read_cases(folders, root, request.subject, [source, evals], request.notes)
+    if request.subject is None:
+        _add_fallback_subject(contents, request)
+    return contents
+
+
+def _add_fallback_subject(contents: Contents, request: ReadRequest) -> None:
+    """Makes the first plugin that a case names the subject. If none is named, cases run once, with nothing loaded."""
+    if named := [plugin for case in contents.cases for plugin in case.environment.plugins or ()]:
+        contents.cases = [case.with_environment(plugins=case.environment.plugins or ()) for case in contents.cases]
+        contents.fallback_subject = named[0]
+        return
+    if not request.notes.errors:
+        message = "no .claude-plugin/plugin.json or SKILL.md is above this suite, so it runs with nothing loaded."
+        request.notes.warn(request.source, None, message)
+    contents.fallback_subject = no_plugin(request.source, request.name)
+
+
+def _read_cases(
     folders: Sequence[Path], root: Path, subject: Subject | None, hide: Sequence[Path], notes: Notes
 ) -> Contents:
-    """`root` is the plugin's folder, or the suite's where there is no plugin."""
-    contents = Contents(traits={"threshold": 1.0, "project_rules": False, "must_load": False, "needs_hooks": True})
+    """The cases and rows in the folders. `root` is the plugin's folder, or the suite's where there is no plugin."""
+    contents = Contents(run_defaults=_RUN_DEFAULTS)
     if len(folders) > MAX_CASES:
         notes.error(root, None, f"over the limit of {MAX_CASES:,} cases. Split the suite.")
         return contents
@@ -81,7 +106,7 @@ def load_plugin_cases(
         reader = _CaseReader(folder, root, notes, Notes(fixtures=notes.fixtures))
         if (case := reader.read()) is None:
             continue
-        if (name := contents.free_name(case.name)) != case.name:
+        if (name := contents.unused_case_name(case.name)) != case.name:
             notes.warn(folder, None, f"another case is named '{case.name}', so this one is '{name}' here.")
         for path in reader.plugin_paths:
             if path not in plugins and (plugin := read_plugin(path, notes, hide)):

@@ -8,10 +8,11 @@ from typing import Any
 
 from skill_eval.core.files import Blob, Tree
 from skill_eval.formats.parsing import MAX_VALUES, Notes, parse_yaml
-from skill_eval.formats.recognition import PROMPT_KEYS
 
 MAX_PARSED_BYTES = 50_000_000
 MAX_YAML_BYTES = 500_000
+PROMPT_KEYS = ("prompt", "query", "question", "task")
+"""The keys under which JSON and YAML sets hold a case's prompt."""
 
 _ANSWER_KEYS = {
     *("expectations", "assertions", "expected_behavior", "expected_behaviors", "forbidden_behaviors"),

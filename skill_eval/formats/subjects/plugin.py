@@ -9,8 +9,7 @@ from typing import Any
 from skill_eval.core.errors import UsageError
 from skill_eval.core.files import Blob, Tree
 from skill_eval.core.subject import Subject
-from skill_eval.formats.parsing import Notes, find, read_json
-from skill_eval.formats.recognition import peek
+from skill_eval.formats.parsing import Notes, find, peek_json, read_json
 from skill_eval.formats.subjects.installed import installed_files
 from skill_eval.formats.subjects.skill import portable_digest, split_frontmatter
 from skill_eval.formats.trees import BadPath, real_path
@@ -24,8 +23,13 @@ def is_plugin(folder: Path) -> bool:
     return (folder / MANIFEST).is_file() or bool(find(folder, "SKILL.md"))
 
 
+def has_manifest(folder: Path) -> bool:
+    """Whether the folder has the manifest of a Claude Code plugin, a Tessl plugin or a tile."""
+    return any((folder / name).is_file() for name in MANIFESTS)
+
+
 def eval_folder(root: Path, given: str | None) -> Path:
-    manifest = peek(root / MANIFEST) if (root / MANIFEST).is_file() else None
+    manifest = peek_json(root / MANIFEST) if (root / MANIFEST).is_file() else None
     experimental = manifest.get("experimental") if isinstance(manifest, dict) else None
     name = given or (experimental.get("evals") if isinstance(experimental, dict) else None)
     if name is None:

@@ -13,12 +13,12 @@ from skill_eval.core.files import Blob, Tree
 from skill_eval.core.record import Record
 from skill_eval.core.row import Row
 from skill_eval.core.wording import listed
-from skill_eval.formats.contents import MAX_CASES, Contents, unused
-from skill_eval.formats.fixtures import read_fixture
+from skill_eval.formats.case_defaults import TASK_LIMITS, TASK_TOOLS
+from skill_eval.formats.contents import MAX_CASES, Contents, unused_name
+from skill_eval.formats.fixtures import plant, read_fixture
 from skill_eval.formats.native.criteria import MAX_ROWS, why_no_gate
-from skill_eval.formats.native.setup import TASK_LIMITS, TASK_TOOLS, plant
 from skill_eval.formats.parsing import Document, Notes, find, read_json, read_text
-from skill_eval.formats.recognition import tessl_scenarios
+from skill_eval.formats.tessl.recognition import scenario_folders
 from skill_eval.formats.trees import BadPath, planted_path, real_path
 
 _MARKER = re.compile(r"^={5,} *(?:FILE: *(.+?)|END(?: OF)? FILE.*?) *={5,} *\n?", re.MULTILINE)
@@ -58,7 +58,7 @@ class _Scenario(_Open):
 
 
 def load_tessl(source: Path, notes: Notes) -> Contents:
-    contents, folders = Contents(), tessl_scenarios(source)
+    contents, folders = Contents(), scenario_folders(source)
     if len(folders) > MAX_CASES:
         notes.error(source, None, f"over the limit of {MAX_CASES:,} cases. Split the set.")
         return contents
@@ -116,7 +116,7 @@ def _rows(document: Document, case: str) -> list[Row]:
     for index, item in enumerate(criteria.checklist):
         if not (rubric := ": ".join(filter(None, [item.name.strip(), item.description.strip()]))):
             document.error(("checklist", index), "this item gives the judge nothing to go by. Add a 'description'.")
-        taken.add((name := unused(item.name.strip()[:80] or str(index + 1), taken)).casefold())
+        taken.add((name := unused_name(item.name.strip()[:80] or str(index + 1), taken)).casefold())
         if objection := why_no_gate(item.category.strip().lower()):
             document.warn(("checklist", index, "category"), objection)
         check = Judged(type="judged", rubric=rubric, context=criteria.context, target="work")

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from skill_eval.core.files import as_text
 from skill_eval.core.subject import Subject
-from skill_eval.formats.parsing import Notes, parse_json
-from skill_eval.formats.recognition import peek
+from skill_eval.formats.parsing import Notes, parse_json, peek_json
 from skill_eval.system.git import repository_of
 
 PLUGIN_MANIFEST = ".tessl-plugin/plugin.json"
@@ -22,7 +21,7 @@ def has_rules(folder: Path) -> bool:
     name = next((name for name in TESSL_MANIFESTS if (folder / name).is_file()), None)
     if name is None:
         return False
-    if not isinstance(manifest := peek(folder / name), dict):
+    if not isinstance(manifest := peek_json(folder / name), dict):
         # A broken manifest that speaks of rules has to be loaded, so that its fault is reported.
         manifest = {key: key in as_text((folder / name).read_bytes()) for key in _RULE_KEYS}
     return any(map(manifest.get, _RULE_KEYS)) or (name == PLUGIN_MANIFEST and (folder / "rules").is_dir())
