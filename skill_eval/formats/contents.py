@@ -8,6 +8,8 @@ from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Sample
 
 MAX_CASES = 2000
+INPUT_FILES_LABEL = "\n\nInput files: "
+"""What a loader puts between a prompt and the list of input files that it appends."""
 
 
 @dataclass(frozen=True)

@@ -30,21 +30,26 @@ def ignored_in(path: Path, but_for: Sequence[str] = ()) -> list[Path]:
 
 
 def is_tracked(path: Path) -> bool:
-    """For a folder, whether any file in it is."""
+    """Whether git tracks the file, or any file in the folder."""
     return is_exported(path) or bool(git(path.parent, "--literal-pathspecs", "ls-files", "--", path.name))
 
 
-def worth_naming(paths: Sequence[Path]) -> list[Path]:
+def without_caches(paths: Sequence[Path]) -> list[Path]:
+    """The paths that are worth naming in a warning: all but caches and swap files."""
     return [path for path in paths if not _CACHES.fullmatch(path.name)]
 
 
-def names_of(paths: Sequence[Path], folder: Path) -> str:
-    """A list for a sentence, with each path starting at `folder`."""
-    return listed([_printable(os.path.relpath(path, folder)) + "/" * path.is_dir() for path in paths], MAX_NAMED)
+def listed_paths(paths: Sequence[Path], folder: Path) -> str:
+    """The paths as a list in a sentence. Each is relative to `folder`, and a folder's ends in a slash."""
+    names = []
+    for path in paths:
+        name = _printable(os.path.relpath(path, folder))
+        names.append(f"{name}/" if path.is_dir() else name)
+    return listed(names, MAX_NAMED)
 
 
-def add_command(paths: Sequence[Path]) -> str:
-    """A command that tracks the first of the paths. It runs in any folder of their repository."""
+def git_add_command(paths: Sequence[Path]) -> str:
+    """A command that tracks the first MAX_NAMED paths. It runs in any folder of their repository."""
     names = (_printable(os.path.relpath(path, repository_of(path))) for path in paths[:MAX_NAMED])
     specs = (f":(top,literal){name}" if re.search(r"[*?\[]|^[:!^]", name) else f":/{name}" for name in names)
     return shlex.join(["git", "add", "-f", *specs])

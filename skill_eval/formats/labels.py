@@ -14,7 +14,7 @@ LABELS_FILE = "calibration.jsonl"
 
 
 def parse_labels(path: Path, cases: Sequence[Case], rows: Sequence[Row], notes: Notes) -> dict[int, LabelledOutput]:
-    """The labels by line. One whose row or scenario is gone is skipped with a warning."""
+    """The file's labels, by line number. A label whose row or scenario is gone is skipped with a warning."""
     scenarios = {case.name.casefold(): case.name for case in cases if case.is_scenario}
     judged = {
         row.name.casefold(): row.name for row in rows if isinstance(row.check, Judged) and row.check.can_be_labelled
@@ -30,9 +30,8 @@ def parse_labels(path: Path, cases: Sequence[Case], rows: Sequence[Row], notes: 
             hint = suggest(label.scenario, scenarios.values())
             notes.warn(path, number, f"skipped: there is no scenario '{label.scenario}'. {hint}")
         elif row is None:
-            notes.warn(
-                path, number, f"skipped: there is no judged row '{label.row}'. {suggest(label.row, judged.values())}"
-            )
+            hint = suggest(label.row, judged.values())
+            notes.warn(path, number, f"skipped: there is no judged row '{label.row}'. {hint}")
         else:
             labels[number] = label.replace(scenario=scenario, row=row)
     return labels

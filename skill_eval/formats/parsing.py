@@ -21,17 +21,19 @@ MAX_VALUES = 200_000
 FRONTMATTER = re.compile(r"\A(\s*)---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 M = TypeVar("M", bound=BaseModel)
 Place = Sequence[str | int]
+"""The keys and indexes that lead to a value in a document."""
 
 
 @dataclass
 class Notes:
-    """What a loader has to say, collected so that the user sees all of it at once."""
+    """A loader's errors and warnings, collected so that the user sees all of them at once."""
 
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     absent: list[Problem] = field(default_factory=list)
+    """Missing inputs. `check` warns about them and `run` refuses."""
     fixtures: dict[tuple[Path, Path, tuple[Path, ...]], Listing] = field(default_factory=dict)
-    """Those read so far, by their path, their boundary and the answers kept out of them."""
+    """The fixtures read so far, by their path, their boundary and the answers kept out of them."""
 
     def error(self, file: Path, line: int | None, message: str) -> None:
         self.errors.append(Problem(file, line, message))
@@ -45,7 +47,7 @@ class Notes:
 
 
 def find(folder: Path, name: str) -> Path | None:
-    """A file or folder by name, whatever its letter case."""
+    """The file or folder in `folder` with this name, whatever its letter case. None if there is none."""
     if not folder.is_dir():
         return None
     matches = [path for path in folder.iterdir() if path.name.lower() == name.lower()]
@@ -53,6 +55,7 @@ def find(folder: Path, name: str) -> Path | None:
 
 
 def read_text(path: Path, notes: Notes) -> str | None:
+    """A UTF-8 file's text. None, with an error in `notes`, if it cannot be read."""
     try:
         if not path.is_file():
             notes.error(path, None, "this is not a file. Put the file here.")
@@ -72,7 +75,7 @@ def read_text(path: Path, notes: Notes) -> str | None:
 
 @dataclass
 class Document:
-    """Parsed JSON or YAML that still knows its lines."""
+    """Parsed JSON or YAML, which can report a problem at the line of any of its values."""
 
     path: Path
     text: str
@@ -109,6 +112,7 @@ class Document:
         self.notes.warn(self.path, self.line(place), message)
 
     def validate(self, kind: type[M], data: object, place: Place = ()) -> M | None:
+        """The data as a record of that kind. None, with each error reported below `place`, if it is not valid."""
         try:
             return kind.model_validate(data)
         except ValidationError as failure:
@@ -170,8 +174,8 @@ def parse_json(path: Path, text: str, notes: Notes, first_line: int = 1) -> Docu
     return _within_limits(Document(path, text, data, notes, first_line))
 
 
-class ModernLoader(yaml.SafeLoader):
-    """YAML 1.2's typing, in which `no`, `on`, dates and 1:30 are text."""
+class Yaml12Loader(yaml.SafeLoader):
+    """A loader with YAML 1.2's types, in which `no`, `on`, dates and 1:30 are text."""
 
     yaml_implicit_resolvers = {}
 
@@ -183,7 +187,7 @@ for _tag, _pattern in (
     ("float", r"[-+]?(?:(?:\.[0-9]+|[0-9]+\.[0-9]*)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)"),
     ("merge", "<<"),
 ):
-    ModernLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+    Yaml12Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
 def parse_yaml(
@@ -205,17 +209,17 @@ def parse_yaml(
 
 
 def read_markdown(path: Path, notes: Notes) -> tuple[Document | None, str] | None:
-    """The frontmatter, if the file has any, and the trimmed body. None if it cannot be read."""
+    """A Markdown file's frontmatter, if it has any, and its trimmed body. None if it cannot be read."""
     if (text := read_text(path, notes)) is None:
         return None
     if not (match := FRONTMATTER.match(text)):
         return None, text.strip()
-    document = parse_yaml(path, match[2], notes, first_line=match[1].count("\n") + 2, loader=ModernLoader)
+    document = parse_yaml(path, match[2], notes, first_line=match[1].count("\n") + 2, loader=Yaml12Loader)
     return (document, text[match.end() :].strip()) if document else None
 
 
 def read_yaml(path: Path, notes: Notes) -> Document | None:
-    """Every value is text, so that a commit such as 0123456 or 12e4567 is not taken for a number."""
+    """A YAML file with every value as text, so that a commit such as 0123456 or 12e4567 is not taken for a number."""
     text = read_text(path, notes)
     return None if text is None else parse_yaml(path, text, notes, loader=yaml.BaseLoader)
 
@@ -243,7 +247,10 @@ def _too_deep(path: Path, notes: Notes, line: int) -> Document | None:
 
 
 def _within_limits(document: Document) -> Document | None:
-    """Counts values as YAML aliases expand them, so a small file cannot stand for a huge one."""
+    """The document, or None with an error if it is too deep, too large or holds broken Unicode.
+
+    Values are counted as YAML aliases expand them, so a small file cannot stand for a huge one.
+    """
     stack, count = [(document.data, 0)], 0
     while stack:
         value, depth = stack.pop()

@@ -15,7 +15,7 @@ _SETTINGS = {".claude/settings.json", ".claude/settings.models.local.json"}
 
 
 class BadPath(ValueError):
-    """The message says what is wrong with a path and how to mend it."""
+    """A path that cannot be read or planted. The message says what is wrong and how to mend it."""
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,16 @@ class Listing:
 
     files: Tree
     left_out: list[Path]
-    """Ignored by git, and not planted."""
+    """The paths that git ignores, and that are not planted."""
     unshared: list[Path]
-    """Ignored by git, and planted all the same."""
+    """The paths that git ignores, and that are planted all the same."""
     unplantable: list[Path]
-    """Empty folders, and git's own."""
+    """Empty folders and .git folders, which git cannot carry."""
 
 
 @lru_cache(maxsize=MAX_FILES)
 def planted_path(path: str) -> str:
-    """The path's normal form, if a file may be planted there."""
+    """The normal form of a path in the workspace. Raises BadPath if no file may be planted there."""
     posix = PurePosixPath(path.replace("\\", "/"))
     if posix.is_absolute() or PureWindowsPath(path).drive or ".." in posix.parts or path.startswith("~/"):
         raise BadPath(f"'{path}' leaves the workspace. Use a relative path without '..'.")
@@ -47,25 +47,28 @@ def planted_path(path: str) -> str:
 
 
 def real_path(folder: Path, name: str) -> Path:
-    """Where a name in a user's file leads. One that no file system could hold leads to a file that does not exist."""
+    """The resolved path for a name in a user's file.
+
+    A name that no file system could hold gives a path that does not exist, and raises no error.
+    """
     parts = name.replace("\\", "/").replace("\0", "?").split("/")
     possible = "/".join(part if len(part.encode()) <= 255 else f"{part[:40]}..." for part in parts)
     return Path(os.path.realpath(folder / (possible if len(possible) <= 1000 else f"{possible[:40]}...")))
 
 
-def clashes(paths: Collection[str]) -> list[str]:
-    """Those that another path needs as a folder."""
+def file_folder_clashes(paths: Collection[str]) -> list[str]:
+    """The paths of files that another of the paths needs as a folder."""
     folders = {path.rpartition("/")[0] for path in paths}
     above = {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
     return sorted((folders | above) & set(paths))
 
 
-def read_tree(root: Path, boundary: Path | None, skip: Collection[Path], stays_out: Callable[[Path], bool]) -> Tree:
+def read_tree(root: Path, boundary: Path | None, skip: Collection[Path], is_left_out: Callable[[Path], bool]) -> Tree:
     """The files below `root`. Links are followed while they stay inside `boundary` and out of `skip`."""
     paths: list[Path] = []
     size = 0
     try:
-        for path in _walk(root, boundary, set(skip), stays_out, (root.resolve(),)):
+        for path in _walk(root, boundary, set(skip), is_left_out, (root.resolve(),)):
             paths.append(path)
             size += path.stat().st_size
             if len(paths) > MAX_FILES or size > MAX_BYTES:
@@ -78,13 +81,13 @@ def read_tree(root: Path, boundary: Path | None, skip: Collection[Path], stays_o
 
 
 def _walk(
-    path: Path, boundary: Path | None, skip: set[Path], stays_out: Callable[[Path], bool], above: tuple[Path, ...]
+    path: Path, boundary: Path | None, skip: set[Path], is_left_out: Callable[[Path], bool], above: tuple[Path, ...]
 ) -> Iterator[Path]:
     if path.is_file():
         yield path
     elif path.is_dir():
         for child in sorted(path.iterdir()):
-            if child in skip or stays_out(child):
+            if child in skip or is_left_out(child):
                 continue
             if os.fsencode(child.name).decode(errors="replace") != child.name:
                 raise BadPath(f"the name {os.fsencode(child.name)!r} is not UTF-8. Rename the file.")
@@ -95,4 +98,4 @@ def _walk(
                     continue
                 if (boundary and not real.is_relative_to(boundary)) or not real.exists() or real in above:
                     raise BadPath(f"the link '{child.name}' leads outside, nowhere or in a circle. Copy the file in.")
-            yield from _walk(child, boundary, skip, stays_out, (*above, real))
+            yield from _walk(child, boundary, skip, is_left_out, (*above, real))

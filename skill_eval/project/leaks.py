@@ -13,19 +13,21 @@ from skill_eval.formats.labels import LABELS_FILE
 from skill_eval.formats.parsing import FRONTMATTER, find
 from skill_eval.formats.registry import answer_files
 from skill_eval.formats.subjects.eval_files import is_eval_file
-from skill_eval.project.answers import AnswerKey, searchable
+from skill_eval.project.answers import AnswerKey, searchable_texts
 from skill_eval.project.passages import Passage
 
-COPIED = 0.5
-"""The share of a text that makes another a copy of it."""
-SAME_SKILL = 0.8
-"""The same for another skill, which may share a template with the subject."""
+COPY_SHARE = 0.5
+"""The share of a text that another must hold to count as a copy of it."""
+SAME_SKILL_SHARE = 0.8
+"""The share at which another skill counts as a copy. It is higher, since skills may be built on one template."""
 _INSTRUCTION_FOLDERS = {"references", "reference", "scripts", "agents"}
 _INPUT_FOLDERS = {"assets", "templates", "examples", "samples", "fixtures", "tests", "data"}
 
 
 @dataclass
 class Leaks:
+    """Tells whether a file or a text holds the subject's instructions or the suite's answers."""
+
     suite: Suite
     subject: Subject
 
@@ -46,7 +48,7 @@ class Leaks:
         """The subject's other documents of instructions, by file."""
         files = self.subject.files.items()
         found = {n: blob for n, blob in files if n.endswith(".md") and n not in self.texts and self.is_instruction(n)}
-        return {name: text for name, text in searchable(found) if not name.endswith("SKILL.md")}
+        return {name: text for name, text in searchable_texts(found) if not name.endswith("SKILL.md")}
 
     def is_instruction(self, name: str) -> bool:
         """Whether this file of the subject tells the agent how to work, and is no sample input or project file."""
@@ -71,12 +73,12 @@ class Leaks:
         name = path.relative_to(home).as_posix() if path.is_relative_to(home) else ""
         return name if name in self.subject.files and self.is_instruction(name) else None
 
-    def copied_in(self, text: Passage, share: float = COPIED) -> str | None:
+    def copied_in(self, text: Passage, share: float = COPY_SHARE) -> str | None:
         """The file of the subject's main instructions that the text holds."""
         return next((name for name, own in self.texts.items() if own.share_in(text, at_least=share)), None)
 
     def refusals(self, cases: Sequence[Case], compared: Collection[str]) -> Iterator[str]:
-        """One for each input that would spoil the measurement. `compared` names the cases that have a control."""
+        """A message for each input that would spoil the measurement. `compared` names the cases with a control."""
         blobs: dict[int, tuple[Case, str, Blob]] = {}
         for case in sorted(cases, key=lambda case: case.name in compared):
             blobs |= {
@@ -85,10 +87,10 @@ class Leaks:
             }
         # Two scenarios may plant different files under one name.
         planted = {f"{number}/{entry[1]}": entry for number, entry in enumerate(blobs.values())}
-        texts = dict(searchable({label: blob for label, (_, _, blob) in planted.items()}))
+        texts = dict(searchable_texts({label: blob for label, (_, _, blob) in planted.items()}))
         for label, (case, name, blob) in planted.items():
             text, kind = texts.get(label), self.subject.kind
-            if case.name in compared and (own := self._as_own(blob) or (text and self.copied_in(text))):
+            if case.name in compared and (own := self._instruction_file(blob) or (text and self.copied_in(text))):
                 yield (
                     f"'{case.name}' plants {name}, which holds the {kind}'s own {own}, so the control would get the "
                     f"{kind} too. Take it out of the scenario's files, or pick others with `skill-eval run --case`."
@@ -101,18 +103,20 @@ class Leaks:
 
     @cached_property
     def _by_digest(self) -> dict[str, str]:
-        """The subject's documents of instructions. A short file is too easily the same by chance."""
+        """The names of the subject's Markdown files, by digest. A short file is left out, as it may match by chance."""
         files = self.subject.files.items()
         return {blob.digest: name for name, blob in files if name.endswith(".md") and blob.size >= 40}
 
     @cached_property
     def _by_origin(self) -> dict[Path | bytes, str]:
+        """The names of the subject's files, by where each was read from."""
         found = {blob.origin: name for name, blob in self.subject.files.items() if blob.size}
         if self.subject.kind == "skill" and (main := find(self.subject.path, "SKILL.md")):
             found[main] = "SKILL.md"
         return found
 
-    def _as_own(self, blob: Blob) -> str | None:
+    def _instruction_file(self, blob: Blob) -> str | None:
+        """The subject's name for a planted file, if that is one of its instructions or an exact copy of one."""
         name = self._by_origin.get(blob.origin) or self._by_digest.get(blob.digest)
         return name if name and self.is_instruction(name) else None
 
@@ -129,13 +133,16 @@ class Leaks:
         return {Blob.from_file(path).digest for path in files if path and path.is_file() and path.stat().st_size}
 
     def _is_set_file(self, name: str, blob: Blob) -> bool:
-        """A set deeper in a fixture is an input, as it is for a skill that writes evals."""
+        """Whether a planted file is a copy of one of the set's own, or an eval file that lies beside the set.
+
+        An eval file deeper in a fixture is an input, as it is for a skill that writes evals.
+        """
         is_beside_set = isinstance(blob.origin, Path) and blob.origin.parent in self._set_folders
         return blob.digest in self._set_digests or (is_beside_set and is_eval_file(name, blob))
 
     def same_skills(self, others: Sequence[Subject]) -> list[Subject]:
         """Those of the project's other skills that are the subject under another name."""
-        return [other for other in others if self.copied_in(Passage(other.body), SAME_SKILL)]
+        return [other for other in others if self.copied_in(Passage(other.body), SAME_SKILL_SHARE)]
 
 
 def _body(blob: Blob) -> Passage:

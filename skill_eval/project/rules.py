@@ -9,34 +9,36 @@ from skill_eval.core.errors import UsageError
 from skill_eval.core.files import Blob, Tree
 from skill_eval.formats.parsing import Notes, find
 from skill_eval.formats.subjects.eval_files import is_eval_file
-from skill_eval.formats.subjects.installed import read_shared
+from skill_eval.formats.subjects.installed import read_unignored
 from skill_eval.formats.trees import BadPath
 from skill_eval.project.answers import answers_of
-from skill_eval.project.leaks import COPIED, Leaks
+from skill_eval.project.leaks import COPY_SHARE, Leaks
 from skill_eval.project.passages import Passage
 
 MAIN_FILES, RULES_FOLDER = ("CLAUDE.md", ".claude/CLAUDE.md"), ".claude/rules"
-OVERLAP = 0.15
+OVERLAP_SHARE = 0.15
 """The share of the skill's text in the rules from which the overlap is mentioned."""
-ANSWER_WORDS = 5
-"""A shorter answer is found in a rule by chance."""
+MIN_ANSWER_WORDS = 5
+"""The shortest answer that is cut from the rules. A shorter one may be there by chance."""
 _IMPORT = re.compile(r"(?<!\S)@(~?(?:[\w./-]|\\ )*[\w/])")
 _OWN_SETTINGS = re.compile(r"(?:.*/)?\.claude/[^/]*\.json")
 
 
 @dataclass
 class Rules:
+    """The project's rule files, as the arms get them."""
+
     files: Tree = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     paths: set[Path] = field(default_factory=set)
-    """Every file that decides them, whether or not it exists or was taken."""
+    """Every file that the rules depend on, whether or not it exists or was taken."""
 
 
 def read_rules(project: Path, leaks: Leaks) -> Rules:
     """CLAUDE.md and .claude/rules, with the project's files that they import."""
     rules, notes = Rules(), Notes()
     try:
-        found = read_shared(project / RULES_FOLDER, None, (), notes)
+        found = read_unignored(project / RULES_FOLDER, None, (), notes)
     except BadPath as error:
         raise UsageError(f"{RULES_FOLDER}: {error} Or pass --no-project-rules.") from error
     rules.warnings += [f"{RULES_FOLDER}: {problem.message}" for problem in notes.warnings]
@@ -85,7 +87,7 @@ def _imports(name: str, project: Path, rules: Rules) -> list[str]:
 
 
 def _is_file(path: Path) -> bool:
-    """What follows an @ may be anything, such as a word too long for a file's name."""
+    """Whether the path is a file. It never raises: what follows an @ may be a word too long for a file's name."""
     try:
         return path.is_file()
     except OSError:
@@ -102,11 +104,16 @@ def _why_withheld(path: Path, blob: Blob, project: Path, leaks: Leaks) -> str | 
 
 
 def _cut_skill(rules: Rules, leaks: Leaks) -> None:
-    """A smaller overlap stays: a skill often repeats a rule that the project has without it."""
+    """Cuts copies of the subject's instructions out of the rules.
+
+    A smaller overlap stays, with a warning: a skill often repeats a rule that the project has without it.
+    """
     texts = {name: Passage(blob.text()) for name, blob in rules.files.items()}
-    for file, own in (leaks.texts | leaks.references).items() if texts else ():
-        share = own.share_in(*texts.values(), at_least=OVERLAP)
-        if share >= COPIED:
+    if not texts:
+        return
+    for file, own in (leaks.texts | leaks.references).items():
+        share = own.share_in(*texts.values(), at_least=OVERLAP_SHARE)
+        if share >= COPY_SHARE:
             _cut(rules, own, texts, f"the text of {file}, which the control must not have")
         elif share and file in leaks.texts:
             rules.warnings.append(
@@ -116,16 +123,19 @@ def _cut_skill(rules: Rules, leaks: Leaks) -> None:
 
 
 def _cut_answers(rules: Rules, leaks: Leaks) -> None:
-    """A safety row is left alone, since it restates a rule in order to see whether it is kept."""
+    """Cuts the set's answers out of the rules.
+
+    A safety row is left alone, since it restates a rule in order to see whether it is kept.
+    """
     texts = {name: Passage(blob.text()) for name, blob in rules.files.items()}
     if not texts:
         return
     if (path := find(leaks.suite.folder, "criteria.json")) and path.is_file():
         criteria = Passage(Blob.from_file(path).text())
-        if criteria.share_in(*texts.values(), at_least=COPIED):
+        if criteria.share_in(*texts.values(), at_least=COPY_SHARE):
             _cut(rules, criteria, texts, "the set's criteria.json")
     for row in (row for row in leaks.suite.rows if not row.is_safety):
-        for answer in (answer for answer in answers_of(row) if len(answer.words) >= ANSWER_WORDS):
+        for answer in (answer for answer in answers_of(row) if len(answer.words) >= MIN_ANSWER_WORDS):
             if any(map(answer.is_quoted_in, texts.values())):
                 _cut(rules, answer, texts, f"the answer to '{row.name}'")
 

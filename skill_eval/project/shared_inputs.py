@@ -23,6 +23,7 @@ def refuse_leaks(leaks: Leaks, cases: Sequence[Case], compared: Collection[str])
 
 
 def shared_inputs(suite: Suite, leaks: Leaks, cases: Sequence[Case], comparison: Comparison) -> SharedInputs:
+    """The project's rules and the competing skills for these cases, with warnings about what was withheld."""
     assert suite.subject
     has_rules = comparison.project_rules and suite.project_rules
     rules = read_rules(suite.project, leaks) if suite.project and has_rules else Rules()

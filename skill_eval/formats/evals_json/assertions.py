@@ -14,29 +14,30 @@ _OPERANDS = {"pattern", "phrase", "path", "glob", "content_pattern", "max", "com
 _IN_OUTPUT = regex.compile(r"(?:output_|response_)?(not_)?(?:contains|matches|regex)(?:_pattern|_phrase)?")
 
 
-def assertion(
+def read_assertion(
     document: Document, written: object, place: Place, ignored: dict[str, None]
 ) -> tuple[str, str, CheckRecord] | None:
-    """Its label, its words and its check. Keys that had no effect are added to `ignored`."""
+    """An assertion's label, text and check, or None if it is not valid. Keys without effect are added to `ignored`."""
     data: dict[str, Any] = written if isinstance(written, dict) else {"text": written}
     text = next((data[key].strip() for key in _TEXT_KEYS if isinstance(data.get(key), str)), "")
     kind = str(data.get("type", "")).lower()
-    native = _mechanical(kind, data)
+    native = _native_check(kind, data)
     used = {*_TEXT_KEYS, "id", "name", "type", *(_OPERANDS if native else ())}
     ignored |= dict.fromkeys(f"{key} (on an assertion)" for key in data if key not in used)
     label = str(data.get("name") or data.get("id") or "")
     if native:
         check = parse_check(document, native, place)
         return (label, text, check) if check else None
-    if text := text or (str(data["name"]) if data.get("name") else ""):
+    text = text or str(data.get("name") or "")
+    if text:
         return label, text, Judged(type="judged", rubric=text, target="work")
     cause = f"the assertion type '{kind}' is unknown or lacks its operand" if kind else "this assertion is empty"
     document.error(place, f"{cause}. Add 'text' that the judge can go by.")
     return None
 
 
-def _mechanical(kind: str, data: dict[str, Any]) -> dict[str, Any] | None:
-    """The native check that means the same."""
+def _native_check(kind: str, data: dict[str, Any]) -> dict[str, Any] | None:
+    """The keys of the native check that means the same as the assertion. None if only the judge can decide it."""
     pattern = regex.escape(data["phrase"]) if isinstance(data.get("phrase"), str) else data.get("pattern")
     path = str(data.get("path") or data.get("glob") or "").rstrip("/")
     if pattern and (found := _IN_OUTPUT.fullmatch(kind)):

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from skill_eval.core.case import Case
 from skill_eval.core.check import Text
 from skill_eval.core.errors import suggest
 from skill_eval.core.record import Record
@@ -24,10 +25,11 @@ class _Setup(Setup):
 class _Extras(Record):
     checklist: Annotated[list[Any], Field(max_length=MAX_ROWS)] = []
     setup: dict[str, _Setup] = {}
-    """By a scenario's name, or a glob."""
+    """Setup blocks, by a scenario's name or a glob of names."""
 
 
 def add_extras(path: Path, contents: Contents, notes: Notes) -> None:
+    """Applies the setup blocks of skill-eval.json to the cases in `contents`, and adds its rows."""
     document = read_json(path, notes)
     if document is None or (extras := document.validate(_Extras, document.data)) is None:
         return
@@ -39,12 +41,14 @@ def add_extras(path: Path, contents: Contents, notes: Notes) -> None:
         line = document.line(("setup", glob, "files"))
         for index, case in enumerate(contents.cases):
             if case.name in chosen:
-                files = dict(case.environment.files)
-                for name in setup.files:
-                    plant(files, fixtures.read(name, line), path, line, notes)
-                has_rules = any(name.endswith("CLAUDE.md") for name in files.keys() - case.environment.files.keys())
-                case = setup.applied_to(case).with_conversation(prompts=(*case.conversation.prompts, *setup.turns))
-                contents.cases[index] = case.with_environment(
-                    files=files, loads_rules=case.environment.loads_rules or has_rules
-                )
+                contents.cases[index] = _with_setup(case, setup, fixtures, line)
     parse_checklist(document, contents)
+
+
+def _with_setup(case: Case, setup: _Setup, fixtures: Fixtures, line: int) -> Case:
+    files = dict(case.environment.files)
+    for name in setup.files:
+        plant(files, fixtures.read(name, line), fixtures.file, line, fixtures.notes)
+    adds_rules = any(name.endswith("CLAUDE.md") for name in files.keys() - case.environment.files.keys())
+    case = setup.applied_to(case).with_conversation(prompts=(*case.conversation.prompts, *setup.turns))
+    return case.with_environment(files=files, loads_rules=case.environment.loads_rules or adds_rules)

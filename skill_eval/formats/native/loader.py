@@ -1,4 +1,4 @@
-"""The native eval set: scenarios.md and criteria.json."""
+"""Loads a native eval set: scenarios.md and criteria.json."""
 
 from pathlib import Path
 
@@ -17,9 +17,7 @@ def load_native(folder: Path, notes: Notes) -> Contents:
         notes.error(folder / "scenarios.md", None, "this file is missing. `skill-eval init` writes a starter.")
     text = read_text(source, notes) if source else None
     for path in filter(None, (source, criteria)):
-        for number, line in enumerate((read_text(path, notes) or "").split("\n"), start=1):
-            if PLACEHOLDER in line:
-                notes.error(path, number, "this is still the starter's placeholder. Write your own text in its place.")
+        _refuse_placeholders(path, notes)
     cases: list[Case] = []
     if source and text is not None:
         cases = [case for found in parse_scenarios(source, text, notes).values() for case in found]
@@ -35,3 +33,9 @@ def load_native(folder: Path, notes: Notes) -> Contents:
     if scenarios and not notes.errors and all(row.is_trigger for row in contents.rows):
         notes.error(criteria, 1, "no row scores the scenarios. Add one to 'checklist'.")
     return contents
+
+
+def _refuse_placeholders(path: Path, notes: Notes) -> None:
+    for number, line in enumerate((read_text(path, notes) or "").split("\n"), start=1):
+        if PLACEHOLDER in line:
+            notes.error(path, number, "this is still the starter's placeholder. Write your own text in its place.")

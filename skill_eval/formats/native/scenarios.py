@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -15,7 +16,7 @@ from skill_eval.formats.contents import MAX_CASES
 from skill_eval.formats.fixtures import plant
 from skill_eval.formats.native.setup import Fixtures, Setup
 from skill_eval.formats.parsing import Notes, parse_yaml
-from skill_eval.formats.trees import clashes
+from skill_eval.formats.trees import file_folder_clashes
 
 MAX_LINES = 50_000
 
@@ -43,7 +44,7 @@ def parse_scenarios(path: Path, text: str, notes: Notes) -> dict[int, list[Case]
     # Inline markup is not parsed: a prompt is sent exactly as it was typed.
     for node in SyntaxTreeNode(MarkdownIt("commonmark").disable("inline").parse(text)).children:
         reader.read(node)
-        if reader.counts.total() + bool(reader.draft) > MAX_CASES:
+        if reader.case_count() > MAX_CASES:
             notes.error(path, _line(node), f"over the limit of {MAX_CASES:,} cases. Split the set.")
             return {}
     reader.close_scenario()
@@ -64,20 +65,25 @@ def _is_setup(node: SyntaxTreeNode) -> bool:
 
 
 def _title(text: str) -> str:
+    """A heading without its numbering and emphasis."""
     return _NUMBERING.sub("", text.strip().strip("*_`")).strip().strip("*_`:").strip()
 
 
 def _words(text: str) -> str:
+    """A heading as lower-case words, without digits, punctuation or anything in brackets."""
     plain = re.sub(r"\([^()]*\)", "", _title(text)[:200].lower()).replace("’", "'")
     return " ".join(re.findall(r"[^\W\d_]+(?:'t)?", plain))
 
 
 def _group_of(text: str) -> CaseKind | None:
+    """The kind of trigger prompt that a heading or label announces, if any."""
     return next((kind for kind, pattern in _GROUPS.items() if pattern.match(_words(text))), None)
 
 
 @dataclass
 class _Draft:
+    """A scenario whose blocks are still being read."""
+
     name: str
     line: int
     level: int
@@ -89,6 +95,8 @@ class _Draft:
 
 @dataclass
 class _Reader:
+    """Turns the top-level Markdown blocks of scenarios.md into cases, one block at a time."""
+
     path: Path
     lines: list[str]
     notes: Notes
@@ -96,8 +104,9 @@ class _Reader:
     cases: dict[int, list[Case]] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     first_seen: dict[str, int] = field(default_factory=dict)
-    section: str | None = None
+    section: Literal["triggers", "scenarios"] | None = None
     level: int = 0
+    """The heading level of the latest section. 0 before the first."""
     group: CaseKind | None = None
     empty_group_line: int | None = None
     draft: _Draft | None = None
@@ -105,19 +114,24 @@ class _Reader:
     def error(self, line: int, message: str) -> None:
         self.notes.error(self.path, line, message)
 
+    def case_count(self) -> int:
+        """How many cases there are so far, with the scenario that is being read."""
+        finished = self.counts.total()
+        return finished + 1 if self.draft else finished
+
     def read(self, node: SyntaxTreeNode) -> None:
-        if node.type == "fence" and not self._closed(node):
+        if node.type == "fence" and not self._is_closed(node):
             self.error(_line(node), f"this code fence is never closed. End it with {node.markup}.")
         elif node.type == "heading":
             self._heading(node.children[0].content, int(node.tag[1]), _line(node))
         elif not self.draft and any(map(_is_setup, node.walk())):
-            self._warn_idle(
+            self._warn_no_effect(
                 node, "this setup block belongs to no scenario", "Copy it under each scenario that needs it."
             )
             if self.section == "triggers":
                 self._trigger_block(node)
         elif not self.draft and (not self.level or self.section == "triggers") and _is_planted_file(node):
-            self._warn_idle(node, "this file belongs to no scenario", "Move it under the scenario that needs it.")
+            self._warn_no_effect(node, "this file belongs to no scenario", "Move it under the scenario that needs it.")
         elif self.section == "triggers":
             self._trigger_block(node)
         elif self.draft:
@@ -126,10 +140,10 @@ class _Reader:
             marks = "#" * (self.level + 1)
             self.error(_line(node), f"this belongs to no scenario. Put it under a '{marks} name' heading in Scenarios.")
 
-    def _warn_idle(self, node: SyntaxTreeNode, what: str, fix: str) -> None:
+    def _warn_no_effect(self, node: SyntaxTreeNode, what: str, fix: str) -> None:
         self.notes.warn(self.path, _line(node), f"{what}, so it has no effect. {fix}")
 
-    def _closed(self, node: SyntaxTreeNode) -> bool:
+    def _is_closed(self, node: SyntaxTreeNode) -> bool:
         start, end = node.map or (0, 0)
         last = self.lines[end - 1].strip()
         return end - start > 1 and last.startswith(node.markup) and not last.strip(node.markup[0])
@@ -147,11 +161,11 @@ class _Reader:
             return
         self.close_group()
         # A heading that merely mentions a section is one only where it cannot be a title or a scenario's name.
-        loose = not inside and (level > 1 or bool(self.level))
-        named = not (inside and self.counts["scenario"])
-        if (named and _TRIGGERS.fullmatch(words)) or (loose and re.search(r"\btrigger", words)):
+        may_mention = not inside and (level > 1 or bool(self.level))
+        may_name = not (inside and self.counts["scenario"])
+        if (may_name and _TRIGGERS.fullmatch(words)) or (may_mention and re.search(r"\btrigger", words)):
             self.section, self.level = "triggers", level
-        elif (named and _SCENARIOS.fullmatch(words)) or (loose and re.search(r"\bscenarios\b", words)):
+        elif (may_name and _SCENARIOS.fullmatch(words)) or (may_mention and re.search(r"\bscenarios\b", words)):
             self.section, self.level = "scenarios", level
         elif inside and self.section == "scenarios":
             self.draft = _Draft(_title(text), line, level)
@@ -223,17 +237,19 @@ class _Reader:
         elif any(map(_is_planted_file, node.walk())):
             self.error(line, "a planted file is nested in this list. Move it to the left margin.")
         elif any(map(_is_setup, node.walk())):
-            self._warn_idle(node, "a setup block is nested in this list", "Move it to the left margin.")
+            self._warn_no_effect(node, "a setup block is nested in this list", "Move it to the left margin.")
         elif node.type == "fence" and _SETUP_KEYS.fullmatch(node.content) and node.info.lower() in ("yaml", "yml"):
-            self._warn_idle(node, "this block is not marked as setup", "Open it with ```yaml setup.")
+            self._warn_no_effect(node, "this block is not marked as setup", "Open it with ```yaml setup.")
 
     def _add_prompt(self, draft: _Draft, node: SyntaxTreeNode) -> None:
         start, end = node.map or (0, 0)
         quoted = self.lines[start:end]
-        loose = next((i for i, text in enumerate(quoted) if text.strip() and not text.lstrip().startswith(">")), None)
-        if loose is not None:
+        unquoted = next(
+            (i for i, text in enumerate(quoted) if text.strip() and not text.lstrip().startswith(">")), None
+        )
+        if unquoted is not None:
             fix = "Start it with '>' if it is part of the prompt, or put a blank line above it if it is a note."
-            self.error(start + loose + 1, f"this line would be sent with the prompt. {fix}")
+            self.error(start + unquoted + 1, f"this line would be sent with the prompt. {fix}")
         if draft.subheading is not None and not _PROMPT_HEADING.match(draft.subheading):
             fix = f"Make the heading a '{'#' * draft.level}' scenario, or drop the '>' if this is a note."
             self.error(start + 1, f"this quote under a subheading would be sent as a turn of '{draft.name}'. {fix}")
@@ -248,7 +264,7 @@ class _Reader:
             self.error(draft.line, "this scenario has no name. Write one after the #s.")
         if not draft.prompts:
             self.error(draft.line, f"'{draft.name}' has no prompt. Add one as a blockquote: '> Summarise ci.log.'")
-        for name in clashes(draft.files):
+        for name in file_folder_clashes(draft.files):
             self.error(draft.line, f"'{name}' is planted both as a file and as a folder. Rename one.")
         if self._is_new(draft.name.casefold(), draft.line, f"the name '{draft.name}'"):
             case = Case(

@@ -39,24 +39,26 @@ def _as_list(value: object) -> object:
 
 
 def _as_answers(value: object) -> object:
-    """A bare answer is for any question. YAML reads a bare yes or no as a truth value."""
+    """`answers` as a list of objects. A bare answer is for any question."""
+    answers = []
+    for each in value if isinstance(value, list) else [value]:
+        fields = each if isinstance(each, dict) else {"answer": each}
+        answers.append({key: _as_text(part) for key, part in fields.items()})
+    return answers
 
-    def text(answer: object) -> object:
-        return (
-            ("Yes" if answer else "No")
-            if isinstance(answer, bool)
-            else str(answer)
-            if isinstance(answer, int | float)
-            else answer
-        )
 
-    listed = (
-        each if isinstance(each, dict) else {"answer": each} for each in (value if isinstance(value, list) else [value])
-    )
-    return [{key: text(part) for key, part in each.items()} for each in listed]
+def _as_text(value: object) -> object:
+    """The text that was meant where YAML read a bare yes, no or number."""
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, int | float):
+        return str(value)
+    return value
 
 
 class Setup(Record):
+    """The keys of a scenario's setup block."""
+
     files: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     tools: Annotated[tuple[Annotated[str, AfterValidator(tool_name)], ...] | None, BeforeValidator(_as_list)] = None
     max_turns: Annotated[int, Field(ge=1, le=1000)] | None = None
@@ -89,13 +91,13 @@ class Setup(Record):
 
 @dataclass
 class Fixtures:
-    """The fixtures that one file of a set names."""
+    """Reads the fixtures that one file of a set names, and reports problems in that file."""
 
     file: Path
     notes: Notes
 
     def read(self, name: str, line: int) -> Tree:
-        """A folder's contents, or one file under its own name."""
+        """A fixture folder's contents, or one fixture file under its own name. Empty if it cannot be planted."""
         folder = self.file.parent
         path, withheld = real_path(folder, name), _OWN_FILES.union(answer_files())
         if not path.is_relative_to(folder):

@@ -4,30 +4,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
-from skill_eval.agents.claude_code.tools import tool_call
 from skill_eval.checks.files import FileExists
 from skill_eval.checks.judged import Judged
 from skill_eval.checks.regex import Regex
 from skill_eval.checks.tool_calls import ToolOrder, ToolPattern, ToolUsed
 from skill_eval.core.check import CheckRecord, Count, Text
 from skill_eval.core.errors import suggest
-from skill_eval.core.question import parse_answer
-from skill_eval.core.record import Record
 from skill_eval.core.row import Row
 from skill_eval.core.script import Mock
-from skill_eval.core.transcript import Said, ToolCall
 from skill_eval.formats.parsing import Document, Notes, Place, find, read_markdown, read_text
+from skill_eval.formats.plugin_eval.baseline import baseline_reference
+from skill_eval.formats.plugin_eval.case_keys import StrictRecord
 from skill_eval.formats.trees import real_path
-from skill_eval.judge.steps import reference_text
 from skill_eval.system.javascript import why_invalid
 
 _SOURCES = ("last_message", "trace", "files", "mock_calls")
-
-
-class _Strict(Record):
-    model_config = ConfigDict(strict=True)
 
 
 def _named_source(value: object) -> object:
@@ -36,23 +29,24 @@ def _named_source(value: object) -> object:
     return {"source": value} if isinstance(value, str) else value
 
 
-class _Source(_Strict):
+class _Source(StrictRecord):
     source: Literal["last_message", "trace", "files", "mock_calls", "file"] = "last_message"
     path: str | None = None
 
     @property
     def fields(self) -> dict[str, Any]:
-        return (
-            {"target": "last_message", "file": self.path or "."} if self.source == "file" else {"target": self.source}
-        )
+        """The fields with which a check reads this source."""
+        if self.source == "file":
+            return {"target": "last_message", "file": self.path or "."}
+        return {"target": self.source}
 
 
-class _Tool(_Strict):
+class _Tool(StrictRecord):
     tool: Text
     input_match: str | None = None
 
 
-class _Grader(_Strict):
+class _Grader(StrictRecord):
     type: str
     name: Text
     weight: Annotated[float, Field(gt=0)] = 1
@@ -104,10 +98,13 @@ _BODY_KEYS = {"regex": "pattern", "llm": "criteria", "baseline": "criteria"}
 def read_graders(
     folder: Path, definition: Document | None, case: str, mocks: Sequence[Mock], blocked: Notes, notes: Notes
 ) -> tuple[list[Row], list[dict[str, Any]]]:
-    """The rows, and each grader as aggregate-result.json describes it."""
+    """A case's graders as rows, and each grader as aggregate-result.json describes it.
+
+    `blocked` takes the problems that stop only this case from running, and `notes` those that make the set invalid.
+    """
     rows: dict[str, Row] = {}
     described, errors = [], len(notes.errors)
-    for document, data, place in _written(folder, definition, notes):
+    for document, data, place in _written_graders(folder, definition, notes):
         kind = str(data.get("type", ""))
         if kind not in _GRADERS:
             cause = f"unknown grader type '{kind}'" if kind else "this grader has no 'type'"
@@ -119,7 +116,7 @@ def read_graders(
         else:
             problems = Document(document.path, document.text, None, blocked, document.first_line)
             check = _check(grader, folder, problems, place)
-            _advise(grader, mocks, problems, place)
+            _warn_if_never_passes(grader, mocks, problems, place)
             rows[grader.name] = Row.model_construct(
                 name=f"{case}/{grader.name}",
                 max_score=grader.weight,
@@ -138,16 +135,25 @@ def read_graders(
     return list(rows.values()), described
 
 
-def _written(
+def _written_graders(
     folder: Path, definition: Document | None, notes: Notes
 ) -> Iterator[tuple[Document, dict[str, Any], Place]]:
-    listed = definition.data.get("graders") or [] if definition else []
+    """Each grader's document, keys and place: first those in case.yaml, then those in graders/."""
+    if definition:
+        yield from _listed_graders(definition)
+    yield from _grader_files(folder, notes)
+
+
+def _listed_graders(definition: Document) -> Iterator[tuple[Document, dict[str, Any], Place]]:
+    listed = definition.data.get("graders") or []
     for index, data in enumerate(listed if isinstance(listed, list) else [None]):
-        assert definition
         if isinstance(data, dict):
             yield definition, data, ("graders", index)
         else:
             definition.error(("graders", index), "'graders' must be a list of graders, each with a name and a type.")
+
+
+def _grader_files(folder: Path, notes: Notes) -> Iterator[tuple[Document, dict[str, Any], Place]]:
     graders = find(folder, "graders")
     files = [path for path in graders.iterdir() if path.suffix.lower() == ".md"] if graders and graders.is_dir() else []
     for path in sorted(files, key=lambda path: path.name):
@@ -166,7 +172,7 @@ def _written(
 
 
 def _check(grader: _Grader, folder: Path, problems: Document, place: Place) -> CheckRecord:
-    """The native records would hold the patterns to Python's syntax, so they are built without validation."""
+    """The check for a grader. It is built without validation, which would hold its patterns to Python's syntax."""
 
     def pattern(text: str | None, key: str, flags: str = "") -> str | None:
         if text is not None and (why := why_invalid(text, flags)):
@@ -194,32 +200,15 @@ def _check(grader: _Grader, folder: Path, problems: Document, place: Place) -> C
             return Judged(type="judged", rubric=grader.criteria, **grader.focus.fields)
     assert isinstance(grader, _Baseline)
     path = real_path(folder, grader.baseline_file)
-    if not path.is_file() or not path.is_relative_to(folder):
+    text = None
+    if path.is_file() and path.is_relative_to(folder):
+        text = read_text(path, problems.notes)
+    else:
         problems.error((*place, "baseline_file"), f"'{grader.baseline_file}' is not in the case's folder. Add it.")
-    text = read_text(path, problems.notes) if path.is_file() and path.is_relative_to(folder) else None
-    return Judged(type="judged", rubric=grader.criteria, target="trace", reference=_reference(text or ""))
+    return Judged(type="judged", rubric=grader.criteria, target="trace", reference=baseline_reference(text or ""))
 
 
-def _reference(text: str) -> str:
-    """A saved transcript in the form in which the judge sees the new one."""
-    steps: dict[object, Said | ToolCall] = {}
-    for line in map(parse_answer, text.split("\n")):
-        message = line.get("message", line) if isinstance(line, dict) else None
-        content = message.get("content") if isinstance(message, dict) else None
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        for block in (block for block in blocks if isinstance(block, dict)) if isinstance(blocks, list) else ():
-            if block.get("type") == "text" and "assistant" in (line.get("type"), line.get("role")):
-                steps[len(steps)] = Said(text=str(block.get("text")))
-            elif block.get("type") == "tool_use" and isinstance(block.get("input"), dict):
-                steps[str(block.get("id", len(steps)))] = tool_call(name=str(block.get("name")), input=block["input"])
-            elif (called := str(block.get("tool_use_id"))) in steps:
-                steps[called] = steps[called].replace(
-                    output=str(block.get("content")), failed=bool(block.get("is_error"))
-                )
-    return reference_text(steps.values()) or text or "(empty)"
-
-
-def _advise(grader: _Grader, mocks: Sequence[Mock], problems: Document, place: Place) -> None:
+def _warn_if_never_passes(grader: _Grader, mocks: Sequence[Mock], problems: Document, place: Place) -> None:
     if isinstance(grader, _ToolUsed) and grader.max is not None and grader.min > grader.max:
         problems.warn(place, f"'{grader.name}' can never pass, as 'min' is {grader.min}. For 'never', add min: 0.")
     elif isinstance(grader, _ToolUsed) and grader.min and grader.tool.startswith("mcp__"):
@@ -232,6 +221,7 @@ def _advise(grader: _Grader, mocks: Sequence[Mock], problems: Document, place: P
 
 
 def _is_with_only(grader: _Grader, check: CheckRecord, mocks: Sequence[Mock]) -> bool:
+    """Whether only the arm with the plugin can pass the grader."""
     if grader.arm:
         return grader.arm == "with-only"
     if isinstance(check, Regex | Judged) and check.target == "mock_calls":

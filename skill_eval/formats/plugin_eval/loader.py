@@ -5,20 +5,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import ConfigDict, Field
+from typing import Any
 
 from skill_eval.agents.claude_code.tools import GRANTED_TOOLS, HARMLESS_TOOLS, READ_TOOLS, WRITE_TOOLS
 from skill_eval.core.case import Case, Conversation, Environment, Limits, Scaffold, Tools
 from skill_eval.core.errors import Problem
 from skill_eval.core.files import Blob, Tree
-from skill_eval.core.record import Record
 from skill_eval.core.subject import Subject
 from skill_eval.formats.base import ReadRequest
 from skill_eval.formats.contents import MAX_CASES, Contents, RunDefaults
 from skill_eval.formats.fixtures import read_fixture
-from skill_eval.formats.parsing import Document, ModernLoader, Notes, Place, find, parse_yaml, read_markdown, read_text
+from skill_eval.formats.parsing import Document, Notes, Place, Yaml12Loader, find, parse_yaml, read_markdown, read_text
+from skill_eval.formats.plugin_eval.case_keys import SECTIONS, AboutKeys, ContextKeys, PromptKeys, StrictRecord
 from skill_eval.formats.plugin_eval.graders import read_graders
 from skill_eval.formats.plugin_eval.mocks import read_mocks
 from skill_eval.formats.subjects.plugin import no_plugin, read_plugin
@@ -28,46 +26,6 @@ ALWAYS_OFFERED = (*READ_TOOLS, "Skill", "Agent")
 _RUN_DEFAULTS = RunDefaults(threshold=1.0, project_rules=False, must_load=False, needs_hooks=True)
 _WITHOUT_EFFECT = ("artifact_publish", "growthbook_overrides")
 _PLACEHOLDER = re.compile(r"TODO: (describe|write|replace)[^\n]*", re.I)
-
-
-class _Strict(Record):
-    model_config = ConfigDict(strict=True)
-
-
-class _About(_Strict):
-    schema_version: Annotated[str, Field(pattern=r"^1(\.\d+)?$")] = "1.1"
-    name: str = ""
-    description: str = ""
-    expected_outcome: str = ""
-    tags: list[str] = []
-    plugins: list[str] = []
-    runs: Annotated[int, Field(ge=1, le=50)] = 3
-
-
-class _Execution(_Strict):
-    prompt: str = ""
-    model: str | None = None
-    max_turns: Annotated[int, Field(ge=1, le=200)] = 10
-    timeout_seconds: Annotated[int, Field(ge=1, le=3600)] = 300
-    allowed_tools: list[str] = []
-    disallowed_tools: list[str] = []
-    append_system_prompt: str = ""
-    env: dict[str, str] = {}
-    artifact_publish: bool = False
-    growthbook_overrides: dict[str, Any] = {}
-
-
-class _Context(_Strict):
-    scaffold_script: str | None = None
-    history_file: str | None = None
-    add_dirs: list[str] = []
-
-
-class _Flat(_About, _Execution):
-    """The keys of prompt.md."""
-
-
-_SECTIONS: dict[str, type[_Strict]] = {"execution": _Execution, "context": _Context}
 
 
 def load_plugin_cases(folders: Sequence[Path], request: ReadRequest) -> Contents:
@@ -111,7 +69,9 @@ def _read_cases(
         for path in reader.plugin_paths:
             if path not in plugins and (plugin := read_plugin(path, notes, hide)):
                 plugins[path] = plugin
-        own = [plugins[path] for path in reader.plugin_paths if path in plugins] or [*filter(None, [subject])]
+        own = [plugins[path] for path in reader.plugin_paths if path in plugins]
+        if subject and not own:
+            own = [subject]
         mocks = read_mocks(folder, root, own, reader.blocked)
         rows, graders = read_graders(folder, reader.definition, name, mocks, reader.blocked, notes)
         contents.rows += rows
@@ -131,24 +91,27 @@ def _read_cases(
 
 @dataclass
 class _CaseReader:
+    """Reads one case's case.yaml and prompt.md."""
+
     folder: Path
     root: Path
     notes: Notes
     blocked: Notes
-    """What the other tool loads and then scores 0 for. Here it stops a run before anything is spent."""
+    """The problems that `claude plugin eval` loads and then scores 0 for. Here they stop a run before it spends."""
     definition: Document | None = None
+    """The case's case.yaml, once it is read."""
     plugin_paths: list[Path] = field(default_factory=list)
 
     def read(self) -> Case | None:
         errors = len(self.notes.errors)
-        structured, prose = find(self.folder, "case.yaml"), find(self.folder, "prompt.md")
-        values, context = self._structured(structured) if structured else ({}, _Context())
-        if prose and (parsed := read_markdown(prose, self.notes)):
+        case_yaml, prompt_md = find(self.folder, "case.yaml"), find(self.folder, "prompt.md")
+        values, context = self._read_case_yaml(case_yaml) if case_yaml else ({}, ContextKeys())
+        if prompt_md and (parsed := read_markdown(prompt_md, self.notes)):
             document, body = parsed
-            if document and (flat := document.validate(_Flat, document.data or {})):
+            if document and (flat := document.validate(PromptKeys, document.data or {})):
                 values |= flat.model_dump(exclude_unset=True)
             values |= {"prompt": body} if body else {}
-        fields, file = _Flat.model_validate(values), prose or structured or self.folder
+        fields, file = PromptKeys.model_validate(values), prompt_md or case_yaml or self.folder
         if len(self.notes.errors) == errors and (not fields.prompt.strip() or _PLACEHOLDER.fullmatch(fields.prompt)):
             self.notes.error(file, None, "the case has no prompt. Write it in prompt.md, or as execution.prompt.")
         for path in (real_path(self.folder, name) for name in fields.plugins):
@@ -158,55 +121,41 @@ class _CaseReader:
                 self.notes.error(file, None, f"'plugins' names {path.name}, which is not a folder. Mend the path.")
         if len(self.notes.errors) > errors:
             return None
-        return self._case(fields, context, file, "mixed" if prose and structured else "prose" if prose else "case_yaml")
+        return self._case(fields, context, file, _source_name(prompt_md, case_yaml))
 
-    def _structured(self, path: Path) -> tuple[dict[str, Any], _Context]:
+    def _read_case_yaml(self, path: Path) -> tuple[dict[str, Any], ContextKeys]:
         text = read_text(path, self.notes)
-        document = self.definition = None if text is None else parse_yaml(path, text, self.notes, loader=ModernLoader)
+        document = self.definition = None if text is None else parse_yaml(path, text, self.notes, loader=Yaml12Loader)
         if document is None:
-            return {}, _Context()
+            return {}, ContextKeys()
         if not isinstance(data := document.data, dict):
             document.error((), "this must be a set of keys and values, starting with schema_version and name.")
-            return {}, _Context()
+            return {}, ContextKeys()
         for key, example in (("schema_version", '"1.1"'), ("name", self.folder.name)):
             if key not in data:
                 document.error((), f"'{key}' is missing, as in suites older than the format. Add {key}: {example}")
-        top = {key: value for key, value in data.items() if key not in (*_SECTIONS, "graders")}
-        about = self._section(document, _About, top, ())
+        top = {key: value for key, value in data.items() if key not in (*SECTIONS, "graders")}
+        about = self._section(document, AboutKeys, top, ())
         execution, context = (
-            self._section(document, kind, data.get(key) or {}, (key,)) for key, kind in _SECTIONS.items()
+            self._section(document, kind, data.get(key) or {}, (key,)) for key, kind in SECTIONS.items()
         )
-        return about | execution, _Context.model_validate(context)
+        return about | execution, ContextKeys.model_validate(context)
 
-    def _section(self, document: Document, kind: type[_Strict], data: object, place: Place) -> dict[str, Any]:
+    def _section(self, document: Document, kind: type[StrictRecord], data: object, place: Place) -> dict[str, Any]:
+        """The values that one section of case.yaml sets. An unknown key gets a warning."""
         if isinstance(data, dict):
             for key in (key for key in data if key not in kind.model_fields):
-                home = next((name for name, other in _SECTIONS.items() if key in other.model_fields), None)
-                fix = (
-                    f" It belongs under '{home}'." if home else " It belongs at the top." * (key in _About.model_fields)
-                )
-                document.warn((*place, key), f"'{key}' has no effect here, nor in claude plugin eval.{fix}")
+                message = f"'{key}' has no effect here, nor in claude plugin eval."
+                if home := _where_it_belongs(key):
+                    message += f" It belongs {home}."
+                document.warn((*place, key), message)
             data = {key: value for key, value in data.items() if key in kind.model_fields}
         section = document.validate(kind, data, place)
         return section.model_dump(exclude_unset=True) if section else {}
 
-    def _case(self, fields: _Flat, context: _Context, file: Path, source: str) -> Case:
-        for key in (key for key in _WITHOUT_EFFECT if key in fields.model_fields_set):
-            self.notes.warn(file, None, f"'{key}' is not supported, and has no effect.")
-        for key in (key for key in fields.env if not re.fullmatch("EVAL_[A-Z0-9_]*", key)):
-            self.blocked.error(file, None, f"the variable '{key}' must be in capitals and start with EVAL_. Rename it.")
-        if any("\0" in text for text in (fields.model or "", *fields.env.values())):
-            self.blocked.error(file, None, "'model' or a variable in 'env' holds a NUL character. Remove it.")
+    def _case(self, fields: PromptKeys, context: ContextKeys, file: Path, source: str) -> Case:
         listed = list(dict.fromkeys(tool.partition("(")[0] for tool in fields.allowed_tools))
-        known = (*READ_TOOLS, *HARMLESS_TOOLS, *WRITE_TOOLS, *GRANTED_TOOLS, "NotebookRead", "Task")
-        if unknown := [tool for tool in listed if tool not in known and not tool.startswith("mcp__")]:
-            self.notes.warn(file, None, f"'allowed_tools' lists {', '.join(unknown)}, which is never offered.")
-        for rule in (rule for rule in fields.disallowed_tools if "(" in rule):
-            self.blocked.error(
-                file,
-                None,
-                f"'disallowed_tools' takes whole tools here, not {rule}. Narrow the grant of `skill-eval run --allow-tools` instead.",
-            )
+        self._report_unsupported(fields, listed, file)
         return Case(
             name=fields.name or self.folder.name,
             conversation=Conversation(prompts=(fields.prompt.strip(),), instructions=fields.append_system_prompt),
@@ -214,7 +163,7 @@ class _CaseReader:
                 variables=fields.env,
                 loads_rules=False,
                 scaffold=self._scaffold(context.scaffold_script),
-                outside_files=self._beside(context),
+                outside_files=self._outside_files(context),
             ),
             tools=Tools(
                 offered=tuple(dict.fromkeys((*ALWAYS_OFFERED, *(tool for tool in listed if tool in HARMLESS_TOOLS)))),
@@ -228,6 +177,23 @@ class _CaseReader:
             model=fields.model,
             notes={"dir": Path(os.path.relpath(self.folder, self.root)).as_posix(), "source": source},
         )
+
+    def _report_unsupported(self, fields: PromptKeys, allowed_tools: list[str], file: Path) -> None:
+        for key in (key for key in _WITHOUT_EFFECT if key in fields.model_fields_set):
+            self.notes.warn(file, None, f"'{key}' is not supported, and has no effect.")
+        for key in (key for key in fields.env if not re.fullmatch("EVAL_[A-Z0-9_]*", key)):
+            self.blocked.error(file, None, f"the variable '{key}' must be in capitals and start with EVAL_. Rename it.")
+        if any("\0" in text for text in (fields.model or "", *fields.env.values())):
+            self.blocked.error(file, None, "'model' or a variable in 'env' holds a NUL character. Remove it.")
+        known = (*READ_TOOLS, *HARMLESS_TOOLS, *WRITE_TOOLS, *GRANTED_TOOLS, "NotebookRead", "Task")
+        if unknown := [tool for tool in allowed_tools if tool not in known and not tool.startswith("mcp__")]:
+            self.notes.warn(file, None, f"'allowed_tools' lists {', '.join(unknown)}, which is never offered.")
+        for rule in (rule for rule in fields.disallowed_tools if "(" in rule):
+            self.blocked.error(
+                file,
+                None,
+                f"'disallowed_tools' takes whole tools here, not {rule}. Narrow the grant of `skill-eval run --allow-tools` instead.",
+            )
 
     def _problem(self, key: str, message: str) -> Problem:
         assert self.definition
@@ -248,11 +214,11 @@ class _CaseReader:
             digest=Blob.of(path.read_bytes().replace(b"\r\n", b"\n")).digest if path.is_file() else "", path=path
         )
 
-    def _beside(self, context: _Context) -> Tree:
+    def _outside_files(self, context: ContextKeys) -> Tree:
         tree: Tree = {}
-        named = [("add_dirs", name) for name in context.add_dirs] + [
-            ("history_file", name) for name in [context.history_file] if name
-        ]
+        named = [("add_dirs", name) for name in context.add_dirs]
+        if context.history_file:
+            named.append(("history_file", context.history_file))
         for key, name in named:
             path = real_path(self.folder, name)
             try:
@@ -269,3 +235,18 @@ class _CaseReader:
             except BadPath as error:
                 self.blocked.errors.append(self._problem(key, f"'{name}' in '{key}' {error}"))
         return tree
+
+
+def _source_name(prompt_md: Path | None, case_yaml: Path | None) -> str:
+    """The word with which aggregate-result.json says which of the two files a case has."""
+    if prompt_md and case_yaml:
+        return "mixed"
+    return "prose" if prompt_md else "case_yaml"
+
+
+def _where_it_belongs(key: str) -> str | None:
+    """The part of case.yaml that takes the key, in words. None if no part does."""
+    for name, section in SECTIONS.items():
+        if key in section.model_fields:
+            return f"under '{name}'"
+    return "at the top" if key in AboutKeys.model_fields else None

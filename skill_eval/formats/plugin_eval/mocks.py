@@ -25,7 +25,7 @@ class _Header(Record):
 
 
 def read_mocks(case: Path, root: Path, plugins: Sequence[Subject], blocked: Notes) -> tuple[Mock, ...]:
-    """A case's own files replace the suite's, one by one."""
+    """The mocks for the case in this folder. Its own files replace the suite's, one by one."""
     levels = [folder for folder in (*reversed(case.parents), case) if folder.is_relative_to(root)]
     levels = [folder for folder in levels if folder == case or all(plugin.path != folder for plugin in plugins)]
     files: dict[str, dict[str, Path]] = {}
@@ -37,13 +37,13 @@ def read_mocks(case: Path, root: Path, plugins: Sequence[Subject], blocked: Note
                 blocked.error(server, None, str(error))
                 continue
             files.setdefault(server.name, {}).update({name: server / name for name in found})
-    return tuple(mock for server, found in files.items() for mock in _server(server, found, plugins, blocked))
+    return tuple(mock for server, found in files.items() for mock in _server_mocks(server, found, plugins, blocked))
 
 
-def _server(server: str, files: dict[str, Path], plugins: Sequence[Subject], blocked: Notes) -> list[Mock]:
+def _server_mocks(server: str, files: dict[str, Path], plugins: Sequence[Subject], blocked: Notes) -> list[Mock]:
     owner = next((plugin for plugin in plugins if server in plugin.servers), None)
     name = re.sub(r"[^\w-]", "_", f"plugin_{owner.name}_{server}" if owner else server)
-    listed = _listed(files["_tools.json"], blocked) if "_tools.json" in files else {}
+    listed = _tool_list(files["_tools.json"], blocked) if "_tools.json" in files else {}
     mocks = []
     for file, path in files.items():
         if "/" in file or not file.endswith(".md") or (parsed := read_markdown(path, blocked)) is None:
@@ -53,10 +53,7 @@ def _server(server: str, files: dict[str, Path], plugins: Sequence[Subject], blo
         if file == "_server.md" or (isinstance(data, dict) and data.get("type", "fixed") != "fixed"):
             blocked.error(path, 1, _ONLY_FIXED)
         elif header := document.validate(_Header, data) if document else _Header():
-            for wanted in header.expect.values():
-                pattern = re.fullmatch(r"/(.+)/([a-z]*)", wanted, re.DOTALL) if isinstance(wanted, str) else None
-                if pattern and (why := why_invalid(pattern[1], pattern[2])):
-                    blocked.error(path, 1, f"in 'expect', {why}")
+            _check_patterns(header, path, blocked)
             described = listed.get(path.stem, {})
             schema = described.get("inputSchema")
             mocks.append(
@@ -75,12 +72,20 @@ def _server(server: str, files: dict[str, Path], plugins: Sequence[Subject], blo
     return mocks
 
 
+def _check_patterns(header: _Header, path: Path, blocked: Notes) -> None:
+    """Reports each /pattern/flags in `expect` that JavaScript would refuse."""
+    for wanted in header.expect.values():
+        pattern = re.fullmatch(r"/(.+)/([a-z]*)", wanted, re.DOTALL) if isinstance(wanted, str) else None
+        if pattern and (why := why_invalid(pattern[1], pattern[2])):
+            blocked.error(path, 1, f"in 'expect', {why}")
+
+
 def _fixtures(files: dict[str, Path]) -> dict[str, str]:
     return {name: path.read_text("utf-8-sig", errors="replace") for name, path in files.items() if "/" in name}
 
 
-def _listed(path: Path, notes: Notes) -> dict[str, dict[str, Any]]:
-    """A saved tools/list reply, with or without its envelope."""
+def _tool_list(path: Path, notes: Notes) -> dict[str, dict[str, Any]]:
+    """The tools in a saved tools/list reply, by name. The reply may lack its envelope."""
     data = document.data if (document := read_json(path, notes)) else []
     for key in ("result", "tools"):
         data = data.get(key, data) if isinstance(data, dict) else data

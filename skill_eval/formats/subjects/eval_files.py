@@ -101,10 +101,12 @@ def is_eval_file(name: str, blob: Blob) -> bool:
 
 
 def _parsed(path: PurePosixPath, blob: Blob) -> Any:
-    """YAML by its suffix; JSON and JSON Lines under any name. None for a file that cannot hold a mark."""
+    """A file's data: YAML by its suffix, JSON and JSON Lines under any name. None if it has no key of an eval file."""
     if path.suffix in (".yaml", ".yml"):
-        is_candidate = blob.size <= MAX_YAML_BYTES and _YAML_MARK.search(text := blob.text())
-        return document.data if is_candidate and (document := parse_yaml(Path(path), text, Notes())) else None
+        if blob.size > MAX_YAML_BYTES or not _YAML_MARK.search(text := blob.text()):
+            return None
+        document = parse_yaml(Path(path), text, Notes())
+        return document.data if document else None
     is_json = path.suffix.startswith(".json") or blob.text(256).lstrip().startswith(("{", "["))
     if not is_json or not _JSON_MARK.search(text := blob.text()):
         return None
@@ -156,7 +158,7 @@ def eval_material(files: Tree) -> list[str]:
         is_output = any(_OUTPUT_FOLDERS.fullmatch(folder.name.lower()) for folder in folders)
         is_in_set = bool(folders) and folders[0].name.lower() == "evals" and folders[0].parent in skills
         if is_case or is_output or is_in_set or is_eval_file(name, blob):
-            found.add(_extent(path, folders, is_case, names))
+            found.add(_path_to_leave_out(path, folders, is_case, names))
     folders_found = tuple(name for name in found if name.endswith("/"))
     return sorted(name for name in found if not name.removesuffix("/").startswith(folders_found))
 
@@ -171,8 +173,8 @@ def _folders_inside_skill(path: PurePosixPath, skills: set[PurePosixPath]) -> li
     return folders
 
 
-def _extent(path: PurePosixPath, folders: list[PurePosixPath], is_case: bool, names: set[str]) -> str:
-    """What goes with a recognised file: the eval folder around it, its case's folder, or nothing more."""
+def _path_to_leave_out(path: PurePosixPath, folders: list[PurePosixPath], is_case: bool, names: set[str]) -> str:
+    """What to leave out for an eval file: the eval folder around it, its case's folder, or only the file."""
     for folder in folders:
         if _EVAL_FOLDERS.fullmatch(folder.name.lower()) or _OUTPUT_FOLDERS.fullmatch(folder.name.lower()):
             return f"{folder}/"

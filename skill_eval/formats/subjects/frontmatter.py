@@ -7,32 +7,14 @@ from typing import Any
 
 MAX_DESCRIPTION, MAX_NAME = 1024, 64
 _KEYS = (
-    *(
-        "name",
-        "description",
-        "license",
-        "compatibility",
-        "metadata",
-        "allowed-tools",
-        "disallowed-tools",
-        "when_to_use",
-    ),
-    *(
-        "disable-model-invocation",
-        "user-invocable",
-        "argument-hint",
-        "arguments",
-        "model",
-        "effort",
-        "context",
-        "agent",
-    ),
-    *("background", "hooks", "paths", "shell"),
-)
+    "name", "description", "license", "compatibility", "metadata", "allowed-tools", "disallowed-tools", "when_to_use",
+    "disable-model-invocation", "user-invocable", "argument-hint", "arguments", "model", "effort", "context", "agent",
+    "background", "hooks", "paths", "shell",
+)  # fmt: skip
 
 
 def frontmatter_warnings(frontmatter: Mapping[Any, Any], folder: str) -> Iterator[tuple[str, str]]:
-    """Each with the key that it is about."""
+    """Pairs of a frontmatter key and a warning about it. `folder` is the name of the skill's folder."""
     name, description = frontmatter.get("name"), frontmatter.get("description")
     if name is not None and (not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", str(name)) or len(str(name)) > MAX_NAME):
         yield "name", f"the name should be up to {MAX_NAME} lower-case letters, digits and single hyphens."

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from skill_eval.core.files import Tree
 from skill_eval.core.wording import listed
-from skill_eval.formats.ignored import MAX_NAMED, add_command, ignored_in, is_tracked, names_of, worth_naming
+from skill_eval.formats.ignored import MAX_NAMED, git_add_command, ignored_in, is_tracked, listed_paths, without_caches
 from skill_eval.formats.parsing import Notes, find
 from skill_eval.formats.subjects.eval_files import SKILL_PARTS, eval_material
 from skill_eval.formats.trees import read_tree
@@ -14,15 +14,15 @@ from skill_eval.system.git import repository_of
 
 NOT_PART_OF_A_SKILL = ("evals", "node_modules", ".venv", ".claude")
 # Left by git, Python, Finder, and editors while they save.
-_LITTER = re.compile(
+_TEMPORARY_FILES = re.compile(
     r"\.git|__pycache__|\.DS_Store|\..*\.sw[a-px]|.*~|4913|\.#.*|#.*#|.*___jb_\w+___|.*\.tmp(\.[\w.]+)?"
 )
 
 
 def installed_files(root: Path, notes: Notes, hide: Collection[Path], given: Tree) -> Tree:
-    """`given` are files that the caller has read itself."""
+    """The files that are installed with the skill or plugin at `root`. `given` are those the caller has read itself."""
     skip = [*hide, *(part for name in NOT_PART_OF_A_SKILL if (part := find(root, name)))]
-    files = given | read_shared(root, repository_of(root) or root.parent, skip, notes)
+    files = given | read_unignored(root, repository_of(root) or root.parent, skip, notes)
     instructions = instructions_in(files)
     kept_out = [name for name in eval_material(files) if not _is_used(name, instructions)]
     if kept_out:
@@ -36,27 +36,32 @@ def installed_files(root: Path, notes: Notes, hide: Collection[Path], given: Tre
     return {name: blob for name, blob in files.items() if name not in kept_out and not name.startswith(folders)}
 
 
-def read_shared(root: Path, boundary: Path | None, skip: Collection[Path], notes: Notes) -> Tree:
+def read_unignored(root: Path, boundary: Path | None, skip: Collection[Path], notes: Notes) -> Tree:
     """The files that a teammate's checkout would have too. A wholly ignored folder is read as it is."""
     if not root.is_dir():
         return {}
     ignored = ignored_in(root) if repository_of(root) else []
-    ignored = [] if root in ignored else ignored
+    if root in ignored:
+        ignored = []
     temporary: list[Path] = []
 
-    def is_litter(path: Path) -> bool:
-        if (found := bool(_LITTER.fullmatch(path.name))) and path.name != ".git":
+    def is_temporary(path: Path) -> bool:
+        if not _TEMPORARY_FILES.fullmatch(path.name):
+            return False
+        if path.name != ".git":
             temporary.append(path)
-        return found
+        return True
 
-    files = read_tree(root, boundary, [*skip, *ignored], is_litter)
-    missed = [path for path in worth_naming(ignored) if not any(path.is_relative_to(hidden) for hidden in skip)]
-    if missed := [path for path in missed if path.name not in NOT_PART_OF_A_SKILL and not _LITTER.fullmatch(path.name)]:
-        fix = f"If the agent needs them, track them: {add_command(missed)}"
-        notes.warn(root, None, f"left out, because git ignores them: {names_of(missed, root)}. {fix}")
-    if tracked := list(filter(is_tracked, worth_naming(temporary))):
+    files = read_tree(root, boundary, [*skip, *ignored], is_temporary)
+    missed = [path for path in without_caches(ignored) if not any(path.is_relative_to(hidden) for hidden in skip)]
+    if missed := [
+        path for path in missed if path.name not in NOT_PART_OF_A_SKILL and not _TEMPORARY_FILES.fullmatch(path.name)
+    ]:
+        fix = f"If the agent needs them, track them: {git_add_command(missed)}"
+        notes.warn(root, None, f"left out, because git ignores them: {listed_paths(missed, root)}. {fix}")
+    if tracked := list(filter(is_tracked, without_caches(temporary))):
         fix = "Rename those that the agent needs."
-        notes.warn(root, None, f"left out, being named like temporary files: {names_of(tracked, root)}. {fix}")
+        notes.warn(root, None, f"left out, being named like temporary files: {listed_paths(tracked, root)}. {fix}")
     return files
 
 
@@ -65,12 +70,14 @@ def instructions_in(files: Tree) -> str:
     return "\n".join(blob.text() for name, blob in files.items() if name.rpartition("/")[2] == "SKILL.md")
 
 
-def is_named(name: str, instructions: str) -> bool:
+def is_mentioned(name: str, instructions: str) -> bool:
     """Whether the instructions mention the file or folder."""
-    last = PurePosixPath(name).name + "/" * name.endswith("/")
+    last = PurePosixPath(name).name
+    if name.endswith("/"):
+        last += "/"
     return last in instructions and bool(re.search(rf"(?<![\w.-]){re.escape(last)}", instructions))
 
 
 def _is_used(name: str, instructions: str) -> bool:
-    """A skill about evals ships a template or an example of one, and points to it."""
-    return any(part in SKILL_PARTS for part in PurePosixPath(name).parts[:-1]) and is_named(name, instructions)
+    """Whether the skill itself works with this eval file, as a skill about evals does with a template it mentions."""
+    return any(part in SKILL_PARTS for part in PurePosixPath(name).parts[:-1]) and is_mentioned(name, instructions)

@@ -15,11 +15,13 @@ from skill_eval.formats.subjects.skill import portable_digest, split_frontmatter
 from skill_eval.formats.trees import BadPath, real_path
 
 MANIFEST = ".claude-plugin/plugin.json"
-MANIFESTS = (MANIFEST, ".tessl-plugin/plugin.json", "tile.json")
+TESSL_PLUGIN_MANIFEST = ".tessl-plugin/plugin.json"
+TESSL_MANIFESTS = (TESSL_PLUGIN_MANIFEST, "tile.json")
+MANIFESTS = (MANIFEST, *TESSL_MANIFESTS)
 
 
 def is_plugin(folder: Path) -> bool:
-    """As `claude plugin eval` sees it: a skill's folder is one too."""
+    """Whether `claude plugin eval` takes the folder for a plugin, as it does a skill's folder."""
     return (folder / MANIFEST).is_file() or bool(find(folder, "SKILL.md"))
 
 
@@ -29,6 +31,7 @@ def has_manifest(folder: Path) -> bool:
 
 
 def eval_folder(root: Path, given: str | None) -> Path:
+    """The folder of a skill's or plugin's set: the one given, the one its manifest names, or evals/."""
     manifest = peek_json(root / MANIFEST) if (root / MANIFEST).is_file() else None
     experimental = manifest.get("experimental") if isinstance(manifest, dict) else None
     name = given or (experimental.get("evals") if isinstance(experimental, dict) else None)
@@ -40,11 +43,12 @@ def eval_folder(root: Path, given: str | None) -> Path:
 
 
 def no_plugin(root: Path, name: str) -> Subject:
+    """An empty subject, for a suite that runs with nothing loaded."""
     return Subject(kind="plugin", name=name, path=root, body="", files={}, digest="")
 
 
 def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_name: str = "") -> Subject | None:
-    """A folder without Claude Code's manifest is given one, so that its skills can be installed."""
+    """The plugin in a folder. Without Claude Code's manifest it is given one, so that its skills can be installed."""
     document = read_json(root / MANIFEST, notes) if (root / MANIFEST).is_file() else None
     manifest = document.data if document and isinstance(document.data, dict) else {}
     name = re.sub(r"[^\w.-]+", "-", str(manifest.get("name") or folder_name or root.name)).strip(".") or "plugin"
@@ -58,8 +62,10 @@ def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_na
         files = _with_manifest(files, name)
     skills, bodies = _skills(files, root, name)
     frontmatters = (blob.text() for path, blob in files.items() if path.endswith("SKILL.md"))
-    hooked = any(re.search(r"\A\s*---\n(?:(?!---).*\n)*?hooks\s*:", text.replace("\r", "")) for text in frontmatters)
-    declared = _json(files.get(".mcp.json")) | _servers(manifest.get("mcpServers"), files)
+    skills_have_hooks = any(
+        re.search(r"\A\s*---\n(?:(?!---).*\n)*?hooks\s*:", text.replace("\r", "")) for text in frontmatters
+    )
+    declared = _servers_in_file(files.get(".mcp.json")) | _declared_servers(manifest.get("mcpServers"), files)
     return Subject(
         kind="plugin",
         name=name,
@@ -70,7 +76,7 @@ def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_na
         no_trigger=None if skills else "The plugin has no skill.",
         skills=tuple(skills),
         commands=tuple(PurePosixPath(path).stem for path in files if re.fullmatch(r"commands/.*\.md", path)),
-        has_hooks=hooked or "hooks" in manifest or "hooks/hooks.json" in files,
+        has_hooks=skills_have_hooks or "hooks" in manifest or "hooks/hooks.json" in files,
         servers=tuple(declared),
         version=str(manifest.get("version", "")),
     )
@@ -81,10 +87,14 @@ def _with_manifest(files: Tree, name: str) -> Tree:
         return files  # Claude Code takes a skill's folder as it is
     folders = [path.removesuffix("/SKILL.md") for path in files if path.endswith("/SKILL.md")]
     elsewhere = [f"./{folder}" for folder in folders if not re.fullmatch("skills/[^/]+", folder)]
-    return files | {MANIFEST: Blob.of(json.dumps({"name": name} | ({"skills": elsewhere} if elsewhere else {})))}
+    manifest: dict[str, Any] = {"name": name}
+    if elsewhere:
+        manifest["skills"] = elsewhere
+    return files | {MANIFEST: Blob.of(json.dumps(manifest))}
 
 
 def _skills(files: Tree, root: Path, plugin: str) -> tuple[list[str], list[str]]:
+    """Every name that the plugin's skills go by, and the body of each SKILL.md."""
     names, bodies = [], []
     for path, blob in files.items():
         if PurePosixPath(path).name == "SKILL.md":
@@ -94,7 +104,7 @@ def _skills(files: Tree, root: Path, plugin: str) -> tuple[list[str], list[str]]
     return [name for name in dict.fromkeys(names) if name], bodies
 
 
-def _json(blob: Blob | None) -> dict[str, Any]:
+def _servers_in_file(blob: Blob | None) -> dict[str, Any]:
     try:
         data = json.loads(blob.text()) if blob else {}
     except (ValueError, RecursionError):
@@ -103,9 +113,9 @@ def _json(blob: Blob | None) -> dict[str, Any]:
     return servers if isinstance(servers, dict) else {}
 
 
-def _servers(declared: object, files: Tree) -> dict[str, Any]:
+def _declared_servers(declared: object, files: Tree) -> dict[str, Any]:
     if isinstance(declared, list):
-        return {name: server for part in declared for name, server in _servers(part, files).items()}
+        return {name: server for part in declared for name, server in _declared_servers(part, files).items()}
     if isinstance(declared, str):
-        return _json(files.get(declared.removeprefix("./")))
+        return _servers_in_file(files.get(declared.removeprefix("./")))
     return declared if isinstance(declared, dict) else {}

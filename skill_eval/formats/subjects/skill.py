@@ -18,19 +18,19 @@ _TOP_LEVEL_PAIR = re.compile(r"^([\w-]+):[ \t]+(.+)$", re.MULTILINE)
 
 
 def split_frontmatter(path: Path, text: str, notes: Notes) -> tuple[dict[str, Any], str]:
-    """The frontmatter and the body. Claude Code forgives broken YAML, so here it is a warning."""
+    """A Markdown file's frontmatter and body. Claude Code forgives broken YAML, so here it is only a warning."""
     match = FRONTMATTER.match(text)
     if not match:
         return {}, text.strip()
-    trial = Notes()
-    document = parse_yaml(path, match[2], trial, first_line=match[1].count("\n") + 2)
-    notes.warnings += trial.errors
+    yaml_notes = Notes()
+    document = parse_yaml(path, match[2], yaml_notes, first_line=match[1].count("\n") + 2)
+    notes.warnings += yaml_notes.errors
     data = document.data if document else dict(_TOP_LEVEL_PAIR.findall(match[2]))
     return (data if isinstance(data, dict) else {}), text[match.end() :].strip()
 
 
 def read_subject(path: Path, notes: Notes, hide: Collection[Path] = (), folder_name: str = "") -> Subject | None:
-    """`hide` names the folders that hold answers, such as a set that is not in evals/."""
+    """The skill in a folder, or the output style in a file. `hide` names folders with answers besides evals/."""
     file = find(path, "SKILL.md") if path.is_dir() else path
     if file is None or (text := read_text(file, notes)) is None:
         return None
@@ -74,7 +74,7 @@ def _why_no_trigger(frontmatter: dict[str, Any]) -> str | None:
 
 
 def portable_digest(files: Tree) -> str:
-    """The same on a checkout with CRLF line endings."""
+    """A digest of the files that is the same on a checkout with CRLF line endings."""
     return digest(
         {path: hashlib.sha256(blob.read().replace(b"\r\n", b"\n")).hexdigest() for path, blob in files.items()}
     )

@@ -8,10 +8,9 @@ from pathlib import Path
 from skill_eval.core.files import as_text
 from skill_eval.core.subject import Subject
 from skill_eval.formats.parsing import Notes, parse_json, peek_json
+from skill_eval.formats.subjects.plugin import TESSL_MANIFESTS, TESSL_PLUGIN_MANIFEST
 from skill_eval.system.git import repository_of
 
-PLUGIN_MANIFEST = ".tessl-plugin/plugin.json"
-TESSL_MANIFESTS = (PLUGIN_MANIFEST, "tile.json")
 _RULE_KEYS = ("steering", "rules")
 _WITHOUT_EFFECT = ("docs", "hooks", "nativeHooks", "mcpServers", "dependencies")
 
@@ -24,10 +23,11 @@ def has_rules(folder: Path) -> bool:
     if not isinstance(manifest := peek_json(folder / name), dict):
         # A broken manifest that speaks of rules has to be loaded, so that its fault is reported.
         manifest = {key: key in as_text((folder / name).read_bytes()) for key in _RULE_KEYS}
-    return any(map(manifest.get, _RULE_KEYS)) or (name == PLUGIN_MANIFEST and (folder / "rules").is_dir())
+    return any(map(manifest.get, _RULE_KEYS)) or (name == TESSL_PLUGIN_MANIFEST and (folder / "rules").is_dir())
 
 
 def with_rules(subject: Subject, notes: Notes) -> Subject:
+    """The subject, with the rule files that its Tessl manifest declares listed in `rules`."""
     name = next((name for name in TESSL_MANIFESTS if name in subject.files), None)
     if name is None:
         top = repository_of(subject.path) or subject.path.parent.parent
@@ -38,10 +38,10 @@ def with_rules(subject: Subject, notes: Notes) -> Subject:
     document = parse_json(subject.path / name, subject.files[name].text(), notes)
     if document is None or not isinstance(manifest := document.data, dict):
         return subject
-    if idle := [key for key in _WITHOUT_EFFECT if manifest.get(key)]:
-        document.warn((), f"these fields have no effect here: {', '.join(idle)}.")
+    if unused := [key for key in _WITHOUT_EFFECT if manifest.get(key)]:
+        document.warn((), f"these fields have no effect here: {', '.join(unused)}.")
     declared = [(key, path) for key in _RULE_KEYS for path in _paths(manifest.get(key))]
-    rules = _files_at("rules", subject) if name == PLUGIN_MANIFEST and not manifest.keys() & _RULE_KEYS else []
+    rules = _files_at("rules", subject) if name == TESSL_PLUGIN_MANIFEST and not manifest.keys() & _RULE_KEYS else []
     for key, path in declared:
         if not (found := _files_at(path, subject) if isinstance(path, str) else []):
             message = f"{json.dumps(path)} in '{key}' is no Markdown file or folder of the tile, so it is not loaded. Mend the path."
@@ -51,7 +51,7 @@ def with_rules(subject: Subject, notes: Notes) -> Subject:
 
 
 def _paths(value: object) -> Iterator[object]:
-    """A path, a list of them, or tile.json's {"name": {"rules": path}}."""
+    """The paths in a manifest's value: one path, a list of them, or tile.json's {"name": {"rules": path}}."""
     if isinstance(value, dict):
         yield from (each.get("rules", each.get("path")) if isinstance(each, dict) else each for each in value.values())
     elif isinstance(value, list):
