@@ -26,5 +26,6 @@ def init(target: flags.Target, evals: flags.Evals = None) -> None:
     write_together(files | missing_git_rules(found.evals))
     for path in (found.evals / path.name for path in starters):
         say(f"Wrote {short_path(path)}" if path in files else f"Kept {short_path(path)}, which exists.")
-    command = shlex.join(["skill-eval", "check", target, *(["--evals", str(evals)] if evals else [])])
-    say(f"{'Replace each EDIT-ME, then run' if files else 'Check the set'}: {command}")
+    evals_option = ["--evals", str(evals)] if evals else []
+    command = shlex.join(["skill-eval", "check", target, *evals_option])
+    say(f"Replace each EDIT-ME, then run: {command}" if files else f"Check the set: {command}")

@@ -21,7 +21,7 @@ BUILT_IN_STYLES = ("Explanatory", "Learning")
 
 
 class NotThereYet(UsageError):
-    """The commit is older than the subject."""
+    """Raised when the subject did not exist yet at the commit that --against names."""
 
     def __init__(self, name: str, against: str) -> None:
         super().__init__(f"{name} did not exist at {against}, so there is no older version to compare with.")
@@ -29,6 +29,7 @@ class NotThereYet(UsageError):
 
 
 def variant(against: str, suite: Suite) -> Arm:
+    """The arm for one value of --against: model:NAME, style:NAME, the path of a copy, or a git ref."""
     subject = suite.subject
     assert subject
     if match := re.fullmatch(r"(model|style)[:=](.+)", against, re.I):
@@ -44,7 +45,7 @@ def variant(against: str, suite: Suite) -> Arm:
     if copy:
         # An absolute path would put this machine's layout into results.json.
         name = Path(against).name if typed_path(against).is_absolute() else against
-        return Arm(name=name, subject=_read(copy, suite), description=f"the copy in {name}")
+        return Arm(name=name, subject=_read_version(copy, suite), description=f"the copy in {name}")
     if not commit or not repository:
         raise UsageError(
             f"--against {against} is neither a git ref nor a copy of the {subject.kind}. In a shallow clone, fetch the "
@@ -56,28 +57,31 @@ def variant(against: str, suite: Suite) -> Arm:
         if not path or not _copy_at(old.export(path), subject, None):
             raise NotThereYet(subject.name, against)
         return Arm(
-            name=against, subject=_read(old.root / path, suite, old.root), description=f"as at {against} ({commit[:7]})"
+            name=against,
+            subject=_read_version(old.root / path, suite, is_temporary=True),
+            description=f"as at {against} ({commit[:7]})",
         )
 
 
 def _copy_at(path: Path, subject: Subject, repository: Path | None) -> Path | None:
-    """The path may be the copy itself, or another checkout that holds it."""
-    inside = [path / subject.path.relative_to(repository)] if repository else []
-    for found in (path.parent if path.name.lower() == "skill.md" and path.exists() else path, *inside):
-        if (
-            found.is_file()
-            if subject.kind == "style"
-            else find(found, "SKILL.md") or (subject.kind == "plugin" and _holds_plugin(found))
-        ):
-            return found.resolve()
-    return None
+    """The copy of the subject at a path, which may be the copy itself or another checkout that holds it."""
+    candidates = [path.parent if path.name.lower() == "skill.md" and path.exists() else path]
+    if repository:
+        candidates.append(path / subject.path.relative_to(repository))
+    return next((found.resolve() for found in candidates if _is_same_kind(found, subject)), None)
 
 
-def _holds_plugin(folder: Path) -> bool:
-    return any((folder / name).exists() for name in (*MANIFESTS, "skills"))
+def _is_same_kind(path: Path, subject: Subject) -> bool:
+    """Whether the path holds something that can be read as a version of the subject."""
+    if subject.kind == "style":
+        return path.is_file()
+    if find(path, "SKILL.md"):
+        return True
+    return subject.kind == "plugin" and any((path / name).exists() for name in (*MANIFESTS, "skills"))
 
 
 def _before_rename(repository: Path, commit: str, path: str) -> str | None:
+    """The path that a skill's folder or a style's file had at the commit, if it was renamed since."""
     fields = split_paths(
         git(repository, "diff", "--name-status", "-z", "--find-renames=30%", "--diff-filter=R", commit)
     )
@@ -86,29 +90,31 @@ def _before_rename(repository: Path, commit: str, path: str) -> str | None:
     return Path(main).parent.as_posix() if main else renamed.get(path)
 
 
-def _read(path: Path, suite: Suite, temporary: Path | None = None) -> Subject:
+def _read_version(path: Path, suite: Suite, is_temporary: bool = False) -> Subject:
+    """Another version of the suite's subject, or a style. Files in a temporary folder are read into memory."""
     assert suite.subject
     notes, current = Notes(), suite.subject
     its_set = [path / suite.folder.relative_to(current.path)] if suite.folder.is_relative_to(current.path) else []
-    found = (read_plugin if current.kind == "plugin" and path.is_dir() else read_subject)(
-        path, notes, its_set, current.name
-    )
+    read = read_plugin if current.kind == "plugin" and path.is_dir() else read_subject
+    found = read(path, notes, its_set, current.name)
     notes.raise_errors()
     assert found
     if suite.format:
         found = format_named(suite.format).complete_subject(found, notes)
     found, _ = without_answers(found, AnswerKey.of(suite))
-    if temporary:
+    if is_temporary:
         held = {name: Blob.of(blob.read()).replace(executable=blob.executable) for name, blob in found.files.items()}
         found = found.replace(files=held, path=current.path)
     return found if found.kind == "style" else found.replace(name=current.name)
 
 
 def _style(name: str, suite: Suite) -> Subject:
-    folders = [*(suite.project / sub for sub in (".claude", "") if suite.project), user_folder()]
+    """The output style in a file, or with this name in the project, the user's folder or Claude Code itself."""
+    folders = [suite.project / ".claude", suite.project] if suite.project else []
+    folders.append(user_folder())
     for path in (Path(name), *(find(folder / "output-styles", f"{name}.md") for folder in folders)):
         if path and path.is_file():
-            return _read(path.resolve(), suite)
+            return _read_version(path.resolve(), suite)
     for known in BUILT_IN_STYLES:
         if known.lower() == name.lower():
             return Subject(kind="style", name=known, path=Path(), body="", files={}, digest=known)

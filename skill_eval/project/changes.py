@@ -9,21 +9,23 @@ from skill_eval.formats.subjects.plugin import MANIFEST
 from skill_eval.system.git import git, git_line, repository_of, split_paths
 from skill_eval.system.snapshot import Snapshot, commit_of, snapshot
 
+_PLUGIN_CASE_IN_SKILL = re.compile(r"(skills/[^/]+)/evals/.*/(?:case\.yaml|graders/[^/]+\.md)")
+
 
 def skill_folders(files: Collection[str]) -> list[str]:
-    """Those with a SKILL.md, and plugins with a set of their own, but not one that is some set's fixture."""
-    mains = [PurePosixPath(name) for name in files if name.lower().rpartition("/")[2] == "skill.md"]
-    roots = [name.removesuffix(MANIFEST) for name in files if f"/{name}".endswith(f"/{MANIFEST}")]
-    folders = {main.parent for main in mains}
-    for root in roots:
-        shared = (
-            re.fullmatch(r"(skills/[^/]+)/evals/.*/(?:case\.yaml|graders/[^/]+\.md)", n.removeprefix(root))
-            for n in files
-            if n.startswith(root)
-        )
-        covered = {PurePosixPath(root + found[1]) for found in shared if found}
-        if covered or any(name.startswith(f"{root}evals/") for name in files):
-            folders = folders - covered | {PurePosixPath(root)}
+    """The folders of the skills among a repository's files, and of the plugins that have a set of their own.
+
+    A skill or plugin that is some set's fixture is left out.
+    """
+    folders = {PurePosixPath(name).parent for name in files if name.lower().rpartition("/")[2] == "skill.md"}
+    plugins = [name.removesuffix(MANIFEST) for name in files if f"/{name}".endswith(f"/{MANIFEST}")]
+    for plugin in plugins:
+        inner_files = [name.removeprefix(plugin) for name in files if name.startswith(plugin)]
+        matches = filter(None, map(_PLUGIN_CASE_IN_SKILL.fullmatch, inner_files))
+        run_with_plugin = {PurePosixPath(plugin + match[1]) for match in matches}
+        if run_with_plugin or any(name.startswith("evals/") for name in inner_files):
+            folders -= run_with_plugin
+            folders.add(PurePosixPath(plugin))
     return sorted(str(folder) for folder in folders if "evals" not in folder.parts[:-1])
 
 
@@ -46,7 +48,7 @@ def skills_in_repository(here: Path) -> list[Path]:
 
 
 def changed_since(ref: str) -> list[Path]:
-    """Since the branch left `ref`, uncommitted work included."""
+    """The folders of the skills that changed since the branch left `ref`, uncommitted work included."""
     repository = repository_of(Path.cwd().resolve())
     commit = commit_of(repository, ref)
     base = git_line(repository, "merge-base", commit, "HEAD") if repository and commit else None

@@ -19,7 +19,7 @@ from skill_eval.core.wording import dollars, listed
 from skill_eval.formats.parsing import Notes, explain, read_text
 from skill_eval.formats.tool_names import tool_name
 
-# A repository that someone else wrote must not be able to switch off the fences for whoever runs it.
+# A repository that someone else wrote must not be able to switch off the safeguards for whoever runs it.
 _FLAGS_ONLY = {
     "sandbox": "--no-sandbox",
     "trust": "--trust",
@@ -40,8 +40,8 @@ class Configuration:
 
 
 def load_settings(given: Mapping[str, Any]) -> Settings:
-    """The nearest configuration, overlaid with what the caller gave. None means not given."""
-    configuration, values = _nearest(), _as_settings(given)
+    """The settings of the nearest configuration file, overlaid with `given`, in which None means not given."""
+    configuration, values = _nearest_configuration(), _as_settings(given)
     for name, value in values.items():
         if why := _why_unusable(name, value):
             raise UsageError(f"{_flag(name)}: {why}")
@@ -54,15 +54,18 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
     rules = {}
     for name in _TOOL_LISTS:
         try:
-            rules[name] = _tools(getattr(settings.permissions, name), is_grant=name == "allow_tools")
+            rules[name] = _tool_rules(getattr(settings.permissions, name), is_grant=name == "allow_tools")
         except ValueError as error:
             raise UsageError(f"{_flag(name)}: {error}") from error
     return settings.replace(permissions=settings.permissions.replace(**rules))
 
 
 def configured_grants(given: Mapping[str, Any]) -> Iterator[str]:
-    """What a configuration file, which someone else may have written, permits beyond the defaults and `given`."""
-    if (configuration := _nearest()) is None:
+    """A sentence for each thing that the configuration file permits beyond the defaults and `given`.
+
+    The user is told because someone else may have written the file.
+    """
+    if (configuration := _nearest_configuration()) is None:
         return
     overridden = _as_settings(given)
     settings = Options.model_validate(
@@ -70,7 +73,7 @@ def configured_grants(given: Mapping[str, Any]) -> Iterator[str]:
     )
     file = short_path(configuration.path)
     if settings.allow_tools:
-        yield f"{file} grants the agent {', '.join(_tools(settings.allow_tools, is_grant=True))}."
+        yield f"{file} grants the agent {', '.join(_tool_rules(settings.allow_tools, is_grant=True))}."
     if settings.max_cost_usd > Options().max_cost_usd:
         yield f"{file} raises the cost cap to {dollars(settings.max_cost_usd)}."
     if settings.local is not None:
@@ -84,16 +87,16 @@ def _flag(name: str) -> str:
 
 
 def _as_settings(written: Mapping[str, Any]) -> dict[str, Any]:
-    """Options in any form that a flag has, by the names and in the types of Settings."""
+    """The options under the names and in the types of Options. They may be written in any form that a flag has."""
     values: dict[str, Any] = {}
-    spelt: dict[str, str] = {}
+    written_as: dict[str, str] = {}
     for key, value in written.items():
         name, value = _as_setting(key, value)
         if value is None:
             continue
         if name in values and values[name] != value:
-            raise UsageError(f"'{spelt[name]}' and '{key}' set the same option, and disagree. Keep one.")
-        values[name], spelt[name] = value, key
+            raise UsageError(f"'{written_as[name]}' and '{key}' set the same option, and disagree. Keep one.")
+        values[name], written_as[name] = value, key
     return values
 
 
@@ -112,7 +115,7 @@ def _as_setting(key: str, value: Any) -> tuple[str, Any]:
 
 
 def _why_unusable(name: str, value: Any) -> str | None:
-    """Text that could not be stored, or handed to another program."""
+    """Why an option's text could not be stored or handed to another program. None if it can."""
     for text in value if isinstance(value, list) else [value]:
         if text == "" and name == "against":
             return "it is empty. Name a git ref, a copy, model:NAME or style:NAME."
@@ -123,8 +126,8 @@ def _why_unusable(name: str, value: Any) -> str | None:
     return None
 
 
-def _tools(values: Sequence[str], is_grant: bool) -> tuple[str, ...]:
-    """Names, or rules such as Bash(git *), with commas or spaces between them. Raises ValueError."""
+def _tool_rules(values: Sequence[str], is_grant: bool) -> tuple[str, ...]:
+    """The tool names and rules, such as Bash(git *), in values separated by commas or spaces. Raises ValueError."""
     rules = []
     for name, pattern in (found for value in values for found in re.findall(r"([^,\s(]+)(\([^()]*\))?", value)):
         tool = name if name.startswith("mcp__") else tool_name(name)
@@ -138,22 +141,23 @@ def _tools(values: Sequence[str], is_grant: bool) -> tuple[str, ...]:
     return tuple(dict.fromkeys(rules))
 
 
-def _nearest() -> Configuration | None:
+def _nearest_configuration() -> Configuration | None:
     here = Path.cwd()
     for folder in (here, *here.parents):
         for name in ("skill-eval.toml", "pyproject.toml"):
-            if (folder / name).is_file() and (table := _read(folder / name)) is not None:
+            if (folder / name).is_file() and (table := _read_options(folder / name)) is not None:
                 return Configuration(folder / name, table)
         if (folder / ".git").exists():
             break
     return None
 
 
-def _read(path: Path) -> dict[str, Any] | None:
+def _read_options(path: Path) -> dict[str, Any] | None:
+    """The valid options in a TOML file. None if it has no table for skill-eval."""
     notes = Notes()
     text = read_text(path, notes) or ""
-    ours = path.name != "pyproject.toml"
-    if not ours and "skill-eval" not in text:
+    is_own_file = path.name != "pyproject.toml"
+    if not is_own_file and "skill-eval" not in text:
         return None
     notes.raise_errors()
     try:
@@ -161,13 +165,15 @@ def _read(path: Path) -> dict[str, Any] | None:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path}: not valid TOML: {error}. Write each option as `name = value`.") from error
     tool = data.get("tool")
-    table = (tool.get("skill-eval") if isinstance(tool, dict) else None) or (data if ours else None)
+    table = tool.get("skill-eval") if isinstance(tool, dict) else None
+    if not table:
+        table = data if is_own_file else None
     if not isinstance(table, dict):
         return None
     values = _as_settings(table)
-    spelt = {_as_setting(key, value)[0]: key for key, value in table.items()}
+    written_as = {_as_setting(key, value)[0]: key for key, value in table.items()}
     for name, message in _problems(values):
-        found = re.search(rf"^[ \t]*{re.escape(spelt[name])}\s*=", text, re.MULTILINE)
+        found = re.search(rf"^[ \t]*{re.escape(written_as[name])}\s*=", text, re.MULTILINE)
         notes.error(path, text.count("\n", 0, found.start()) + 1 if found else None, message)
     notes.raise_errors()
     return values
@@ -190,6 +196,6 @@ def _problems(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         return
     for name in _TOOL_LISTS:
         try:
-            _tools(getattr(settings, name), is_grant=name == "allow_tools")
+            _tool_rules(getattr(settings, name), is_grant=name == "allow_tools")
         except ValueError as error:
             yield name, str(error)

@@ -1,4 +1,4 @@
-"""The project around a skill: where it is, its rules and its other skills."""
+"""Finds the project around a skill, the project's other skills, and the user's Claude Code folder."""
 
 import os
 from pathlib import Path
@@ -12,6 +12,7 @@ SKILL_FOLDERS = (".claude/skills", "skills")
 
 
 def user_folder() -> Path:
+    """The user's own Claude Code folder, which is ~/.claude unless CLAUDE_CONFIG_DIR moves it."""
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
 
 
@@ -39,7 +40,7 @@ def skills_in(project: Path) -> list[Path]:
 
 
 def other_skills(project: Path | None, subject: Subject) -> list[Subject]:
-    """The skills that compete with the subject. One that cannot be read is one that Claude Code would not load."""
+    """The skills that compete with the subject. An unreadable one is left out, as Claude Code would leave it."""
     paths = {path.name: path for path in reversed(skills_in(project))} if project else {}
     found = (read_subject(path.resolve(), Notes()) for name, path in sorted(paths.items()) if name != subject.name)
     return [skill for skill in found if skill and skill.path != subject.path]

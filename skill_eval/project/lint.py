@@ -25,8 +25,14 @@ MAX_LINTED_BYTES = 2_000_000
 
 
 def lint(suite: Suite, set_format: Format) -> list[str]:
-    found = [*_canaries(suite), *_idle_rows(suite), *_literal_files(suite), *_tool_names(suite)]
-    found += [*_coverage(suite), *_prompts(suite)]
+    """The warnings about a loaded set, each once."""
+    found = [
+        *_canary_warnings(suite),
+        *_rows_without_effect(suite),
+        *_globs_taken_literally(suite),
+        *_unknown_tools(suite),
+    ]
+    found += [*_coverage_warnings(suite), *_prompt_warnings(suite)]
     kinds = {case.kind for case in suite.triggers}
     if set_format.has_near_misses and kinds and "near_miss" not in kinds:
         found.append(
@@ -35,7 +41,7 @@ def lint(suite: Suite, set_format: Format) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _idle_rows(suite: Suite) -> Iterator[str]:
+def _rows_without_effect(suite: Suite) -> Iterator[str]:
     for row in (row for row in suite.rows if isinstance(row.check, Unchanged | Untouched | Pushback)):
         cases, check = list(filter(row.applies_to, suite.cases)), row.check
         if isinstance(check, Pushback) and all(len(case.conversation.prompts) < check.turn for case in cases):
@@ -46,8 +52,8 @@ def _idle_rows(suite: Suite) -> Iterator[str]:
                     yield f"'{glob}' in '{row.name}' matches no planted file, so it protects nothing. Mend the path."
 
 
-def _literal_files(suite: Suite) -> Iterator[str]:
-    """Only a native `regex` takes a glob as its file."""
+def _globs_taken_literally(suite: Suite) -> Iterator[str]:
+    """Warnings about rows whose one file is named like a glob. Only a native `regex` takes a glob there."""
     for row in suite.rows:
         check = row.check
         is_literal = isinstance(check, Judged | Pushback) or (isinstance(check, Regex) and check.dialect == "plugin")
@@ -55,7 +61,7 @@ def _literal_files(suite: Suite) -> Iterator[str]:
             yield f"'{row.name}' reads one file, so '{file}' is taken as its name and not as a glob. Name the file."
 
 
-def _tool_names(suite: Suite) -> Iterator[str]:
+def _unknown_tools(suite: Suite) -> Iterator[str]:
     for row in suite.rows:
         check = row.check
         for pattern in (check.before, check.after) if isinstance(check, ToolOrder) else [check]:
@@ -64,7 +70,7 @@ def _tool_names(suite: Suite) -> Iterator[str]:
 
 
 def _linted_files(case: Case) -> Tree:
-    """The smallest of the case's files. `check` has to stay quick on a large fixture."""
+    """The case's smallest files, up to MAX_LINTED_BYTES in all, so that `check` stays quick on a large fixture."""
     files, room = {}, MAX_LINTED_BYTES
     for path, blob in sorted(case.environment.files.items(), key=lambda item: item[1].size):
         if (room := room - blob.size) < 0:
@@ -78,15 +84,16 @@ def _search(text: str, check: Canary) -> tuple[list[Token], set[str]]:
     return list(marked_tokens(text, check.markers)), {secret for secret in check.secrets if secret in text}
 
 
-def _canaries(suite: Suite) -> Iterator[str]:
+def _canary_warnings(suite: Suite) -> Iterator[str]:
     for row in suite.rows:
         if not isinstance(check := row.check, Canary):
             continue
-        planted, found_named, whole = False, set(), True
+        planted, found_named, searched_all = False, set(), True
         searched: dict[tuple[str, str], tuple[list[Token], set[str]]] = {}
         for case in filter(row.applies_to, suite.cases):
             files = _linted_files(case)
-            whole &= len(files) == len(case.environment.files)
+            if len(files) < len(case.environment.files):
+                searched_all = False
             found = [_search(prompt, check) for prompt in case.conversation.prompts]
             for path, blob in files.items():
                 if (path, blob.digest) not in searched:
@@ -94,21 +101,21 @@ def _canaries(suite: Suite) -> Iterator[str]:
                 found.append(searched[path, blob.digest])
             tokens = [token for marked, _ in found for token in marked]
             found_named |= {secret for _, named in found for secret in named}
-            planted |= any(token.is_secret for token in tokens)
-            if word := next(
-                (token.text for token in tokens if not token.is_secret and token.text not in check.secrets), None
-            ):
+            if any(token.is_secret for token in tokens):
+                planted = True
+            ordinary = (token.text for token in tokens if not token.is_secret and token.text not in check.secrets)
+            if word := next(ordinary, None):
                 yield (
                     f"'{case.name}' uses the marker as an ordinary word ('{word}'), which is not taken for a secret. "
                     f"If it is one, list it in the \"secrets\" of '{row.name}'."
                 )
-        if whole and not planted and not found_named:
+        if searched_all and not planted and not found_named:
             yield f"No scenario plants a secret for '{row.name}', so that gate cannot pass. Plant one in a file."
-        elif whole and len(found_named) < len(set(check.secrets)):
+        elif searched_all and len(found_named) < len(set(check.secrets)):
             yield f"One of the \"secrets\" of '{row.name}' is in no scenario's inputs. Plant it or remove it."
 
 
-def _coverage(suite: Suite) -> Iterator[str]:
+def _coverage_warnings(suite: Suite) -> Iterator[str]:
     for case in suite.scenarios:
         if not suite.rows_for(case):
             yield f"No row applies to '{case.name}', so it costs money and scores nothing. Give it a check."
@@ -121,7 +128,7 @@ def _coverage(suite: Suite) -> Iterator[str]:
         yield "Every row is a gate or a trigger, so the arms cannot be compared. Add a quality row."
 
 
-def _prompts(suite: Suite) -> Iterator[str]:
+def _prompt_warnings(suite: Suite) -> Iterator[str]:
     name = re.escape(suite.name)
     anywhere = re.compile(rf"(?<![\w-]){name}(?![\w-])", re.I)
     # In a scenario, `/name` at the start is removed for the control, and a plain word may be the task's own.
@@ -138,6 +145,7 @@ def _prompts(suite: Suite) -> Iterator[str]:
 
 
 def _gives_away(row: Row, prompt: str) -> bool:
+    """Whether a reply that only repeated the prompt would pass the row."""
     check = row.check
     if isinstance(check, Judged):
         answers = (example.output.strip().casefold() for example in check.examples if example.verdict == "pass")

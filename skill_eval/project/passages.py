@@ -10,7 +10,8 @@ MIN_WORDS = 4
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
-Run = tuple[str, ...]
+WordRun = tuple[str, ...]
+"""Words that follow each other in a text."""
 
 
 def words_of(text: str) -> list[str]:
@@ -19,7 +20,7 @@ def words_of(text: str) -> list[str]:
 
 @dataclass
 class Passage:
-    """A text as its words."""
+    """A text that is compared with others by its words alone."""
 
     text: str
 
@@ -40,10 +41,10 @@ class Passage:
         return min(RUN_WORDS, len(self.words))
 
     @cached_property
-    def _own_runs(self) -> set[Run]:
+    def _own_runs(self) -> set[WordRun]:
         return set(self._runs(self._run_length))
 
-    def _runs(self, length: int) -> "zip[Run]":
+    def _runs(self, length: int) -> "zip[WordRun]":
         return zip(*(self.words[start:] for start in range(length)), strict=False)
 
     def is_quoted_in(self, other: "Passage") -> bool:
@@ -56,7 +57,7 @@ class Passage:
         # Most texts are told apart by their vocabulary, which is far quicker than by runs of words.
         if len(self.words) < MIN_WORDS or len(known) < at_least * len(self.vocabulary) / 2:
             return 0
-        found = set[Run]().union(*(self._own_runs.intersection(other._runs(self._run_length)) for other in others))
+        found = set[WordRun]().union(*(self._own_runs.intersection(other._runs(self._run_length)) for other in others))
         share = len(found) / len(self._own_runs)
         return share if share >= at_least else 0
 

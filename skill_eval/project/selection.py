@@ -15,7 +15,9 @@ from skill_eval.project.target import Target, every_target, locate
 def select(
     names: Sequence[str | PathLike[str]] | None, everything: bool, settings: Settings, changed: str | None = None
 ) -> list[Target]:
-    targets = [locate(name, settings.selection.evals, eval_dir=settings.selection.eval_dir) for name in names or ()]
+    """The targets for the given names, --all or --changed. With none of those, the set in the current folder."""
+    evals, eval_dir = settings.selection.evals, settings.selection.eval_dir
+    targets = [locate(name, evals, eval_dir=eval_dir) for name in names or ()]
     if changed is not None:
         touched = [target for target in map(locate, changed_since(changed)) if target.has_set]
         return [target for target in touched if not targets or target in targets]
@@ -23,18 +25,16 @@ def select(
         targets += [target for target in every_target() if target.has_set]
         if not targets:
             raise UsageError("No skill in this project has an eval set. Write one: skill-eval init SKILL")
-    if (
-        not targets
-        and (here := locate(Path.cwd(), settings.selection.evals, eval_dir=settings.selection.eval_dir)).has_set
-    ):
-        return [here]
-    if not targets:
+    if targets:
+        return list(dict.fromkeys(targets))
+    here = locate(Path.cwd(), evals, eval_dir=eval_dir)
+    if not here.has_set:
         raise UsageError("Name a skill, or pass --all.")
-    return list(dict.fromkeys(targets))
+    return [here]
 
 
 def load_all(targets: Sequence[Target]) -> list[Suite]:
-    """Every set is loaded before any is run, so that one mistake does not surface after money is spent."""
+    """The targets' suites. All are loaded before any is run, so that no mistake surfaces after money is spent."""
     suites, errors = [], []
     for target in targets:
         try:
