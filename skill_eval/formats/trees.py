@@ -11,7 +11,7 @@ from skill_eval.core.files import Blob, Tree
 MAX_FILES = 100_000
 MAX_BYTES = 1_000_000_000
 # Claude Code would obey these: they can run commands outside the sandbox or send the API key elsewhere.
-_SETTINGS = {".claude/settings.json", ".claude/settings.models.local.json"}
+_SETTINGS = {".claude/settings.json", ".claude/settings.local.json"}
 
 
 class BadPath(ValueError):

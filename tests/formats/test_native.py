@@ -154,6 +154,8 @@ def test_every_problem_is_reported_at_once_with_its_place_and_nothing_is_spent(p
         (ONE_SCENARIO + "The answer is 4.\n", [CONCISE], "this line would be sent with the prompt"),
         (ONE_SCENARIO + "\n```text file=a\n", [CONCISE], "never closed"),
         (ONE_SCENARIO + "\n```text file=.git/config\n```\n", [CONCISE], "would reconfigure git"),
+        (ONE_SCENARIO + "\n```text file=.claude/settings.json\n```\n", [CONCISE], "would reconfigure"),
+        (ONE_SCENARIO + "\n```text file=.claude/settings.local.json\n```\n", [CONCISE], "would reconfigure"),
         (ONE_SCENARIO + "\n```text file=C:\\x\n```\n", [CONCISE], "leaves the workspace"),
         (scenarios("a", setup="files: [criteria.json]"), [CONCISE], "would hand the agent the answers"),
         (scenarios("a", setup="tools: [Reed]"), [CONCISE], "Did you mean 'Read'?"),
