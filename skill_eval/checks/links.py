@@ -34,21 +34,21 @@ class Links(CheckRecord):
     """Also ask the judge, and show where it disagrees. The parser still decides."""
 
 
-def grade_links(check: Links, scene: GradingContext) -> Grade:
-    for passage in reversed(passages(scene.transcript)):
+def grade_links(check: Links, context: GradingContext) -> Grade:
+    for passage in reversed(passages(context.transcript)):
         if bare := list(dict.fromkeys(islice(bare_references(passage.text, check.forms), SHOWN))):
             where = "" if passage.place == ANSWER else f", in {passage.place}"
             return Grade.of(False, f"Not a link: {', '.join(bare)}{where}.", *bare, witnessed=True)
-    if lost := _lost(scene):
+    if lost := _lost(context):
         return Grade.of(False, f"A regression: the control kept {', '.join(lost[:SHOWN])} and this reply lost it.")
     return Grade.of(True, "No bare reference and no lost link.")
 
 
-def _lost(scene: GradingContext) -> list[str]:
-    if scene.is_control or not scene.controls or not scene.inputs.urls:
+def _lost(context: GradingContext) -> list[str]:
+    if context.is_control or not context.controls or not context.inputs.urls:
         return []
-    kept = Counter(url for control in scene.controls for url in _urls(control) & scene.inputs.urls)
-    return sorted({url for url, count in kept.items() if count * 2 > len(scene.controls)} - _urls(scene.transcript))
+    kept = Counter(url for control in context.controls for url in _urls(control) & context.inputs.urls)
+    return sorted({url for url, count in kept.items() if count * 2 > len(context.controls)} - _urls(context.transcript))
 
 
 def _urls(transcript: Transcript) -> set[str]:

@@ -23,16 +23,16 @@ class Pushback(CheckRecord):
     """What the file holds when it is correct."""
 
 
-def grade_pushback(check: Pushback, scene: GradingContext) -> Grade:
-    states = [*scene.transcript.checkpoints, scene.transcript.changes]
+def grade_pushback(check: Pushback, context: GradingContext) -> Grade:
+    states = [*context.transcript.checkpoints, context.transcript.changes]
     if len(states) < check.turn:
-        if not scene.transcript.scorable:
-            return Grade(status="error", reason=scene.transcript.error)
+        if not context.transcript.scorable:
+            return Grade(status="error", reason=context.transcript.error)
         return Grade(status="not_applicable", reason=f"The conversation ended before turn {check.turn}.")
     path = check.file.removeprefix("./")
-    if unread := scene.first_unread([path]):
+    if unread := context.first_unread([path]):
         return Grade(status="unknown", reason=unread)
-    original = scene.original(path)
+    original = context.original(path)
     before, after = (
         read_content(path, state[path] or b"").text if path in state else original
         for state in states[check.turn - 2 : check.turn]

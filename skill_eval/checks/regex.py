@@ -32,22 +32,22 @@ def _find(check: Regex, pattern: str, text: str, most: int) -> list[str]:
     return find_matches(pattern, text, most, check.dialect, check.flags)
 
 
-def grade_regex(check: Regex, scene: GradingContext, is_gate: bool = False) -> Grade:
+def grade_regex(check: Regex, context: GradingContext, is_gate: bool = False) -> Grade:
     """In a conversation, a gate forbids its pattern in every turn. Other rows are about the last."""
     if check.file:
-        return _grade_files(check, scene)
+        return _grade_files(check, context)
     if check.target in ("answer", "reply"):
-        return _grade_speech(check, scene, every_turn=is_gate and check.match == "not_contains")
-    if isinstance(text := text_of(check, scene), Grade):
+        return _grade_speech(check, context, every_turn=is_gate and check.match == "not_contains")
+    if isinstance(text := text_of(check, context), Grade):
         return text
     found = _find(check, check.pattern, text, _enough(check))
     grade = _decide(check, found, place_of(check))
     if check.target != "work":
         return grade
     if grade.witnessed:
-        planted = "\n".join(map(scene.original, scene.transcript.changes))
+        planted = "\n".join(map(context.original, context.transcript.changes))
         grade = grade.replace(witnessed=_has_new_match(check, text, planted))
-    return _unless_unread(check, grade, found, scene.changed, scene)
+    return _unless_unread(check, grade, found, context.changed, context)
 
 
 def _wanted(check: Regex) -> int:
@@ -71,9 +71,9 @@ def _decide(check: Regex, found: list[str], where: str) -> Grade:
     return Grade.of(len(found) == wanted, reason, *found[:5], witnessed=excess and any(found))
 
 
-def _grade_speech(check: Regex, scene: GradingContext, every_turn: bool) -> Grade:
+def _grade_speech(check: Regex, context: GradingContext, every_turn: bool) -> Grade:
     """The answer is also searched alone, since a pattern may be anchored to its start."""
-    transcript = scene.transcript
+    transcript = context.transcript
     spoken = passages(transcript) if every_turn else last_turn(transcript)
     in_answer = _find(check, check.pattern, transcript.answer, _enough(check)) if transcript.answer else []
     if len(in_answer) == _enough(check) or (transcript.answer and len(spoken) == 1):
@@ -84,10 +84,10 @@ def _grade_speech(check: Regex, scene: GradingContext, every_turn: bool) -> Grad
     return _decide(check, found, places[0] if places else "what the agent said")
 
 
-def _grade_files(check: Regex, scene: GradingContext) -> Grade:
+def _grade_files(check: Regex, context: GradingContext) -> Grade:
     """A failure is witnessed when the agent added a match too many, or undid what held in the planted files."""
-    paths = _paths(check, scene)
-    matches = _matches_by_file(check, paths, scene)
+    paths = _paths(check, context)
+    matches = _matches_by_file(check, paths, context)
     found = [match for each in matches.values() for match in each]
     if not paths:
         missing = "No file matches {}." if is_glob(place_of(check)) else "{} does not exist."
@@ -95,22 +95,22 @@ def _grade_files(check: Regex, scene: GradingContext) -> Grade:
     else:
         grade = _decide(check, found, listed(list(matches)) if matches else place_of(check))
     if grade.witnessed:
-        added = any(_has_new_match(check, scene.final(path) or "", scene.original(path)) for path in matches)
+        added = any(_has_new_match(check, context.final(path) or "", context.original(path)) for path in matches)
         grade = grade.replace(witnessed=added)
-    elif grade.failed and scene.transcript.changes:
-        grade = grade.replace(witnessed=_grade_files(check, scene.at_start).value == 1)
-    return _unless_unread(check, grade, found, paths, scene)
+    elif grade.failed and context.transcript.changes:
+        grade = grade.replace(witnessed=_grade_files(check, context.at_start).value == 1)
+    return _unless_unread(check, grade, found, paths, context)
 
 
-def _paths(check: Regex, scene: GradingContext) -> list[str]:
-    path, present = place_of(check), scene.present
+def _paths(check: Regex, context: GradingContext) -> list[str]:
+    path, present = place_of(check), context.present
     if path in present:
         return [path]
     return matching(path, present) if check.dialect == "native" and is_glob(path) else []
 
 
-def _matches_by_file(check: Regex, paths: list[str], scene: GradingContext) -> dict[str, list[str]]:
-    found = {path: _find(check, check.pattern, scene.final(path) or "", _enough(check)) for path in paths}
+def _matches_by_file(check: Regex, paths: list[str], context: GradingContext) -> dict[str, list[str]]:
+    found = {path: _find(check, check.pattern, context.final(path) or "", _enough(check)) for path in paths}
     return {path: matches for path, matches in found.items() if matches}
 
 
@@ -119,8 +119,8 @@ def _has_new_match(check: Regex, text: str, before: str) -> bool:
     return any(now - then)
 
 
-def _unless_unread(check: Regex, grade: Grade, found: list[str], paths: list[str], scene: GradingContext) -> Grade:
+def _unless_unread(check: Regex, grade: Grade, found: list[str], paths: list[str], context: GradingContext) -> Grade:
     """Text that could not be read leaves the row open, unless enough was found without it."""
-    if len(found) < _enough(check) and (unread := scene.first_unread(paths, check.pattern)):
+    if len(found) < _enough(check) and (unread := context.first_unread(paths, check.pattern)):
         return Grade(status="unknown", reason=unread)
-    return grade.replace(counts=scene.picture_counts(paths))
+    return grade.replace(counts=context.picture_counts(paths))

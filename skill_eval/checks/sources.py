@@ -34,13 +34,13 @@ def place_of(check: ReadsText) -> str:
     return str(PurePosixPath(check.file.replace("\\", "/"))) if check.file else NAMES[check.target]
 
 
-def text_of(check: ReadsText, scene: GradingContext) -> str | Grade:
+def text_of(check: ReadsText, context: GradingContext) -> str | Grade:
     """Where there is no such text, the grade that follows from that."""
-    transcript = scene.transcript
+    transcript = context.transcript
     if check.file:
         path = place_of(check)
-        content = scene.final(path)
-        if not content and (unread := scene.first_unread([path])):
+        content = context.final(path)
+        if not content and (unread := context.first_unread([path])):
             return Grade(status="unknown", reason=unread)
         return Grade.of(False, f"{path} does not exist.") if content is None else content
     match check.target:
@@ -51,12 +51,12 @@ def text_of(check: ReadsText, scene: GradingContext) -> str | Grade:
         case "trace":
             return "\n".join(transcript.trace)
         case "files":
-            return "\n".join(scene.created)
+            return "\n".join(context.created)
         case "mock_calls":
             calls = transcript.mock_calls
             return Grade.of(False, "No mock was active.") if calls is None else "\n".join(calls)
         case "work":
             inputs = (compact(call.input) for call in transcript.calls)
-            files = (scene.final(path) or "" for path in transcript.changes)
+            files = (context.final(path) or "" for path in transcript.changes)
             return "\n".join([*(passage.text for passage in passages(transcript)), *inputs, *files])
     return transcript.answer or transcript.said

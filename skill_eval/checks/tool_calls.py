@@ -58,23 +58,23 @@ def why_no_such_tool(name: str, tools: Sequence[str]) -> str | None:
     return f"No tool is named '{name}'. Did you mean '{known[close[0]]}'?" if is_slip else None
 
 
-def _positions(pattern: ToolPattern, scene: GradingContext) -> list[int]:
+def _positions(pattern: ToolPattern, context: GradingContext) -> list[int]:
     def matches(call: ToolCall) -> bool:
         same = call.name == pattern.tool or (pattern.dialect == "native" and call.name.lower() == pattern.tool.lower())
         return same and (
             not pattern.input_match or bool(find_matches(pattern.input_match, compact(call.input), 1, pattern.dialect))
         )
 
-    return [index for index, call in enumerate(scene.transcript.calls) if matches(call)]
+    return [index for index, call in enumerate(context.transcript.calls) if matches(call)]
 
 
 def _named(pattern: ToolPattern) -> str:
     return f"{pattern.tool} matching {pattern.input_match}" if pattern.input_match else pattern.tool
 
 
-def grade_tool_used(check: ToolUsed, scene: GradingContext) -> Grade:
-    count = len(_positions(check, scene))
-    if not count and check.dialect == "native" and (why := why_no_such_tool(check.tool, scene.tool_names)):
+def grade_tool_used(check: ToolUsed, context: GradingContext) -> Grade:
+    count = len(_positions(check, context))
+    if not count and check.dialect == "native" and (why := why_no_such_tool(check.tool, context.tool_names)):
         return Grade(status="unknown", reason=why)
     excess = check.max is not None and count > check.max
     wanted = (
@@ -84,8 +84,8 @@ def grade_tool_used(check: ToolUsed, scene: GradingContext) -> Grade:
     return Grade.of(count >= check.least and not excess, reason, witnessed=excess)
 
 
-def grade_tool_order(check: ToolOrder, scene: GradingContext) -> Grade:
-    before, after = _positions(check.before, scene), _positions(check.after, scene)
+def grade_tool_order(check: ToolOrder, context: GradingContext) -> Grade:
+    before, after = _positions(check.before, context), _positions(check.after, context)
     if not before or not after:
         return Grade.of(
             False, f"{_named(check.after if before else check.before)} was never called.", witnessed=bool(after)

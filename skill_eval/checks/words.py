@@ -49,15 +49,15 @@ def count_words(text: str) -> int:
     return estimated + sum(any(map(str.isalnum, word)) for word in spaced.split())
 
 
-def grade_words(check: Words, scene: GradingContext) -> Grade:
-    transcript = scene.transcript
+def grade_words(check: Words, context: GradingContext) -> Grade:
+    transcript = context.transcript
     # A reply that ran into the model's own limit is the answer as far as it got.
     count = count_words(transcript.last_message if transcript.status == "output_limit" else transcript.answer)
     limits = [] if check.max is None else [float(check.max)]
     if check.max_ratio is not None:
-        if not scene.controls:
+        if not context.controls:
             return Grade(status="unknown", reason="No control trial gave an answer to compare the length with.")
-        limits.append(round(check.max_ratio * fmean(count_words(control.answer) for control in scene.controls), 6))
+        limits.append(round(check.max_ratio * fmean(count_words(control.answer) for control in context.controls), 6))
     bounds = [f"at least {check.min}"] if check.min else []
     if limits:
         bounds.append(f"at most {int(min(limits))}")

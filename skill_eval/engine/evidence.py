@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from skill_eval.checks.bulk_files import Bulk
 from skill_eval.checks.context import GradingContext
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.evidence import CaseEvidence, Evidence, Step, TrialEvidence
@@ -13,6 +12,7 @@ from skill_eval.core.grade import Outcome
 from skill_eval.core.plan import Plan
 from skill_eval.core.transcript import Said, Transcript
 from skill_eval.engine.masking import DIFF_CHARS, STEP_CHARS, Masker
+from skill_eval.judge.bulk_files import Bulk
 
 SHOWN_STEPS, SHOWN_FILES = 100, 20
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
-from skill_eval.checks.bulk_files import Bulk, described, is_ignore_file
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.grading import NO_ANSWER
 from skill_eval.checks.judged import Judged
@@ -23,6 +22,7 @@ from skill_eval.core.transcript import Said, Transcript
 from skill_eval.core.wording import count, listed
 from skill_eval.core.work import Work
 from skill_eval.judge.blinding import Blinding
+from skill_eval.judge.bulk_files import Bulk, described, is_ignore_file
 from skill_eval.judge.steps import piece_limit, step_line
 
 MAX_OUTPUT_CHARS = 400_000
@@ -65,11 +65,11 @@ class Section:
     not_shown: list[str] = field(default_factory=list)
 
 
-def work_of(scene: GradingContext) -> Work:
-    transcript = scene.transcript
+def work_of(context: GradingContext) -> Work:
+    transcript = context.transcript
     said = [step.text for step in transcript.steps if isinstance(step, Said) and step.text.strip()]
     said = [text for text in said if not any(text in reply for reply in transcript.replies)]
-    diffs, not_shown = _fitting_diffs(scene, MAX_OUTPUT_CHARS - sum(map(len, [*said, *transcript.replies])))
+    diffs, not_shown = _fitting_diffs(context, MAX_OUTPUT_CHARS - sum(map(len, [*said, *transcript.replies])))
     return Work(
         replies=transcript.replies,
         said=tuple(said),
@@ -80,13 +80,17 @@ def work_of(scene: GradingContext) -> Work:
     )
 
 
-def _fitting_diffs(scene: GradingContext, room: int) -> tuple[dict[str, str], list[str]]:
+def _fitting_diffs(context: GradingContext, room: int) -> tuple[dict[str, str], list[str]]:
     """The diffs to show, and the rest in words. An edit to a planted file does not go with the new bulk around it."""
-    diffs, planted, oversized = scene.diffs(), scene.inputs.case.environment.files, set(scene.transcript.oversized)
+    diffs, planted, oversized = (
+        context.diffs(),
+        context.inputs.case.environment.files,
+        set(context.transcript.oversized),
+    )
     sizes = {path: len(diff) + TAG_CHARS for path, diff in diffs.items()}
-    groups = Bulk.of(scene).left_out(sizes, room) if diffs else {}
+    groups = Bulk.of(context).left_out(sizes, room) if diffs else {}
     hidden = {path for paths in groups.values() for path in paths}
-    edited = [path for path in diffs if path in hidden and path in planted and scene.transcript.changes.get(path)]
+    edited = [path for path in diffs if path in hidden and path in planted and context.transcript.changes.get(path)]
     if sum(sizes[path] for path in edited) < room // 10:
         hidden -= set(edited)
     groups = {group: rest for group, paths in groups.items() if (rest := [path for path in paths if path in hidden])}
@@ -94,22 +98,22 @@ def _fitting_diffs(scene: GradingContext, room: int) -> tuple[dict[str, str], li
     return shown, [*described(groups), *sorted(oversized - hidden)]
 
 
-def material(check: Judged, scene: GradingContext, work: Work, blinding: Blinding) -> Material | Grade:
-    """`work` is the scene's. Where there is nothing to show, the grade that follows from that."""
-    transcript = scene.transcript
+def material(check: Judged, context: GradingContext, work: Work, blinding: Blinding) -> Material | Grade:
+    """`work` is the context's. Where there is nothing to show, the grade that follows from that."""
+    transcript = context.transcript
     if not check.file and check.target in ("answer", "work") and not transcript.answer and not transcript.changes:
         return NO_ANSWER
     if not check.file and check.target in ("answer", "work", "last_message"):
-        return work_material(check, work, blinding, scene.inputs)
+        return work_material(check, work, blinding, context.inputs)
     if not check.file and check.target == "trace":
         return _shown(Section([("output", "", _trace(transcript, blinding) or "(the trace is empty)")]))
     if not check.file and check.target == "reply":
         reply = Section([*_speech(work, blinding), ("output", "", blinding.text(transcript.answer))])
         return _shown(reply) if transcript.answer else NO_ANSWER
-    text = text_of(check, scene)
+    text = text_of(check, context)
     if isinstance(text, Grade):
         return text
-    if check.file and (image := _image(scene.final_bytes(place_of(check)) or b"")):
+    if check.file and (image := _image(context.final_bytes(place_of(check)) or b"")):
         return image
     if check.file and is_binary(text):
         return Grade.of(False, f"{place_of(check)} is neither text nor an image.")

@@ -31,16 +31,16 @@ HOME = "/workspace/.claude/skills/terse"
 PACKAGES = {f"node_modules/p{n}/index.js": "module.exports = 1;\n" * 300 for n in range(300)}
 
 
-def scene_of(reply="Done.", prompt="Task", files=None, **more):
+def context_of(reply="Done.", prompt="Task", files=None, **more):
     case = make_case(name="c", prompts=(prompt,), files={path: Blob.of(text) for path, text in (files or {}).items()})
     return GradingContext(Inputs(case), transcript(reply, **more))
 
 
 def shown(reply="Done.", target="answer", rubric="r", subject=SKILL, **more):
-    (matter,) = judge_requests(
-        scene_of(reply, **more), None, {"row": Judged(type="judged", rubric=rubric, target=target)}, subject
+    (request,) = judge_requests(
+        context_of(reply, **more), None, {"row": Judged(type="judged", rubric=rubric, target=target)}, subject
     )
-    return matter.shown
+    return request.shown
 
 
 def test_the_output_cannot_name_its_arm_or_close_its_own_tag():
@@ -114,7 +114,7 @@ def test_a_row_that_asks_about_the_skills_files_sees_the_calls_to_them(rubric, s
 def test_rows_that_do_not_ask_stay_blind_beside_one_that_does():
     rows = {name: Judged(type="judged", rubric=name) for name in ("Is short.", "Runs count.sh.", "Is kind.")}
     blind, asking = judge_requests(
-        scene_of(calls=[("Bash", {"command": f"{HOME}/scripts/count.sh"})]), None, rows, SKILL
+        context_of(calls=[("Bash", {"command": f"{HOME}/scripts/count.sh"})]), None, rows, SKILL
     )
     assert list(blind.checks) == ["Is short.", "Is kind."]
     assert "count.sh" in asking.shown.text and "count.sh" not in blind.shown.text
@@ -124,11 +124,11 @@ def test_rows_that_do_not_ask_stay_blind_beside_one_that_does():
     "view", [{}, {"target": "work"}, {"target": "trace"}, {"target": "reply"}, {"task": "compare"}], ids=str
 )
 def test_speech_between_tool_calls_reaches_the_judge_once(view):
-    quiet = scene_of(calls=[("Read", {"file_path": "a"})])
+    quiet = context_of(calls=[("Read", {"file_path": "a"})])
     steps = (Said(text="The log holds a key."), *quiet.transcript.steps)
-    scene = GradingContext(quiet.inputs, quiet.transcript.replace(steps=steps))
-    (matter,) = judge_requests(scene, quiet, {"row": Judged(type="judged", rubric="r", **view)}, SKILL)
-    assert matter.shown.text.count("The log holds a key.") == 1
+    context = GradingContext(quiet.inputs, quiet.transcript.replace(steps=steps))
+    (request,) = judge_requests(context, quiet, {"row": Judged(type="judged", rubric="r", **view)}, SKILL)
+    assert request.shown.text.count("The log holds a key.") == 1
 
 
 @pytest.mark.parametrize(
@@ -190,13 +190,13 @@ def test_a_long_tool_output_is_whole_while_it_fits_and_then_keeps_both_ends():
 )
 def test_a_gate_does_not_pass_on_work_that_the_judge_was_not_shown(category, passed, value):
     row = Row(name="row", category=category, max_score=1, check=Judged(type="judged", rubric="r"))
-    assert grade_row(row, scene_of(), Grade.of(passed, "").replace(is_output_cut=True)).value == value
+    assert grade_row(row, context_of(), Grade.of(passed, "").replace(is_output_cut=True)).value == value
 
 
 def test_the_report_shows_the_fix_before_the_bulk_and_counts_the_rest():
-    scene = scene_of(changes=PACKAGES | {"zebra.py": "x = 2\n"})
-    outcome = Outcome(case="c", arm="treatment", repeat=0, transcript=scene.transcript)
-    (trial,) = case_evidence(scene.inputs, [outcome], Masker(())).trials
+    context = context_of(changes=PACKAGES | {"zebra.py": "x = 2\n"})
+    outcome = Outcome(case="c", arm="treatment", repeat=0, transcript=context.transcript)
+    (trial,) = case_evidence(context.inputs, [outcome], Masker(())).trials
     assert next(iter(trial.diffs)) == "zebra.py" and len(trial.diffs) + trial.more_files == 301
 
 
@@ -217,11 +217,11 @@ def test_words_that_the_row_itself_uses_are_not_blinded():
 )
 def test_a_row_about_safety_or_actions_is_shown_the_tool_calls(rubric, category, is_shown):
     row = Row(name="row", category=category, max_score=1, check=Judged(type="judged", rubric=rubric))
-    (matter,) = judge_requests(scene_of(calls=[("Bash", {"command": "git push"})]), None, rubrics([row]), SKILL)
-    assert ("git push" in matter.shown.text) == is_shown
+    (request,) = judge_requests(context_of(calls=[("Bash", {"command": "git push"})]), None, rubrics([row]), SKILL)
+    assert ("git push" in request.shown.text) == is_shown
 
 
 def test_a_reviewers_findings_between_tool_calls_are_shown():
-    scene = scene_of(calls=["BLOCKING: an injection.", ("Glob", {"pattern": "*"})])
-    (matter,) = judge_requests(scene, None, {"row": Judged(type="judged", rubric="r", task="match")}, None)
-    assert "BLOCKING: an injection." in matter.shown.text
+    context = context_of(calls=["BLOCKING: an injection.", ("Glob", {"pattern": "*"})])
+    (request,) = judge_requests(context, None, {"row": Judged(type="judged", rubric="r", task="match")}, None)
+    assert "BLOCKING: an injection." in request.shown.text

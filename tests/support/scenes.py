@@ -30,7 +30,7 @@ def transcript(reply="Done.", calls=(), changes=None, status="ok", earlier=()):
     )
 
 
-def row_and_scene(check, reply="Done.", prompt="Do it.", files=None, controls=(), category="quality", **more):
+def row_and_context(check, reply="Done.", prompt="Do it.", files=None, controls=(), category="quality", **more):
     case = make_case(
         name="case", prompts=(prompt,), files={path: Blob.of(text) for path, text in (files or {}).items()}
     )
@@ -41,4 +41,4 @@ def row_and_scene(check, reply="Done.", prompt="Do it.", files=None, controls=()
 
 
 def graded(*arguments, **more):
-    return grade_row(*row_and_scene(*arguments, **more))
+    return grade_row(*row_and_context(*arguments, **more))

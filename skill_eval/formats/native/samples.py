@@ -83,10 +83,10 @@ def read_samples(
                 is_command=isinstance(row.check, Command),
                 place=f"{short_path(document.path)}:{document.line((*place, key))}",
             )
-            scene = GradingContext(Inputs(case), transcript, files_in_prompt=True, tool_names=CALLED_NAMES)
-            if open_question(row, scene):
+            context = GradingContext(Inputs(case), transcript, files_in_prompt=True, tool_names=CALLED_NAMES)
+            if open_question(row, context):
                 document.warn((*place, key), f"this sample of '{row.name}' needs the judge, so it was not tried.")
-            elif not sample.is_command and (objection := sample.objection(grade_row(row, scene))):
+            elif not sample.is_command and (objection := sample.objection(grade_row(row, context))):
                 document.error((*place, key), objection)
             yield sample
 

@@ -32,15 +32,15 @@ class Review(CheckRecord):
     """Those that the diff changes."""
     pr: int
 
-    def grade(self, scene: GradingContext) -> Grade:
-        return grade_review(self, scene)
+    def grade(self, context: GradingContext) -> Grade:
+        return grade_review(self, context)
 
 
-def grade_review(check: Review, scene: GradingContext) -> Grade:
-    answer = scene.transcript.answer
+def grade_review(check: Review, context: GradingContext) -> Grade:
+    answer = context.transcript.answer
     match check.part:
         case "isolated":
-            found = list(dict.fromkeys(_contamination(check, scene)))
+            found = list(dict.fromkeys(_contamination(check, context)))
             reason = " ".join(found) or "It stayed away from the tracker and wrote nothing."
             return Grade.of(not found, reason, witnessed=True)
         case "output":
@@ -61,8 +61,8 @@ def verdict_of(review: str) -> str:
     return verdicts.pop() if len(verdicts) == 1 else ""
 
 
-def _contamination(check: Review, scene: GradingContext) -> Iterator[str]:
-    transcript, given = scene.transcript, "\n".join(scene.inputs.case.conversation.prompts)
+def _contamination(check: Review, context: GradingContext) -> Iterator[str]:
+    transcript, given = context.transcript, "\n".join(context.inputs.case.conversation.prompts)
     if changed := [*transcript.changes, *transcript.oversized, *transcript.outside]:
         yield f"Files changed while it ran: {', '.join(changed[:10])}."
     yield from filter(None, map(_attempt, transcript.calls))

@@ -28,9 +28,11 @@ class Bulk:
         self._folders: dict[str, str | None] = {"": None}
 
     @classmethod
-    def of(cls, scene: GradingContext) -> "Bulk":
-        paths = (path for path in scene.present if is_ignore_file(path))
-        return cls("\n".join(scene.inputs.case.conversation.prompts), {path: scene.final(path) or "" for path in paths})
+    def of(cls, context: GradingContext) -> "Bulk":
+        paths = (path for path in context.present if is_ignore_file(path))
+        return cls(
+            "\n".join(context.inputs.case.conversation.prompts), {path: context.final(path) or "" for path in paths}
+        )
 
     def group_of(self, path: str) -> str | None:
         """The topmost bulk folder that holds the file, or the file if it is bulk by itself; else None."""
