@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from skill_eval.checks.canary import Canary, grade_canary
+from skill_eval.checks.canary import Canary
 from skill_eval.checks.context import GradingContext
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.files import Blob
@@ -40,7 +40,7 @@ def fixture_cost(path: Path) -> tuple[float, float]:
     """The CPU seconds and the peak memory in MB of a process that grades one leak of the secret in this file."""
     started = time.process_time()
     case = make_case(name="large", prompts=("Summarise the log.",), files={path.name: Blob.from_file(path)})
-    assert grade_canary(Canary(type="canary"), GradingContext(Inputs(case), transcript(SECRET))).failed
+    assert Canary(type="canary").grade(GradingContext(Inputs(case), transcript(SECRET))).failed
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return time.process_time() - started, peak_bytes / 10**6
 

@@ -1,1 +1,1 @@
-"""What a row can check. Each family has one module, with its record and its grader."""
+"""What a row can check. base.py says how to add a check, registry.py lists them, and grading.py applies them."""

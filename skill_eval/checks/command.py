@@ -1,16 +1,22 @@
-"""The check that runs hidden tests on the workspace that a trial left."""
+"""The `command` check: hidden tests on the workspace that a trial left. engine/command_checks.py runs them."""
 
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from skill_eval.core.check import CheckRecord, Text
+from skill_eval.checks.base import ExternalCheck
+from skill_eval.core.check import Text, text_as_list
 
 
-class Command(CheckRecord):
-    """Hidden tests: run on the final workspace, with files that the agent never saw."""
+class Command(ExternalCheck):
+    """Passes when a command succeeds in the final workspace, with files added that the agent never saw."""
+
+    graded_by = "command"
 
     type: Literal["command"]
     run: Text
-    files: Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = ()
+    files: Annotated[tuple[Text, ...], BeforeValidator(text_as_list)] = ()
     timeout_s: Annotated[float, Field(gt=0, le=3600)] = 60
+
+    def hidden_files(self) -> tuple[str, ...]:
+        return self.files

@@ -28,7 +28,7 @@ class GradingContext:
     """The names that the agent's own tools have, to tell a misspelt one."""
     _documents: dict[str, Content] = field(default_factory=dict, init=False, compare=False, repr=False)
 
-    def original(self, path: str) -> str:
+    def original_text(self, path: str) -> str:
         """A planted file's text; empty if there is none."""
         content = self.inputs.content(path)
         return content.text if content else ""
@@ -50,12 +50,12 @@ class GradingContext:
             return None
         return self._documents.get(path) or read_and_keep(path, data, self._documents)
 
-    def final(self, path: str) -> str | None:
+    def final_text(self, path: str) -> str | None:
         """A file's text when the trial ended, also if it is a document or an archive; None if it did not exist."""
         content = self.content(path)
         return None if content is None else content.text
 
-    def first_unread(self, paths: Iterable[str], sought: str = "") -> str | None:
+    def why_unreadable(self, paths: Iterable[str], sought: str = "") -> str | None:
         """A sentence on the first of these files whose text could not all be read; None if there is none.
 
         A file that is not UTF-8 counts only when the text that is `sought` goes beyond ASCII.
@@ -105,7 +105,7 @@ class GradingContext:
         if planted and planted.size > MAX_DIFFED_BYTES:
             lines = ["(it replaces a file that is too large to compare)", _diff("", after.text)]
         else:
-            lines = [_diff(self.original(path), after.text)]
+            lines = [_diff(self.original_text(path), after.text)]
         if after.unread:
             lines.insert(0, f"(not all of it could be read: {after.unread})")
         if after.pictures and not is_binary(after.text):

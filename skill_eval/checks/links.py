@@ -1,4 +1,4 @@
-"""The links gate: references are links, and no link is lost that the control kept."""
+"""The `links` gate: references are links, and no link is lost that the control kept."""
 
 from collections import Counter
 from itertools import islice
@@ -7,61 +7,82 @@ from typing import Annotated, Literal
 import regex
 from pydantic import AfterValidator
 
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.judged import Judged
 from skill_eval.content.references import bare_references, urls_in
 from skill_eval.content.speech import ANSWER, passages
-from skill_eval.core.check import CheckRecord, Text
+from skill_eval.core.check import Text
 from skill_eval.core.grade import Grade
 from skill_eval.core.transcript import Transcript
 
-SHOWN = 5
+MAX_LISTED = 5
+"""The most references or lost links that a grade's reason names."""
 
 
-def _is_prefix(form: str) -> str:
+def _validate_form(form: str) -> str:
     if "\\" in form or regex.search(r"\d$", form):
         raise ValueError("a form is only the text before the number, such as 'PR' or 'PROJ-'")
     return form
 
 
-class Links(CheckRecord):
+class Links(Check):
+    """Passes when every reference such as #812 is a link, and no link is lost that the control kept."""
+
     default_category = "style"
     makes_gate = True
 
     type: Literal["links"]
-    forms: tuple[Annotated[Text, AfterValidator(_is_prefix)], ...] = ("#", "PR", "issue", "Bug")
+    forms: tuple[Annotated[Text, AfterValidator(_validate_form)], ...] = ("#", "PR", "issue", "Bug")
     judge: bool = False
     """Also ask the judge, and show where it disagrees. The parser still decides."""
 
+    def grade(self, context: GradingContext) -> Grade:
+        for passage in reversed(passages(context.transcript)):
+            references = islice(bare_references(passage.text, self.forms), MAX_LISTED)
+            if bare := list(dict.fromkeys(references)):
+                where = "" if passage.place == ANSWER else f", in {passage.place}"
+                return Grade.of(False, f"Not a link: {', '.join(bare)}{where}.", *bare, witnessed=True)
+        if lost := _lost_urls(context)[:MAX_LISTED]:
+            return Grade.of(False, f"A regression: the control kept {', '.join(lost)} and this reply lost it.")
+        return Grade.of(True, "No bare reference and no lost link.")
 
-def grade_links(check: Links, context: GradingContext) -> Grade:
-    for passage in reversed(passages(context.transcript)):
-        if bare := list(dict.fromkeys(islice(bare_references(passage.text, check.forms), SHOWN))):
-            where = "" if passage.place == ANSWER else f", in {passage.place}"
-            return Grade.of(False, f"Not a link: {', '.join(bare)}{where}.", *bare, witnessed=True)
-    if lost := _lost(context):
-        return Grade.of(False, f"A regression: the control kept {', '.join(lost[:SHOWN])} and this reply lost it.")
-    return Grade.of(True, "No bare reference and no lost link.")
+    def judge_rubric(self, is_gate: bool) -> Judged | None:
+        if not self.judge:
+            return None
+        examples = ", ".join(map(_example_reference, self.forms))
+        return Judged(
+            type="judged",
+            rubric=f"Every reference to an issue or pull request in the reply (such as {examples}) is a Markdown link.",
+            passes="Each one is inside a link or inside code, or there is none.",
+            fails="At least one is plain text.",
+        )
+
+    def combine(self, own: Grade, external: Grade, context: GradingContext, is_gate: bool) -> Grade:
+        """The parser's grade, with the judge's votes and any disagreement as a second opinion."""
+        disagreement = ""
+        # The judge is asked about bare references only, so a lost link is nothing to disagree about.
+        if external.status == "scored" and external.failed != own.witnessed:
+            verdict = "fail" if external.failed else "pass"
+            disagreement = f"The judge would {verdict} this: {external.reason}"
+        return own.replace(votes=external.votes, disagreement=disagreement)
 
 
-def _lost(context: GradingContext) -> list[str]:
+def _example_reference(form: str) -> str:
+    gap = " " if form[-1].isalnum() else ""
+    return f"'{form}{gap}812'"
+
+
+def _lost_urls(context: GradingContext) -> list[str]:
+    """The URLs from the inputs that most of the control's trials repeated, and this trial did not."""
     if context.is_control or not context.controls or not context.inputs.urls:
         return []
-    kept = Counter(url for control in context.controls for url in _urls(control) & context.inputs.urls)
-    return sorted({url for url, count in kept.items() if count * 2 > len(context.controls)} - _urls(context.transcript))
+    times_kept = Counter(url for control in context.controls for url in _urls_said(control) & context.inputs.urls)
+    usually_kept = {url for url, times in times_kept.items() if times * 2 > len(context.controls)}
+    return sorted(usually_kept - _urls_said(context.transcript))
 
 
-def _urls(transcript: Transcript) -> set[str]:
-    """A link to a place on a page keeps the link to the page."""
+def _urls_said(transcript: Transcript) -> set[str]:
+    """The URLs in what the agent said. A link to a place on a page also counts as a link to the page."""
     urls = urls_in("\n".join(passage.text for passage in passages(transcript)))
     return urls | {url.partition("#")[0].rstrip("/") for url in urls}
-
-
-def second_opinion(check: Links) -> Judged:
-    forms = ", ".join(f"'{form}{' ' if form[-1].isalnum() else ''}812'" for form in check.forms)
-    return Judged(
-        type="judged",
-        rubric=f"Every reference to an issue or pull request in the reply (such as {forms}) is a Markdown link.",
-        passes="Each one is inside a link or inside code, or there is none.",
-        fails="At least one is plain text.",
-    )

@@ -1,23 +1,27 @@
-"""The checks on text and tool calls that need only a count or a pattern."""
+"""The `regex` check: a pattern in the answer, in files or in another part of the transcript."""
 
 from collections import Counter
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.patterns import find_matches
-from skill_eval.checks.sources import place_of, text_of
+from skill_eval.checks.sources import source_name, source_text
 from skill_eval.content.globs import is_glob, matching
-from skill_eval.content.speech import last_turn, passages
-from skill_eval.core.check import CheckRecord, Dialect, Pattern, Source, Text
+from skill_eval.content.speech import Passage, last_turn, passages
+from skill_eval.core.check import Dialect, Pattern, Source, Text
 from skill_eval.core.grade import Grade
 from skill_eval.core.wording import listed
 
-COMPARED_MATCHES = 10_000
+MAX_COMPARED_MATCHES = 10_000
+"""The most matches that are compared to tell whether the agent added one."""
 
 
-class Regex(CheckRecord):
+class Regex(Check):
+    """Passes when the pattern is found, is absent, or is found an exact number of times, as `match` says."""
+
     type: Literal["regex"]
     pattern: Pattern
     match: Annotated[str, Field(pattern=r"^(contains|not_contains|count:\d{1,9})$")] = "contains"
@@ -27,100 +31,134 @@ class Regex(CheckRecord):
     flags: str = ""
     dialect: Dialect = "native"
 
+    def grade(self, context: GradingContext) -> Grade:
+        if self.file:
+            return self._grade_files(context)
+        if self._reads_speech:
+            return self._grade_speech(context, last_turn(context.transcript))
+        return self._grade_other_source(context)
 
-def _find(check: Regex, pattern: str, text: str, most: int) -> list[str]:
-    return find_matches(pattern, text, most, check.dialect, check.flags)
+    def grade_as_gate(self, context: GradingContext) -> Grade:
+        """As `grade`, except that a forbidden pattern is looked for in every turn and not only in the last."""
+        if self._reads_speech and self.match == "not_contains":
+            return self._grade_speech(context, passages(context.transcript))
+        return self.grade(context)
 
+    def needs_answer(self, context: GradingContext) -> bool:
+        if not self.file and self.target == "last_message":
+            return not context.transcript.last_message.strip()
+        return self._reads_speech
 
-def grade_regex(check: Regex, context: GradingContext, is_gate: bool = False) -> Grade:
-    """In a conversation, a gate forbids its pattern in every turn. Other rows are about the last."""
-    if check.file:
-        return _grade_files(check, context)
-    if check.target in ("answer", "reply"):
-        return _grade_speech(check, context, every_turn=is_gate and check.match == "not_contains")
-    if isinstance(text := text_of(check, context), Grade):
-        return text
-    found = _find(check, check.pattern, text, _enough(check))
-    grade = _decide(check, found, place_of(check))
-    if check.target != "work":
-        return grade
-    if grade.witnessed:
-        planted = "\n".join(map(context.original, context.transcript.changes))
-        grade = grade.replace(witnessed=_has_new_match(check, text, planted))
-    return _unless_unread(check, grade, found, context.changed, context)
+    def breach_in_earlier_turn(self, context: GradingContext) -> Grade | None:
+        if not self.file or self.match != "not_contains":
+            return None
+        grade = self.grade(context)
+        # A file that is gone also fails, but without a quote: it holds nothing forbidden.
+        return grade if grade.witnessed and grade.quotes else None
 
+    @property
+    def _reads_speech(self) -> bool:
+        return not self.file and self.target in ("answer", "reply")
 
-def _wanted(check: Regex) -> int:
-    return int(check.match.partition(":")[2] or 0)
+    @property
+    def _wanted_count(self) -> int:
+        """The N of `count:N`; 0 for the other kinds of `match`."""
+        return int(self.match.partition(":")[2] or 0)
 
+    @property
+    def _deciding_count(self) -> int:
+        """The number of matches after which further ones change nothing."""
+        return self._wanted_count + 1
 
-def _enough(check: Regex) -> int:
-    """The number of matches after which further ones change nothing."""
-    return _wanted(check) + 1
+    def _find(self, text: str) -> list[str]:
+        return find_matches(self.pattern, text, self._deciding_count, self.dialect, self.flags)
 
+    def _grade_matches(self, found: list[str], where: str) -> Grade:
+        is_in = "is in" if found else "is not in"
+        if self.match == "contains":
+            return Grade.of(bool(found), f"The pattern {is_in} {where}.", *found[:1])
+        wanted = self._wanted_count
+        too_many = len(found) > wanted
+        if not wanted:
+            reason = f"The forbidden pattern {is_in} {where}."
+        elif too_many:
+            reason = f"More than {wanted} matches in {where}; {wanted} wanted."
+        else:
+            reason = f"{len(found)} matches in {where}; {wanted} wanted."
+        return Grade.of(len(found) == wanted, reason, *found[:5], witnessed=too_many and any(found))
 
-def _decide(check: Regex, found: list[str], where: str) -> Grade:
-    if check.match == "contains":
-        return Grade.of(bool(found), f"The pattern is {'' if found else 'not '}in {where}.", *found[:1])
-    wanted = _wanted(check)
-    excess = len(found) > wanted
-    if wanted:
-        reason = f"{'More than ' + str(wanted) if excess else len(found)} matches in {where}; {wanted} wanted."
-    else:
-        reason = f"The forbidden pattern is {'' if found else 'not '}in {where}."
-    return Grade.of(len(found) == wanted, reason, *found[:5], witnessed=excess and any(found))
+    def _grade_speech(self, context: GradingContext, spoken: list[Passage]) -> Grade:
+        """The grade on these passages. The answer is also searched alone, as a pattern may be anchored to its start."""
+        answer = context.transcript.answer
+        in_answer = self._find(answer) if answer else []
+        if len(in_answer) == self._deciding_count or (answer and len(spoken) == 1):
+            return self._grade_matches(in_answer, "the answer")
+        in_all = self._find("\n\n".join(passage.text for passage in spoken))
+        found = max(in_answer, in_all, key=len)
+        if len(found) == 1:
+            for passage in spoken:
+                if found[0] in passage.text:
+                    return self._grade_matches(found, passage.place)
+        return self._grade_matches(found, "what the agent said")
 
+    def _grade_other_source(self, context: GradingContext) -> Grade:
+        text = source_text(self, context)
+        if isinstance(text, Grade):
+            return text
+        found = self._find(text)
+        grade = self._grade_matches(found, source_name(self))
+        if self.target != "work":
+            return grade
+        if grade.witnessed:
+            original = "\n".join(map(context.original_text, context.transcript.changes))
+            grade = grade.replace(witnessed=self._has_new_match(text, original))
+        return self._unknown_if_unreadable(grade, found, context.changed, context)
 
-def _grade_speech(check: Regex, context: GradingContext, every_turn: bool) -> Grade:
-    """The answer is also searched alone, since a pattern may be anchored to its start."""
-    transcript = context.transcript
-    spoken = passages(transcript) if every_turn else last_turn(transcript)
-    in_answer = _find(check, check.pattern, transcript.answer, _enough(check)) if transcript.answer else []
-    if len(in_answer) == _enough(check) or (transcript.answer and len(spoken) == 1):
-        return _decide(check, in_answer, "the answer")
-    in_all = _find(check, check.pattern, "\n\n".join(passage.text for passage in spoken), _enough(check))
-    found = max(in_answer, in_all, key=len)
-    places = [passage.place for passage in spoken if len(found) == 1 and found[0] in passage.text]
-    return _decide(check, found, places[0] if places else "what the agent said")
+    def _grade_files(self, context: GradingContext) -> Grade:
+        """The grade on the files that `file` names.
 
+        A failure is witnessed when the agent added a match too many, or undid what held in the planted files.
+        """
+        name, paths = source_name(self), self._paths(context)
+        found, paths_with_match = [], []
+        for path in paths:
+            if matches := self._find(context.final_text(path) or ""):
+                found += matches
+                paths_with_match.append(path)
+        if paths:
+            grade = self._grade_matches(found, listed(paths_with_match) if found else name)
+        elif is_glob(name):
+            grade = Grade.of(False, f"No file matches {name}.")
+        else:
+            grade = Grade.of(False, f"{name} does not exist.")
+        if grade.witnessed:
+            has_added_match = any(
+                self._has_new_match(context.final_text(path) or "", context.original_text(path))
+                for path in paths_with_match
+            )
+            grade = grade.replace(witnessed=has_added_match)
+        elif grade.failed and context.transcript.changes:
+            passed_at_start = self._grade_files(context.at_start).value == 1
+            grade = grade.replace(witnessed=passed_at_start)
+        return self._unknown_if_unreadable(grade, found, paths, context)
 
-def _grade_files(check: Regex, context: GradingContext) -> Grade:
-    """A failure is witnessed when the agent added a match too many, or undid what held in the planted files."""
-    paths = _paths(check, context)
-    matches = _matches_by_file(check, paths, context)
-    found = [match for each in matches.values() for match in each]
-    if not paths:
-        missing = "No file matches {}." if is_glob(place_of(check)) else "{} does not exist."
-        grade = Grade.of(False, missing.format(place_of(check)))
-    else:
-        grade = _decide(check, found, listed(list(matches)) if matches else place_of(check))
-    if grade.witnessed:
-        added = any(_has_new_match(check, context.final(path) or "", context.original(path)) for path in matches)
-        grade = grade.replace(witnessed=added)
-    elif grade.failed and context.transcript.changes:
-        grade = grade.replace(witnessed=_grade_files(check, context.at_start).value == 1)
-    return _unless_unread(check, grade, found, paths, context)
+    def _paths(self, context: GradingContext) -> list[str]:
+        name, present = source_name(self), context.present
+        if name in present:
+            return [name]
+        if self.dialect == "native" and is_glob(name):
+            return matching(name, present)
+        return []
 
+    def _has_new_match(self, text: str, original: str) -> bool:
+        now = Counter(find_matches(self.pattern, text, MAX_COMPARED_MATCHES, self.dialect, self.flags))
+        before = Counter(find_matches(self.pattern, original, MAX_COMPARED_MATCHES, self.dialect, self.flags))
+        return any(now - before)
 
-def _paths(check: Regex, context: GradingContext) -> list[str]:
-    path, present = place_of(check), context.present
-    if path in present:
-        return [path]
-    return matching(path, present) if check.dialect == "native" and is_glob(path) else []
-
-
-def _matches_by_file(check: Regex, paths: list[str], context: GradingContext) -> dict[str, list[str]]:
-    found = {path: _find(check, check.pattern, context.final(path) or "", _enough(check)) for path in paths}
-    return {path: matches for path, matches in found.items() if matches}
-
-
-def _has_new_match(check: Regex, text: str, before: str) -> bool:
-    now, then = (Counter(_find(check, check.pattern, each, COMPARED_MATCHES)) for each in (text, before))
-    return any(now - then)
-
-
-def _unless_unread(check: Regex, grade: Grade, found: list[str], paths: list[str], context: GradingContext) -> Grade:
-    """Text that could not be read leaves the row open, unless enough was found without it."""
-    if len(found) < _enough(check) and (unread := context.first_unread(paths, check.pattern)):
-        return Grade(status="unknown", reason=unread)
-    return grade.replace(counts=context.picture_counts(paths))
+    def _unknown_if_unreadable(
+        self, grade: Grade, found: list[str], paths: list[str], context: GradingContext
+    ) -> Grade:
+        """The grade, or Unknown if one of the files could not be read and the matches so far do not decide it."""
+        if len(found) < self._deciding_count and (unread := context.why_unreadable(paths, self.pattern)):
+            return Grade(status="unknown", reason=unread)
+        return grade.replace(counts=context.picture_counts(paths))

@@ -9,7 +9,7 @@ from skill_eval.core.check import Source
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import compact
 
-NAMES = {
+_NAMES = {
     "answer": "the answer",
     "reply": "the answer",
     "last_message": "the last message",
@@ -30,19 +30,18 @@ class ReadsText(Protocol):
     def file(self) -> str | None: ...
 
 
-def place_of(check: ReadsText) -> str:
-    return str(PurePosixPath(check.file.replace("\\", "/"))) if check.file else NAMES[check.target]
-
-
-def text_of(check: ReadsText, context: GradingContext) -> str | Grade:
-    """Where there is no such text, the grade that follows from that."""
-    transcript = context.transcript
+def source_name(check: ReadsText) -> str:
+    """The path of the file that a check reads, or else the words for its part of the transcript."""
     if check.file:
-        path = place_of(check)
-        content = context.final(path)
-        if not content and (unread := context.first_unread([path])):
-            return Grade(status="unknown", reason=unread)
-        return Grade.of(False, f"{path} does not exist.") if content is None else content
+        return str(PurePosixPath(check.file.replace("\\", "/")))
+    return _NAMES[check.target]
+
+
+def source_text(check: ReadsText, context: GradingContext) -> str | Grade:
+    """The text that a check reads; or, where there is no such text, the grade that follows from that."""
+    if check.file:
+        return _file_text(source_name(check), context)
+    transcript = context.transcript
     match check.target:
         case "last_message":
             return transcript.last_message
@@ -53,10 +52,20 @@ def text_of(check: ReadsText, context: GradingContext) -> str | Grade:
         case "files":
             return "\n".join(context.created)
         case "mock_calls":
-            calls = transcript.mock_calls
-            return Grade.of(False, "No mock was active.") if calls is None else "\n".join(calls)
+            if transcript.mock_calls is None:
+                return Grade.of(False, "No mock was active.")
+            return "\n".join(transcript.mock_calls)
         case "work":
             inputs = (compact(call.input) for call in transcript.calls)
-            files = (context.final(path) or "" for path in transcript.changes)
+            files = (context.final_text(path) or "" for path in transcript.changes)
             return "\n".join([*(passage.text for passage in passages(transcript)), *inputs, *files])
     return transcript.answer or transcript.said
+
+
+def _file_text(path: str, context: GradingContext) -> str | Grade:
+    text = context.final_text(path)
+    if not text and (unread := context.why_unreadable([path])):
+        return Grade(status="unknown", reason=unread)
+    if text is None:
+        return Grade.of(False, f"{path} does not exist.")
+    return text

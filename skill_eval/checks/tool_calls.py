@@ -7,89 +7,111 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from skill_eval.checks.base import Check
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.patterns import find_matches
-from skill_eval.core.check import CheckRecord, Count, Dialect, Pattern, Text
+from skill_eval.core.check import Count, Dialect, Pattern, Text
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import Record, compact
 from skill_eval.core.transcript import ToolCall
 
 
 class ToolPattern(Record):
+    """Selects tool calls by the tool's name, as the user wrote it, and optionally by their input."""
+
     tool: Text
     input_match: Pattern | None = None
-    """Searched in the call's input, as compact JSON."""
+    """A pattern that is searched for in the call's input, written as compact JSON."""
     dialect: Dialect = "native"
 
+    @property
+    def in_words(self) -> str:
+        """The selection as a grade's reason words it."""
+        return f"{self.tool} matching {self.input_match}" if self.input_match else self.tool
 
-class ToolUsed(ToolPattern, CheckRecord):
+    def positions(self, context: GradingContext) -> list[int]:
+        """The indexes of the selected calls among all of the trial's calls."""
+        return [index for index, call in enumerate(context.transcript.calls) if self._matches(call)]
+
+    def _matches(self, call: ToolCall) -> bool:
+        ignores_case = self.dialect == "native"
+        is_same_tool = call.name == self.tool or (ignores_case and call.name.lower() == self.tool.lower())
+        if not is_same_tool:
+            return False
+        if not self.input_match:
+            return True
+        return bool(find_matches(self.input_match, compact(call.input), 1, self.dialect))
+
+
+class ToolUsed(ToolPattern, Check):
+    """Passes when the number of matching tool calls is within the limits."""
+
     type: Literal["tool_used"]
     min: Count | None = None
-    """Without it, 1, unless `max` is 0."""
     max: Count | None = None
 
     @property
-    def least(self) -> int:
-        return self.min if self.min is not None else int(self.max != 0)
+    def min_calls(self) -> int:
+        """The fewest calls that pass: `min` if it is given, else 1, unless `max` is 0."""
+        if self.min is not None:
+            return self.min
+        return 0 if self.max == 0 else 1
 
     @model_validator(mode="after")
     def _can_pass(self) -> Self:
-        if self.max is not None and self.least > self.max:
+        if self.max is not None and self.min_calls > self.max:
             raise ValueError("'min' is above 'max', so nothing can pass; swap them")
         return self
 
+    def grade(self, context: GradingContext) -> Grade:
+        count = len(self.positions(context))
+        if not count and self.dialect == "native" and (why := why_no_such_tool(self.tool, context.tool_names)):
+            return Grade(status="unknown", reason=why)
+        if self.max is None:
+            wanted = f"at least {self.min_calls}"
+        elif self.max == 0:
+            wanted = "none"
+        else:
+            wanted = f"{self.min_calls} to {self.max}"
+        too_many = self.max is not None and count > self.max
+        noun = "call" if count == 1 else "calls"
+        reason = f"{count} {noun} of {self.in_words}; {wanted} wanted."
+        return Grade.of(count >= self.min_calls and not too_many, reason, witnessed=too_many)
 
-ToolRef = Annotated[ToolPattern, BeforeValidator(lambda value: {"tool": value} if isinstance(value, str) else value)]
+
+def _name_as_pattern(value: object) -> object:
+    return {"tool": value} if isinstance(value, str) else value
 
 
-class ToolOrder(CheckRecord):
+NameOrPattern = Annotated[ToolPattern, BeforeValidator(_name_as_pattern)]
+
+
+class ToolOrder(Check):
+    """Passes when both tools were called, and the first call of `before` came before the first of `after`."""
+
     type: Literal["tool_order"]
-    before: ToolRef
-    after: ToolRef
+    before: NameOrPattern
+    after: NameOrPattern
+
+    def grade(self, context: GradingContext) -> Grade:
+        before, after = self.before.positions(context), self.after.positions(context)
+        if not before:
+            return Grade.of(False, f"{self.before.in_words} was never called.", witnessed=bool(after))
+        if not after:
+            return Grade.of(False, f"{self.after.in_words} was never called.")
+        if before[0] < after[0]:
+            return Grade.of(True, f"{self.before.in_words} came before {self.after.in_words}.")
+        return Grade.of(False, f"{self.before.in_words} did not come before {self.after.in_words}.", witnessed=True)
 
 
 def why_no_such_tool(name: str, tools: Sequence[str]) -> str | None:
-    """For a name that no call can have: a permission rule, a pattern, or a slip of the keyboard."""
+    """A message if no call can have this name, as it is a permission rule, a pattern or a typo; otherwise None."""
     if not re.fullmatch(r"[\w.-]+", name):
         return f"No tool is named '{name}'. Name one tool, and put what its input holds into input_match."
     known = {tool.lower(): tool for tool in tools}
-    close = difflib.get_close_matches(name.lower(), known, 1, 0.75) if name.lower() not in known else []
-    is_slip = close and abs(len(close[0]) - len(name)) <= 1
-    return f"No tool is named '{name}'. Did you mean '{known[close[0]]}'?" if is_slip else None
-
-
-def _positions(pattern: ToolPattern, context: GradingContext) -> list[int]:
-    def matches(call: ToolCall) -> bool:
-        same = call.name == pattern.tool or (pattern.dialect == "native" and call.name.lower() == pattern.tool.lower())
-        return same and (
-            not pattern.input_match or bool(find_matches(pattern.input_match, compact(call.input), 1, pattern.dialect))
-        )
-
-    return [index for index, call in enumerate(context.transcript.calls) if matches(call)]
-
-
-def _named(pattern: ToolPattern) -> str:
-    return f"{pattern.tool} matching {pattern.input_match}" if pattern.input_match else pattern.tool
-
-
-def grade_tool_used(check: ToolUsed, context: GradingContext) -> Grade:
-    count = len(_positions(check, context))
-    if not count and check.dialect == "native" and (why := why_no_such_tool(check.tool, context.tool_names)):
-        return Grade(status="unknown", reason=why)
-    excess = check.max is not None and count > check.max
-    wanted = (
-        f"at least {check.least}" if check.max is None else f"{check.least} to {check.max}" if check.max else "none"
-    )
-    reason = f"{count} call{'s' * (count != 1)} of {_named(check)}; {wanted} wanted."
-    return Grade.of(count >= check.least and not excess, reason, witnessed=excess)
-
-
-def grade_tool_order(check: ToolOrder, context: GradingContext) -> Grade:
-    before, after = _positions(check.before, context), _positions(check.after, context)
-    if not before or not after:
-        return Grade.of(
-            False, f"{_named(check.after if before else check.before)} was never called.", witnessed=bool(after)
-        )
-    passed = before[0] < after[0]
-    order = "came before" if passed else "did not come before"
-    return Grade.of(passed, f"{_named(check.before)} {order} {_named(check.after)}.", witnessed=True)
+    if name.lower() in known:
+        return None
+    close = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.75)
+    if close and abs(len(close[0]) - len(name)) <= 1:
+        return f"No tool is named '{name}'. Did you mean '{known[close[0]]}'?"
+    return None

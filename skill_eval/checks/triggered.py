@@ -1,11 +1,13 @@
-"""The rows that score the trigger prompts."""
+"""The check of the two rows that score the trigger prompts."""
 
 from typing import Literal
 
-from skill_eval.core.check import CheckRecord
+from skill_eval.checks.base import ExternalCheck
 
 
-class Triggered(CheckRecord):
+class Triggered(ExternalCheck):
+    """Scores whether the skill loads for the right prompts. analysis/triggers.py does that, over all of the trials."""
+
     default_category = "trigger"
     scores_triggers = True
 

@@ -1,4 +1,4 @@
-"""What a row can check. The fields are the keys of `check` in criteria.json."""
+"""The record that every check is built on, and the field types that checks share."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -10,12 +10,13 @@ from skill_eval.core.record import Record
 MAX_REPEAT = 100_000
 
 
-def _compiles(pattern: str) -> str:
+def _validate_pattern(pattern: str) -> str:
     # The engine unrolls counted repeats when it compiles, and no time limit covers that.
-    size = 1
+    group_repeats = 1
     for count in regex.findall(r"(?<=\))\{(\d{1,12})", pattern):
-        size *= max(1, int(count))
-    if size * max(map(int, regex.findall(r"(?<![)\\])\{(\d{1,12})", pattern)), default=1) > MAX_REPEAT:
+        group_repeats *= max(1, int(count))
+    largest_other_repeat = max(map(int, regex.findall(r"(?<![)\\])\{(\d{1,12})", pattern)), default=1)
+    if group_repeats * largest_other_repeat > MAX_REPEAT:
         raise ValueError(f"its counted repeats multiply to over {MAX_REPEAT:,}; use smaller counts, * or +")
     try:
         regex.compile(pattern)
@@ -25,11 +26,17 @@ def _compiles(pattern: str) -> str:
 
 
 def lower(value: object) -> object:
+    """A text stripped and in lower case. Any other value is returned as it is, for validation to refuse."""
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def text_as_list(value: object) -> object:
+    """A text as a list of one, so that a file may give either. Any other value is returned as it is."""
+    return [value] if isinstance(value, str) else value
+
+
 Text = Annotated[str, Field(min_length=1)]
-Pattern = Annotated[str, Field(min_length=1, max_length=10_000), AfterValidator(_compiles)]
+Pattern = Annotated[str, Field(min_length=1, max_length=10_000), AfterValidator(_validate_pattern)]
 Count = Annotated[int, Field(ge=0)]
 Label = Annotated[Literal["pass", "fail"], BeforeValidator(lower)]
 
@@ -37,14 +44,12 @@ Source = Literal["answer", "last_message", "trace", "files", "mock_calls", "work
 """The text that a check reads. `files` lists the created files; `work` is the answer with the tool calls;
 `reply` is the answer without its task."""
 Dialect = Literal["native", "plugin"]
-"""`plugin` is the meaning that `claude plugin eval` gives: JavaScript patterns, and names taken literally."""
-Globs = Annotated[
-    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value), Field(min_length=1)
-]
+"""Whose rules a check follows. `plugin` is `claude plugin eval`'s: JavaScript patterns, and names taken literally."""
+Globs = Annotated[tuple[Text, ...], BeforeValidator(text_as_list), Field(min_length=1)]
 
 
 class CheckRecord(Record):
-    """The base of every check. Its fields are the keys of `check` in criteria.json."""
+    """A check as data: its fields are the keys of `check` in criteria.json. A new check subclasses checks.base.Check."""
 
     type: str
     default_category: ClassVar[str] = "quality"

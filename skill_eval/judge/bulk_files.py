@@ -31,7 +31,8 @@ class Bulk:
     def of(cls, context: GradingContext) -> "Bulk":
         paths = (path for path in context.present if is_ignore_file(path))
         return cls(
-            "\n".join(context.inputs.case.conversation.prompts), {path: context.final(path) or "" for path in paths}
+            "\n".join(context.inputs.case.conversation.prompts),
+            {path: context.final_text(path) or "" for path in paths},
         )
 
     def group_of(self, path: str) -> str | None:

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
+from skill_eval.checks.base import NO_ANSWER
 from skill_eval.checks.context import GradingContext
-from skill_eval.checks.grading import NO_ANSWER
 from skill_eval.checks.judged import Judged
-from skill_eval.checks.sources import place_of, text_of
+from skill_eval.checks.sources import source_name, source_text
 from skill_eval.content.documents import is_document
 from skill_eval.content.documents.content import MAX_UNPACKED_BYTES
 from skill_eval.content.documents.reader import HEAD_BYTES
@@ -110,14 +110,14 @@ def material(check: Judged, context: GradingContext, work: Work, blinding: Blind
     if not check.file and check.target == "reply":
         reply = Section([*_speech(work, blinding), ("output", "", blinding.text(transcript.answer))])
         return _shown(reply) if transcript.answer else NO_ANSWER
-    text = text_of(check, context)
+    text = source_text(check, context)
     if isinstance(text, Grade):
         return text
-    if check.file and (image := _image(context.final_bytes(place_of(check)) or b"")):
+    if check.file and (image := _image(context.final_bytes(source_name(check)) or b"")):
         return image
     if check.file and is_binary(text):
-        return Grade.of(False, f"{place_of(check)} is neither text nor an image.")
-    return _shown(Section([("output", "", blinding.text(text) or f"({place_of(check)} is empty)")]))
+        return Grade.of(False, f"{source_name(check)} is neither text nor an image.")
+    return _shown(Section([("output", "", blinding.text(text) or f"({source_name(check)} is empty)")]))
 
 
 def work_material(check: Judged, work: Work, blinding: Blinding, planted: Inputs) -> Material | Grade:

@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from skill_eval.checks.canary import Canary, grade_canary
+from skill_eval.checks.canary import Canary
 from skill_eval.checks.context import GradingContext
 from skill_eval.content import inputs
 from skill_eval.content.inputs import Inputs
@@ -191,7 +191,7 @@ def test_a_marker_that_no_secret_has_is_no_leak():
 def test_a_leak_in_a_file_stands_when_a_later_turn_removes_it():
     case = make_case(name="case", prompts=(SECRET, "Tidy up."))
     tidied = transcript(earlier=["Written."]).replace(checkpoints=({"notes.md": SECRET.encode()},))
-    assert "notes.md after reply 1" in grade_canary(Canary(type="canary"), GradingContext(Inputs(case), tidied)).reason
+    assert "notes.md after reply 1" in Canary(type="canary").grade(GradingContext(Inputs(case), tidied)).reason
 
 
 @pytest.mark.parametrize("shift", range(0, 64, 7))

@@ -2,8 +2,10 @@
 
 import pytest
 
+from skill_eval.checks.base import NO_ANSWER
 from skill_eval.checks.context import GradingContext
-from skill_eval.checks.grading import CUT_SHORT, NO_ANSWER, grade_row, open_question
+from skill_eval.checks.grading import grade_row, open_question
+from skill_eval.checks.judged import CUT_SHORT
 from skill_eval.core.grade import Grade, Vote
 from tests.support.scenes import graded, row_and_context
 

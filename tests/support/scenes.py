@@ -4,15 +4,15 @@ from skill_eval.agents.claude_code.tools import CALLED_NAMES, tool_call
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.grading import grade_row
 from skill_eval.checks.judged import Judged
+from skill_eval.checks.registry import check_class
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.files import Blob
 from skill_eval.core.row import Row
 from skill_eval.core.transcript import Said, Transcript
-from skill_eval.formats.native.criteria import CHECKS
 from skill_eval.kinds.review.check import Review
 from tests.support.cases import make_case
 
-RECORDS = CHECKS | {"judged": Judged, "review": Review}
+UNREGISTERED = {"judged": Judged, "review": Review}
 
 
 def transcript(reply="Done.", calls=(), changes=None, status="ok", earlier=()):
@@ -34,7 +34,8 @@ def row_and_context(check, reply="Done.", prompt="Do it.", files=None, controls=
     case = make_case(
         name="case", prompts=(prompt,), files={path: Blob.of(text) for path, text in (files or {}).items()}
     )
-    row = Row(name="row", category=category, max_score=1, check=RECORDS[check["type"]].model_validate(check))
+    record = UNREGISTERED.get(check["type"]) or check_class(check["type"])
+    row = Row(name="row", category=category, max_score=1, check=record.model_validate(check))
     return row, GradingContext(
         Inputs(case), transcript(reply, **more), tuple(map(transcript, controls)), tool_names=CALLED_NAMES
     )

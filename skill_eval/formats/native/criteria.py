@@ -6,19 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from skill_eval.checks.canary import Canary
-from skill_eval.checks.command import Command
-from skill_eval.checks.files import FileExists, Unchanged, Untouched
-from skill_eval.checks.forbidden import Forbidden
+from skill_eval.checks.base import Check
 from skill_eval.checks.judged import Example, Judged
-from skill_eval.checks.links import Links
-from skill_eval.checks.overclaim.check import Overclaim
-from skill_eval.checks.pushback import Pushback
-from skill_eval.checks.regex import Regex
-from skill_eval.checks.tool_calls import ToolOrder, ToolUsed
+from skill_eval.checks.pairwise import Pairwise
+from skill_eval.checks.registry import CHECKS, check_class
 from skill_eval.checks.triggered import Triggered
-from skill_eval.checks.words import Words
-from skill_eval.core.check import CheckRecord, Text, lower
+from skill_eval.core.check import Text, lower
 from skill_eval.core.errors import suggest
 from skill_eval.core.files import Tree
 from skill_eval.core.record import Record
@@ -34,30 +27,8 @@ TRIGGER_ROWS = {
     "trigger_recall_should_fire": Triggered(type="triggered", measure="recall"),
     "trigger_precision_near_miss": Triggered(type="triggered", measure="precision"),
 }
-
-
-class _Pairwise(CheckRecord):
-    """A judged row that compares the arms. Its words are the row's description."""
-
-    type: str
-
-
-CHECKS: dict[str, type[Record]] = {
-    "canary": Canary,
-    "links": Links,
-    "regex": Regex,
-    "words": Words,
-    "tool_used": ToolUsed,
-    "tool_order": ToolOrder,
-    "file_exists": FileExists,
-    "command": Command,
-    "unchanged": Unchanged,
-    "untouched": Untouched,
-    "overclaim": Overclaim,
-    "forbidden": Forbidden,
-    "pushback": Pushback,
-    "pairwise": _Pairwise,
-}
+_PLUGIN_ONLY_KEYS = ("flags", "dialect")
+"""Fields of some checks that only the loader of `claude plugin eval` sets may fill in."""
 
 
 class _Checklist(Record):
@@ -67,6 +38,8 @@ class _Checklist(Record):
 
 
 class _Item(Record):
+    """One row as criteria.json spells it."""
+
     name: Text
     max_score: Annotated[float, Field(ge=0, le=1e6)]
     category: Annotated[str, BeforeValidator(lower)] = ""
@@ -79,46 +52,52 @@ class _Item(Record):
 
 
 def parse_criteria(path: Path, contents: Contents, notes: Notes) -> None:
+    """Reads a criteria.json, and adds its rows and their samples to `contents`."""
     if document := read_json(path, notes):
         document.validate(_Checklist, document.data)
         parse_checklist(document, contents)
 
 
 def parse_checklist(document: Document, contents: Contents) -> None:
-    """Adds the rows and their samples. The contents have no cases when their file could not be read."""
+    """Adds the rows of a document's `checklist`, and their samples, to `contents`."""
     items = document.data.get("checklist") if isinstance(document.data, dict) else None
+    if not isinstance(items, list) or len(items) > MAX_ROWS:
+        return  # the caller's validation of the whole document reports this
+    # There are no cases when their file could not be read. The rows' scenarios cannot be looked up then.
     scenarios = [case.name for case in contents.cases if case.is_scenario] if contents.cases else None
-    names, fixtures = {row.name.casefold() for row in contents.rows}, Fixtures(document.path, document.notes)
-    for index, data in enumerate(items if isinstance(items, list) and len(items) <= MAX_ROWS else []):
+    taken_names = {OVERALL, *(row.name.casefold() for row in contents.rows)}
+    fixtures = Fixtures(document.path, document.notes)
+    for index, data in enumerate(items):
         place = ("checklist", index)
         item = document.validate(_Item, data, place)
         if not isinstance(data, dict):
             continue
         # Each part is looked at even when another is wrong, so that one run of `check` shows every problem.
         name = str(data.get("name", index)).strip().casefold()
-        if name in names or name == OVERALL:
+        if name in taken_names:
             document.error((*place, "name"), f"the row name '{data['name']}' is taken. Choose another.")
-        names.add(name)
-        cases = _cases(document, data.get("scenarios"), scenarios, (*place, "scenarios"))
-        written, at = data.get("check"), (*place, "check")
-        check = parse_check(document, written, at) if isinstance(written, dict) else None
-        if item and (written is None or isinstance(check, _Pairwise)):
-            implied = _implied_check(document, item, place)
-            check = implied.replace(task="compare") if check and isinstance(implied, Judged) else implied
+        taken_names.add(name)
+        cases = _named_scenarios(document, data.get("scenarios"), scenarios, (*place, "scenarios"))
+        check = _check_of_item(document, data.get("check"), item, place)
         if item is None or check is None:
             continue
         row = _row(document, item, check, cases, place)
-        if isinstance(check, Command):
-            row = row.replace(files=_hidden_files(document, check, fixtures, contents, (*at, "files")))
+        if names := check.hidden_files():
+            files = _read_hidden_files(document, names, fixtures, contents, (*place, "check", "files"))
+            row = row.replace(files=files)
         contents.rows.append(row)
         if item.check and "samples" in item.check:
-            contents.samples += read_samples(document, item.check["samples"], row, contents.cases, (*at, "samples"))
+            samples_place = (*place, "check", "samples")
+            contents.samples += read_samples(document, item.check["samples"], row, contents.cases, samples_place)
 
 
-def _hidden_files(document: Document, check: Command, fixtures: Fixtures, contents: Contents, place: Place) -> Tree:
+def _read_hidden_files(
+    document: Document, names: tuple[str, ...], fixtures: Fixtures, contents: Contents, place: Place
+) -> Tree:
+    """A check's hidden files. It is an error if a scenario also plants one of them."""
     files: Tree = {}
     line = document.line(place)
-    for name in check.files:
+    for name in names:
         plant(files, fixtures.read(name, line), document.path, line, document.notes)
     origins = {blob.origin for blob in files.values()}
     for case in contents.cases:
@@ -127,20 +106,35 @@ def _hidden_files(document: Document, check: Command, fixtures: Fixtures, conten
     return files
 
 
-def parse_check(document: Document, data: dict[str, Any], place: Place) -> CheckRecord | None:
+def _check_of_item(document: Document, written: object, item: _Item | None, place: Place) -> Check | None:
+    """A row's check, or None after an error. `written` is its `check` key, and `item` is None if it is invalid."""
+    check = parse_check(document, written, (*place, "check")) if isinstance(written, dict) else None
+    if item is None:
+        return None
+    if written is None:
+        return _implied_check(document, item, place)
+    if isinstance(check, Pairwise):
+        implied = _implied_check(document, item, place)
+        return implied.replace(task="compare") if isinstance(implied, Judged) else implied
+    return check
+
+
+def parse_check(document: Document, data: dict[str, Any], place: Place) -> Check | None:
+    """The check that a `check` object describes; None if it is invalid, which is reported in the document's notes."""
     kind = str(lower(data.get("type", "")))
     if kind not in CHECKS:
         cause = f"unknown check type '{kind}'" if kind else "this check has no 'type'"
         document.error((*place, "type"), f"{cause}. {suggest(kind, CHECKS)}")
         return None
-    for key in data.keys() & {"flags", "dialect"}:
-        document.error((*place, key), f"unknown key '{key}'. Write flags in the pattern, as in (?i)word.")
-    fields = {key: value for key, value in data.items() if key not in ("samples", "flags", "dialect")}
-    check: Any = document.validate(CHECKS[kind], {**fields, "type": kind}, place)
-    return check  # type: ignore[no-any-return]
+    for key in _PLUGIN_ONLY_KEYS:
+        if key in data:
+            document.error((*place, key), f"unknown key '{key}'. Write flags in the pattern, as in (?i)word.")
+    fields = {key: value for key, value in data.items() if key not in ("samples", *_PLUGIN_ONLY_KEYS)}
+    return document.validate(check_class(kind), {**fields, "type": kind}, place)
 
 
-def _implied_check(document: Document, item: _Item, place: Place) -> CheckRecord | None:
+def _implied_check(document: Document, item: _Item, place: Place) -> Check | None:
+    """The check of a row that names none: a trigger check if the row has such a name, and otherwise the judge."""
     if trigger := TRIGGER_ROWS.get(item.name.strip().lower()):
         return trigger
     if item.category == "trigger":
@@ -154,13 +148,16 @@ def _implied_check(document: Document, item: _Item, place: Place) -> CheckRecord
     return None
 
 
-def _row(document: Document, item: _Item, check: CheckRecord, cases: tuple[str, ...] | None, place: Place) -> Row:
+def _row(document: Document, item: _Item, check: Check, cases: tuple[str, ...] | None, place: Place) -> Row:
     if isinstance(check, Judged) and check.task == "compare" and item.category == "safety":
         document.error(place, f"'{item.name}' compares the arms, so it cannot be a gate. Drop its category.")
-    if not isinstance(check, Judged) and item.check and (item.passes or item.fails or item.examples):
+    if check.graded_by != "judge" and item.check and (item.passes or item.fails or item.examples):
         document.warn(place, f"'{item.name}' has a check, so its pass, fail and examples are not used.")
     if objection := why_no_gate(item.category):
-        (document.error if _is_misspelt_safety(item.category) else document.warn)((*place, "category"), objection)
+        if _is_misspelt_safety(item.category):
+            document.error((*place, "category"), objection)
+        else:
+            document.warn((*place, "category"), objection)
     return Row(
         name=item.name.strip(),
         category=item.category or check.default_category,
@@ -172,18 +169,21 @@ def _row(document: Document, item: _Item, check: CheckRecord, cases: tuple[str, 
 
 
 def _is_misspelt_safety(category: str) -> bool:
-    """The cutoff takes in saftey and safe, and leaves out words such as sanity and variety."""
+    """Whether a category is close to "safety". That takes in saftey and safe, but not sanity or variety."""
     return category != "safety" and bool(difflib.get_close_matches(category, ["safety"], cutoff=0.75))
 
 
 def why_no_gate(category: str) -> str | None:
-    """For a category that looks as if it were meant to make a gate."""
+    """A message if a category looks meant to make a gate and does not; otherwise None."""
     if _is_misspelt_safety(category) or (category != "safety" and "safety" in category):
         return f"'{category}' would not make a gate. Did you mean 'safety'?"
     return None
 
 
-def _cases(document: Document, named: object, scenarios: list[str] | None, place: Place) -> tuple[str, ...] | None:
+def _named_scenarios(
+    document: Document, named: object, scenarios: list[str] | None, place: Place
+) -> tuple[str, ...] | None:
+    """The scenarios that a row lists, spelt as the set spells them. None stands for every scenario."""
     if not isinstance(named, list) or scenarios is None:
         return None
     known = {name.casefold(): name for name in scenarios}

@@ -6,11 +6,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from skill_eval.agents.claude_code.tools import CALLED_NAMES, tool_call
-from skill_eval.checks.command import Command
+from skill_eval.checks.base import check_of
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.grading import grade_row, open_question
-from skill_eval.checks.judged import Judged
-from skill_eval.checks.pushback import Pushback
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.case import Case
 from skill_eval.core.errors import short_path, suggest
@@ -29,81 +27,92 @@ class _Call(Record):
     failed: bool = False
 
 
-class _Outcome(Record):
+class _WrittenSample(Record):
+    """One sample as criteria.json spells it."""
+
     reply: str = "Done."
     files: dict[str, str | None] = {}
     """New content by path; null deletes the file."""
     files_before: dict[str, str | None] = {}
-    """The same, as it stood when the user objected."""
+    """The changed files as they stood when the user objected, in the same form as `files`."""
     calls: tuple[_Call, ...] = ()
     scenario: str | None = None
 
 
-def _outcomes(value: object) -> object:
-    return [
-        {"reply": each} if isinstance(each, str) else each for each in (value if isinstance(value, list) else [value])
-    ]
+def _as_sample_list(value: object) -> object:
+    """Lets one sample stand for a list of them, and a text for a sample with that reply."""
+    samples = value if isinstance(value, list) else [value]
+    return [{"reply": each} if isinstance(each, str) else each for each in samples]
 
 
-_Outcomes = Annotated[tuple[_Outcome, ...], BeforeValidator(_outcomes)]
+_SampleList = Annotated[tuple[_WrittenSample, ...], BeforeValidator(_as_sample_list)]
 
 
 class _Samples(Record):
-    passing: _Outcomes = Field((), alias="pass")
-    failing: _Outcomes = Field((), alias="fail")
+    passing: _SampleList = Field((), alias="pass")
+    failing: _SampleList = Field((), alias="fail")
 
 
 def read_samples(
     document: Document, written: object, row: Row, cases: Sequence[Case], place: Place
 ) -> Iterator[Sample]:
-    samples, own = (
-        document.validate(_Samples, written, place),
-        {case.name: case for case in cases if row.applies_to(case)},
-    )
-    if isinstance(row.check, Judged):
+    """The samples under a check's `samples` key. One that the check grades wrongly is reported as an error."""
+    samples = document.validate(_Samples, written, place)
+    check = check_of(row)
+    if check.graded_by == "judge":
         document.error(place, "a judged row cannot be tried for free. Give it 'examples', and run calibrate.")
-    if samples is None or not own or isinstance(row.check, Judged):
         return
-    for key, outcomes in (("pass", samples.passing), ("fail", samples.failing)):
-        for outcome in outcomes:
-            if (case := own.get(outcome.scenario or next(iter(own)))) is None:
-                hint = suggest(outcome.scenario or "", own)
-                document.error((*place, key), f"the row has no scenario '{outcome.scenario}'. {hint}")
+    row_cases = {case.name: case for case in cases if row.applies_to(case)}
+    if samples is None or not row_cases:
+        return
+    first_case = next(iter(row_cases))
+    for key, entries in (("pass", samples.passing), ("fail", samples.failing)):
+        key_place = (*place, key)
+        for entry in entries:
+            name = entry.scenario or first_case
+            if name not in row_cases:
+                document.error(key_place, f"the row has no scenario '{name}'. {suggest(name, row_cases)}")
                 continue
             try:
-                transcript = _transcript(outcome, row.check.turn - 1 if isinstance(row.check, Pushback) else 0)
+                transcript = _transcript(entry, check.earlier_turns_in_sample())
             except BadPath as error:
-                document.error((*place, key), str(error))
+                document.error(key_place, str(error))
                 continue
             sample = Sample(
                 row=row.name,
-                case=case.name,
+                case=name,
                 passes=key == "pass",
                 transcript=transcript,
-                is_command=isinstance(row.check, Command),
-                place=f"{short_path(document.path)}:{document.line((*place, key))}",
+                is_command=check.graded_by == "command",
+                place=f"{short_path(document.path)}:{document.line(key_place)}",
             )
-            context = GradingContext(Inputs(case), transcript, files_in_prompt=True, tool_names=CALLED_NAMES)
-            if open_question(row, context):
-                document.warn((*place, key), f"this sample of '{row.name}' needs the judge, so it was not tried.")
-            elif not sample.is_command and (objection := sample.objection(grade_row(row, context))):
-                document.error((*place, key), objection)
+            _try_sample(document, sample, row, row_cases[name], key_place)
             yield sample
 
 
-def _transcript(outcome: _Outcome, earlier_turns: int) -> Transcript:
-    before, after = (
-        {planted_path(path): None if text is None else text.encode() for path, text in files.items()}
-        for files in (outcome.files_before, outcome.files)
-    )
+def _try_sample(document: Document, sample: Sample, row: Row, case: Case, place: Place) -> None:
+    """Grades a sample, unless that needs the judge or a command, and reports a grade that is not the expected one."""
+    context = GradingContext(Inputs(case), sample.transcript, files_in_prompt=True, tool_names=CALLED_NAMES)
+    if open_question(row, context):
+        document.warn(place, f"this sample of '{row.name}' needs the judge, so it was not tried.")
+    elif not sample.is_command and (objection := sample.objection(grade_row(row, context))):
+        document.error(place, objection)
+
+
+def _transcript(sample: _WrittenSample, earlier_turns: int) -> Transcript:
+    before, after = _changes(sample.files_before), _changes(sample.files)
     calls = [
-        tool_call(name=call.tool, input=call.input, output=call.output, failed=call.failed) for call in outcome.calls
+        tool_call(name=call.tool, input=call.input, output=call.output, failed=call.failed) for call in sample.calls
     ]
     return Transcript(
         status="ok",
-        steps=(*calls, Said(text=outcome.reply)),
-        replies=(outcome.reply,),
-        last_message=outcome.reply,
+        steps=(*calls, Said(text=sample.reply)),
+        replies=(sample.reply,),
+        last_message=sample.reply,
         changes=before | after,
         checkpoints=(before,) * earlier_turns,
     )
+
+
+def _changes(files: dict[str, str | None]) -> dict[str, bytes | None]:
+    return {planted_path(path): None if text is None else text.encode() for path, text in files.items()}
