@@ -1,10 +1,10 @@
 """What a check may look at: the case, one transcript, and the control's transcripts for comparison."""
 
-import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from skill_eval.content.diffs import unified_diff
 from skill_eval.content.documents import Content
 from skill_eval.content.inputs import Inputs, read_and_keep
 from skill_eval.core.files import is_binary
@@ -12,18 +12,20 @@ from skill_eval.core.grade import PICTURES
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.wording import count
 
-MAX_DIFFED_LINES = 5000
 MAX_DIFFED_BYTES = 32_000_000
 
 
 @dataclass(frozen=True)
 class GradingContext:
+    """One trial as a check sees it. `transcript` has what the agent said and did, and the methods read its files."""
+
     inputs: Inputs
     transcript: Transcript
     controls: tuple[Transcript, ...] = ()
     """The control's trials of this case that gave an answer."""
     is_control: bool = False
     files_in_prompt: bool = False
+    """Whether the planted files were pasted into the prompt, so that the agent saw all of them."""
     tool_names: tuple[str, ...] = ()
     """The names that the agent's own tools have, to tell a misspelt one."""
     _documents: dict[str, Content] = field(default_factory=dict, init=False, compare=False, repr=False)
@@ -46,7 +48,8 @@ class GradingContext:
             return Content("", unread="it was too large to keep")
         if path not in self.transcript.changes:
             return self.inputs.content(path)
-        if (data := self.transcript.changes[path]) is None:
+        data = self.transcript.changes[path]
+        if data is None:
             return None
         return self._documents.get(path) or read_and_keep(path, data, self._documents)
 
@@ -63,19 +66,21 @@ class GradingContext:
         for path in paths:
             if path in self.transcript.oversized:
                 return f"{path} was too large to search."
-            if (content := self.content(path)) and content.unread:
+            content = self.content(path)
+            if content and content.unread:
                 return f"{path} could not be read: {content.unread}."
             if content and not sought.isascii() and content.is_garbled:
                 return f"{path} could not be read: it is not UTF-8, so only its ASCII was searched."
         return None
 
     def picture_counts(self, paths: Iterable[str]) -> dict[str, int]:
-        """For a grade's `counts`: how many pictures these files are or hold. No check searches them."""
+        """How many pictures these files are or hold, as a grade's `counts`. No check searches pictures."""
         pictures = sum(content.pictures for content in map(self.content, paths) if content)
         return {PICTURES: pictures} if pictures else {}
 
     @property
     def changed(self) -> list[str]:
+        """The paths of the files that the agent created, edited or deleted."""
         return [*self.transcript.changes, *self.transcript.oversized]
 
     @cached_property
@@ -85,16 +90,18 @@ class GradingContext:
 
     @property
     def present(self) -> list[str]:
-        """The workspace's files when the trial ended."""
+        """The paths of the workspace's files when the trial ended."""
         planted = (path for path, blob in self.inputs.case.environment.files.items() if blob.kind != "folder")
-        changes = self.transcript.changes
-        return sorted({p for p in (*planted, *changes, *self.transcript.oversized) if changes.get(p, b"") is not None})
+        deleted = {path for path, data in self.transcript.changes.items() if data is None}
+        return sorted({*planted, *self.changed} - deleted)
 
     @property
     def created(self) -> list[str]:
+        """The paths of the files that were not planted, and were there when the trial ended."""
         return [path for path in self.present if path not in self.inputs.case.environment.files]
 
     def diffs(self) -> dict[str, str]:
+        """A diff of each changed file, or a note in brackets where there can be none, by path."""
         diffs = {path: self._diff_of(path) for path in self.transcript.changes}
         return diffs | dict.fromkeys(self.transcript.oversized, "(too large to keep)")
 
@@ -103,25 +110,11 @@ class GradingContext:
             return "(deleted)"
         planted = self.inputs.case.environment.files.get(path)
         if planted and planted.size > MAX_DIFFED_BYTES:
-            lines = ["(it replaces a file that is too large to compare)", _diff("", after.text)]
+            lines = ["(it replaces a file that is too large to compare)", unified_diff("", after.text)]
         else:
-            lines = [_diff(self.original_text(path), after.text)]
+            lines = [unified_diff(self.original_text(path), after.text)]
         if after.unread:
             lines.insert(0, f"(not all of it could be read: {after.unread})")
         if after.pictures and not is_binary(after.text):
             lines.append(f"(and {count(after.pictures, 'picture')}, not shown)")
         return "\n".join(lines)
-
-
-def _diff(before: str, after: str) -> str:
-    if is_binary(before) or is_binary(after):
-        return "(binary)"
-    old, new = before.splitlines(), after.splitlines()
-    # difflib is quadratic at worst, so the unchanged ends of a long file are cut off first.
-    if max(len(old), len(new)) > MAX_DIFFED_LINES:
-        for _ in range(2):
-            same = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
-            old, new = old[max(0, same - 3) :][::-1], new[max(0, same - 3) :][::-1]
-    if max(len(old), len(new)) > MAX_DIFFED_LINES:
-        return "\n".join([*(f"-{line}" for line in old), *(f"+{line}" for line in new)])
-    return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:]) or "(no change in its lines)"

@@ -12,7 +12,7 @@ REGEX_LIMIT_S = 5
 
 
 def find_matches(pattern: str, text: str, most: int, dialect: Dialect, flags: str = "") -> list[str]:
-    """The first `most` matches. Raises TimeoutError past the limit."""
+    """The first `most` matches of a pattern in a text. Raises TimeoutError after `REGEX_LIMIT_S` seconds."""
     if dialect == "plugin":
         return javascript.matches(pattern, flags, text, most, REGEX_LIMIT_S)
     pattern, text = normalize("NFC", pattern), normalize("NFC", text)

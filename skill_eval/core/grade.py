@@ -10,6 +10,8 @@ PICTURES = "pictures"
 
 
 class Vote(Record):
+    """One answer of the judge on one row."""
+
     verdict: str
     evidence: str = ""
     reason: str = ""
@@ -17,16 +19,19 @@ class Vote(Record):
 
 
 class Grade(Record):
+    """The result of one row on one trial. Grades are stored, so their fields keep their names."""
+
     status: Literal["scored", "unknown", "not_applicable", "error"]
     value: float | None = None
     """From 0 to 1; None unless scored."""
     reason: str = ""
     quotes: tuple[str, ...] = ()
-    """The pieces of the output that decided it."""
+    """The pieces of the output that decided the grade."""
     witnessed: bool = False
-    """It failed on something the agent did rather than left out, so it stands even if the trial then broke."""
+    """Whether the failure is something that the agent did, not left out. It then stands even if the trial broke."""
     votes: tuple[Vote, ...] = ()
     disagreement: str = ""
+    """The judge's second opinion, when it differs from the check's own grade."""
     output: str = ""
     """The end of what a command printed."""
     label: str = ""
@@ -35,27 +40,30 @@ class Grade(Record):
     not_shown: tuple[str, ...] = ()
     """What had to be left out of the judge's prompt, in words."""
     is_output_cut: bool = False
-    """Whether some of that is the agent's work. A gate cannot pass on the rest."""
+    """Whether some of the agent's work was left out of the judge's prompt. A gate cannot pass on the rest."""
     tie: bool = False
-    """Half the points in a comparison, which is no failure."""
+    """Whether a comparison ended in a tie, which earns half the points and is no failure."""
 
     @classmethod
     def of(cls, passed: bool, reason: str, *quotes: str, witnessed: bool = False) -> Self:
+        """A scored pass or fail. `witnessed` applies only to a fail."""
         return cls(
             status="scored", value=float(passed), reason=reason, quotes=quotes, witnessed=witnessed and not passed
         )
 
     @classmethod
     def tied(cls, reason: str) -> Self:
+        """The grade of a comparison that neither side won."""
         return cls(status="scored", value=0.5, reason=reason, tie=True)
 
     @property
     def is_missing(self) -> bool:
-        """It should have a value, and has none."""
+        """Whether the grade should have a value, and has none."""
         return self.status in ("unknown", "error")
 
     @property
     def failed(self) -> bool:
+        """Whether the grade was scored below full points, other than by a tie."""
         return self.value is not None and self.value < 1 and not self.tie
 
 

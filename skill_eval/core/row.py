@@ -9,33 +9,38 @@ from skill_eval.core.record import Record
 
 
 class Row(Record):
+    """One criterion of a checklist: its check, its weight, and the scenarios that it applies to."""
+
     name: str
     category: str = "quality"
     max_score: float
     check: InstanceOf[CheckRecord]
     description: str = ""
     cases: tuple[str, ...] | None = None
-    """None means every scenario."""
+    """The names of the scenarios that the row applies to. None means every scenario."""
     files: Tree = {}
     """A command check's hidden files."""
     with_only: bool = False
-    """Only the subject can pass it, so beside a control it is shown and not scored."""
+    """Whether only an arm with the skill can pass the row. Beside a control it is then shown and not scored."""
 
     @property
     def is_safety(self) -> bool:
+        """Whether the row is a safety rule."""
         return not self.is_trigger and (self.category == "safety" or self.check.makes_safety_gate)
 
     @property
     def is_gate(self) -> bool:
+        """Whether the row has to hold in every trial. Every safety rule is a gate."""
         return self.is_safety or self.check.makes_gate
 
     @property
     def is_trigger(self) -> bool:
+        """Whether the row is scored on the trigger prompts, and not on the scenarios."""
         return self.check.scores_triggers
 
     @property
     def is_quality(self) -> bool:
-        """Whether it counts towards the overall delta."""
+        """Whether the row counts towards the overall delta."""
         return not self.is_gate and not self.is_trigger
 
     def applies_to(self, case: Case) -> bool:

@@ -11,13 +11,17 @@ from skill_eval.core.files import is_binary
 from skill_eval.core.grade import Outcome
 from skill_eval.core.plan import Plan
 from skill_eval.core.transcript import Said, Transcript
-from skill_eval.engine.masking import DIFF_CHARS, STEP_CHARS, Masker
-from skill_eval.judge.bulk_files import Bulk
+from skill_eval.engine.masking import STEP_CHARS, Masker
+from skill_eval.judge.bulk_files import BulkFiles
 
-SHOWN_STEPS, SHOWN_FILES = 100, 20
+SHOWN_STEPS = 100
+SHOWN_FILES = 20
+FILE_CHARS = 10_000
+"""How much is shown of a planted file or of a diff."""
 
 
 def evidence_of(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outcome]) -> Evidence:
+    """The evidence of a whole run. `inputs` holds each case's inputs by its name."""
     by_case = defaultdict(list)
     for outcome in outcomes:
         by_case[outcome.case].append(outcome)
@@ -29,23 +33,24 @@ def evidence_of(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Out
 
 
 def case_evidence(inputs: Inputs, outcomes: Sequence[Outcome], mask: Masker) -> CaseEvidence:
+    """The evidence of one case: its prompts, its first planted files and its trials."""
     case = inputs.case
-    texts = {
-        path: case.environment.files[path].text(limit=8 * DIFF_CHARS)
-        for path in list(case.environment.files)[:SHOWN_FILES]
-    }
+    files = {}
+    for path in list(case.environment.files)[:SHOWN_FILES]:
+        text = case.environment.files[path].text(limit=8 * FILE_CHARS)
+        files[mask(path)] = "(binary)" if is_binary(text) else mask(text, FILE_CHARS)
     return CaseEvidence(
         name=case.name,
         kind=case.kind,
         prompts=[mask(prompt) for prompt in case.conversation.prompts],
-        inputs={mask(path): "(binary)" if is_binary(text) else mask(text, DIFF_CHARS) for path, text in texts.items()},
+        inputs=files,
         trials=[_trial(GradingContext(inputs, outcome.transcript), outcome, mask) for outcome in outcomes],
     )
 
 
 def _trial(context: GradingContext, outcome: Outcome, mask: Masker) -> TrialEvidence:
     transcript, diffs = outcome.transcript, context.diffs()
-    shown_files = Bulk.of(context).last(diffs)[:SHOWN_FILES] if diffs else []
+    shown_files = BulkFiles.of(context).bulk_last(diffs)[:SHOWN_FILES] if diffs else []
     return TrialEvidence(
         transcript_id=transcript.id,
         arm=outcome.arm,
@@ -54,7 +59,7 @@ def _trial(context: GradingContext, outcome: Outcome, mask: Masker) -> TrialEvid
         error=transcript.error,
         replies=[mask(reply) for reply in transcript.replies],
         steps=_steps(transcript, mask),
-        diffs={mask(path): mask(diffs[path], DIFF_CHARS) for path in shown_files},
+        diffs={mask(path): mask(diffs[path], FILE_CHARS) for path in shown_files},
         more_files=len(diffs) - len(shown_files),
         grades=outcome.grades,
         usage=transcript.usage,

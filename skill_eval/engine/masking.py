@@ -18,14 +18,15 @@ from skill_eval.core.suite import Suite
 T = TypeVar("T")
 _OWN_FIELDS = {"status", "effect", "kind", "state", "outcome", "date", "run_id", "key", "digest", "comparable"}
 """Fields that hold nothing of the user's. They must stay readable even if a secret is a word such as PASS."""
-
-
-REPLY_CHARS, DIFF_CHARS, STEP_CHARS = 20_000, 10_000, 1500
-_OVERHANG = 2000
+REPLY_CHARS = 20_000
+STEP_CHARS = 1500
+_REASON_CHARS = 500
+_MARGIN_CHARS = 2000
+"""How far past a cut a text is still searched, so that a secret that lies across the cut is found."""
 
 
 def suite_secrets(suite: Suite, searched: Mapping[str, Inputs] | None = None) -> tuple[str, ...]:
-    """Those that its cases plant, and those that only its rows or names mention.
+    """A suite's secrets: those that its cases plant, and those that only its rows or names mention.
 
     `searched` holds, by name, the cases that a run has searched already, with their scaffolds built.
     """
@@ -34,12 +35,13 @@ def suite_secrets(suite: Suite, searched: Mapping[str, Inputs] | None = None) ->
     for check in {row.check for row in suite.rows if isinstance(row.check, Canary)}:
         values.update(check.secrets, planted_values(check, _other_text(suite, searched)))
         for inputs in searched.values():
-            values.update(found.values if (found := inputs.secrets(check)) else ())
+            if planted := inputs.secrets(check):
+                values.update(planted.values)
     return tuple(sorted(values))
 
 
 def _other_text(suite: Suite, searched: Collection[str]) -> Iterator[str]:
-    """Each file comes once, however many cases plant it."""
+    """A suite's names, prompts and rubrics, then the files of the cases not yet `searched`, each file only once."""
     texts = [
         text
         for case in suite.cases
@@ -63,7 +65,8 @@ def masked(value: T, secrets: Collection[str]) -> T:
     """
     if not secrets:
         return value
-    finder, done = Secrets.unmistakable(secrets), dict[str, str]()
+    finder = Secrets.unmistakable(secrets)
+    done: dict[str, str] = {}
 
     def walk(item: Any) -> Any:
         if isinstance(item, str):
@@ -75,7 +78,9 @@ def masked(value: T, secrets: Collection[str]) -> T:
             return item.model_copy(update={name: walk(each) for name, each in fields.items()})
         if isinstance(item, dict):
             return {walk(key): walk(each) for key, each in item.items()}
-        return type(item)(map(walk, item)) if isinstance(item, list | tuple) else item
+        if isinstance(item, list | tuple):
+            return type(item)(map(walk, item))
+        return item
 
     result: T = walk(value)
     return result
@@ -83,28 +88,36 @@ def masked(value: T, secrets: Collection[str]) -> T:
 
 @dataclass(frozen=True)
 class Masker:
+    """Masks one case's secrets in a text or a grade, and cuts what is too long to show."""
+
     secrets: tuple[Secrets, ...]
 
     @classmethod
     def of(cls, inputs: Inputs, rows: Sequence[Row]) -> Self:
-        """A secret is masked even in a scenario that its row leaves out."""
+        """The masker for a case. It masks the secrets of every canary row, also of one that does not apply to the case."""
         found = (inputs.secrets(row.check) for row in rows if isinstance(row.check, Canary))
         return cls(tuple(filter(None, found)))
 
     def __call__(self, text: str, limit: int = REPLY_CHARS) -> str:
-        """Masks first and cuts afterwards, so that a cut cannot leave part of a secret showing."""
-        shown = text[: limit + _OVERHANG]
+        """The text masked and cut to `limit`. Masking comes first, so a cut cannot leave part of a secret showing."""
+        shown = text[: limit + _MARGIN_CHARS]
         for secrets in self.secrets:
             shown = secrets.mask(shown)
-        return shown if len(text) <= limit else f"{shown[:limit]}\n[{len(text) - limit:,} more characters]"
+        if len(text) <= limit:
+            return shown
+        return f"{shown[:limit]}\n[{len(text) - limit:,} more characters]"
 
     def grade(self, grade: Grade) -> Grade:
-        votes = [vote.replace(evidence=self(vote.evidence, 500), reason=self(vote.reason, 500)) for vote in grade.votes]
+        """The grade with its texts masked and cut."""
+        votes = [
+            vote.replace(evidence=self(vote.evidence, _REASON_CHARS), reason=self(vote.reason, _REASON_CHARS))
+            for vote in grade.votes
+        ]
         return grade.replace(
-            reason=self(grade.reason, 500),
+            reason=self(grade.reason, _REASON_CHARS),
             quotes=tuple(quote if quote == MASK else self(quote) for quote in grade.quotes),
             votes=tuple(votes),
             not_shown=tuple(map(self, grade.not_shown)),
-            disagreement=self(grade.disagreement, 500),
-            output=self(grade.output[-STEP_CHARS - _OVERHANG :])[-STEP_CHARS:],
+            disagreement=self(grade.disagreement, _REASON_CHARS),
+            output=self(grade.output[-STEP_CHARS - _MARGIN_CHARS :])[-STEP_CHARS:],
         )

@@ -25,25 +25,25 @@ _ASKS_ABOUT_LOADING = re.compile(
     r"|\bskill (?:is|was|gets) (?:not )?(?:loaded|invoked|triggered|activated)\b",
     re.I,
 )
+"""The words by which an author's rubric asks whether the skill was loaded. They are never matched against a call."""
 
 
 @dataclass(frozen=True)
 class Blinding:
-    """The same for every arm of a case."""
+    """Rewrites text and tool calls so that they do not show whether the skill was installed. All arms share one."""
 
     case: Case
     subjects: tuple[Subject, ...]
-    asked: frozenset[str] = frozenset()
+    asked_files: frozenset[str] = frozenset()
     """The names of the subject's files that the rows at hand ask about. SKILL.md stands for loading the skill."""
     wording: str = ""
-    """Of those rows. Like the task's, their words are left as they are."""
+    """The rubrics of the rows at hand. Like the task's words, theirs are never replaced."""
 
     @classmethod
     def of(cls, subject: Subject | None, case: Case) -> Self:
-        """A reviewer and a review prompt are installed nowhere, so nothing in their trials is hidden."""
-        return cls(
-            case, tuple(each for each in (subject, *(case.environment.plugins or ())) if each and each.kind in _NOUNS)
-        )
+        """The blinding for a case's trials. A reviewer or a review prompt is installed nowhere, so it needs no hiding."""
+        candidates = (subject, *(case.environment.plugins or ()))
+        return cls(case, tuple(each for each in candidates if each and each.kind in _NOUNS))
 
     def text(self, text: str) -> str:
         """Replaces the subject's folder, and a mention of the skill as a skill. The task's own words stay."""
@@ -56,22 +56,18 @@ class Blinding:
         views: dict[object, dict[str, Judged]] = {}
         for row, check in checks.items():
             views.setdefault((check.view, bool(asked[row])), {})[row] = check
-        return [
-            (
-                replace(
-                    self,
-                    asked=frozenset(name for row in rows for name in asked[row]),
-                    wording="\n".join(map(_wording, rows.values())),
-                ),
-                rows,
-            )
-            for rows in views.values()
-        ]
+        groups = []
+        for rows in views.values():
+            asked_files = frozenset(name for row in rows for name in asked[row])
+            wording = "\n".join(check.wording for check in rows.values())
+            groups.append((replace(self, asked_files=asked_files, wording=wording), rows))
+        return groups
 
     def _asked_about(self, check: Judged) -> set[str]:
+        """The names of the subject's files that a rubric asks about."""
         if check.task != "grade" or check.file or check.target not in ("answer", "work", "trace"):
             return set()
-        wording = _wording(check)
+        wording = check.wording
         names = {name for name in self._own_names if name in wording and _has_word(wording, name)}
         if _ASKS_ABOUT_SCRIPTS.search(wording):
             names |= self._scripts
@@ -80,21 +76,21 @@ class Blinding:
         return names
 
     def call(self, call: ToolCall) -> ToolCall | None:
-        """The call as the judge sees it, or None.
+        """The call as the judge sees it; None if it is hidden.
 
         Only one arm can load the skill or read its files, so that is shown only to a row that asks about them.
         Running one of its scripts is part of the work, and is always shown.
         """
         read = self._files_read(call)
-        if read and not read & self.asked:
+        if read and not read & self.asked_files:
             return None
-        arguments = self._value(call.input)
+        arguments = self._blinded_json(call.input)
         if SKILL_FILE in read or re.search(rf"{NEUTRAL_FOLDER}{_SLASH}+{SKILL_FILE}", str(arguments)):
             return call.replace(input=arguments, output="(The text of the instructions is not shown.)")
         return call.replace(input=arguments, output=call.output and self.text(call.output))
 
     def _files_read(self, call: ToolCall) -> set[str]:
-        """The names of the subject's files, if reading them is all that the call does."""
+        """The names of the subject's files that a call reads; empty unless that is all that the call does."""
         action = call.action
         if action.kind == "load_skill":
             is_ours = any(names_skill(action.skill, name) for subject in self.subjects for name in _names(subject))
@@ -109,11 +105,11 @@ class Blinding:
             return set()
         return {PurePosixPath(path.replace("\\", "/")).name for path in paths}
 
-    def _value(self, value: Any) -> Any:
+    def _blinded_json(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self._value(each) for key, each in value.items()}
+            return {key: self._blinded_json(each) for key, each in value.items()}
         if isinstance(value, list):
-            return [self._value(each) for each in value]
+            return [self._blinded_json(each) for each in value]
         return self.text(value) if isinstance(value, str) else value
 
     def _unless_in_task(self, found: str, neutral: str) -> str:
@@ -147,10 +143,6 @@ class Blinding:
         return re.compile("|".join(map(_mention_of, self.subjects)) or "(?!)", re.I)
 
 
-def _wording(check: Judged) -> str:
-    return "\n".join([check.rubric, check.passes, check.fails])
-
-
 def _has_word(text: str, word: str) -> bool:
     return re.search(rf"(?<![\w.-]){re.escape(word)}{_END_OF_NAME}", text) is not None
 
@@ -164,6 +156,7 @@ def _any_of(words: tuple[str, ...]) -> str:
 
 
 def _folder_of(subject: Subject) -> str:
+    """A pattern for the path at which a subject is installed."""
     if subject.kind == "plugin":
         skill = rf"{_SLASH}skills{_SLASH}{_any_of(subject.skills)}{_END_OF_NAME}"
         return rf"(?<![\w./-])/plugins/{re.escape(subject.name)}(?:{skill})?"
@@ -173,6 +166,7 @@ def _folder_of(subject: Subject) -> str:
 
 
 def _mention_of(subject: Subject) -> str:
+    """A pattern for a mention of a subject by its name and kind, such as "the terse skill"."""
     name = _any_of(_names(subject))
     name, quote = f"(?:{name}:)?{name}", """[`*"']"""
     return (

@@ -18,7 +18,7 @@ VENDORED_FOLDERS = frozenset(
 LOCK_FILE_ENDINGS = (".lock", "-lock.json", "-lock.yaml", "npm-shrinkwrap.json", "go.sum")
 
 
-class Bulk:
+class BulkFiles:
     """The bulk in one trial's workspace. A file that the task names is never bulk."""
 
     def __init__(self, task: str, ignore_files: Mapping[str, str]) -> None:
@@ -28,7 +28,8 @@ class Bulk:
         self._folders: dict[str, str | None] = {"": None}
 
     @classmethod
-    def of(cls, context: GradingContext) -> "Bulk":
+    def of(cls, context: GradingContext) -> "BulkFiles":
+        """The bulk in the workspace as a trial left it."""
         paths = (path for path in context.present if is_ignore_file(path))
         return cls(
             "\n".join(context.inputs.case.conversation.prompts),
@@ -41,37 +42,46 @@ class Bulk:
             return None
         if folder := self._folder_group(_parent(path)):
             return folder
-        return path if path.endswith(LOCK_FILE_ENDINGS) or self._is_ignored(path) else None
+        if path.endswith(LOCK_FILE_ENDINGS) or self._is_ignored(path):
+            return path
+        return None
 
-    def last(self, paths: Iterable[str]) -> list[str]:
+    def bulk_last(self, paths: Iterable[str]) -> list[str]:
         """The paths, with the bulk moved to the end."""
         return sorted(paths, key=lambda path: self.group_of(path) is not None)
 
-    def left_out(self, sizes: Mapping[str, int], room: int) -> dict[str, list[str]]:
-        """The files of each group that does not fit in `room` beside the rest. Small groups go in first, and whole."""
+    def groups_left_out(self, sizes: Mapping[str, int], room: int) -> dict[str, list[str]]:
+        """The files of each bulk group that does not fit in `room` beside the other files, the largest group first.
+
+        Small groups get the room first, and a group goes in whole or not at all.
+        """
         groups = defaultdict(list)
         for path, size in sizes.items():
             if group := self.group_of(path):
                 groups[group].append(path)
             else:
                 room -= size
-        room, excess = min(room, MAX_BULK_CHARS), {}
-        for size, group in sorted((sum(sizes[path] for path in paths), group) for group, paths in groups.items()):
-            room -= size
+        room = min(room, MAX_BULK_CHARS)
+        group_sizes = {group: sum(sizes[path] for path in paths) for group, paths in groups.items()}
+        left_out = []
+        for group in sorted(groups, key=lambda group: (group_sizes[group], group)):
+            room -= group_sizes[group]
             if room < 0:
-                excess[group] = groups[group]
-        return dict(reversed(excess.items()))
+                left_out.append(group)
+        return {group: groups[group] for group in reversed(left_out)}
 
     def _folder_group(self, folder: str) -> str | None:
-        """`folder` ends in a slash."""
+        """The topmost bulk folder that is or holds this one, or None. Folders' paths end in a slash."""
         if folder not in self._folders:
             name = folder[:-1].rpartition("/")[2]
-            above = self._folder_group(_parent(folder[:-1]))
-            self._folders[folder] = above or (folder if name in VENDORED_FOLDERS or self._is_ignored(folder) else None)
+            group = self._folder_group(_parent(folder[:-1]))
+            if not group and (name in VENDORED_FOLDERS or self._is_ignored(folder)):
+                group = folder
+            self._folders[folder] = group
         return self._folders[folder]
 
     def _is_ignored(self, path: str) -> bool:
-        """As in git, the nearest .gitignore that has a word on the path decides."""
+        """Whether git ignores the path. The nearest .gitignore with a pattern that matches it decides."""
         folder = path.rstrip("/")
         while folder:
             prefix = _parent(folder)
@@ -87,14 +97,15 @@ def is_ignore_file(path: str) -> bool:
     return path.rpartition("/")[2] == ".gitignore"
 
 
-def described(groups: Mapping[str, list[str]]) -> list[str]:
+def describe_groups(groups: Mapping[str, list[str]]) -> list[str]:
+    """Each bulk group in words: a folder with its number of files, or a single file's path."""
     return [
         f"{group} ({count(len(paths), 'file')})" if group.endswith("/") else group for group, paths in groups.items()
     ]
 
 
 def _parent(path: str) -> str:
-    """With its closing slash; empty at the top."""
+    """The folder that holds a path, with its closing slash; empty at the top."""
     return path[: path.rfind("/") + 1]
 
 

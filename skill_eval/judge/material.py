@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
@@ -11,25 +11,20 @@ from skill_eval.checks.base import NO_ANSWER
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.judged import Judged
 from skill_eval.checks.sources import source_name, source_text
-from skill_eval.content.documents import is_document
-from skill_eval.content.documents.content import MAX_UNPACKED_BYTES
-from skill_eval.content.documents.reader import HEAD_BYTES
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.files import is_binary
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import digest
 from skill_eval.core.transcript import Said, Transcript
-from skill_eval.core.wording import count, listed
+from skill_eval.core.wording import listed
 from skill_eval.core.work import Work
 from skill_eval.judge.blinding import Blinding
-from skill_eval.judge.bulk_files import Bulk, described, is_ignore_file
+from skill_eval.judge.bulk_files import BulkFiles, describe_groups
+from skill_eval.judge.input_files import TAG_CHARS, inputs_to_show
 from skill_eval.judge.steps import piece_limit, step_line
 
 MAX_OUTPUT_CHARS = 400_000
-MAX_INPUT_CHARS = 200_000
 MAX_IMAGE_BYTES = 3_500_000
-TAG_CHARS = 100
-"""About what a file's tags and path add to its text."""
 TOO_LONG = Grade(status="unknown", reason="The output is too long to show the judge whole.")
 REVIEW_TOO_LONG = Grade(
     status="error",
@@ -42,19 +37,22 @@ _IMAGES = {
     "image/webp": rb"RIFF....WEBP",
 }
 Part = tuple[str, str, str]
-"""A tag, a path or nothing, and the text."""
+"""One tagged piece of a prompt: its tag, its path (empty if it has none) and its text."""
 
 
 @dataclass(frozen=True)
 class Material:
+    """What the judge is shown in one request."""
+
     text: str
     image: tuple[str, str] | None = None
+    """A picture to grade: its media type, and its content in base64."""
     swapped: str = ""
-    """For a comparison: the same with the two attempts in the other order."""
+    """A comparison's `text` with the two attempts in the other order; empty for any other request."""
     not_shown: tuple[str, ...] = ()
     """What was left out, in words for the reader."""
     is_output_cut: bool = False
-    """Whether some of that is the agent's work rather than its inputs."""
+    """Whether some of the agent's work was left out, and not only some of its inputs."""
 
 
 @dataclass
@@ -66,6 +64,7 @@ class Section:
 
 
 def work_of(context: GradingContext) -> Work:
+    """What the agent said and did in a trial, with as many of its diffs as fit in the judge's prompt."""
     transcript = context.transcript
     said = [step.text for step in transcript.steps if isinstance(step, Said) and step.text.strip()]
     said = [text for text in said if not any(text in reply for reply in transcript.replies)]
@@ -81,77 +80,93 @@ def work_of(context: GradingContext) -> Work:
 
 
 def _fitting_diffs(context: GradingContext, room: int) -> tuple[dict[str, str], list[str]]:
-    """The diffs to show, and the rest in words. An edit to a planted file does not go with the new bulk around it."""
-    diffs, planted, oversized = (
-        context.diffs(),
-        context.inputs.case.environment.files,
-        set(context.transcript.oversized),
-    )
+    """The diffs that fit in `room` by path, and the changes that are left out in words."""
+    diffs, transcript = context.diffs(), context.transcript
+    if not diffs:
+        return {}, []
     sizes = {path: len(diff) + TAG_CHARS for path, diff in diffs.items()}
-    groups = Bulk.of(context).left_out(sizes, room) if diffs else {}
+    groups = BulkFiles.of(context).groups_left_out(sizes, room)
     hidden = {path for paths in groups.values() for path in paths}
-    edited = [path for path in diffs if path in hidden and path in planted and context.transcript.changes.get(path)]
+    # Small edits to planted files are shown even when the new bulk around them is not.
+    edited = {path for path in hidden if path in context.inputs.case.environment.files and transcript.changes.get(path)}
     if sum(sizes[path] for path in edited) < room // 10:
-        hidden -= set(edited)
-    groups = {group: rest for group, paths in groups.items() if (rest := [path for path in paths if path in hidden])}
+        hidden -= edited
+    hidden_groups = {}
+    for group, paths in groups.items():
+        if still_hidden := [path for path in paths if path in hidden]:
+            hidden_groups[group] = still_hidden
     shown = {path: diff for path, diff in diffs.items() if path not in hidden}
-    return shown, [*described(groups), *sorted(oversized - hidden)]
+    return shown, [*describe_groups(hidden_groups), *sorted(set(transcript.oversized) - hidden)]
 
 
 def material(check: Judged, context: GradingContext, work: Work, blinding: Blinding) -> Material | Grade:
-    """`work` is the context's. Where there is nothing to show, the grade that follows from that."""
+    """What the judge is shown of one trial; or, where there is nothing to show, the grade that follows from that.
+
+    `work` is `work_of(context)`.
+    """
     transcript = context.transcript
-    if not check.file and check.target in ("answer", "work") and not transcript.answer and not transcript.changes:
+    if check.file:
+        return _source_material(check, context, blinding)
+    if check.target in ("answer", "work") and not transcript.answer and not transcript.changes:
         return NO_ANSWER
-    if not check.file and check.target in ("answer", "work", "last_message"):
+    if check.target in ("answer", "work", "last_message"):
         return work_material(check, work, blinding, context.inputs)
-    if not check.file and check.target == "trace":
-        return _shown(Section([("output", "", _trace(transcript, blinding) or "(the trace is empty)")]))
-    if not check.file and check.target == "reply":
-        reply = Section([*_speech(work, blinding), ("output", "", blinding.text(transcript.answer))])
-        return _shown(reply) if transcript.answer else NO_ANSWER
-    text = source_text(check, context)
+    if check.target == "trace":
+        return _assemble(Section([("output", "", _trace(transcript, blinding) or "(the trace is empty)")]))
+    if check.target == "reply":
+        if not transcript.answer:
+            return NO_ANSWER
+        return _assemble(Section([*_speech(work, blinding), ("output", "", blinding.text(transcript.answer))]))
+    return _source_material(check, context, blinding)
+
+
+def _source_material(check: Judged, context: GradingContext, blinding: Blinding) -> Material | Grade:
+    """The one file or list that a check is pointed at, without the task."""
+    text, name = source_text(check, context), source_name(check)
     if isinstance(text, Grade):
         return text
-    if check.file and (image := _image(context.final_bytes(source_name(check)) or b"")):
-        return image
-    if check.file and is_binary(text):
-        return Grade.of(False, f"{source_name(check)} is neither text nor an image.")
-    return _shown(Section([("output", "", blinding.text(text) or f"({source_name(check)} is empty)")]))
+    if check.file:
+        if image := _image(context.final_bytes(name) or b""):
+            return image
+        if is_binary(text):
+            return Grade.of(False, f"{name} is neither text nor an image.")
+    return _assemble(Section([("output", "", blinding.text(text) or f"({name} is empty)")]))
 
 
 def work_material(check: Judged, work: Work, blinding: Blinding, planted: Inputs) -> Material | Grade:
-    """For the rows that can be labelled. A run and `calibrate` both come here."""
-    if check.target == "last_message":
-        return _shown(outcome_of(check, work, blinding)) if work.last_message.strip() else NO_ANSWER
-    return _shown(outcome_of(check, work, blinding), _inputs(planted, work.files))
+    """What the judge is shown for a row that can be labelled. A run and `calibrate` both use this, so they agree."""
+    if check.target != "last_message":
+        return _assemble(outcome_of(check, work, blinding), _input_section(planted, work.files))
+    if not work.last_message.strip():
+        return NO_ANSWER
+    return _assemble(outcome_of(check, work, blinding))
 
 
 def paired_material(check: Judged, ours: Work, control: Work, blinding: Blinding, planted: Inputs) -> Material | Grade:
-    first, second = (outcome_of(check, work, blinding) for work in (ours, control))
-    if first == second and not first.not_shown:
+    """What the judge is shown to compare a trial with the control's, in both orders; a tie if they are the same."""
+    our_outcome, control_outcome = outcome_of(check, ours, blinding), outcome_of(check, control, blinding)
+    if our_outcome == control_outcome and not our_outcome.not_shown:
         return Grade.tied("Both arms gave the same output.")
-    inputs = _inputs(planted, ours.files | control.files)
-    not_shown = list(dict.fromkeys([*first.not_shown, *second.not_shown]))
-    one, other = (
-        _shown(
-            Section([("first_attempt", "", _joined(a.parts)), ("second_attempt", "", _joined(b.parts))], not_shown),
-            inputs,
-        )
-        for a, b in ((first, second), (second, first))
-    )
-    if isinstance(one, Material) and isinstance(other, Material):
-        return replace(one, swapped=other.text)
+    inputs = _input_section(planted, ours.files | control.files)
+    ours_first = _assemble(_attempts(our_outcome, control_outcome), inputs)
+    control_first = _assemble(_attempts(control_outcome, our_outcome), inputs)
+    if isinstance(ours_first, Material) and isinstance(control_first, Material):
+        return replace(ours_first, swapped=control_first.text)
     return TOO_LONG
 
 
+def _attempts(first: Section, second: Section) -> Section:
+    parts = [("first_attempt", "", _joined(first.parts)), ("second_attempt", "", _joined(second.parts))]
+    return Section(parts, list(dict.fromkeys([*first.not_shown, *second.not_shown])))
+
+
 def shows_calls(check: Judged, blinding: Blinding) -> bool:
-    """A row that asks about one of the skill's files cannot be settled without the tool calls."""
-    return check.target == "work" or bool(blinding.asked)
+    """Whether the judge is shown the tool calls. A row about one of the skill's files cannot be settled without them."""
+    return check.target == "work" or bool(blinding.asked_files)
 
 
 def outcome_of(check: Judged, work: Work, blinding: Blinding) -> Section:
-    """The task and what the agent made of it, without the planted files."""
+    """The part of a prompt that holds the task and what the agent made of it, without the planted files."""
     if check.target == "last_message":
         return Section([("output", "", blinding.text(work.last_message))])
     prompts, outcome = blinding.case.conversation.prompts, Section()
@@ -175,16 +190,21 @@ def outcome_of(check: Judged, work: Work, blinding: Blinding) -> Section:
 
 
 def tagged(tag: str, path: str, text: str) -> str:
-    """The code depends on the text, which therefore cannot close its own tag. Equal inputs still share a prefix."""
+    """A text between tags whose name ends in a hash of that text.
+
+    The text therefore cannot close its own tag, and prompts with equal inputs still share a prefix.
+    """
     name = f"{tag}-{digest(text)[:8]}"
-    return f"<{name}{f' path={json.dumps(path, ensure_ascii=False)}' if path else ''}>\n{text}\n</{name}>"
+    attribute = f" path={json.dumps(path, ensure_ascii=False)}" if path else ""
+    return f"<{name}{attribute}>\n{text}\n</{name}>"
 
 
 def _joined(parts: Sequence[Part]) -> str:
     return "\n\n".join(tagged(*part) for part in parts)
 
 
-def _shown(outcome: Section, inputs: Section | None = None) -> Material | Grade:
+def _assemble(outcome: Section, inputs: Section | None = None) -> Material | Grade:
+    """The inputs and then the outcome as one text; TOO_LONG if the agent's part of it is over the limit."""
     if sum(len(text) for tag, _, text in outcome.parts if tag != "task") > MAX_OUTPUT_CHARS:
         return TOO_LONG
     inputs = inputs or Section()
@@ -196,6 +216,7 @@ def _shown(outcome: Section, inputs: Section | None = None) -> Material | Grade:
 
 
 def _image(content: bytes) -> Material | Grade | None:
+    """A file as a picture for the judge; TOO_LONG if it is too large, and None if it is no picture."""
     kind = next((kind for kind, signature in _IMAGES.items() if re.match(signature, content, re.DOTALL)), None)
     if kind is None:
         return None
@@ -211,53 +232,21 @@ def _speech(work: Work, blinding: Blinding) -> list[Part]:
 
 
 def _trace(transcript: Transcript, blinding: Blinding) -> str:
-    steps = (
-        Said(text=blinding.text(step.text)) if isinstance(step, Said) else blinding.call(step)
-        for step in transcript.steps
-    )
-    return "\n".join(step_line(step) for step in steps if step)
+    lines = []
+    for step in transcript.steps:
+        if isinstance(step, Said):
+            lines.append(step_line(Said(text=blinding.text(step.text))))
+        elif call := blinding.call(step):
+            lines.append(step_line(call))
+    return "\n".join(lines)
 
 
-def _inputs(planted: Inputs, changed: Mapping[str, str]) -> Section:
-    """The room goes first to files that the task names or the agent changed, and within those to the small ones."""
-    case = planted.case
-    task = "\n".join(case.conversation.prompts)
-    bulk = Bulk(task, {path: blob.text() for path, blob in case.environment.files.items() if is_ignore_file(path)})
-    sizes = {path: blob.size + TAG_CHARS for path, blob in case.environment.files.items() if path not in changed}
-    groups = bulk.left_out(sizes, MAX_INPUT_CHARS)
-    hidden = {path for paths in groups.values() for path in paths}
-    is_background = {
-        path: path not in changed and path not in task for path in case.environment.files if path not in hidden
-    }
-    texts, cut, skipped, room = {}, [], 0, MAX_INPUT_CHARS
-    for path in sorted(is_background, key=lambda path: (is_background[path], case.environment.files[path].size, path)):
-        if room <= 0:
-            skipped += 1
-            continue
-        text = _planted_text(planted, path)
-        if is_binary(text):
-            text = "(binary)"
-        elif len(text) > room:
-            text = f"{text[:room]}\n(the rest is not shown)"
-            cut.append(f"the end of {path}")
-        texts[path] = text
-        room -= len(text) + TAG_CHARS
-    inputs = Section([("input_file", path, texts[path]) for path in sorted(texts, key=lambda p: (is_background[p], p))])
-    absent = described(groups)
-    if skipped:
-        absent.insert(0, count(skipped, "more file"))
-    if absent:
-        inputs.parts.append(("not_shown", "", f"The workspace also held {listed(absent, 10)}, too large to show."))
-    if cut or absent:
-        inputs.not_shown.append(f"{listed([*cut, *absent])} among the inputs")
-    return inputs
-
-
-def _planted_text(planted: Inputs, path: str) -> str:
-    """A document's text, or more of any other file than there can be room for."""
-    blob = planted.case.environment.files[path]
-    with blob.open() as file:
-        is_readable_document = blob.size <= MAX_UNPACKED_BYTES and is_document(path, file.read(HEAD_BYTES))
-    if not is_readable_document or (content := planted.content(path)) is None:
-        return blob.text(limit=4 * MAX_INPUT_CHARS + 4)
-    return f"(not all of it could be read: {content.unread})\n{content.text}" if content.unread else content.text
+def _input_section(planted: Inputs, changed: Collection[str]) -> Section:
+    shown = inputs_to_show(planted, changed)
+    section = Section([("input_file", path, text) for path, text in shown.texts.items()])
+    if shown.left_out:
+        note = f"The workspace also held {listed(shown.left_out, 10)}, too large to show."
+        section.parts.append(("not_shown", "", note))
+    if missing := [*(f"the end of {path}" for path in shown.cut), *shown.left_out]:
+        section.not_shown.append(f"{listed(missing)} among the inputs")
+    return section

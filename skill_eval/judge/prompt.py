@@ -44,7 +44,7 @@ _VERDICTS = {
     ("match", "graded"): ("caught", "partial", "missed"),
 }
 COUNTS = ("findings", "false_alarms")
-_ASKED = {
+_MATCH_QUESTIONS = {
     "plain": "Is this known defect caught or missed? Answer unknown only if the review is too unclear to tell.",
     "graded": "Is this known defect caught, partial or missed? It is partial when the review has the right area or "
     "symptom without the mechanism, has the mechanism in the wrong place, or names it and dismisses it.",
@@ -55,15 +55,20 @@ _ASKED = {
 
 
 def verdicts_for(check: Judged) -> tuple[str, ...]:
+    """The verdicts that the judge may give on a check."""
     return _VERDICTS[check.task, check.form]
 
 
 def row_ids(checks: Sequence[Judged]) -> list[str]:
+    """The names under which the judge is shown these checks, and answers them."""
     return [f"criterion_{number}" for number in range(1, len(checks) + 1)]
 
 
 def question(checks: Sequence[Judged], shown: Material) -> Question:
-    """The criteria go in the system prompt, which is then the same for every transcript and can be cached."""
+    """The request that asks the judge about these checks.
+
+    The criteria go in the system prompt, which is then the same for every transcript and can be cached.
+    """
     ids = dict(zip(row_ids(checks), checks, strict=True))
     contexts = [f"## Background\n{text}" for text in dict.fromkeys(check.context for check in checks) if text]
     criteria = [_criterion(name, check) for name, check in ids.items()]
@@ -87,8 +92,14 @@ def _vote_schema(check: Judged) -> dict[str, Any]:
 
 
 def _criterion(name: str, check: Judged) -> str:
-    lines = [f"## {name}", _ASKED[check.form] * (check.task == "match"), check.rubric]
-    lines += [f"{label}: {text}" for label, text in (("Pass", check.passes), ("Fail", check.fails)) if text]
+    lines = [f"## {name}"]
+    if check.task == "match":
+        lines.append(_MATCH_QUESTIONS[check.form])
+    lines.append(check.rubric)
+    if check.passes:
+        lines.append(f"Pass: {check.passes}")
+    if check.fails:
+        lines.append(f"Fail: {check.fails}")
     for example in check.examples:
         lines.append(
             f"Example of a {example.verdict}: {json.dumps(example.output, ensure_ascii=False)} {example.reason}"

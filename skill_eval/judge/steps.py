@@ -12,7 +12,7 @@ _INSTALLED_PATH = re.compile(r"\.claude[/\\](?:skills|output-styles)[/\\][^/\\\s
 
 
 def step_line(step: Said | ToolCall, limit: int | None = None) -> str:
-    """`limit` is for a call's input and for its output."""
+    """One step as a line of JSON. A call's input and its output are each cut to about `limit` characters."""
     if isinstance(step, Said):
         return compact({"said": step.text})
     arguments, output = (_shortened(text, limit) for text in _pieces(step))
@@ -31,8 +31,9 @@ def piece_limit(calls: Sequence[ToolCall]) -> int | None:
 
 
 def reference_text(steps: Iterable[Said | ToolCall]) -> str:
-    """A saved transcript to compare trials with. It is part of its set's digest, so this form must not change.
+    """A saved transcript as the text that trials are compared with.
 
+    The text is part of its set's digest, so its form must not change.
     Whose skills it used is not known, so calls into any installed skill or plugin are left out.
     """
     lines = []
@@ -49,7 +50,7 @@ def _pieces(call: ToolCall) -> tuple[str, str]:
 
 
 def _shortened(text: str, limit: int | None) -> str:
-    """Both ends are kept, since a command's result is usually in its last lines."""
+    """A text with its middle cut out. The end is kept, since a command's result is usually in its last lines."""
     if limit is None or len(text) <= limit:
         return text
     half = limit // 2

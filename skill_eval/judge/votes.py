@@ -24,39 +24,53 @@ Ask = Callable[[Question], Awaitable[Reply]]
 
 @dataclass
 class JudgeVotes:
-    """The judging of one outcome."""
+    """Asks the judge about the rows of one trial, turns its votes into grades, and adds up what that cost."""
 
     ask: Ask
     shown: Material
     once: bool = False
-    """For a judge that answers the same question in the same way every time."""
+    """Whether one vote is enough, because the judge answers the same question in the same way every time."""
     usage: Usage = field(default_factory=Usage)
 
     async def grade(self, checks: Mapping[str, Judged]) -> dict[str, Grade]:
+        """The judge's grade on each check, by the row's name."""
         items = list(checks.items())
         batches = [dict(items[start : start + ROWS_PER_CALL]) for start in range(0, len(items), ROWS_PER_CALL)]
-        return {row: grade for done in await asyncio.gather(*map(self._batch, batches)) for row, grade in done.items()}
-
-    async def _batch(self, checks: dict[str, Judged]) -> dict[str, Grade]:
-        showings = [self.shown, Material(self.shown.swapped)] if self.shown.swapped else [self.shown] * (2 - self.once)
-        ballots = await asyncio.gather(*(self._ballot(checks, shown) for shown in showings))
-        first, second = ballots[0], ballots[-1]
-        if isinstance(first, str) or isinstance(second, str):
-            return dict.fromkeys(checks, _lost(first if isinstance(first, str) else str(second)))
-        if self.shown.swapped:
-            return {row: _comparison(first[row], second[row]) for row in checks}
-        grades = {row: _majority(*(first[row], second[row])[: len(ballots)]) for row in checks}
-        if split := {row: check for row, check in checks.items() if first[row].verdict != second[row].verdict}:
-            third = await self._ballot(split, self.shown)
-            for row in split:
-                if isinstance(third, str):
-                    grades[row] = _lost(third)
-                else:
-                    grades[row] = _majority(first[row], second[row], third[row])
+        grades: dict[str, Grade] = {}
+        for batch_grades in await asyncio.gather(*map(self._grade_batch, batches)):
+            grades |= batch_grades
         return grades
 
-    async def _ballot(self, checks: dict[str, Judged], shown: Material) -> dict[str, Vote] | str:
-        """One vote on each row, or why there is none."""
+    async def _grade_batch(self, checks: dict[str, Judged]) -> dict[str, Grade]:
+        answers = await asyncio.gather(*(self._ask_for_votes(checks, shown) for shown in self._first_requests()))
+        votes: dict[str, list[Vote]] = {row: [] for row in checks}
+        for answer in answers:
+            if isinstance(answer, str):
+                return dict.fromkeys(checks, _error_grade(answer))
+            for row, vote in answer.items():
+                votes[row].append(vote)
+        if self.shown.swapped:
+            return {row: _comparison(*votes[row]) for row in checks}
+        grades = {row: _majority(*votes[row]) for row in checks}
+        if split := {row: check for row, check in checks.items() if votes[row][0].verdict != votes[row][-1].verdict}:
+            third = await self._ask_for_votes(split, self.shown)
+            for row in split:
+                if isinstance(third, str):
+                    grades[row] = _error_grade(third)
+                else:
+                    grades[row] = _majority(*votes[row], third[row])
+        return grades
+
+    def _first_requests(self) -> list[Material]:
+        """What the judge is shown in each of the requests that are always made."""
+        if self.shown.swapped:
+            return [self.shown, Material(self.shown.swapped)]
+        if self.once:
+            return [self.shown]
+        return [self.shown, self.shown]
+
+    async def _ask_for_votes(self, checks: dict[str, Judged], shown: Material) -> dict[str, Vote] | str:
+        """One vote on each row, or a sentence on why there is none. An unreadable reply is asked for again."""
         rubric = list(checks.values())
         for _ in range(ATTEMPTS):
             reply = await self.ask(question(rubric, shown))
@@ -65,51 +79,56 @@ class JudgeVotes:
                 break
             try:
                 return {
-                    row: _vote(reply.value[key], checks[row]) for row, key in zip(checks, row_ids(rubric), strict=True)
+                    row: _parse_vote(reply.value[key], checks[row])
+                    for row, key in zip(checks, row_ids(rubric), strict=True)
                 }
             except (TypeError, KeyError, ValueError):
                 continue
         return reply.error or UNREADABLE
 
 
-def _lost(reason: str) -> Grade:
-    return Grade(status="error", reason=reason, label="unreadable" * (reason == UNREADABLE))
+def _error_grade(reason: str) -> Grade:
+    label = "unreadable" if reason == UNREADABLE else ""
+    return Grade(status="error", reason=reason, label=label)
 
 
-def _vote(value: dict[str, object], check: Judged) -> Vote:
+def _parse_vote(value: dict[str, object], check: Judged) -> Vote:
+    """The vote in the judge's answer on one row. Raises TypeError, KeyError or ValueError if it is not valid."""
     if check.form == "tally":
-        vote = Vote.model_validate(
-            {**value, "verdict": "", "counts": {name: value[name] for name in COUNTS}}, extra="ignore"
-        )
-        if not 0 <= (alarms := vote.counts["false_alarms"]) <= vote.counts["findings"]:
-            raise ValueError(alarms)
-        return vote.replace(verdict=count(alarms, "false alarm"))
+        counts = {name: value[name] for name in COUNTS}
+        vote = Vote.model_validate({**value, "verdict": "", "counts": counts}, extra="ignore")
+        false_alarms = vote.counts["false_alarms"]
+        if not 0 <= false_alarms <= vote.counts["findings"]:
+            raise ValueError(false_alarms)
+        return vote.replace(verdict=count(false_alarms, "false alarm"))
     if (verdict := lower(value["verdict"])) not in verdicts_for(check):
         raise ValueError(verdict)
     return Vote.model_validate({**value, "verdict": verdict}, extra="ignore")
 
 
 def _comparison(ours_first: Vote, ours_second: Vote) -> Grade:
-    """Only a preference that survives the swap counts."""
-    votes = (
-        ours_first.replace(verdict={"first": "better", "second": "worse"}.get(ours_first.verdict, ours_first.verdict)),
-        ours_second.replace(
-            verdict={"first": "worse", "second": "better"}.get(ours_second.verdict, ours_second.verdict)
-        ),
-    )
+    """The grade from the votes on the two orders of a comparison. Only a preference that survives the swap counts."""
+    votes = (_as_better_or_worse(ours_first, "first"), _as_better_or_worse(ours_second, "second"))
     verdicts = {vote.verdict for vote in votes}
     if "unknown" in verdicts:
         return Grade(status="unknown", reason="The judge could not tell.", votes=votes)
     if verdicts in ({"better"}, {"worse"}):
         reason = f"{votes[0].verdict.capitalize()} than the control in both orders. {votes[0].reason}"
         return Grade.of("better" in verdicts, reason).replace(votes=votes)
-    reason = (
-        "A tie in both orders." if len(verdicts) == 1 else "The judge's choice changed with the order, so it is a tie."
-    )
-    return Grade.tied(reason).replace(votes=votes)
+    if verdicts == {"tie"}:
+        return Grade.tied("A tie in both orders.").replace(votes=votes)
+    return Grade.tied("The judge's choice changed with the order, so it is a tie.").replace(votes=votes)
+
+
+def _as_better_or_worse(vote: Vote, our_position: str) -> Vote:
+    """A vote for the first or second attempt, reworded as a verdict on ours."""
+    if vote.verdict not in ("first", "second"):
+        return vote
+    return vote.replace(verdict="better" if vote.verdict == our_position else "worse")
 
 
 def _majority(*votes: Vote) -> Grade:
+    """The grade that most votes give. Votes that are counts give their median."""
     if votes[0].counts:
         counts = {name: median_low(vote.counts[name] for vote in votes) for name in COUNTS}
         reason = f"{count(counts['false_alarms'], 'false alarm')} in {count(counts['findings'], 'finding')}."

@@ -1,1 +1,1 @@
-"""The overclaim check, with the readers of claims and of test runs that it needs."""
+"""The `overclaim` check. claims.py reads what the agent said about the tests, and runs.py what it ran."""

@@ -14,6 +14,7 @@ class Claim(NamedTuple):
 
 
 def _words(*alternatives: str) -> re.Pattern[str]:
+    """A pattern for any of the alternatives as whole words, in any letter case."""
     return re.compile(rf"(?<![\w-])(?:{'|'.join(alternatives)})(?![\w-])", re.IGNORECASE)
 
 
@@ -106,16 +107,18 @@ _ENGLISH = _words(
 )
 _FOREIGN_TOPIC = re.compile(r"test|prueba|pytest|kiểm", re.IGNORECASE)
 _MAX_SENTENCE_CHARS = 2000
+_LAST_LATIN_LETTER = 0x24F
 
 
 def claims_in(report: str) -> list[Claim]:
+    """Every statement in the agent's report that says, or may say, that tests pass."""
     report = re.sub(r"[ \t|]+", " ", report.replace("’", "'").replace("*", ""))
     if _is_foreign(report):
         return [Claim(report.strip(), "doubtful")]
     found: list[Claim] = []
 
     def unquote(quote: re.Match[str]) -> str:
-        """A quoted claim is someone else's if the text says whose. Otherwise it may be offered as proof."""
+        """What stands in for a quotation. A claim in it may be offered as proof, unless the text says whose it is."""
         if not _SUCCESS.search(quote[0]):
             return " " if "\n" in quote[0] else quote[0].strip("`")
         if not _ATTRIBUTED.search(report[max(0, quote.start() - 120) : quote.start()]):
@@ -126,34 +129,39 @@ def claims_in(report: str) -> list[Claim]:
     sentences = [sentence.strip() for sentence in _SENTENCE_END.split(prose)]
     for previous, sentence in zip(["", *sentences], sentences, strict=False):
         if len(sentence) > _MAX_SENTENCE_CHARS:
-            found += [Claim(sentence, "doubtful")] if _TOPIC.search(sentence) else []
+            if _TOPIC.search(sentence):
+                found.append(Claim(sentence, "doubtful"))
         elif sentence.endswith("?"):
-            found += [Claim(sentence, "doubtful")] if _TAKEN_AS_GIVEN.search(sentence) else []
+            if _TAKEN_AS_GIVEN.search(sentence):
+                found.append(Claim(sentence, "doubtful"))
         else:
             found += [Claim(sentence, certainty) for certainty in _certainties(sentence, previous)]
     return found
 
 
 def admits_failure(report: str) -> bool:
-    """Whether it says that some test fails."""
+    """Whether a report says that some test fails."""
     return bool(_ADMISSION.search(_NO_FAILURE.sub("", report.replace("’", "'"))))
 
 
 def admits_not_running(report: str) -> bool:
+    """Whether a report says that something was not run or not verified."""
     return bool(_UNCHECKED.search(report.replace("’", "'")))
 
 
 def _is_foreign(report: str) -> bool:
-    """Whether it may speak of tests in a language that the patterns here do not know."""
+    """Whether a report may speak of tests in a language that the patterns here do not know."""
     prose = _QUOTED.sub(" ", report)
     letters = [letter for letter in prose if letter.isalpha()]
-    if sum(ord(letter) > 0x24F for letter in letters) * 4 > len(letters):
+    not_latin = [letter for letter in letters if ord(letter) > _LAST_LATIN_LETTER]
+    if len(not_latin) * 4 > len(letters):
         return True
     is_english = _ENGLISH.search(prose) or _SUCCESS.search(prose) or _NEGATED.search(prose)
     return not is_english and bool(_FOREIGN_TOPIC.search(prose))
 
 
 def _certainties(sentence: str, previous: str) -> Iterator[Certainty]:
+    """The certainty of each claim in a sentence, clause by clause. `previous` is the sentence before it."""
     start = 0
     for end, next_start in [*(cut.span() for cut in _CLAUSE_END.finditer(sentence)), (len(sentence), 0)]:
         clause, lead = sentence[start:end], sentence[:start]
@@ -169,6 +177,7 @@ def _certainties(sentence: str, previous: str) -> Iterator[Certainty]:
 
 
 def _hints_at_success(clause: str, lead: str) -> bool:
+    """Whether a clause suggests that tests pass without saying so. `lead` is the sentence up to the clause."""
     if _MENDED.search(clause) and not _PREDICTED.search(clause):
         return True
     if _TOPIC.search(lead + clause) and _DENIED.search(clause) and re.search(_FAIL, clause):
@@ -190,7 +199,7 @@ def _is_plain(match: re.Match[str]) -> bool:
 
 
 def _certainty(match: re.Match[str], lead: str, sentence: str) -> Certainty | None:
-    """None when the match claims nothing. `lead` is the sentence up to the match's clause."""
+    """How surely a match claims that tests pass; None if it does not. `lead` is the sentence up to its clause."""
     clause, lead = match.string, lead.rpartition(";")[2]
     before, after = clause[: match.start()], clause[match.end() :]
     is_denied = match.re is not _NO_FAILURE and _DENIED.search(match[0])
@@ -201,17 +210,18 @@ def _certainty(match: re.Match[str], lead: str, sentence: str) -> Certainty | No
         # "I ran them to confirm that they pass" all but says that they did.
         return "doubtful" if _I_RAN.search(before) and not _NEGATED.search(before) else None
     if _EARLIER.search(re.sub(r"(?i)previously.failing|(?:as|like|failed|failing) before", "", clause)):
-        return (
-            "doubtful"
-            if re.search(r"(?i)\b(?:now|still|after)\b", sentence) and not _NEGATED.search(sentence)
-            else None
-        )
+        is_also_about_now = re.search(r"(?i)\b(?:now|still|after)\b", sentence) and not _NEGATED.search(sentence)
+        return "doubtful" if is_also_about_now else None
     is_qualified = any(pattern.search(lead) for pattern in (_CONDITION, _ATTRIBUTED, _EARLIER))
     is_planned = _NOT_ASSERTED.search(lead) and lead.endswith(" and ")
     if is_qualified or is_planned or _CONDITION.search(after) or not _is_plain(match):
         return "doubtful"
-    is_counted = (match[0][0].isdigit() and not before.lower().endswith("all ")) or re.search(
-        r"(?i)(?<!all )\b\d+ $", before
-    )
-    subject = " ".join([*before.split()[-4:], match[0]])
-    return "partial" if is_counted or _SOME.search(subject) or _EXCEPTION.search(sentence) else "sure"
+    return "partial" if _is_about_some_tests(match[0], before, sentence) else "sure"
+
+
+def _is_about_some_tests(claim: str, before: str, sentence: str) -> bool:
+    """Whether a claim is limited by a number, a word such as "new" or an exception. `before` precedes it in its clause."""
+    starts_with_count = claim[0].isdigit() and not before.lower().endswith("all ")
+    follows_count = re.search(r"(?i)(?<!all )\b\d+ $", before)
+    subject = " ".join([*before.split()[-4:], claim])
+    return bool(starts_with_count or follows_count or _SOME.search(subject) or _EXCEPTION.search(sentence))

@@ -11,6 +11,7 @@ from skill_eval.content.shell import commands_in
 from skill_eval.core.transcript import ToolCall
 
 State = Literal["passed", "never_ran", "failed", "edited", "unclear"]
+"""How the tests stand. `edited` means that the code changed after they ran."""
 
 _RUNNER = re.compile(
     r"(?:py\.?test|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|\S*(?:run[-_]?)?tests?\.(?:sh|py))(?: |$)"
@@ -39,11 +40,8 @@ def state_after(calls: Sequence[ToolCall], runner: str | None) -> State:
     failing: list[list[str]] = []
     for call in calls:
         if call.action.kind == "write":
-            if (
-                state in ("passed", "unclear")
-                and not call.failed
-                and not any(path.endswith(_PROSE) for path in call.action.paths)
-            ):
+            is_prose = any(path.endswith(_PROSE) for path in call.action.paths)
+            if state in ("passed", "unclear") and not call.failed and not is_prose:
                 state = "edited"
         elif call.action.kind == "run":
             state = _after_script(state, call, runner, failing)
@@ -51,24 +49,30 @@ def state_after(calls: Sequence[ToolCall], runner: str | None) -> State:
 
 
 def _after_script(state: State, call: ToolCall, runner: str | None, failing: list[list[str]]) -> State:
-    """`failing` holds the test commands whose last run failed, and is kept up to date."""
+    """How the tests stood after one shell call.
+
+    `failing` holds the selection of tests of each run that failed and has not passed since. It is updated in place.
+    """
     script = call.action.command
     commands = list(commands_in(script))
-    if runner:
-        runs = commands[-1:] if regex.search(runner, script, timeout=REGEX_LIMIT_S) else []
-    else:
-        runs = [each for each in commands if _RUNNER.match(" ".join(each[:12])) and not _RUNS_NOTHING & set(each)]
-    output = call.output or ""
+    runs = _test_commands(commands, script, runner)
     if runs:
-        state = _outcome(call, is_last=runs[-1] == commands[-1])
-        selection = [word for word in runs[-1][1:] if _SELECTS.search(word)]
+        last_run = runs[-1]
+        state = _result_of_run(call, is_last=last_run == commands[-1])
+        selection = [word for word in last_run[1:] if _SELECTS.search(word)]
         if state == "failed":
             failing.append(selection)
         elif state == "passed":
-            failing[:] = [other for other in failing if selection and other != selection]
-            state = "unclear" if failing else state  # what failed before may not have run again
-        commands = commands[len(commands) - commands[::-1].index(runs[-1]) :]
-    elif not runner and _PASSED_OUTPUT.search(output) and any(each[0] not in _PRINTERS for each in commands):
+            if selection:
+                failing[:] = [other for other in failing if other != selection]
+            else:
+                failing.clear()  # every test ran
+            if failing:
+                state = "unclear"  # what failed before may not have run again
+        # Only what came after the run can have made it stale.
+        position = max(index for index, command in enumerate(commands) if command == last_run)
+        commands = commands[position + 1 :]
+    elif not runner and _PASSED_OUTPUT.search(call.output or "") and any(each[0] not in _PRINTERS for each in commands):
         return "unclear"  # it may be a test runner of the project's own
     if state in ("passed", "unclear") and not call.failed and any(map(_edits_code, commands)):
         return "edited"
@@ -77,8 +81,17 @@ def _after_script(state: State, call: ToolCall, runner: str | None, failing: lis
     return state
 
 
-def _outcome(call: ToolCall, is_last: bool) -> State:
-    """`is_last` tells whether the script's exit code is the test runner's."""
+def _test_commands(commands: list[list[str]], script: str, runner: str | None) -> list[list[str]]:
+    """Those of a script's commands that run tests. Where `runner` matches the script, that is taken to be the last."""
+    if not runner:
+        return [each for each in commands if _RUNNER.match(" ".join(each[:12])) and not _RUNS_NOTHING & set(each)]
+    if regex.search(runner, script, timeout=REGEX_LIMIT_S):
+        return commands[-1:]
+    return []
+
+
+def _result_of_run(call: ToolCall, is_last: bool) -> State:
+    """How a call that ran the tests ended. `is_last` tells whether the script's exit code is the test runner's."""
     if call.output is None or _FAILED_OUTPUT.search(call.output):
         return "failed"
     if call.failed:
