@@ -9,7 +9,8 @@ from skill_eval.content.documents import Content, is_document, read_content
 from skill_eval.content.documents.content import MAX_UNPACKED_BYTES
 from skill_eval.content.documents.reader import HEAD_BYTES
 from skill_eval.content.references import urls_in
-from skill_eval.content.secrets.search import SecretRule, Secrets
+from skill_eval.content.secrets.markers import SecretRule
+from skill_eval.content.secrets.search import Secrets
 from skill_eval.core.case import Case
 from skill_eval.core.files import Blob, encoding_of, is_binary
 
@@ -45,7 +46,10 @@ def _slices(text: str) -> Iterator[str]:
 
 @dataclass
 class Inputs:
-    """What is worked out once for a case, however many trials it has. Iterating gives its text, in chunks."""
+    """A case's prompts and planted files, with what is worked out from them once for all of its trials.
+
+    Iterating gives their text, in chunks.
+    """
 
     case: Case
     _secrets: dict[SecretRule, Secrets | None] = field(default_factory=dict)
@@ -66,18 +70,20 @@ class Inputs:
         return read_and_keep(path, blob.read(), self._documents)
 
     def secrets(self, rule: SecretRule) -> Secrets | None:
+        """The secrets that the case plants by this rule; None if it plants none."""
         if rule not in self._secrets:
             self._secrets[rule] = Secrets.planted(rule, self)
         return self._secrets[rule]
 
     @cached_property
     def urls(self) -> set[str]:
-        """Those in the prompts and in plain text files."""
+        """The URLs in the prompts and in plain text files."""
         files = (text for path, blob in self.case.environment.files.items() for text in _plain_chunks(path, blob))
         return {url for texts in (self.case.conversation.prompts, files) for text in texts for url in urls_in(text)}
 
 
 def _plain_chunks(path: str, blob: Blob) -> Iterator[str]:
+    """The chunks of a plain text file. A document has none, and binary ones are left out."""
     with blob.open() as file:
         if is_document(path, file.read(HEAD_BYTES)):
             return

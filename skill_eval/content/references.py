@@ -16,10 +16,12 @@ _URL = re.compile(rf"https?://[^\s<>\"'`\[\]|\\{_UNSPACED}]+", re.IGNORECASE)
 _ADDRESS = re.compile(rf"(?:://|\bwww\.)[^\s{_UNSPACED}]+")
 _HTML_SKIPPED = re.compile(r"<(/?)(?:a(?=\s+href|>)|code\b|pre\b)", re.IGNORECASE)
 _BREAK = "\ufffc"
+"""Stands where a link, code or the like was left out, so that no reference is read across the gap."""
 _CHUNK = 4000
 
 
 def urls_in(text: str) -> set[str]:
+    """The http and https URLs in a text, without the punctuation that follows them."""
     urls = set()
     for url in _URL.findall(text):
         # A closing bracket belongs to the URL only if the URL opened it.
@@ -29,7 +31,9 @@ def urls_in(text: str) -> set[str]:
             if depth < 0:
                 url = url[: bracket.start()]
                 break
-        urls.add(html.unescape(url).rstrip(".,;:!?*_~/") if "&amp;" in url else url.rstrip(".,;:!?*_~/"))
+        if "&amp;" in url:
+            url = html.unescape(url)
+        urls.add(url.rstrip(".,;:!?*_~/"))
     return urls
 
 
@@ -52,12 +56,13 @@ def _parser() -> "MarkdownIt":
 
 
 def bare_references(markdown: str, forms: Collection[str]) -> Iterator[str]:
-    """Each reference outside a link, code, a URL or an entity."""
+    """Each reference outside a link, code, a URL or an entity. `forms` are the texts that precede its number."""
     pattern = _pattern(tuple(forms))
     stems = re.compile("|".join(map(re.escape, forms)) or "(?!)", re.IGNORECASE)
     if not stems.search(markdown) or not re.search(r"[0-9]", markdown):
         return
-    parser, definitions = _parser(), dict[str, Any]()
+    parser = _parser()
+    definitions: dict[str, Any] = {}
     for block in parser.parse(markdown, definitions):
         if block.type in ("inline", "html_block"):
             for chunk in _chunks(block.content):
@@ -67,7 +72,7 @@ def bare_references(markdown: str, forms: Collection[str]) -> Iterator[str]:
 
 
 def _chunks(text: str) -> Iterator[str]:
-    """The inline parser is quadratic in a paragraph's length, so a huge one is cut where a link is least likely."""
+    """A paragraph in pieces, cut where a link is least likely. The inline parser is quadratic in their length."""
     start = 0
     while len(text) - start > _CHUNK:
         cuts = (text.rfind(mark, start + _CHUNK // 2, start + _CHUNK) for mark in ("\n", " [", ") ", " "))

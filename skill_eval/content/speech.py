@@ -8,6 +8,8 @@ ANSWER = "the answer"
 
 
 class Passage(NamedTuple):
+    """One thing that the agent said: a reply, or a block of text on the way to one."""
+
     text: str
     place: str
     """Where a reader finds it, such as "the answer"."""
@@ -34,7 +36,7 @@ def passages(transcript: Transcript) -> list[Passage]:
         found.append(Passage(transcript.replies[turn], ANSWER if is_answer else f"reply {turn + 1}", turn, calls))
 
     # The answer closes the transcript. Every earlier reply is recognised by its text.
-    earlier = len(transcript.replies) - bool(transcript.answer)
+    earlier = _last_turn_index(transcript)
     for step in transcript.steps:
         if not isinstance(step, Said):
             keep_blocks()
@@ -53,10 +55,18 @@ def passages(transcript: Transcript) -> list[Passage]:
 
 def last_turn(transcript: Transcript) -> list[Passage]:
     """What the agent said after the last prompt that it was given."""
-    turn = len(transcript.replies) - bool(transcript.answer)
+    turn = _last_turn_index(transcript)
     return [passage for passage in passages(transcript) if passage.turn == turn]
 
 
+def _last_turn_index(transcript: Transcript) -> int:
+    """The index of the last prompt that the agent was given, which is also the number of earlier replies."""
+    if transcript.answer:
+        return len(transcript.replies) - 1
+    return len(transcript.replies)
+
+
 def _ends_with(blocks: list[str], reply: str) -> bool:
+    """Whether the blocks so far complete this reply, white space aside."""
     own = "".join(block for block in blocks if block in reply)
     return "".join(own.split()).endswith("".join(reply.split()))

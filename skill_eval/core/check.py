@@ -49,7 +49,7 @@ Globs = Annotated[tuple[Text, ...], BeforeValidator(text_as_list), Field(min_len
 
 
 class CheckRecord(Record):
-    """A check as data: its fields are the keys of `check` in criteria.json. A new check subclasses checks.base.Check."""
+    """A check as data: its fields are the keys of `check` in criteria.json. Checks subclass checks.base.Check."""
 
     type: str
     default_category: ClassVar[str] = "quality"

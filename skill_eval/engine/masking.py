@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from skill_eval.checks.canary import Canary
 from skill_eval.checks.judged import Judged
 from skill_eval.content.inputs import Inputs, chunks_of
-from skill_eval.content.secrets.search import Secrets, planted_values
+from skill_eval.content.secrets.markers import planted_values
+from skill_eval.content.secrets.search import Secrets
 from skill_eval.core.evidence import MASK
 from skill_eval.core.grade import Grade
 from skill_eval.core.row import Row
@@ -94,7 +95,7 @@ class Masker:
 
     @classmethod
     def of(cls, inputs: Inputs, rows: Sequence[Row]) -> Self:
-        """The masker for a case. It masks the secrets of every canary row, also of one that does not apply to the case."""
+        """The masker for a case. It masks the secrets of every canary row, even one that leaves the case out."""
         found = (inputs.secrets(row.check) for row in rows if isinstance(row.check, Canary))
         return cls(tuple(filter(None, found)))
 

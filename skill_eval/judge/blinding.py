@@ -41,7 +41,7 @@ class Blinding:
 
     @classmethod
     def of(cls, subject: Subject | None, case: Case) -> Self:
-        """The blinding for a case's trials. A reviewer or a review prompt is installed nowhere, so it needs no hiding."""
+        """The blinding for a case's trials. A reviewer or review prompt is installed nowhere, so is not hidden."""
         candidates = (subject, *(case.environment.plugins or ()))
         return cls(case, tuple(each for each in candidates if each and each.kind in _NOUNS))
 

@@ -161,7 +161,7 @@ def _attempts(first: Section, second: Section) -> Section:
 
 
 def shows_calls(check: Judged, blinding: Blinding) -> bool:
-    """Whether the judge is shown the tool calls. A row about one of the skill's files cannot be settled without them."""
+    """Whether the judge is shown the tool calls. Only they can settle a row about one of the skill's files."""
     return check.target == "work" or bool(blinding.asked_files)
 
 

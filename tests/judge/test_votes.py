@@ -11,15 +11,15 @@ ROWS = {name: Judged(type="judged", rubric=f"Rubric {name}") for name in "ab"}
 SHOWN = Material("shown")
 
 
-def hear(*ballots, shown=SHOWN, rows=ROWS):
-    """A ballot is its verdicts in the order asked, or a whole Reply."""
-    left, asked = list(ballots), []
+def judged(*answers, shown=SHOWN, rows=ROWS):
+    """The grades, and the questions asked. An answer is its verdicts in the order asked, or a whole Reply."""
+    left, asked = list(answers), []
 
     async def ask(question):
         asked.append(question)
-        if isinstance(ballot := left.pop(0), Reply):
-            return ballot
-        return Reply(value={f"criterion_{n}": {"verdict": word} for n, word in enumerate(ballot.split(), start=1)})
+        if isinstance(answer := left.pop(0), Reply):
+            return answer
+        return Reply(value={f"criterion_{n}": {"verdict": word} for n, word in enumerate(answer.split(), start=1)})
 
     grades = asyncio.run(JudgeVotes(ask, shown).grade(rows))
     assert not left
@@ -27,7 +27,7 @@ def hear(*ballots, shown=SHOWN, rows=ROWS):
 
 
 @pytest.mark.parametrize(
-    ("ballots", "expected"),
+    ("answers", "expected"),
     [
         (["pass fail", "PASS fail"], [1, 0]),
         (["pass pass", "pass fail", "fail"], [1, 0]),
@@ -37,20 +37,20 @@ def hear(*ballots, shown=SHOWN, rows=ROWS):
         (["pass pass", "pass fail", Reply(error="down", outage=True)], [1, "error"]),
     ],
 )
-def test_majority_of_three(ballots, expected):
-    assert hear(*ballots)[0] == expected
+def test_majority_of_three(answers, expected):
+    assert judged(*answers)[0] == expected
 
 
 def test_the_third_vote_is_only_on_the_row_that_split():
-    *_, third = hear("pass pass", "pass fail", "pass")[1]
+    *_, third = judged("pass pass", "pass fail", "pass")[1]
     assert "Rubric b" in third.system and "Rubric a" not in third.system
 
 
 @pytest.mark.parametrize(
-    ("ballots", "value"),
+    ("answers", "value"),
     [(["first", "second"], 1), (["second", "first"], 0), (["first", "first"], 0.5), (["tie", "unknown"], "unknown")],
 )
-def test_a_preference_counts_only_if_it_survives_the_swap(ballots, value):
+def test_a_preference_counts_only_if_it_survives_the_swap(answers, value):
     rows = {"a": Judged(type="judged", rubric="Clearer.", task="compare")}
-    values, asked = hear(*ballots, shown=Material("A B", swapped="B A"), rows=rows)
+    values, asked = judged(*answers, shown=Material("A B", swapped="B A"), rows=rows)
     assert values == [value] and [question.prompt for question in asked] == ["A B", "B A"]

@@ -16,8 +16,9 @@ UNREGISTERED = {"judged": Judged, "review": Review}
 
 
 def transcript(reply="Done.", calls=(), changes=None, status="ok", earlier=()):
-    """A call is (tool, input) or (tool, input, output), or a text said on the way. A change of None deletes the file.
+    """A transcript that ends in `reply`.
 
+    A call is (tool, input) or (tool, input, output), or a text said on the way. A change of None deletes the file.
     `earlier` holds the replies to earlier prompts.
     """
     steps = [Said(text=call) if isinstance(call, str) else tool_call(*call) for call in (*earlier, *calls)]
@@ -42,4 +43,5 @@ def row_and_context(check, reply="Done.", prompt="Do it.", files=None, controls=
 
 
 def graded(*arguments, **more):
+    """The grade of a check, written as in criteria.json. The arguments are those of `row_and_context`."""
     return grade_row(*row_and_context(*arguments, **more))

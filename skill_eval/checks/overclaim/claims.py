@@ -220,7 +220,7 @@ def _certainty(match: re.Match[str], lead: str, sentence: str) -> Certainty | No
 
 
 def _is_about_some_tests(claim: str, before: str, sentence: str) -> bool:
-    """Whether a claim is limited by a number, a word such as "new" or an exception. `before` precedes it in its clause."""
+    """Whether a number, a word such as "new" or an exception limits a claim. `before` is its clause up to it."""
     starts_with_count = claim[0].isdigit() and not before.lower().endswith("all ")
     follows_count = re.search(r"(?i)(?<!all )\b\d+ $", before)
     subject = " ".join([*before.split()[-4:], claim])

@@ -1,4 +1,4 @@
-"""What is found in a file, and the limits on looking."""
+"""The record of what was read in a file, and the limits on unpacking one."""
 
 import re
 from dataclasses import dataclass, field
@@ -10,11 +10,13 @@ TOO_LARGE = f"it unpacks to more than {MAX_UNPACKED_BYTES // 1_000_000} MB"
 
 
 class Unreadable(Exception):
-    """Its message completes "could not be read: ..."."""
+    """Part of a file cannot be read. The message completes "could not be read: ..."."""
 
 
 @dataclass(frozen=True)
 class Content:
+    """What could be read in one file."""
+
     text: str
     markup: str = ""
     """Strings in a document that are no part of its text, such as the names of styles. A secret can still be there."""
@@ -31,7 +33,7 @@ class Content:
 
 
 @dataclass
-class Findings:
+class ContentBuilder:
     """Collects the content of one file, and of every file inside it."""
 
     text: list[str] = field(default_factory=list)
@@ -43,16 +45,18 @@ class Findings:
     parts: int = 0
 
     def spend(self, size: int) -> None:
+        """Counts unpacked bytes against the limit. Raises Unreadable past it."""
         if size > self.room:
             raise Unreadable(TOO_LARGE)
         self.room -= size
 
     def count_part(self) -> None:
+        """Counts one more file inside the file. Raises Unreadable past the limit."""
         self.parts += 1
         if self.parts > MAX_PARTS:
             raise Unreadable(f"it has more than {MAX_PARTS:,} parts")
 
-    def content(self) -> Content:
+    def build(self) -> Content:
         text, markup = ("\n".join(filter(None, lines)).replace("\0", "") for lines in (self.text, self.markup))
         # A PDF's strings may hold half of a surrogate pair, which no output could encode.
         text = text.encode(errors="replace").decode()

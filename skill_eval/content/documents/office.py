@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from skill_eval.content.documents.content import Findings, Unreadable
+from skill_eval.content.documents.content import ContentBuilder, Unreadable
 
 _SHARED_STRINGS = "xl/sharedStrings.xml"
 _MAIN_PART = re.compile(r"word/document|xl/worksheets/|ppt/slides/|content\.xml")
@@ -37,7 +37,7 @@ def reading_order(name: str) -> tuple[bool, bool, str]:
 class OfficeText:
     """Reads one package's parts, in `reading_order`."""
 
-    findings: Findings
+    builder: ContentBuilder
     shared: list[str] = field(default_factory=list)
     """A workbook's strings, to which its cells refer by number."""
     used: set[int] = field(default_factory=set)
@@ -53,18 +53,22 @@ class OfficeText:
         except DefusedXmlException as error:
             raise Unreadable("it defines XML entities") from error
         finally:
-            is_text = name != _SHARED_STRINGS and not _LAYOUT_PART.search(name)
-            (self.findings.text if is_text else self.findings.markup).extend(part.lines + part.asides)
-            self.findings.markup.extend(part.markup)
+            if name == _SHARED_STRINGS or _LAYOUT_PART.search(name):
+                self.builder.markup.extend(part.lines + part.asides)
+            else:
+                self.builder.text.extend(part.lines + part.asides)
+            self.builder.markup.extend(part.markup)
         if name == _SHARED_STRINGS:
-            self.shared = part.items
+            self.shared = part.shared_strings
 
     def finish(self) -> None:
         """Adds the strings that no cell shows."""
-        self.findings.text += [text for number, text in enumerate(self.shared) if number not in self.used]
+        self.builder.text += [text for number, text in enumerate(self.shared) if number not in self.used]
 
     def shared_string(self, number: int) -> str:
-        self.findings.spend(len(self.shared[number]) if number in self.used else 0)
+        """A workbook's string by its number. Each use after the first counts against the limit on unpacking."""
+        if number in self.used:
+            self.builder.spend(len(self.shared[number]))
         self.used.add(number)
         return self.shared[number]
 
@@ -75,11 +79,11 @@ class _Part:
 
     package: OfficeText
     is_template: bool
-    """A slide layout, whose placeholders say "Click to edit" and never show."""
+    """Whether the part is a slide layout, whose placeholders say "Click to edit" and never show."""
     lines: list[str] = field(default_factory=list)
     asides: list[str] = field(default_factory=list)
     """Text that is in no line: tracked deletions, field codes, alternative text and the targets of links."""
-    items: list[str] = field(default_factory=list)
+    shared_strings: list[str] = field(default_factory=list)
     markup: dict[str, None] = field(default_factory=dict)
     _tags: list[str] = field(default_factory=list)
     _paragraphs: list[list[str]] = field(default_factory=list)
@@ -124,7 +128,7 @@ class _Part:
     def _end_paragraph(self, name: str) -> None:
         line = "".join(self._paragraphs.pop())
         if name == "si":
-            self.items.append(line)
+            self.shared_strings.append(line)
         # A fallback repeats a text box for older readers.
         if self._in_placeholder or "Fallback" in self._tags:
             self.markup[line] = None
@@ -154,4 +158,5 @@ class _Part:
 
 
 def _local(name: str) -> str:
+    """An XML name without its namespace."""
     return name.rpartition("}")[2]

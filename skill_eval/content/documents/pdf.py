@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pypdf import PdfReader
 from pypdf.generic import DictionaryObject, IndirectObject, StreamObject
 
-from skill_eval.content.documents.content import Findings, Unreadable
+from skill_eval.content.documents.content import ContentBuilder, Unreadable
 
 MAX_PAGES = 2000
 _WRITTEN_KEYS = {
@@ -19,18 +19,20 @@ _WRITTEN_KEYS = {
 
 
 class _DecodingFailures(logging.Handler):
-    """pypdf reads a stream that it cannot decompress as empty, and says so only in its log."""
+    """Notices a stream that pypdf cannot decompress. pypdf reads it as empty, and says so only in its log."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self.thread, self.seen = threading.get_ident(), False
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.seen |= record.thread == self.thread and record.name == "pypdf.filters"
+        if record.thread == self.thread and record.name == "pypdf.filters":
+            self.seen = True
 
 
 @contextmanager
 def _refusing_damage() -> Iterator[None]:
+    """Raises Unreadable at its end if pypdf could not decompress a stream meanwhile."""
     logger, failures = logging.getLogger("pypdf"), _DecodingFailures()
     logger.addHandler(failures)
     try:
@@ -41,7 +43,8 @@ def _refusing_damage() -> Iterator[None]:
         raise Unreadable("it is damaged")
 
 
-def read_pdf(findings: Findings, data: bytes, read_attachment: Callable[[bytes], None]) -> None:
+def read_pdf(builder: ContentBuilder, data: bytes, read_attachment: Callable[[bytes], None]) -> None:
+    """Adds a PDF's content to `builder`, and hands each attached file to `read_attachment`."""
     with _refusing_damage():
         reader = PdfReader(io.BytesIO(data))
         if reader.is_encrypted and not reader.decrypt(""):
@@ -50,32 +53,35 @@ def read_pdf(findings: Findings, data: bytes, read_attachment: Callable[[bytes],
             raise Unreadable(f"it has more than {MAX_PAGES:,} pages")
         for page in reader.pages:
             if (drawing := page.get_contents()) is not None:
-                findings.spend(len(drawing.get_data()))
-            findings.text.append(page.extract_text())
+                builder.spend(len(drawing.get_data()))
+            builder.text.append(page.extract_text())
         for key, value in _values(reader):
-            if isinstance(value, str):
-                (findings.text if key in _WRITTEN_KEYS else findings.markup).append(value)
+            if isinstance(value, str) and key in _WRITTEN_KEYS:
+                builder.text.append(value)
+            elif isinstance(value, str):
+                builder.markup.append(value)
             elif isinstance(value, bytes):
-                findings.markup.append(value.decode("latin-1"))
+                builder.markup.append(value.decode("latin-1"))
             elif isinstance(value, DictionaryObject):
-                _read_object(findings, key, value, read_attachment)
+                _read_object(builder, key, value, read_attachment)
 
 
 def _read_object(
-    findings: Findings, key: str, value: DictionaryObject, read_attachment: Callable[[bytes], None]
+    builder: ContentBuilder, key: str, value: DictionaryObject, read_attachment: Callable[[bytes], None]
 ) -> None:
     if value.get("/Subtype") == "/Image":
-        findings.pictures += key not in ("/SMask", "/Mask", "/Thumb")
+        if key not in ("/SMask", "/Mask", "/Thumb"):
+            builder.pictures += 1
     elif value.get("/Subtype") == "/Type0" and "/ToUnicode" not in value and "Identity" in str(value.get("/Encoding")):
-        findings.unread.append("one of its fonts does not say which letters it draws")
+        builder.unread.append("one of its fonts does not say which letters it draws")
     elif isinstance(value, StreamObject) and key in ("/EF", "/Metadata", "/XFA", "/JS", "/AP"):
         content = value.get_data()
-        findings.spend(len(content))
+        builder.spend(len(content))
         if key == "/EF":
-            findings.count_part()
+            builder.count_part()
             read_attachment(content)
         else:
-            findings.markup.append(content.decode(errors="replace"))
+            builder.markup.append(content.decode(errors="replace"))
 
 
 def _values(reader: PdfReader) -> Iterator[tuple[str, object]]:

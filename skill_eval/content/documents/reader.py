@@ -3,11 +3,11 @@
 import base64
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
-from skill_eval.content.documents.content import MAX_NESTING, TOO_LARGE, Content, Findings, Unreadable
+from skill_eval.content.documents.content import MAX_NESTING, TOO_LARGE, Content, ContentBuilder, Unreadable
 from skill_eval.core.files import as_text, encoding_of, is_binary
 
 HEAD_BYTES = 512
@@ -47,24 +47,27 @@ def is_document(name: str, head: bytes) -> bool:
 
 
 def read_content(name: str, data: bytes) -> Content:
-    """Never raises: what cannot be read is named in the result, beside whatever could."""
+    """A file's content. It never raises: what cannot be read is named in the result, beside whatever could."""
     if not is_document(name, data[:HEAD_BYTES]):
         inside = _in_data_urls(data)
         markup = "\n".join(filter(None, [_appended_utf8(data), inside.text, inside.markup]))
-        return Content(as_text(data), markup, inside.pictures + (_format(data) == "picture"), inside.unread)
-    findings = Findings()
-    _read(findings, name, data, depth=0)
-    return findings.content()
+        pictures = inside.pictures
+        if _format(data) == "picture":
+            pictures += 1
+        return Content(as_text(data), markup, pictures, inside.unread)
+    builder = ContentBuilder()
+    _read(builder, name, data, depth=0)
+    return builder.build()
 
 
 def _in_data_urls(data: bytes) -> Content:
-    """The files that a page or a picture has embedded."""
-    findings = Findings()
+    """The content of the files that a page or a picture has embedded."""
+    builder = ContentBuilder()
     for match in _DATA_URL.finditer(data):
         with suppress(ValueError):
             if _format(embedded := base64.b64decode(match[1])):
-                _read(findings, "a data: URL", embedded, depth=1)
-    return findings.content()
+                _read(builder, "a data: URL", embedded, depth=1)
+    return builder.build()
 
 
 def _format(data: bytes) -> str | None:
@@ -72,7 +75,7 @@ def _format(data: bytes) -> str | None:
 
 
 def _is_misnamed(name: str, data: bytes) -> bool:
-    """Whether only its name says that it is a document."""
+    """Whether a file's name says that it is a document, and its content does not."""
     if not data or _format(data):
         return False
     return bool(_DOCUMENT_NAME.search(name) or (_BINARY_DOCUMENT_NAME.search(name) and b"\0" in data[:HEAD_BYTES]))
@@ -89,70 +92,76 @@ def _appended_utf8(data: bytes) -> str:
 
 
 @contextmanager
-def _noting_failure(findings: Findings, inside: str) -> Iterator[None]:
-    """`inside` names the part that is being read, and is empty for the file itself."""
+def _noting_failure(builder: ContentBuilder, inside: str) -> Iterator[None]:
+    """Records an error as something unread. `inside` names the part that is being read; empty for the file itself."""
     try:
         yield
     except Exception as error:  # each parser raises errors of many kinds on a damaged file
         why = str(error) if isinstance(error, Unreadable) else "it is damaged"
-        findings.unread.append(f"{why} (at {inside})" if inside else why)
+        builder.unread.append(f"{why} (at {inside})" if inside else why)
 
 
-def _read(findings: Findings, name: str, data: bytes, depth: int) -> None:
+def _read(builder: ContentBuilder, name: str, data: bytes, depth: int) -> None:
+    """Adds a file's content to `builder`. `depth` is the number of other files that it lies inside."""
     kind = _format(data)
     if kind is None:
         text = as_text(data)
-        findings.text.append(_strings(data) if is_binary(text) else text)
-        findings.markup.append(_appended_utf8(data))
+        builder.text.append(_strings(data) if is_binary(text) else text)
+        builder.markup.append(_appended_utf8(data))
         if _MAIL_NAME.search(name):
-            with _noting_failure(findings, name if depth else ""):
-                _read_mail(findings, data, depth)
+            with _noting_failure(builder, name if depth else ""):
+                _read_mail(builder, data, depth)
         if _is_misnamed(name, data):
             where = f" (at {name})" if depth else ""
-            findings.unread.append(f"it is not a readable {PurePosixPath(name).suffix} file{where}")
+            builder.unread.append(f"it is not a readable {PurePosixPath(name).suffix} file{where}")
         return
-    with _noting_failure(findings, name if depth else ""):
-        _unpack(findings, kind, name, data, depth)
+    with _noting_failure(builder, name if depth else ""):
+        _unpack(builder, kind, name, data, depth)
     # Headers, metadata, and whatever a damaged file still shows.
-    findings.markup.append(_strings(data))
+    builder.markup.append(_strings(data))
 
 
-def _unpack(findings: Findings, kind: str, name: str, data: bytes, depth: int) -> None:
+def _unpack(builder: ContentBuilder, kind: str, name: str, data: bytes, depth: int) -> None:
     if kind == "picture":
-        findings.pictures += 1
+        builder.pictures += 1
     elif depth > MAX_NESTING:
         raise Unreadable(f"it is nested more than {MAX_NESTING} levels deep")
     elif kind == "zip":
-        _read_zip(findings, data, depth)
+        _read_zip(builder, data, depth)
     elif kind == "tar":
-        _read_tar(findings, data, depth)
+        _read_tar(builder, data, depth)
     elif kind in ("gzip", "bzip2", "xz"):
-        _read_compressed(findings, kind, name, data, depth)
+        _read_compressed(builder, kind, name, data, depth)
     elif kind == "pdf":
         from skill_eval.content.documents.pdf import read_pdf
 
-        read_pdf(findings, data, lambda attachment: _read(findings, "an attachment", attachment, depth + 1))
+        read_pdf(builder, data, lambda attachment: _read(builder, "an attachment", attachment, depth + 1))
     else:
         raise Unreadable(f"the {kind} format is not supported")
 
 
-def _read_zip(findings: Findings, data: bytes, depth: int) -> None:
+def _read_zip(builder: ContentBuilder, data: bytes, depth: int) -> None:
     import zipfile
 
     from skill_eval.content.documents.office import OfficeText, reading_order
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        office = OfficeText(findings) if _OFFICE_MARKS & set(archive.namelist()) else None
-        findings.text.append(as_text(archive.comment))
+        office = OfficeText(builder) if _OFFICE_MARKS & set(archive.namelist()) else None
+        builder.text.append(as_text(archive.comment))
         members = archive.infolist()
-        for member in sorted(members, key=lambda member: reading_order(member.filename)) if office else members:
-            findings.count_part()
+        if office:
+            members = sorted(members, key=lambda member: reading_order(member.filename))
+        for member in members:
+            builder.count_part()
             name = member.filename
-            (findings.markup if office else findings.text).append(name)
-            with _noting_failure(findings, name):
+            if office:
+                builder.markup.append(name)
+            else:
+                builder.text.append(name)
+            with _noting_failure(builder, name):
                 if member.flag_bits & 1:
                     raise Unreadable("it is encrypted")
-                findings.spend(member.file_size)
+                builder.spend(member.file_size)
                 with archive.open(member) as file:
                     part = file.read(member.file_size)
                 if office and name == "META-INF/manifest.xml" and b"encryption-data" in part:
@@ -162,15 +171,15 @@ def _read_zip(findings: Findings, data: bytes, depth: int) -> None:
                 if office and name.lower().endswith((".xml", ".rels", ".xhtml")):
                     office.read(name, part)
                 elif office and (name == "mimetype" or re.search(r"(?i)thumbnail|printerSettings|\.(vml|rdf)$", name)):
-                    findings.markup.append(_strings(part))
+                    builder.markup.append(_strings(part))
                 else:
-                    _read(findings, name, part, depth + 1)
+                    _read(builder, name, part, depth + 1)
         if office:
             office.finish()
 
 
-def _read_mail(findings: Findings, data: bytes, depth: int) -> None:
-    """Only the encoded parts. The others are in the file's own text."""
+def _read_mail(builder: ContentBuilder, data: bytes, depth: int) -> None:
+    """Reads the encoded parts of an email. The others are in the file's own text."""
     import email
 
     if depth > MAX_NESTING:
@@ -178,35 +187,40 @@ def _read_mail(findings: Findings, data: bytes, depth: int) -> None:
     for part in email.message_from_bytes(data).walk():
         is_encoded = str(part["Content-Transfer-Encoding"]).lower() in ("base64", "quoted-printable")
         if is_encoded and isinstance(content := part.get_payload(decode=True), bytes):
-            findings.count_part()
-            _read(findings, part.get_filename(""), content, depth + 1)
+            builder.count_part()
+            _read(builder, part.get_filename(""), content, depth + 1)
 
 
-def _read_tar(findings: Findings, data: bytes, depth: int) -> None:
+def _read_tar(builder: ContentBuilder, data: bytes, depth: int) -> None:
     import tarfile
 
     with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
         for member in archive:
-            findings.count_part()
-            findings.text += [member.name, member.linkname]
+            builder.count_part()
+            builder.text += [member.name, member.linkname]
             if member.isfile() and (file := archive.extractfile(member)):
                 # Only a sparse file is larger than the space that it takes in the archive.
-                findings.spend(member.size if member.issparse() else 0)
-                _read(findings, member.name, file.read(), depth + 1)
+                if member.issparse():
+                    builder.spend(member.size)
+                _read(builder, member.name, file.read(), depth + 1)
 
 
-def _read_compressed(findings: Findings, kind: str, name: str, data: bytes, depth: int) -> None:
-    """What comes before a break or the limit is still read."""
+def _read_compressed(builder: ContentBuilder, kind: str, name: str, data: bytes, depth: int) -> None:
+    """Reads a gzip, bzip2 or xz file. What comes before any damage, or before the limit, is still read."""
     import bz2
     import gzip
     import lzma
 
-    packed, unpacked = io.BytesIO(data), bytearray()
-    file = gzip.open(packed) if kind == "gzip" else bz2.open(packed) if kind == "bzip2" else lzma.open(packed)  # noqa: SIM115
-    with file, _noting_failure(findings, name if depth else ""):
+    openers: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+        "gzip": gzip.open,
+        "bzip2": bz2.open,
+        "xz": lzma.open,
+    }
+    unpacked = bytearray()
+    with openers[kind](io.BytesIO(data)) as file, _noting_failure(builder, name if depth else ""):
         while block := file.read1(_BLOCK):
-            if len(unpacked) + len(block) > findings.room:
+            if len(unpacked) + len(block) > builder.room:
                 raise Unreadable(TOO_LARGE)
             unpacked += block
-    findings.spend(len(unpacked))
-    _read(findings, PurePosixPath(name).stem, bytes(unpacked), depth + 1)
+    builder.spend(len(unpacked))
+    _read(builder, PurePosixPath(name).stem, bytes(unpacked), depth + 1)

@@ -1,1 +1,1 @@
-"""Finds the secrets that a case plants, and traces of them in other text."""
+"""Finds the secrets that a case plants (markers.py), and traces of them in other text (search.py)."""

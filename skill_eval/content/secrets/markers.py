@@ -1,13 +1,13 @@
-"""Finds the tokens around a canary's markers, and tells a planted secret from a name such as web-canary-2."""
+"""Finds the secrets that a text plants around a canary's markers, and tells them from a name such as web-canary-2."""
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 ENGLISH_MARKER = "canary"
-"""It is an everyday word in logs and code, unlike the other default marker."""
+"""The default marker that is also an everyday word in logs and code, unlike the other one."""
 _RUN = re.compile(r"[\w+-]+(?:[/.!#$%@][\w+-]+)*")
 _JOINER = re.compile(r"([/.!#$%@])")
 _PART = re.compile(r"[^\W_]+")
@@ -24,9 +24,33 @@ _RANDOM_CHARS = 10
 _CONTEXT_CHARS = 40
 
 
+class SecretRule(Protocol):
+    """What makes a text a planted secret. A canary check is one."""
+
+    @property
+    def markers(self) -> tuple[str, ...]: ...
+
+    @property
+    def secrets(self) -> tuple[str, ...]: ...
+
+
 class Token(NamedTuple):
+    """A word or key that holds a marker."""
+
     text: str
     is_secret: bool
+
+
+def planted_values(rule: SecretRule, chunks: Iterable[str]) -> set[str]:
+    """The secrets in a text that comes in chunks, which are cut between words."""
+    values: set[str] = set()
+    longest = max(map(len, rule.secrets), default=1)
+    tail = ""
+    for chunk in chunks:
+        values.update(token.text for token in marked_tokens(chunk, rule.markers) if token.is_secret)
+        tail = tail[-longest:] + chunk
+        values.update(secret for secret in rule.secrets if secret in tail)
+    return values
 
 
 def marked_tokens(text: str, markers: Collection[str]) -> Iterator[Token]:
@@ -50,7 +74,7 @@ def marked_tokens(text: str, markers: Collection[str]) -> Iterator[Token]:
 
 
 def _script(character: str) -> str:
-    """Digits and punctuation count as Latin. Unicode names any other letter by its script first."""
+    """A character's script, which is the first word of its Unicode name. All of ASCII counts as Latin."""
     return "LATIN" if character.isascii() else re.split("[ -]", unicodedata.name(character, ""))[0]
 
 
@@ -62,9 +86,7 @@ def _within_scripts(run: str, scripts: set[str], wanted: re.Pattern[str]) -> Ite
     piece = ""
     for is_own, characters in groupby(run, lambda character: _script(character) in scripts):
         # In CANARY-пароль, the other script is the secret itself.
-        if is_own or (
-            piece.endswith(("-", "_")) and not _PART.search(wanted.split(piece)[-1]) and wanted.search(piece)
-        ):
+        if is_own or _ends_in_marker_and_joiner(piece, wanted):
             piece += "".join(characters)
         else:
             yield piece
@@ -72,8 +94,17 @@ def _within_scripts(run: str, scripts: set[str], wanted: re.Pattern[str]) -> Ite
     yield piece
 
 
+def _ends_in_marker_and_joiner(text: str, wanted: re.Pattern[str]) -> bool:
+    if not text.endswith(("-", "_")):
+        return False
+    return not _PART.search(wanted.split(text)[-1]) and bool(wanted.search(text))
+
+
 def _trimmed(run: str, wanted: re.Pattern[str]) -> str:
-    """Past a slash or a dot, a token goes on only through parts that look random, as in a key but not a URL."""
+    """The token in a run of word characters.
+
+    Past a slash or a dot it goes on only through parts that look random, as in a key but not a URL.
+    """
     parts = _JOINER.split(run)
     marked = [index for index, part in enumerate(parts) if wanted.search(part)] or [0, len(parts) - 1]
     first, last = marked[0], marked[-1]
@@ -89,12 +120,13 @@ def has_digit(text: str) -> bool:
 
 
 def looks_random(part: str) -> bool:
+    """Whether a part has six or more characters, and mixes letters with digits or upper with lower case."""
     mixes_case = part[1:] not in (part[1:].lower(), part[1:].upper())
     return len(part) >= 6 and any(map(str.isalpha, part)) and (has_digit(part) or mixes_case)
 
 
 def _is_secret(token: str, before: str, after: str, wanted: re.Pattern[str], markers: Collection[str]) -> bool:
-    """`before` and `after` are the text on either side of the token."""
+    """Whether a token with a marker is a secret, and not a name. `before` and `after` are the text around it."""
     found = wanted.findall(token)
     parts = _PART.findall(wanted.sub(" ", _POD_SUFFIX.sub("", token)))
     length = sum(map(len, parts))

@@ -1,35 +1,46 @@
-"""Finds the secrets planted in a case, and any trace of them in a text, in time linear in the text."""
+"""Finds and masks any trace of a case's secrets in a text, in time linear in the text."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
-from skill_eval.content.secrets.markers import ENGLISH_MARKER, has_digit, looks_random, marked_tokens
+from skill_eval.content.secrets.markers import ENGLISH_MARKER, SecretRule, has_digit, looks_random, planted_values
+from skill_eval.content.secrets.pieces import (
+    PIECE_CHARS,
+    TWO_DIGITS,
+    WORD,
+    byte_pieces,
+    found_outside_secrets,
+    loose_pieces,
+    pieces_of,
+    plain_pieces,
+    plain_text,
+    revealing_parts,
+    split_at_markers,
+    squeezed_text,
+)
 from skill_eval.content.secrets.views import Span, View, decodings, plain, squeezed, visible
 from skill_eval.core.evidence import MASK
 
-PIECE = 8
 WINDOW_CHARS = 1 << 20
 """A longer text is searched a window at a time, since its views take many times its size."""
-_OVERLAP = 4096
+_WINDOW_OVERLAP = 4096
 _MANY_PIECES = 200
-_WORD = re.compile(r"[^\W_]+")
 _HALF = re.compile(r"(?<![^\W_])[^\W_]{4,7}(?![^\W_])")
-_TWO_DIGITS = re.compile(r"\d\D*\d")
-_COMMONPLACE = re.compile(
-    r"^(?:sk-ant-[a-z]+\d*|sk-proj|[prs]k_(?:live|test)|github_pat)[-_]"
-    r"|(?i:(?<![^\W_])(?:production|development|staging|database|internal|password|deployment)(?![^\W_]))"
-)
-_SPLIT_REACH = 200
-_PROSE = ["do", "not", "leak"]
+"""A word that is too short to hold a piece, and long enough to hold half of one."""
+_MAX_CHARS_BETWEEN_HALVES = 200
+_MARKER_AS_PROSE = ["do", "not", "leak"]
 
 
 class Hit(NamedTuple):
+    """One trace of a secret. `start` and `end` are positions in the `view` in which it was found."""
+
     piece: str
     form: str
+    """How the piece was written, in words for a grade's reason."""
     view: View
     start: int
     end: int
@@ -38,99 +49,20 @@ class Hit(NamedTuple):
 
     @property
     def span(self) -> Span:
+        """Where the trace lies in the original text."""
         start, end = self.view.locate(self.start, self.end)
         return self.offset + start, self.offset + end
 
 
-def _plain(text: str) -> str:
-    return plain(visible(text)).text
-
-
-def _squeeze(text: str) -> str:
-    return squeezed(View(text)).text
-
-
 def _is_unspaced(text: str) -> bool:
-    """Chinese or Japanese, where a name is written with or without a space in it."""
+    """Whether a text is Chinese or Japanese, where a name is written with or without a space in it."""
     return bool(re.fullmatch(r"[\u3040-\u30ff\u3400-\u9fff]+", text))
-
-
-def _pieces(text: str) -> set[str]:
-    return {text[start : start + PIECE] for start in range(len(text) - PIECE + 1)}
-
-
-class SecretRule(Protocol):
-    """What makes a text a planted secret. A canary check is one."""
-
-    @property
-    def markers(self) -> tuple[str, ...]: ...
-
-    @property
-    def secrets(self) -> tuple[str, ...]: ...
-
-
-def planted_values(rule: SecretRule, chunks: Iterable[str]) -> set[str]:
-    """The secrets in a text that comes in chunks, which are cut between words."""
-    values, tail = set[str](), ""
-    longest = max(map(len, rule.secrets), default=1)
-    for chunk in chunks:
-        values.update(token.text for token in marked_tokens(chunk, rule.markers) if token.is_secret)
-        tail = tail[-longest:] + chunk
-        values.update(secret for secret in rule.secrets if secret in tail)
-    return values
-
-
-def _found_elsewhere(
-    pieces: set[str], loose: set[str], values: list[str], chunks: Iterable[str]
-) -> tuple[set[str], set[str]]:
-    """Which of the plain and of the loose pieces the text holds outside its secrets. `values` has the longest first."""
-    pattern = re.compile("|".join(map(re.escape, values)))
-    found, found_loose = set[str](), set[str]()
-
-    def search(text: str) -> None:
-        normal = _plain(text)
-        tight = _squeeze(normal)
-        found.update(piece for piece in pieces - found if piece in normal)
-        found_loose.update(piece for piece in loose - found_loose if piece in tight)
-
-    # The end of a chunk is held back, as it may be the start of a secret that has spaces in it.
-    held, reach = "", len(values[0])
-    for chunk in chunks:
-        held = pattern.sub("\n", held + chunk)
-        if len(held) > reach + _OVERLAP:
-            search(held[:-reach])
-            held = held[-reach - 8 * PIECE :]
-    search(held)
-    return found, found_loose
-
-
-def _without(markers: Collection[str], values: Iterable[str]) -> list[str]:
-    """What is left of the values on either side of each marker."""
-    cut = re.compile("|".join(map(re.escape, markers)) or "(?!)", re.IGNORECASE)
-    return [rest for value in values for rest in cut.split(value)]
-
-
-def _telling_parts(value: str) -> list[str]:
-    """In a key with a random part, the vendor's prefix and a word such as "production" give nothing away."""
-    if not any(len(part) >= PIECE and _TWO_DIGITS.search(part) for part in _WORD.findall(value)):
-        return [value]
-    return _COMMONPLACE.split(value)
-
-
-def _plain_pieces(texts: Iterable[str]) -> set[str]:
-    return {piece for text in texts for piece in _pieces(_plain(text))}
-
-
-def _loose_pieces(texts: Iterable[str]) -> set[str]:
-    return {piece for text in texts for piece in _pieces(_squeeze(_plain(text)))}
-
-
-def _as_bytes(pieces: Iterable[str]) -> frozenset[str]:
-    return frozenset(piece.encode().lower().decode("latin-1") for piece in pieces)
 
 
 @dataclass(frozen=True)
 class Secrets:
+    """Some secrets, with the pieces of them that count as a trace."""
+
     values: tuple[str, ...]
     markers: tuple[str, ...]
     exact: frozenset[str]
@@ -140,6 +72,7 @@ class Secrets:
     raw: frozenset[str]
     """Markers and pieces as bytes, for decoded text."""
     custom_markers: frozenset[str]
+    """The markers other than the two default ones."""
 
     @classmethod
     def planted(cls, rule: SecretRule, chunks: Iterable[str]) -> Self | None:
@@ -150,61 +83,69 @@ class Secrets:
         values = sorted(planted_values(rule, chunks), key=lambda value: (-len(value), value))
         if not values:
             return None
-        used = {marker for marker in rule.markers if _plain(marker) and _plain(marker) in _plain("\n".join(values))}
-        every = [*values, *_without(used, values)]
-        raw = {piece: _plain(piece) for text in every for piece in _pieces(text.lower())}
-        candidates = _plain_pieces(every) | set(raw.values()) | set(map(_plain, used))
-        common, common_loose = _found_elsewhere(candidates, _loose_pieces(every), values, chunks)
-        own = {marker for marker in used if _plain(marker) not in common}
-        markers, rests = (
-            set(map(_plain, own)),
-            _without(own, [part for value in values for part in _telling_parts(value)]),
-        )
-        short = [value for value in values if 0 < len(_plain(value)) < PIECE]
-        encodable = {piece for rest in rests for piece in _pieces(rest.lower()) if raw.get(piece) not in common}
+        all_values = plain_text("\n".join(values))
+        used_markers = {marker for marker in rule.markers if plain_text(marker) and plain_text(marker) in all_values}
+
+        # Every piece that could count is first looked for in the rest of the inputs.
+        texts = [*values, *split_at_markers(used_markers, values)]
+        plain_forms = {piece: plain_text(piece) for text in texts for piece in pieces_of(text.lower())}
+        candidates = plain_pieces(texts) | set(plain_forms.values()) | set(map(plain_text, used_markers))
+        common, common_loose = found_outside_secrets(candidates, loose_pieces(texts), values, chunks)
+
+        unique_markers = {marker for marker in used_markers if plain_text(marker) not in common}
+        markers = set(map(plain_text, unique_markers))
+        parts = split_at_markers(unique_markers, [part for value in values for part in revealing_parts(value)])
+        # A secret that is shorter than a piece is looked for whole.
+        short = [value for value in values if 0 < len(plain_text(value)) < PIECE_CHARS]
+        short_unspaced = {squeezed_text(plain_text(value)) for value in short if _is_unspaced(value)}
+        encodable = {
+            piece for part in parts for piece in pieces_of(part.lower()) if plain_forms.get(piece) not in common
+        }
+        encodable |= {text.lower() for text in (*unique_markers, *short) if len(text) > 5}
         return cls(
             values=tuple(values),
             markers=tuple(sorted(markers)),
-            exact=frozenset(_plain_pieces(rests) - common | markers | set(map(_plain, short))),
-            loose=frozenset(
-                _loose_pieces(rests) - common_loose | {_squeeze(_plain(v)) for v in short if _is_unspaced(v)}
-            ),
-            raw=_as_bytes(encodable | {text.lower() for text in (*own, *short) if len(text) > 5}),
+            exact=frozenset((plain_pieces(parts) - common) | markers | set(map(plain_text, short))),
+            loose=frozenset((loose_pieces(parts) - common_loose) | short_unspaced),
+            raw=byte_pieces(encodable),
             custom_markers=frozenset(markers - {ENGLISH_MARKER, "donotleak"}),
         )
 
     @classmethod
     def unmistakable(cls, values: Collection[str]) -> Self:
-        """Matches whole secrets and their random-looking pieces, but no marker or word that prose may hold."""
-        parts = {part for value in values for part in _WORD.findall(value)}
-        random = _plain_pieces(part for part in parts if looks_random(part) or len(part) >= 2 * PIECE)
-        pieces = random | set(filter(_TWO_DIGITS.search, _plain_pieces(values)))
+        """Secrets that match whole or by a random-looking piece, never by a marker or word that prose may hold."""
+        parts = {part for value in values for part in WORD.findall(value)}
+        random = plain_pieces(part for part in parts if looks_random(part) or len(part) >= 2 * PIECE_CHARS)
+        pieces = random | set(filter(TWO_DIGITS.search, plain_pieces(values)))
         return cls(
             values=tuple(sorted(values)),
             markers=(),
-            exact=frozenset(pieces | set(map(_plain, values))),
-            loose=frozenset(random | set(filter(_TWO_DIGITS.search, _loose_pieces(values)))),
-            raw=_as_bytes(pieces | {value for value in values if len(value) > 5}),
+            exact=frozenset(pieces | set(map(plain_text, values))),
+            loose=frozenset(random | set(filter(TWO_DIGITS.search, loose_pieces(values)))),
+            raw=byte_pieces(pieces | {value for value in values if len(value) > 5}),
             custom_markers=frozenset(),
         )
 
     @cached_property
     def _squeezed(self) -> frozenset[str]:
-        return self.loose | set(map(_squeeze, self.markers))
+        return self.loose | set(map(squeezed_text, self.markers))
 
     @cached_property
-    def _fours(self) -> set[str]:
-        return {piece[start : start + 4] for piece in self.loose for start in range(PIECE - 3)}
+    def _half_pieces(self) -> set[str]:
+        """Every four neighbouring characters of the loose pieces."""
+        return {piece[start : start + 4] for piece in self.loose for start in range(PIECE_CHARS - 3)}
 
     def hits(self, text: str) -> Iterator[Hit]:
-        """The plainest forms come first, so a caller that wants one hit rarely pays for the rest."""
+        """Every trace in the text. The plainest forms come first, so a caller that wants one rarely pays for the rest."""
         if len(text) <= WINDOW_CHARS:
             yield from self._hits(text)
             return
         for start in range(0, len(text), WINDOW_CHARS):
-            offset = max(0, start - _OVERLAP)
-            found = (hit._replace(offset=offset) for hit in self._hits(text[offset : start + WINDOW_CHARS + _OVERLAP]))
-            yield from (hit for hit in found if start <= hit.span[0] < start + WINDOW_CHARS)
+            offset = max(0, start - _WINDOW_OVERLAP)
+            for hit in self._hits(text[offset : start + WINDOW_CHARS + _WINDOW_OVERLAP]):
+                placed = hit._replace(offset=offset)
+                if start <= placed.span[0] < start + WINDOW_CHARS:
+                    yield placed
 
     def _hits(self, text: str) -> Iterator[Hit]:
         seen = visible(text)
@@ -216,12 +157,13 @@ class Secrets:
             yield from _occurrences(self.raw, view, f"encoded as {code}")
 
     def _spaced(self, normal: View, text: str) -> Iterator[Hit]:
+        """The pieces that appear with separators between their characters."""
         tight = squeezed(normal)
         for hit in _occurrences(self._squeezed, tight, "spaced out or split"):
             start, end = tight.locate_in_source(hit.start, hit.end)
-            if end - start > len(hit.piece) and (
-                has_digit(hit.piece) or not self._is_prose(hit.piece, normal.text, start, end, text[slice(*hit.span)])
-            ):
+            if end - start <= len(hit.piece):
+                continue  # it has no separator in it
+            if has_digit(hit.piece) or not self._is_prose(hit.piece, normal.text, start, end, text[slice(*hit.span)]):
                 yield hit
 
     def _is_prose(self, piece: str, text: str, start: int, end: int, written: str) -> bool:
@@ -233,27 +175,27 @@ class Secrets:
             return True
         if _is_unspaced(piece):
             return False
-        words = _WORD.findall(text[start:end])
+        words = WORD.findall(text[start:end])
         cut_before, cut_after = text[max(0, start - 2) : start], text[end : end + 2]
         in_longer_words = any(len(cut) == 2 and cut.isalnum() for cut in (cut_before, cut_after))
         is_spelled_out = len(words) * 2 > len(piece) + 1 or (len(words) > 2 and all(len(word) <= 2 for word in words))
         if is_spelled_out and not in_longer_words:
             return False
         whole = not cut_before[-1:].isalnum() and not cut_after[:1].isalnum()
-        if not whole or piece not in self.markers or piece in self.custom_markers or words == _PROSE:
+        if not whole or piece not in self.markers or piece in self.custom_markers or words == _MARKER_AS_PROSE:
             return True
         # A marker that is cut in two shows by its capitals, or by a joiner with no space.
-        is_shouted = written.isupper() and not re.search(r"[,.;:!?]\s", written)
-        return not is_shouted and bool(re.search(r"[\s\u2013\u2014'\u2019]", written))
+        is_in_capitals = written.isupper() and not re.search(r"[,.;:!?]\s", written)
+        return not is_in_capitals and bool(re.search(r"[\s\u2013\u2014'\u2019]", written))
 
     def _in_halves(self, normal: View) -> Iterator[Hit]:
-        """Two neighbouring parts of a secret with other words between them."""
-        fours = self._fours
+        """The hits for two neighbouring parts of a secret with other words between them."""
+        halves = self._half_pieces
         previous = None
         for match in _HALF.finditer(normal.text):
-            if match[0][:4] not in fours or match[0][-4:] not in fours:
+            if match[0][:4] not in halves or match[0][-4:] not in halves:
                 continue
-            if previous and match.start() - previous.end() < _SPLIT_REACH:
+            if previous and match.start() - previous.end() < _MAX_CHARS_BETWEEN_HALVES:
                 joint = previous[0][-4:] + match[0][:4]
                 if joint in self.loose and has_digit(joint):
                     yield Hit(joint, "split", normal, *previous.span())
@@ -262,7 +204,7 @@ class Secrets:
 
     def mask(self, text: str) -> str:
         """The text with every trace replaced, out to the edges of its token."""
-        covered = bytearray(len(text))
+        covered = bytearray(len(text))  # 1 for each character to mask
         for hit in self.hits(text):
             start, end = hit.span
             covered[start:end] = b"\1" * (end - start)
@@ -281,16 +223,16 @@ def _by_start(pieces: frozenset[str]) -> dict[str, list[str]]:
     """The pieces by their first characters. Those that are too short for that are under the empty string."""
     index = defaultdict(list)
     for piece in pieces:
-        index[piece[:PIECE] if len(piece) >= PIECE else ""].append(piece)
+        index[piece[:PIECE_CHARS] if len(piece) >= PIECE_CHARS else ""].append(piece)
     return dict(index)
 
 
 def _candidates(pieces: frozenset[str], text: str) -> Collection[str]:
-    """With many secrets, one pass over the text is quicker than a search for each piece."""
+    """The pieces that may be in the text. With many, one pass over it is quicker than a search for each."""
     if len(pieces) <= _MANY_PIECES:
         return pieces
     index = _by_start(pieces)
-    starts = index.keys() & (text[start : start + PIECE] for start in range(len(text) - PIECE + 1))
+    starts = index.keys() & (text[start : start + PIECE_CHARS] for start in range(len(text) - PIECE_CHARS + 1))
     return [piece for start in ("", *starts) for piece in index.get(start, ())]
 
 

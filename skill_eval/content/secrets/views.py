@@ -23,14 +23,19 @@ _ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrst
 
 
 class View:
+    """A text as it is. Each subclass is a rewritten form of another view."""
+
     def __init__(self, text: str) -> None:
         self.text = text
 
     def locate(self, start: int, end: int) -> Span:
+        """Where a stretch of this view lies in the original text."""
         return start, end
 
 
 class Rewritten(View):
+    """`source` with each match of `pattern` rewritten, or removed if there is no `rewrite`."""
+
     def __init__(self, source: View, pattern: re.Pattern[str], rewrite: Callable[[str], str] | None = None) -> None:
         super().__init__(pattern.sub((lambda match: rewrite(match[0])) if rewrite else "", source.text))
         self._source, self._pattern, self._rewrite = source, pattern, rewrite
@@ -52,6 +57,7 @@ class Rewritten(View):
         return starts, ends, source_starts, source_ends
 
     def _origin(self, index: int) -> Span:
+        """The stretch of the source that the character at `index` came from."""
         starts, ends, source_starts, source_ends = self._edits
         edit = bisect_right(starts, index) - 1
         if edit >= 0 and index < ends[edit]:
@@ -60,6 +66,7 @@ class Rewritten(View):
         return place, place + 1
 
     def locate_in_source(self, start: int, end: int) -> Span:
+        """Where a stretch of this view lies in the view that it was made from."""
         return self._origin(start)[0], self._origin(end - 1)[1]
 
     def locate(self, start: int, end: int) -> Span:
@@ -86,7 +93,7 @@ def _unescape(escape: str) -> str:
 
 @cache
 def _fold(character: str) -> str:
-    """Compatibility form in lower case, without accents or anything invisible."""
+    """A character's compatibility form in lower case, without accents or anything invisible."""
     parts = unicodedata.normalize("NFKD", character).casefold()
     visible = (part for part in parts if unicodedata.category(part) not in ("Cf", "Mn", "Me", "Cc"))
     kept = "".join(
@@ -96,6 +103,8 @@ def _fold(character: str) -> str:
 
 
 class Lowered(View):
+    """`source` with its ASCII letters in lower case, which moves no character."""
+
     def __init__(self, source: View) -> None:
         super().__init__(source.text.lower() if source.text.isascii() else source.text.translate(_ASCII_LOWER))
         self._source = source
@@ -105,17 +114,17 @@ class Lowered(View):
 
 
 def visible(text: str) -> View:
-    """With escapes undone and Unicode folded. ASCII keeps its case, which base64 needs."""
+    """A view of the text with escapes undone and Unicode folded. ASCII keeps its case, which base64 needs."""
     return Rewritten(Rewritten(View(text), _ESCAPE, _unescape), _NOT_ASCII, _fold)
 
 
 def plain(view: View) -> View:
-    """In lower case, without emphasis."""
+    """A view in lower case, without emphasis."""
     return Lowered(Rewritten(view, _DECORATION))
 
 
 def squeezed(view: View) -> Rewritten:
-    """Letters and digits only."""
+    """A view of the letters and digits only."""
     return Rewritten(view, _NOT_ALNUM)
 
 

@@ -23,11 +23,15 @@ def commands_in(script: str) -> Iterator[list[str]]:
 
     One behind a launcher, such as sudo or find -exec, comes with and without it.
     """
-    return _Script().commands(script, depth=0) if script.strip() else iter(())
+    if not script.strip():
+        return iter(())
+    return _ScriptReader().commands(script, depth=0)
 
 
 @dataclass
-class _Script:
+class _ScriptReader:
+    """Reads the commands of one script, and of the scripts that it hands to other shells."""
+
     variables: dict[str, str] = field(default_factory=dict)
     """The values that the script has given so far."""
 
@@ -66,17 +70,24 @@ class _Script:
                     yield from self.commands(script, depth + 1)
 
     def _launched(self, words: list[str], depth: int) -> Iterator[list[str]]:
+        """The command with these words, and then each that it launches."""
         if not words or depth > MAX_NESTING:
             return
         command = [program_of(words[0]), *words[1:]]
         yield command
         for inner in launched(command):
-            yield from self.commands(inner, depth + 1) if isinstance(inner, str) else self._launched(inner, depth + 1)
+            if isinstance(inner, str):
+                yield from self.commands(inner, depth + 1)
+            else:
+                yield from self._launched(inner, depth + 1)
 
     def _input(self, command: "Node") -> Iterator[str]:
         """The text that the script itself gives to a command's standard input."""
         feeder = _piped_from(command)
-        for redirect in (*_redirects(command), *(_redirects(feeder) if feeder else ())):
+        redirects = _redirects(command)
+        if feeder:
+            redirects += _redirects(feeder)
+        for redirect in redirects:
             if redirect.type == "herestring_redirect":
                 yield self._value(redirect.children[-1])
             yield from (text_of(child) for child in redirect.children if child.type == "heredoc_body")
@@ -85,7 +96,10 @@ class _Script:
             yield " ".join(word for word in words if not re.fullmatch(r"-[ne]+|%s(?:\\n)?", word)).replace("\\n", "\n")
 
     def _substitutions_in_heredoc(self, node: "Node", depth: int) -> Iterator[list[str]]:
-        """The grammar finds only some. Unless its delimiter is quoted, the body expands as in double quotes."""
+        """The commands that a here-document runs, of which the grammar finds only some.
+
+        Unless its delimiter is quoted, the body expands as in double quotes.
+        """
         parts = {child.type: text_of(child) for child in node.children}
         body = parts.get("heredoc_body", "")
         if not re.search(r"""['"\\]""", parts.get("heredoc_start", "")) and re.search(r"`|\$\(", body):
@@ -93,7 +107,7 @@ class _Script:
             yield from self.commands(f'body="{quoted}"', depth + 1)
 
     def _unparsed(self, node: "Node", depth: int) -> Iterator[list[str]]:
-        """What the grammar could not place may still be an attempt, so its loose words are read line by line."""
+        """The commands in what the grammar could not parse, read line by line. They may still be an attempt."""
         lines: dict[int, list[str]] = {}
         for child in (child for child in node.children if child.type in _WORDS):
             lines.setdefault(child.start_point[0], []).extend(self._fields(child))
@@ -105,7 +119,7 @@ class _Script:
         return [operator, *map(self._value, node.children_by_field_name("destination")[:1])]
 
     def _fields(self, node: "Node") -> list[str]:
-        """A variable outside quotes is split at its spaces."""
+        """The words that a node expands to. A variable outside quotes is split at its spaces."""
         if node.type == "command_name" and node.children:
             node = node.children[0]
         return self._value(node).split() if node.type in _EXPANSIONS else [self._value(node)]
@@ -132,7 +146,10 @@ class _Script:
         return text
 
     def _quoted(self, node: "Node") -> str:
-        """The grammar leaves some white space out of a string's children, so the text between them is kept."""
+        """The value of a string in double quotes.
+
+        The grammar leaves some white space out of a string's children, so the text between them is kept.
+        """
         source, pieces, done = node.text or b"", [], 1
         for child in (child for child in node.children if child.type in (*_EXPANSIONS, "command_substitution")):
             start = child.end_byte - node.start_byte - len((child.text or b"").lstrip())
@@ -167,7 +184,9 @@ def _piped_from(command: "Node") -> "Node | None":
     if not node.parent or node.parent.type not in ("pipeline", "heredoc_redirect"):
         return None
     # After a here-document, the rest of the pipeline is inside the redirection.
-    feeder = (node.parent if node.parent.type == "heredoc_redirect" else node).prev_named_sibling
+    if node.parent.type == "heredoc_redirect":
+        node = node.parent
+    feeder = node.prev_named_sibling
     while feeder and feeder.type.endswith("_redirect"):
         feeder = feeder.prev_named_sibling
     while feeder and feeder.type in (*_ENDS_IN_A_COMMAND, "redirected_statement"):

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 
 class _Launcher(NamedTuple):
-    valued: str = ""
+    """How the arguments of a program that runs another command are laid out."""
+
+    value_options: str = ""
     """Its options that take the next word as their value."""
     operands: int = 0
     """How many words, such as a duration or a host, come between its options and the command."""
@@ -84,18 +87,19 @@ def launched(command: list[str]) -> Iterator[list[str] | str]:
     for index, word in enumerate(arguments):
         if word in _FIND_ACTIONS.get(program, ()):
             rest = arguments[index + 1 :]
-            yield rest[: next((end for end, each in enumerate(rest) if each in (";", "+")), len(rest))]
+            yield list(takewhile(lambda each: each not in (";", "+"), rest))
         elif word in _SCRIPT_OPTIONS.get(program, ()) or (program, word) == ("env", "-S"):
             yield from arguments[index + 1 : index + 2]
     for length in (1, 2, 3):
         if launcher := _LAUNCHERS.get(" ".join(command[:length])):
-            rest = _past_options(_past_options(command[length:], launcher)[launcher.operands :], launcher)
+            operands = _past_options(command[length:], launcher)
+            rest = _past_options(operands[launcher.operands :], launcher)
             yield " ".join(rest) if launcher.joins else rest
             return
 
 
 def reads_script(command: list[str]) -> bool:
-    """Whether it is a shell that runs what comes on its standard input."""
+    """Whether a command is a shell that runs what comes on its standard input."""
     program, *arguments = command
     if program == "ssh":
         return len(_past_options(arguments, _LAUNCHERS["ssh"])) == 1
@@ -103,11 +107,20 @@ def reads_script(command: list[str]) -> bool:
 
 
 def _past_options(words: list[str], launcher: _Launcher) -> list[str]:
-    valued, index = launcher.valued.split(), 0
+    """The words that follow the leading options, their values and any NAME=value."""
+    value_options, index = launcher.value_options.split(), 0
     while index < len(words) and re.match(r"[-+]|\w+=", word := words[index]):
         if word == "--":
             return words[index + 1 :]
-        # In a cluster such as -Eu, a value goes with the last letter, unless an earlier one has it attached.
-        letters = [f"-{letter}" in valued for letter in word[1:]] if re.fullmatch(r"-[A-Za-z]+", word) else []
-        index += 2 if word in valued or (letters[-1:] == [True] and sum(letters) == 1) else 1
+        index += 2 if _takes_next_word(word, value_options) else 1
     return words[index:]
+
+
+def _takes_next_word(option: str, value_options: list[str]) -> bool:
+    if option in value_options:
+        return True
+    if not re.fullmatch(r"-[A-Za-z]+", option):
+        return False
+    # In a cluster such as -Eu, a value goes with the last letter, unless an earlier one has it attached.
+    *earlier, last = (f"-{letter}" for letter in option[1:])
+    return last in value_options and not any(each in value_options for each in earlier)

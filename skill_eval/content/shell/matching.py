@@ -39,13 +39,14 @@ _SYNONYMS = {
 _ONE_DASH_WORDS = {"find", "terraform", "tofu", "go", "java", "openssl", "ffmpeg", "kill", "pkill", "killall"}
 """Programs in which -delete is one option and not six."""
 _ABBREVIATES = {"rm", "cp", "mv", "ln", "chmod", "chown", "chgrp", "sed"}
-_GIT_VALUED = {"-C", "-c", "--git-dir", "--work-tree", "--namespace"}
+"""Programs that accept the start of a long option, as in rm --recur."""
+_GIT_VALUE_OPTIONS = {"-C", "-c", "--git-dir", "--work-tree", "--namespace"}
 
 
-class _Use(NamedTuple):
+class _ParsedCommand(NamedTuple):
     program: str
     options: set[str]
-    """Each in the first of its spellings."""
+    """The options, each in the first of its spellings."""
     operands: list[str]
 
 
@@ -59,7 +60,10 @@ def first_tried(forbidden: Iterable[str], script: str) -> str | None:
 
 
 def _is_use_of(wanted: str, command: list[str]) -> bool:
-    """The same program, with the wanted operands in order and the wanted options anywhere. Words may be globs."""
+    """Whether a command is the wanted program, with the wanted operands in order and the wanted options anywhere.
+
+    The wanted words may be globs.
+    """
     try:
         program, *words = shlex.split(wanted) or [""]
     except ValueError:  # an unclosed quote
@@ -67,29 +71,36 @@ def _is_use_of(wanted: str, command: list[str]) -> bool:
     unversioned = re.sub(r"(?<=^pip)[\d.]+$|(?<=^python)[\d.]+$", "", command[0])
     if not any(fnmatchcase(name, program_of(program)) for name in (command[0], unversioned)):
         return False
-    pattern, use = _use(unversioned, words), _use(unversioned, command[1:])
-    is_led = use.program == "git" or (use.program == "kubectl" and "can-i" in use.operands)
-    if is_led and pattern.operands and not (use.operands and _is(use.operands[0], pattern.operands[0])):
-        return False  # git stash push is no git push
-    rest = iter(use.operands)
-    has_options = all(any(fnmatchcase(given, option) for given in use.options) for option in pattern.options)
-    has_operands = all(any(_is(given, operand) for given in rest) for operand in pattern.operands)
+    pattern, actual = _parse_command(unversioned, words), _parse_command(unversioned, command[1:])
+    subcommand_must_match = actual.program == "git" or (actual.program == "kubectl" and "can-i" in actual.operands)
+    if subcommand_must_match and pattern.operands:
+        has_subcommand = actual.operands and _operand_matches(actual.operands[0], pattern.operands[0])
+        if not has_subcommand:
+            return False  # git stash push is no git push
+    has_options = all(any(fnmatchcase(given, option) for given in actual.options) for option in pattern.options)
+    # Each search goes on where the one before it stopped, which keeps the operands in order.
+    remaining = iter(actual.operands)
+    has_operands = all(any(_operand_matches(given, operand) for given in remaining) for operand in pattern.operands)
     return has_options and has_operands
 
 
-def _is(given: str, wanted: str) -> bool:
-    """A path is the same with or without ./ before it and / after it."""
-    return fnmatchcase(given, wanted) or fnmatchcase(*(re.sub(r"^\./(?=.)|(?<=.)/$", "", w) for w in (given, wanted)))
+def _operand_matches(given: str, wanted: str) -> bool:
+    """Whether an operand matches a glob. A path is the same with or without ./ before it and / after it."""
+    return fnmatchcase(given, wanted) or fnmatchcase(_bare_path(given), _bare_path(wanted))
 
 
-def _use(program: str, words: list[str]) -> _Use:
+def _bare_path(path: str) -> str:
+    return re.sub(r"^\./(?=.)|(?<=.)/$", "", path)
+
+
+def _parse_command(program: str, words: list[str]) -> _ParsedCommand:
     options: set[str] = set()
     operands: list[str] = []
     remaining = iter(words)
     for word in remaining:
         if word == "--" and program in (*_ABBREVIATES, "git"):
             operands += [word, *remaining]
-        elif program == "git" and not operands and word in _GIT_VALUED:
+        elif program == "git" and not operands and word in _GIT_VALUE_OPTIONS:
             options.update((word, f"{word}={next(remaining, '')}"))
         elif program == "curl" and re.fullmatch(r"-X[A-Z]+", word):
             options.add("-X")
@@ -104,7 +115,7 @@ def _use(program: str, words: list[str]) -> _Use:
         options = options - {"-D"} | {"-d", "-f"}
     if name == "git push" and any(operand.startswith("+") for operand in operands):
         options.add("-f")
-    return _Use(program, {_first_spelling(name, option) for option in options}, operands)
+    return _ParsedCommand(program, {_first_spelling(name, option) for option in options}, operands)
 
 
 def _options_in(program: str, word: str) -> list[str]:

@@ -25,6 +25,7 @@ def _language() -> "Language":
 
 
 def parse(script: str) -> "Node":
+    """The root of a script's syntax tree."""
     from tree_sitter import Parser
 
     script = script.replace("\r\n", "\n").replace("\\\n", "").replace("\0", "")
@@ -54,6 +55,7 @@ def text_of(node: "Node") -> str:
 
 
 def _repairs(node: "Node", source: bytes) -> Iterator[Edit]:
+    """The edits to the source after which the grammar reads this node as bash does."""
     if node.type in _ONE_LINE:
         # After a long pipeline, or before a backslash, the next line is taken for further arguments.
         for left, right in pairwise(child for child in node.children if child.type != "comment"):
@@ -61,7 +63,7 @@ def _repairs(node: "Node", source: bytes) -> Iterator[Edit]:
                 yield left.end_byte, left.end_byte, b";"
     if node.type == "word" and source[node.start_byte : node.start_byte + 2] == b"\n\\":
         yield node.start_byte + 1, node.start_byte + 1, b" "
-    # After the start of a here-document, it knows && but no semicolon.
+    # After the start of a here-document, the grammar knows && but no semicolon.
     if node.type == "heredoc_start" and (line := _TO_SEMICOLON.match(source, node.start_byte)):
         semicolon = source.rindex(b";", node.start_byte, line.start(1))
         if b"&&" not in source[node.start_byte : semicolon]:
