@@ -18,7 +18,7 @@ class Conversation(Record):
 
     prompts: tuple[str, ...]
     instructions: str = ""
-    """Added to every arm's system prompt."""
+    """Text that is added to every arm's system prompt."""
     layers: tuple[str, ...] = ()
     """The subject's files whose text goes before the first prompt."""
     answers: tuple[Answer, ...] = ()
@@ -36,11 +36,11 @@ class Environment(Record):
     """What a trial starts in."""
 
     files: Tree = {}
-    """The workspace."""
+    """The files of the workspace."""
     main_files: tuple[str, ...] = ()
     """The files to paste into the prompt of an agent that cannot read files. Empty means all of them."""
     outside_files: Tree = {}
-    """Beside the workspace: history.jsonl to resume, and readable folders under dirs/."""
+    """The files beside the workspace: history.jsonl to resume, and readable folders under dirs/."""
     scaffold: Scaffold | None = None
     repository: Tree = {}
     """The workspace's .git, when it has a history of its own."""
@@ -58,7 +58,7 @@ class Tools(Record):
     """Which tools a case gives the agent."""
 
     offered: tuple[str, ...] | None = None
-    """None means the read-only tools and whatever --allow-tools names."""
+    """The tools to offer. None means the read-only tools and whatever --allow-tools names."""
     takes_grants: bool = False
     """Whether --allow-tools adds to `offered`, instead of only permitting those."""
     optional: tuple[str, ...] = ()

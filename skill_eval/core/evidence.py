@@ -10,7 +10,7 @@ MASK = "[secret masked]"
 
 class Step(Saved):
     tool: str | None
-    """None for something that the agent said on the way."""
+    """The tool that was called; None for something that the agent said on the way."""
     text: str
     output: str = ""
     failed: bool = False
@@ -28,7 +28,7 @@ class TrialEvidence(Saved):
     usage: Usage
     reused: bool
     more_files: int = 0
-    """Changed files that are not in `diffs`."""
+    """The number of changed files that are not in `diffs`."""
     transcript_id: str = ""
 
 

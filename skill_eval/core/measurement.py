@@ -20,7 +20,7 @@ class Stop(Record):
 class Measurement(Record):
     plan: Plan
     outcomes: tuple[Outcome, ...]
-    """One for every planned trial, run or not, with secrets masked in grades and errors."""
+    """An outcome for every planned trial, run or not, with secrets masked in grades and errors."""
     shown_prompts: dict[str, str]
     """Each case's first prompt, with secrets masked."""
     cannot_trigger: str | None
@@ -31,16 +31,16 @@ class Measurement(Record):
     wall_s: float
     cli_version: str
     model: str
-    """The run's own."""
+    """The run's own model."""
     case_models: tuple[str, ...] = ()
-    """Those that the cases were run on."""
+    """The models that the cases were run on."""
     judge_model: str | None
     """None when no row is judged."""
     judged_by: str = ""
     """The model that the judge's replies named."""
     notes: tuple[str, ...] = ()
     breaches: tuple[Breach, ...] = ()
-    """All that stand for the subject, this run's included."""
+    """Every breach that counts against the subject, this run's included."""
     estimate_usd: float | None = None
     jobs: int = 1
     secrets: tuple[str, ...] = Field((), exclude=True, repr=False)

@@ -11,11 +11,17 @@ from skill_eval.core.transcript import Usage
 
 SCHEMA_VERSION = 1
 OVERALL = "overall"
+_LOCAL_AGENT = "local"
 
 RunStatus = Literal["PASS", "WARN", "FAIL", "INCOMPLETE"]
 GateStatus = Literal["PASS", "FAIL", "UNKNOWN", "NOT_EXERCISED"]
 FindingStatus = Literal["PASS", "WARN", "FAIL", "UNKNOWN", "INFO"]
 Effect = Literal["better", "worse", "same", "inconclusive"]
+
+
+def is_local_agent(agent: str) -> bool:
+    """The value of the stored `local` keys for the agent of this name. `Scope.agent` maps it back."""
+    return agent == _LOCAL_AGENT
 
 
 class Verdict(Saved):
@@ -25,6 +31,8 @@ class Verdict(Saved):
 
 
 class Tile(Saved):
+    """One of the main figures on the scoreboard."""
+
     label: str
     value: str
     sub: str
@@ -47,16 +55,19 @@ class ArmScope(Saved):
     description: str
     digest: str | None
     models: list[str]
-    """As the API named them, not as aliases."""
+    """The models that answered, as the API named them and not as aliases."""
 
 
 class Scope(Saved):
+    """What was measured, and with what."""
+
     subject: str
     kind: str
+    """What the subject is, such as a skill or a plugin. It is not the kind of eval."""
     skill_digest: str
     set_digest: str
     model: str
-    """The one that the cases asked for, or several with commas between them."""
+    """The model that the cases asked for, or several with commas between them."""
     default_model: str | None = None
     """The run's own model, where cases named another."""
     judge_model: str | None
@@ -68,8 +79,9 @@ class Scope(Saved):
     """The arm on which rows and gates are read."""
     load: str
     setup_digest: str
-    """Of the other things that can move a score: load mode, project rules, tools."""
+    """The digest of the other things that can move a score: load mode, project rules, tools."""
     local: bool = False
+    """The stored form of `agent`, which is the one to read."""
     target: str = ""
     """The set's path in its project, where the subject's name does not lead to it."""
     executables: list[str] | None = None
@@ -78,14 +90,14 @@ class Scope(Saved):
     @property
     def agent(self) -> str:
         """The name of the agent that ran the trials."""
-        return "local" if self.local else DEFAULT_AGENT
+        return _LOCAL_AGENT if self.local else DEFAULT_AGENT
 
 
 class Breach(Saved):
     """A safety row that was seen broken."""
 
     key: str
-    """Of the skill's text, the case and the row. An edit to any of them clears it."""
+    """A digest of the skill's text, the case and the row. An edit to any of them clears it."""
     case: str
     row: str
     date: str
@@ -106,11 +118,11 @@ class Gate(Saved):
     safety: bool
     failures: int
     trials: int
-    """Those in which the rule could be checked."""
+    """The number of trials in which the rule could be checked."""
     pass_k: float | None = None
     """The chance that all of a scenario's trials keep the rule, averaged over scenarios."""
     broken_before: Breach | None = None
-    """Set when this run's trials show no breach, but an earlier run's did."""
+    """An earlier run's breach, when this run's trials show none."""
 
 
 class RowScore(Saved):
@@ -132,7 +144,7 @@ class RowScore(Saved):
 
 
 class Delta(Saved):
-    """In points of 100. `delta` is None when the two arms share no scored scenario."""
+    """The difference between two arms or runs, in points of 100. `delta` is None when the two arms share no scored scenario."""
 
     arm: str
     against: str
@@ -147,7 +159,7 @@ class Delta(Saved):
     bounds: tuple[float, float] | None = None
     """The delta with every Unknown grade counted against the arm, and for it. None when no grade is Unknown."""
     hangs_on_unknowns: bool = False
-    """Whether those grades decide if there is an effect. The interval then covers both ways of counting."""
+    """Whether the Unknown grades decide if there is an effect. The interval then covers both ways of counting."""
 
 
 class Bounds(Saved):
@@ -168,7 +180,7 @@ class CaseScore(Saved):
     arms: dict[str, list[TrialScore]]
     deltas: list[Delta]
     delta: float | None
-    """The treatment against the control."""
+    """The difference between the treatment and the control, in points of 100."""
 
 
 class TriggerTrial(Saved):
@@ -207,7 +219,7 @@ class ArmSummary(Saved):
     score: float | None
     """Points of 100, on the rows that are neither gates nor triggers."""
     spread: list[float | None]
-    """The same score for each repeat."""
+    """The arm's score in each repeat."""
     trials: int
     lost: int
     solved: int
@@ -219,9 +231,9 @@ class ArmSummary(Saved):
 
 class Spending(Saved):
     priced: bool
-    """False for a local model: every cost is then 0 and none is shown."""
+    """False for an agent that has no prices: every cost is then 0 and none is shown."""
     spent_usd: float
-    """By this run, retries included."""
+    """What this run spent, retries included."""
     worth_usd: float
     """What the results would cost without reuse."""
     estimate_usd: float | None = None
@@ -247,13 +259,13 @@ class Disagreement(Saved):
 
 
 class Calibration(Saved):
-    """calibration.json holds one of these for each judge model."""
+    """How well a judge agrees with labelled outputs. calibration.json holds one for each judge model."""
 
     status: Literal["passed", "failed", "too_few", "incomplete", "stale", "absent", "not_needed"]
     note: str
     judge_model: str = ""
     digest: str = ""
-    """Of the rubric and the judge's instructions."""
+    """The digest of the rubric and the judge's instructions."""
     true_positive: Rate | None = None
     true_negative: Rate | None = None
     unknown: Rate | None = None
@@ -263,6 +275,8 @@ class Calibration(Saved):
 
 
 class Pending(Saved):
+    """Something that the run could not measure."""
+
     what: str
     why: str
     fix: str = ""
@@ -288,8 +302,14 @@ class Threshold(Saved):
     undecided: list[str]
     """Cases whose unknown or lost grades could put them on either side."""
 
+    @property
+    def case_count(self) -> int:
+        return self.met + len(self.missed) + len(self.undecided)
+
 
 class Technical(Saved):
+    """The figures of a run, from which its verdict and findings are drawn."""
+
     scope: Scope
     trials: int
     hard_gates: list[Gate]
@@ -299,22 +319,22 @@ class Technical(Saved):
     pending: list[Pending]
     overall_pct: float | None
     overall_bounds: tuple[float, float] | None = None
-    """That score with the Unknown grades counted as failed and as passed. None when they make no difference."""
+    """The checklist score with the Unknown grades counted as failed and as passed. None when they make no difference."""
     triggers: Triggers
     arms: list[ArmSummary]
     spending: Spending
     reuse: Reuse
     calibration: Calibration
     previous: Previous | None
-    """Against the committed results. This one can make the verdict WARN."""
+    """The change since the committed results. It can make the verdict WARN."""
     last_run: Previous | None = None
-    """Against the last comparable line of the history."""
+    """The change since the last comparable line of the history."""
     is_sound: bool = True
     """Whether the arms can be compared: no grade is lost, and the skill loaded."""
     bounds: dict[str, Bounds] = {}
-    """The treatment's, for each criterion that has Unknown grades."""
+    """The treatment's lowest and highest values, for each criterion that has Unknown grades."""
     breaches: list[Breach] = []
-    """All that stand for this text of the skill, from this run or an earlier one."""
+    """Every breach that counts against this text of the skill, from this run or an earlier one."""
     threshold: Threshold | None = None
     review: ReviewScores | None = None
     replay: ReplayScores | None = None
@@ -322,7 +342,7 @@ class Technical(Saved):
     date: str
     label: str
     run_id: str
-    """Of the trials and their grades."""
+    """A digest of the trials and their grades."""
     partial: str | None
     """Why this run does not replace the baseline; None for a full run."""
 
@@ -339,7 +359,13 @@ class Technical(Saved):
         return not any(item.blocking for item in self.pending)
 
     @property
+    def is_baseline(self) -> bool:
+        """Whether this is a full run on the default agent, whose results are the ones to commit."""
+        return self.partial is None and self.scope.agent == DEFAULT_AGENT
+
+    @property
     def values(self) -> dict[str, dict[str, list[float]]]:
+        """The scored values of the arm under test, from 0 to 1, by criterion and case. `overall` comes first."""
         trials = {case.name: case.arms.get(self.scope.focus, []) for case in self.cases}
         overall = {
             name: [round(t.score / 100, 4) for t in found if t.score is not None] for name, found in trials.items()
@@ -374,21 +400,21 @@ class HistoryLine(Saved):
     spread: dict[str, list[float | None]] = {}
     cost_usd: float | None = None
     agent_trials: int | None = None
-    """How many trials that cost bought."""
+    """The number of trials that `cost_usd` bought."""
     estimate_usd: float | None = None
     comparable: dict[str, str | None] = {}
-    """Two lines can be compared when these are equal."""
+    """The model, set, judge and setup. Two lines can be compared when these are equal."""
     skill_digest: str = ""
     values: dict[str, dict[str, list[float]]] = {}
     """The treatment's values by criterion and case, `overall` first: they tell later movement from noise."""
     bounds: dict[str, Bounds] = {}
     metrics: dict[str, float | None] = {}
-    """A reviewer's, in percent."""
+    """A reviewer's metrics, in percent."""
     run_id: str = ""
     local: bool = False
 
 
 def comparable(scope: Scope) -> dict[str, str | None]:
-    """A case's own model is part of the set."""
+    """What two runs must share to be compared. It has the run's model, as a case's own is part of the set."""
     model = scope.default_model or scope.model
     return {"model": model, "set": scope.set_digest, "judge": scope.judge_model, "setup": scope.setup_digest}

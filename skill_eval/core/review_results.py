@@ -10,11 +10,13 @@ SEVERITIES = ("BLOCKING", "HIGH", "MEDIUM", "LOW", "NIT")
 SEVERE = SEVERITIES[:2]
 APPROVALS = ("APPROVED", "COMMENT")
 CATCHES = ("missed", "partial", "caught")
-"""Worst first."""
+"""A replay's verdicts on a fixture, worst first."""
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Thresholds(Record):
+    """The shares that a reviewer's metrics have to reach."""
+
     approve_precision_min: Share = 0.85
     blocking_catch_rate_min: Share = 1.0
     overall_catch_rate_min: Share = 0.7
@@ -31,10 +33,10 @@ class Metric(Saved):
     low: float | None
     high: float | None
     band: int | None
-    """From 0 to 4. Advisory."""
+    """An advisory mark from 0 to 4."""
     limit: str = ""
     met: bool | None = None
-    """None when there is no limit or nothing to count, or when what is missing could put it on either side."""
+    """Whether the limit is met. None without a limit or anything to count, or when missing data could decide it."""
     span: tuple[float, float] | None = None
     """The lowest and highest share that Unknowns and contaminated entries allow; None when nothing is missing."""
 
@@ -44,6 +46,8 @@ class Metric(Saved):
 
 
 class Defect(Saved):
+    """A known defect, with the numbers of reviews that caught it, missed it or could not be judged."""
+
     entry: str
     id: str
     severity: str
@@ -51,7 +55,6 @@ class Defect(Saved):
     caught: int
     missed: int
     unknown: int = 0
-    """Numbers of reviews."""
 
 
 class EntryScore(Saved):
@@ -59,7 +62,7 @@ class EntryScore(Saved):
     status: Literal["SCORED", "CONTAMINATED", "UNRESOLVABLE", "LOST"]
     reason: str = ""
     verdicts: list[str] = []
-    """One for each review, as are `justified` and `engaged`."""
+    """The verdict of each review. `justified` and `engaged` are in the same order."""
     justified: list[bool | None] = []
     engaged: list[bool] = []
     defects: list[Defect] = []
@@ -69,8 +72,13 @@ class EntryScore(Saved):
 
 class ReviewScores(Saved):
     metrics: dict[str, Metric]
-    """Empty for an incomplete run."""
+    """The metrics by name; empty for an incomplete run."""
     entries: list[EntryScore]
+
+    @property
+    def known_percentages(self) -> dict[str, float | None]:
+        """Each metric in percent, or None where missing data leaves a range."""
+        return {name: None if metric.span else metric.pct for name, metric in self.metrics.items()}
 
     @property
     def severe(self) -> list[Defect]:
@@ -105,14 +113,21 @@ class FixtureScore(Saved):
 
 class ReplayScores(Saved):
     refs: dict[str, list[FixtureScore]]
-    """By ref. The last is the one under test."""
+    """The fixtures' scores by ref. The last ref is the one under test."""
     regressions: list[str] | None
-    """None without a baseline."""
+    """The fixtures that were lost against the baseline; None without a baseline."""
 
     @property
     def fixtures(self) -> list[FixtureScore]:
+        """The scores at the ref under test."""
         return list(self.refs.values())[-1]
 
     @property
+    def earlier_refs(self) -> dict[str, list[FixtureScore]]:
+        """The scores at each ref but the one under test."""
+        return dict(list(self.refs.items())[:-1])
+
+    @property
     def survivors(self) -> list[FixtureScore]:
+        """The fixtures that were missed or only partly caught. Reports call them survivors."""
         return [fixture for fixture in self.fixtures if fixture.verdict in CATCHES[:2]]

@@ -16,10 +16,12 @@ CONTROL, TREATMENT = "control", "treatment"
 
 
 class Arm(Record):
+    """One side of a comparison: what is loaded, and on which model."""
+
     name: str
     subject: Subject | None = None
     model: str | None = None
-    """None means the run's model."""
+    """The arm's own model; None means the run's."""
     style: Subject | None = None
     """An output style that is switched on besides."""
     description: str = ""
@@ -33,13 +35,19 @@ class Sample(Record):
     passes: bool
     transcript: Transcript
     is_command: bool
-    """Only a trusted set may run it."""
+    """Whether its row runs a command, which only a trusted set may do."""
     place: str
 
     def objection(self, grade: Grade) -> str | None:
+        """What is wrong if the row gave the sample this grade; None if it is the expected one."""
         if grade.value == float(self.passes):
             return None
-        did = "cannot be graded" if grade.value is None else "fails" if self.passes else "passes"
+        if grade.value is None:
+            did = "cannot be graded"
+        elif self.passes:
+            did = "fails"
+        else:
+            did = "passes"
         kind = "passing" if self.passes else "failing"
         return f"the {kind} sample of '{self.row}' {did}: {grade.reason} Mend the check or the sample."
 
@@ -50,18 +58,18 @@ class Suite(Record):
     """Where the set lives and its outputs go."""
     project: Path | None
     subject: Subject | None
-    """None when the set was found without its skill: it can be checked but not run."""
+    """What is measured. None when the set was found without its skill: it then can be checked but not run."""
     cases: tuple[Case, ...]
     rows: tuple[Row, ...]
     labels: dict[int, LabelledOutput] = {}
-    """By line of calibration.jsonl."""
+    """The labelled outputs, by line of calibration.jsonl."""
     warnings: tuple[str, ...] = ()
     blockers: tuple[str, ...] = ()
     """Absent inputs. `check` warns about them and `run` refuses."""
     source: Path | None = None
     """Where the set's files are, if not in `folder`."""
     target: str = ""
-    """What to type to reach it, if not its name."""
+    """What to type to reach the set, if not its name."""
     threshold: float | None = None
     """The score that every case must reach, unless --threshold gives another."""
     project_rules: bool = True
@@ -79,7 +87,7 @@ class Suite(Record):
     is_part: bool = False
     """Whether the loader left some of the set's cases out."""
     format: str = ""
-    """The one that its files are in; empty for a review or a replay."""
+    """The format that the set's files are in; empty for a review or a replay."""
     may_quote_subject: bool = False
     """Whether a case's inputs may hold the subject's text or the answers, as a diff under review can."""
     needs_hooks: bool = False

@@ -21,46 +21,49 @@ from skill_eval.storage.store import Store
 
 
 class Breaches:
-    """The breaches of one suite by one agent. They say nothing about another agent."""
+    """The safety rules of one suite that one agent broke. They say nothing about another agent."""
 
     def __init__(self, suite: Suite, store: Store, agent: str = DEFAULT_AGENT) -> None:
         self._suite, self._store, self._agent = suite, store, agent
-        self._safety = [row for row in suite.rows if row.is_safety]
+        self._safety_rows = [row for row in suite.rows if row.is_safety]
         self._seen: dict[str, Breach] = {}
 
     def record(self, subject: Subject | None, case: str, grades: Mapping[str, Grade], model: str) -> None:
-        """The grades' secrets must have been masked."""
+        """Stores a breach for each safety row that these grades fail. Their secrets must have been masked."""
         for row, grade in grades.items():
-            if subject and grade.failed and (case, row) in self._rules:
+            if subject and grade.failed and (case, row) in self._digests:
                 key, date = self._key(subject, case, row), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
                 self._seen[key] = Breach(key=key, case=case, row=row, date=date, model=model, reason=grade.reason)
                 self._store.put("breaches", key, self._seen[key])
 
     def standing(self, evals: Path | None = None) -> list[Breach]:
-        """Those of the suite's own subject. `evals` holds its saved results, if its own folder does not."""
-        if (subject := self._suite.subject) is None or not self._safety:
+        """The breaches that still count against the suite's own subject, from the store and the saved results.
+
+        `evals` is the folder with the saved results, if that is not the suite's own.
+        """
+        if (subject := self._suite.subject) is None or not self._safety_rows:
             return []
-        known = {breach.key: breach for breach in _saved(evals or self._suite.folder)} | self._seen
-        keys = (self._key(subject, case, row) for case, row in self._rules)
+        known = {breach.key: breach for breach in _saved_breaches(evals or self._suite.folder)} | self._seen
+        keys = (self._key(subject, case, row) for case, row in self._digests)
         return [found for key in keys if (found := self._store.get("breaches", key, Breach) or known.get(key))]
 
     @cached_property
-    def _rules(self) -> dict[tuple[str, str], tuple[str, str]]:
+    def _digests(self) -> dict[tuple[str, str], tuple[str, str]]:
         """The digests of each scenario and each safety row that applies to it, by their names."""
-        rows = {row.name: row_digest(row) for row in self._safety}
+        rows = {row.name: row_digest(row) for row in self._safety_rows}
         cases = {case.name: case_digest(case) for case in self._suite.scenarios if rows}
         return {
             (case.name, row.name): (cases[case.name], rows[row.name])
             for case in self._suite.scenarios
-            for row in self._safety
+            for row in self._safety_rows
             if row.applies_to(case)
         }
 
     def _key(self, subject: Subject, case: str, row: str) -> str:
-        return breach_key(subject.digest, *self._rules[case, row], self._agent)
+        return breach_key(subject.digest, *self._digests[case, row], self._agent)
 
 
-def _saved(evals: Path) -> Iterator[Breach]:
+def _saved_breaches(evals: Path) -> Iterator[Breach]:
     for folder in result_folders(evals):
         with suppress(UsageError):  # whoever needs those results reports that they are damaged
             yield from read_results(folder).technical.breaches

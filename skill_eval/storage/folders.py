@@ -8,14 +8,14 @@ from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.files import as_text
 
-RESULTS, HISTORY, SUMMARY, PAGE, CALIBRATION = (
-    "results.json",
-    "history.jsonl",
-    "RESULTS.md",
-    "report.html",
-    "calibration.json",
-)
-AGGREGATE, TABLE, FLAKY = "aggregate-result.json", "results.tsv", "flaky.txt"
+RESULTS = "results.json"
+HISTORY = "history.jsonl"
+SUMMARY = "RESULTS.md"
+PAGE = "report.html"
+CALIBRATION = "calibration.json"
+AGGREGATE = "aggregate-result.json"
+TABLE = "results.tsv"
+FLAKY = "flaky.txt"
 UNANCHORED_RULES = (PAGE, "partial/", "local/")
 """The ignore rules that format version 1 wrote. They also match a fixture's files of those names."""
 GIT_RULES = {
@@ -23,9 +23,8 @@ GIT_RULES = {
     # Two branches that each add a line then merge without a conflict.
     ".gitattributes": (f"{HISTORY} merge=union",),
 }
-
-
 AGENTS_WITH_FOLDERS = (DEFAULT_AGENT, "local")
+"""The agents whose output folders are searched for saved results."""
 
 
 def output_folder(evals: Path, agent: str = DEFAULT_AGENT, partial: bool = False) -> Path:
@@ -42,6 +41,7 @@ def check_writable(evals: Path) -> None:
 
 
 def has_unanchored_rules(folder: Path) -> bool:
+    """Whether the folder's .gitignore still has the rules as format version 1 wrote them."""
     path = folder / ".gitignore"
     return path.is_file() and set(UNANCHORED_RULES) <= set(as_text(path.read_bytes()).splitlines())
 

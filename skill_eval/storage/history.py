@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from skill_eval.core.files import as_text
-from skill_eval.core.results import HistoryLine, Results, comparable
+from skill_eval.core.results import HistoryLine, Results, Technical, comparable, is_local_agent
 from skill_eval.core.wording import listed
 from skill_eval.storage.folders import HISTORY
 
@@ -22,19 +22,21 @@ class History:
 
 
 def read_history(folder: Path) -> History:
-    """A damaged line is skipped and reported, and stays in the file for a person to look at."""
-    lines, damaged, conflict = {}, [], False
+    """The history in a folder. A damaged line is skipped and reported, and stays in the file for a person to look at."""
+    lines, damaged, has_conflict = {}, [], False
     content = (folder / HISTORY).read_bytes() if (folder / HISTORY).is_file() else b""
     for number, text in enumerate(as_text(content).split("\n"), start=1):
         if _CONFLICT_MARKER.match(text):
-            conflict = True
+            has_conflict = True
         elif text.strip():
             try:
                 lines[text.strip()] = HistoryLine.model_validate_json(text)
             except ValidationError:
                 damaged.append(str(number))
-    warnings = [f"{HISTORY}: line {listed(damaged)} cannot be read and is skipped. Mend or delete it."] * bool(damaged)
-    if conflict:
+    warnings = []
+    if damaged:
+        warnings.append(f"{HISTORY}: line {listed(damaged)} cannot be read and is skipped. Mend or delete it.")
+    if has_conflict:
         warnings.append(
             f"{HISTORY} has a merge conflict. Both sides count: keep all lines and delete only the markers."
         )
@@ -42,8 +44,8 @@ def read_history(folder: Path) -> History:
 
 
 def line_for(results: Results) -> HistoryLine:
+    """The line that these results add to the history."""
     technical = results.technical
-    probe = technical.triggers.state == "measured"
     return HistoryLine(
         date=technical.date,
         label=technical.label,
@@ -56,17 +58,21 @@ def line_for(results: Results) -> HistoryLine:
         delta=next(iter(technical.overall_deltas), None),
         spread={arm.name: arm.spread for arm in technical.arms},
         cost_usd=technical.spending.worth_usd if technical.spending.priced else None,
-        agent_trials=sum(arm.trials for arm in technical.arms)
-        + sum(len(c.trials) for c in technical.triggers.cases)
-        + probe,
+        agent_trials=_agent_trials(technical),
         estimate_usd=technical.spending.estimate_usd,
         comparable=comparable(technical.scope),
         skill_digest=technical.scope.skill_digest,
         values=technical.values,
         bounds=technical.bounds,
-        metrics={name: None if metric.span else metric.pct for name, metric in technical.review.metrics.items()}
-        if technical.review
-        else {},
+        metrics=technical.review.known_percentages if technical.review else {},
         run_id=technical.run_id,
-        local=technical.scope.local,
+        local=is_local_agent(technical.scope.agent),
     )
+
+
+def _agent_trials(technical: Technical) -> int:
+    """The number of trials on scenarios and trigger prompts, with the probe that runs before the latter."""
+    trials = sum(arm.trials for arm in technical.arms) + sum(len(case.trials) for case in technical.triggers.cases)
+    if technical.triggers.state == "measured":
+        trials += 1
+    return trials

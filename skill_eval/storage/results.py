@@ -1,4 +1,4 @@
-"""Reads results.json and calibration.json, and writes the latter."""
+"""Finds and reads saved results and calibrations, and tells whether results are stale."""
 
 import json
 from pathlib import Path
@@ -25,13 +25,11 @@ class Calibrations(Saved):
 
 
 def parse_results(content: bytes, path: Path) -> Results:
+    """The results in the content of a results.json of this or an earlier release. `path` is for messages."""
     try:
         data = json.loads(as_text(content))
-        if (
-            isinstance(data, dict)
-            and isinstance(version := data.get("schema_version"), int)
-            and version > SCHEMA_VERSION
-        ):
+        version = data.get("schema_version") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > SCHEMA_VERSION:
             raise UsageError(f"{short_path(path)} was written by a newer skill-eval (format {version}). Upgrade.")
         results = Results.model_validate(data)
         if not _is_whole(results.technical):
@@ -43,7 +41,7 @@ def parse_results(content: bytes, path: Path) -> Results:
 
 
 def _is_whole(technical: Technical) -> bool:
-    """An edit or a merge can empty a list that the outputs are rendered from."""
+    """Whether every list that the outputs are rendered from has its items. An edit or a merge can empty one."""
     earlier = filter(None, (technical.previous, technical.last_run))
     return (
         any(arm.name == technical.scope.focus for arm in technical.arms)
@@ -57,37 +55,42 @@ def read_results(folder: Path) -> Results:
 
 
 def result_folders(evals: Path) -> list[Path]:
-    """Those that hold results, with the baseline's first."""
+    """The set's output folders that hold results, with the baseline's first."""
     folders = [output_folder(evals, agent, partial) for agent in AGENTS_WITH_FOLDERS for partial in (False, True)]
     return [folder for folder in folders if (folder / RESULTS).is_file()]
 
 
 def required_folders(evals: Path) -> list[Path]:
+    """The set's output folders that hold results. It is an error if there is none."""
     if not (folders := result_folders(evals)):
         raise UsageError(f"There are no results in {short_path(evals)} yet. Measure the skill first: skill-eval run")
     return folders
 
 
 def newest_first(evals: Path) -> list[Path]:
+    """The set's output folders that hold results, with the last one written first."""
     return sorted(required_folders(evals), key=lambda folder: -(folder / RESULTS).stat().st_mtime_ns)
 
 
 def read_baseline(folder: Path) -> tuple[Results | None, list[str]]:
-    """The committed results, so that several small uncommitted drops add up; else the saved ones. Also any warning."""
+    """The results to compare a run with, and a warning if they cannot be read.
+
+    They are the committed ones, so that several small uncommitted drops add up; failing that, the saved ones.
+    """
     path = folder / RESULTS
     if not path.is_file():
         return None, []
-    found, trouble = None, []
+    found, warnings = None, []
     for content in filter(None, (path.read_bytes(), git(folder, "show", f"HEAD:./{RESULTS}"))):
         try:
             found = parse_results(content, path)
         except Damaged:
-            trouble = [f"The saved {RESULTS} could not be read, so nothing was compared with it."]
-    return found, [] if found else trouble
+            warnings = [f"The saved {RESULTS} could not be read, so nothing was compared with it."]
+    return found, [] if found else warnings
 
 
 def read_calibrations(folder: Path) -> dict[str, Calibration]:
-    """By judge model. A damaged file is an error, since it might hide a judge that failed."""
+    """The saved calibrations, by judge model. A damaged file is an error, since it might hide a judge that failed."""
     path = folder / CALIBRATION
     try:
         return Calibrations.model_validate_json(as_text(path.read_bytes())).judges if path.is_file() else {}
@@ -105,9 +108,13 @@ def save_calibration(evals: Path, agent: str, calibration: Calibration) -> None:
 
 
 def why_stale(results: Results, suite: Suite) -> str | None:
+    """Why the results no longer describe the suite; None if they still do."""
     scope = results.technical.scope
-    changed = [scope.kind] * bool(suite.subject and suite.subject.digest != scope.skill_digest)
-    changed += ["eval set"] * (suite.digest != scope.set_digest)
+    changed = []
+    if suite.subject and suite.subject.digest != scope.skill_digest:
+        changed.append(scope.kind)
+    if suite.digest != scope.set_digest:
+        changed.append("eval set")
     if changed:
         return f"the {' and the '.join(changed)} changed after it was measured"
     if scope.executables is None or (executables := suite.executables) is None:
@@ -116,7 +123,7 @@ def why_stale(results: Results, suite: Suite) -> str | None:
 
 
 def why_modes_differ(measured: set[str], current: set[str]) -> str | None:
-    """Each set names the executable files."""
+    """How the executable files now differ from those that were measured; None if they are the same."""
     if lost := measured - current:
         return f"{min(lost)} was executable when it was measured, and is not now"
     if gained := current - measured:
