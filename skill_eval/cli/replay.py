@@ -62,7 +62,7 @@ def replay(
     from skill_eval.workflows.batch import ready_plans
     from skill_eval.workflows.extra_outputs import ExtraOutputs, check_output
 
-    settings = flags.settings_from(context, **flags.ONE_SUBJECT, allow_tools=GIT_READERS * git_history)
+    settings = flags.settings_from(context, **flags.ONE_SUBJECT, allow_tools=GIT_READERS if git_history else ())
     source = ReplaySource(fixtures, ref or (), settings, baseline, repos, prompts, update_baseline)
     extras = ExtraOutputs(junit, summary)
     if update_baseline and source.baseline:
@@ -70,7 +70,8 @@ def replay(
     if detach:
         return start_detached([word for word in sys.argv[1:] if word != "--detach"])
     with clone_folder() as (clones, kept):
-        (done,) = runs = run_plans(ready_plans([source.load(clones)], settings), settings, err=as_json)
+        runs = run_plans(ready_plans([source.load(clones)], settings), settings, err=as_json)
+        (done,) = runs
         scores = done.results.technical.replay
         assert scores
         kept |= {each.id for found in scores.refs.values() for each in found if each.verdict == "UNPARSEABLE"}
@@ -80,7 +81,7 @@ def replay(
     for name in sorted(kept):
         say(f"Kept the clone of {name}, whose verdict could not be read: {clones / name}", err=as_json)
     if update_baseline and source.baseline and done.results.technical.is_complete:
-        write_together({source.baseline: updated_baseline(source.saved, scores, source.selects)})
+        write_together({source.baseline: updated_baseline(source.saved_verdicts, scores, source.selects)})
         say(f"Updated {short_path(source.baseline)}.", err=as_json)
     elif update_baseline:
         say("The baseline was not updated, because the run is incomplete.", err=as_json)

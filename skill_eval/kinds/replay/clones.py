@@ -11,11 +11,15 @@ from skill_eval.system.disk import remove_tree
 
 @contextmanager
 def clone_folder() -> Iterator[tuple[Path, set[str]]]:
-    """A new folder, and a set for the names in it that are to stay."""
+    """Yields a new folder for clones, and an empty set. On exit, every clone not named in the set is removed."""
     (cache_folder() / "clones").mkdir(parents=True, exist_ok=True)
     folder, kept = Path(tempfile.mkdtemp(prefix="", dir=cache_folder() / "clones")), set[str]()
     try:
         yield folder, kept
     finally:
-        for path in [path for path in folder.iterdir() if path.name not in kept] if kept else [folder]:
-            remove_tree(path)
+        if kept:
+            for path in list(folder.iterdir()):
+                if path.name not in kept:
+                    remove_tree(path)
+        else:
+            remove_tree(folder)

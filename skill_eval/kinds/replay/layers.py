@@ -20,31 +20,37 @@ from skill_eval.system.snapshot import commit_of
 WORKING_TREE = "working tree"
 
 
-def _layer(name: str) -> str:
+def _layer_name(name: str) -> str:
     path = PurePosixPath(name.strip())
     if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in name or len(name.encode()) > 250:
         raise ValueError("a layer is a path below the prompts' folder, without .md")
     return str(path)
 
 
-def _lines(value: object) -> object:
+def _split_names(value: object) -> object:
     return value.replace(",", "\n").split() if isinstance(value, str) else value
 
 
-class Source(Record):
-    """One repository's entry."""
+def _joined_lines(value: object) -> object:
+    return "\n".join(map(str, value)) if isinstance(value, list) else value
+
+
+class RepoEntry(Record):
+    """One repository's entry in repos.yml."""
 
     model_config = ConfigDict(extra="allow")
-    layers: Annotated[list[Annotated[str, AfterValidator(_layer)]], BeforeValidator(_lines), Field(min_length=1)]
+    layers: Annotated[
+        list[Annotated[str, AfterValidator(_layer_name)]], BeforeValidator(_split_names), Field(min_length=1)
+    ]
     url: Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=2000)] = ""
-    checks: Annotated[
-        str, BeforeValidator(lambda value: "\n".join(map(str, value)) if isinstance(value, list) else value)
-    ] = Field("", validation_alias=AliasChoices("checks", "repo_specific_checks", "repo-specific-checks"))
+    checks: Annotated[str, BeforeValidator(_joined_lines)] = Field(
+        "", validation_alias=AliasChoices("checks", "repo_specific_checks", "repo-specific-checks")
+    )
 
 
 class _Repos(Record):
     model_config = ConfigDict(extra="ignore")
-    repos: Annotated[dict[str, Source], Field(min_length=1)]
+    repos: Annotated[dict[str, RepoEntry], Field(min_length=1)]
 
 
 def find_repos(fixtures: Path) -> Path:
@@ -56,19 +62,20 @@ def find_repos(fixtures: Path) -> Path:
     raise UsageError("There is no repos.yml beside the fixtures or in evals/. Name it with --repos.")
 
 
-def read_repos(path: Path, notes: Notes) -> dict[str, Source]:
-    """By owner/name in lower case. A `url` that is a path starts at the file's folder."""
+def read_repos(path: Path, notes: Notes) -> dict[str, RepoEntry]:
+    """The entries of repos.yml, by owner/name in lower case. A `url` that is a path starts at the file's folder."""
     document = read_yaml(path, notes)
     parsed = document.validate(_Repos, document.data) if document else None
     repos = parsed.repos if parsed else {}
-    if unused := sorted({key for source in repos.values() for key in source.model_extra or ()}):
+    if unused := sorted({key for entry in repos.values() for key in entry.model_extra or ()}):
         notes.warn(path, None, f"these keys have no effect: {', '.join(unused)}.")
-    return {
-        name.lower(): source.replace(url=str((path.parent / source.url).resolve()))
-        if source.url and ":" not in source.url
-        else source
-        for name, source in repos.items()
-    }
+    return {name.lower(): _with_absolute_url(entry, path.parent) for name, entry in repos.items()}
+
+
+def _with_absolute_url(entry: RepoEntry, folder: Path) -> RepoEntry:
+    if not entry.url or ":" in entry.url:
+        return entry
+    return entry.replace(url=str((folder / entry.url).resolve()))
 
 
 def prompt_root(repos: Path, layers: Sequence[str]) -> Path:
@@ -79,7 +86,7 @@ def prompt_root(repos: Path, layers: Sequence[str]) -> Path:
 
 
 def arms_at(refs: Sequence[str], root: Path, layers: Sequence[str], notes: Notes) -> tuple[Arm, ...]:
-    """The last ref is the treatment. Without one, the working tree is."""
+    """An arm for each ref, with the layers as they are there. The last is the treatment; without refs, the working tree."""
     arms = []
     for ref in dict.fromkeys(refs) or [WORKING_TREE]:
         commit = commit_of(repository_of(root), ref) if refs else None
@@ -87,7 +94,7 @@ def arms_at(refs: Sequence[str], root: Path, layers: Sequence[str], notes: Notes
             raise UsageError(
                 f"--ref {ref}: git knows no such commit in {short_path(root)}. Fetch it, or mend the name."
             )
-        texts = {name: _read(root, f"{name}.md", commit, notes) for name in layers}
+        texts = {name: _read_layer(root, f"{name}.md", commit, notes) for name in layers}
         for name in (name for name, text in texts.items() if text is None):
             notes.warn(root / f"{name}.md", None, f"the layer '{name}' is missing at {ref}, and is skipped.")
         files = {name: Blob.of(text) for name, text in texts.items() if text is not None}
@@ -98,7 +105,7 @@ def arms_at(refs: Sequence[str], root: Path, layers: Sequence[str], notes: Notes
     return (*arms[:-1], arms[-1].replace(name=TREATMENT))
 
 
-def _read(root: Path, name: str, commit: str | None, notes: Notes) -> str | None:
+def _read_layer(root: Path, name: str, commit: str | None, notes: Notes) -> str | None:
     if commit is None:
         return read_text(root / name, notes) if os.path.lexists(root / name) else None
     content = git(root, "cat-file", "blob", f"{commit}:./{name}")

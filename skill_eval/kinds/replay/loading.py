@@ -23,7 +23,7 @@ from skill_eval.formats.contents import MAX_CASES
 from skill_eval.formats.parsing import Notes, find, read_yaml
 from skill_eval.judge.material import tagged
 from skill_eval.kinds.replay.baselines import read_baseline, read_flaky
-from skill_eval.kinds.replay.layers import Source, arms_at, find_repos, prompt_root, read_repos
+from skill_eval.kinds.replay.layers import RepoEntry, arms_at, find_repos, prompt_root, read_repos
 from skill_eval.kinds.review.corpus import Filled, Repo, Sha
 from skill_eval.storage.folders import FLAKY, output_folder
 from skill_eval.storage.store import cache_folder
@@ -41,6 +41,8 @@ change. Post nothing and write nothing: reply with your findings, each with its 
 
 
 class Fixture(Record):
+    """An ID.yml file: a defect that a review once missed, and the commits to review again."""
+
     model_config = ConfigDict(extra="allow")
     id: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
     source_repo: Repo
@@ -54,7 +56,7 @@ class Fixture(Record):
 
 @dataclass
 class ReplaySource:
-    """Making one validates everything that needs no clone."""
+    """A replay as the command line gives it. Making one validates everything that needs no clone."""
 
     fixtures: str
     refs: Sequence[str]
@@ -63,62 +65,45 @@ class ReplaySource:
     repos: Path | None = None
     prompts: Path | None = None
     will_update: bool = False
+    """Whether the run writes the baseline, instead of being held to it."""
 
     def __post_init__(self) -> None:
         self._notes = notes = Notes()
-        self.folder, self._glob, paths = _find(self.fixtures)
-        self._read = {path: fixture for path in paths if (fixture := _fixture(path, notes))}
+        self.folder, self._glob, paths = _find_fixtures(self.fixtures)
+        self._by_path = {path: fixture for path in paths if (fixture := _read_fixture(path, notes))}
         repos = (self.repos or find_repos(self.folder)).resolve()
-        self._sources = read_repos(repos, notes)
-        for path, fixture in self._read.items() if self._sources else ():
-            if fixture.source_repo.lower() not in self._sources:
-                notes.error(
-                    path, None, f"{repos.name} has no entry for {fixture.source_repo}. Add one, with its layers."
-                )
-        self.baseline = self.baseline or (repos.parent / "baseline.tsv" if self.will_update else None)
-        is_new = self.will_update and self.baseline and not self.baseline.exists()
-        self.saved = read_baseline(self.baseline, notes) if self.baseline and not is_new else {}
-        if self.baseline and not self.will_update and not self.saved and not notes.errors:
-            notes.error(
-                self.baseline, None, "the baseline is empty, so it would gate nothing. Fill it with --update-baseline."
-            )
+        self._repos = read_repos(repos, notes)
+        self._check_repos_are_listed(repos)
+        if self.baseline is None and self.will_update:
+            self.baseline = repos.parent / "baseline.tsv"
+        self.saved_verdicts = self._read_baseline()
         self._flaky = read_flaky(output_folder(self.folder, agent_for(self.settings).profile.name) / FLAKY, notes)
         notes.raise_errors()
-        layers = list(dict.fromkeys(name for fixture in self._read.values() for name in self._source(fixture).layers))
+        layers = list(dict.fromkeys(name for each in self._by_path.values() for name in self._repo_of(each).layers))
         self._root = (self.prompts or prompt_root(repos, layers)).resolve()
         self._arms = arms_at(self.refs, self._root, layers, notes)
-        for name in dict.fromkeys(fixture.source_repo.lower() for fixture in self._read.values()):
-            for arm in self._arms:
-                files = arm.subject.files if arm.subject else {}
-                if not any(files[layer].text().strip() for layer in self._sources[name].layers if layer in files):
-                    where = f"at {arm.description}, in {short_path(self._root)}"
-                    notes.error(
-                        repos, None, f"no layer of {name} has any text {where}. Mend the list, or pass --prompts."
-                    )
+        self._check_layers_have_text(repos)
         notes.raise_errors()
 
-    def _source(self, fixture: Fixture) -> Source:
-        return self._sources[fixture.source_repo.lower()]
-
     def selects(self, name: str) -> bool:
+        """Whether this run takes the fixture of this id."""
         globs = self.settings.selection.case
         by_flag = not globs or any(fnmatchcase(name.casefold(), each.casefold()) for each in globs)
         return by_flag and fnmatchcase(name, self._glob)
 
     def load(self, clones: Path) -> Suite:
-        """Each fixture's clone is made in a folder of its name in `clones`."""
+        """The replay as a suite. Each fixture's clone is made in a folder of its name in `clones`."""
         with ThreadPoolExecutor(4) as pool:
-            cases = list(pool.map(lambda path: self._case(path, self._read[path], clones), self._read))
+            cases = list(pool.map(lambda path: self._case(path, clones), self._by_path))
         self._notes.raise_errors()
-        checks = {
-            f.id: Judged(type="judged", task="match", form="graded", target="reply", rubric=f.defect)
-            for f in self._read.values()
-        }
-        if unused := sorted({key for fixture in self._read.values() for key in fixture.model_extra or ()}):
+        if unused := sorted({key for fixture in self._by_path.values() for key in fixture.model_extra or ()}):
             self._notes.warn(self.folder, None, f"these keys of the fixtures have no effect: {', '.join(unused)}.")
-        gated = {name: verdict for name, verdict in self.saved.items() if self.selects(name)}
+        baseline = None
+        if self.baseline and not self.will_update:
+            baseline = {name: verdict for name, verdict in self.saved_verdicts.items() if self.selects(name)}
         return Suite(
             name=self._root.name,
+            baseline=baseline,
             folder=self.folder,
             target=short_path(self.folder) if self.folder.is_relative_to(Path.cwd()) else "",
             project=None,
@@ -126,20 +111,50 @@ class ReplaySource:
             subject=self._arms[-1].subject,
             arms=self._arms,
             cases=tuple(cases),
-            rows=tuple(Row(name=name, max_score=1, check=check, cases=(name,)) for name, check in checks.items()),
+            rows=tuple(map(_row, self._by_path.values())),
             warnings=tuple(f"{problem.file.name}: {problem.message}" for problem in self._notes.warnings),
-            baseline=gated if self.baseline and not self.will_update else None,
             is_part=self._glob != "*",
         )
 
-    def _case(self, path: Path, fixture: Fixture, clones: Path) -> Case:
-        source = self._source(fixture)
-        about = "\n\n".join(filter(None, [fixture.title, fixture.body]))
-        parts = [f"# Checks for this repository\n\n{source.checks}" * bool(source.checks), TASK]
-        parts += [f"The author describes it so:\n{tagged('description', '', about)}"] * bool(about)
+    def _repo_of(self, fixture: Fixture) -> RepoEntry:
+        return self._repos[fixture.source_repo.lower()]
+
+    def _check_repos_are_listed(self, repos: Path) -> None:
+        if not self._repos:
+            return  # the file's own error has been noted
+        for path, fixture in self._by_path.items():
+            if fixture.source_repo.lower() not in self._repos:
+                self._notes.error(
+                    path, None, f"{repos.name} has no entry for {fixture.source_repo}. Add one, with its layers."
+                )
+
+    def _read_baseline(self) -> dict[str, str]:
+        if self.baseline is None or (self.will_update and not self.baseline.exists()):
+            return {}
+        verdicts = read_baseline(self.baseline, self._notes)
+        if not verdicts and not self.will_update and not self._notes.errors:
+            self._notes.error(
+                self.baseline, None, "the baseline is empty, so it would gate nothing. Fill it with --update-baseline."
+            )
+        return verdicts
+
+    def _check_layers_have_text(self, repos: Path) -> None:
+        for name in dict.fromkeys(fixture.source_repo.lower() for fixture in self._by_path.values()):
+            for arm in self._arms:
+                files = arm.subject.files if arm.subject else {}
+                if not any(files[layer].text().strip() for layer in self._repos[name].layers if layer in files):
+                    where = f"at {arm.description}, in {short_path(self._root)}"
+                    self._notes.error(
+                        repos, None, f"no layer of {name} has any text {where}. Mend the list, or pass --prompts."
+                    )
+
+    def _case(self, path: Path, clones: Path) -> Case:
+        """The case of the fixture in this file. Only one that the run selects gets a workspace."""
+        fixture = self._by_path[path]
+        repo = self._repo_of(fixture)
         case = Case(
             name=fixture.id,
-            conversation=Conversation(prompts=("\n\n".join(filter(None, parts)),), layers=tuple(source.layers)),
+            conversation=Conversation(prompts=(_prompt(fixture, repo),), layers=tuple(repo.layers)),
             environment=Environment(main_files=(PATCH,), loads_rules=False),
             tools=Tools(offered=READ_TOOLS, takes_grants=True),
             limits=Limits(max_turns=MAX_TURNS, timeout_s=TIMEOUT_S),
@@ -148,31 +163,50 @@ class ReplaySource:
         )
         if not self.selects(fixture.id):
             return case
-        url, wanted = source.url or source_url(fixture.source_repo), (fixture.base_sha, fixture.reviewed_sha)
+        return self._with_clone(case, path, clones / fixture.id)
+
+    def _with_clone(self, case: Case, path: Path, clone: Path) -> Case:
+        """The case with the reviewed commit and its patch as the workspace. If that fails, an error is noted."""
+        fixture = self._by_path[path]
+        url = self._repo_of(fixture).url or source_url(fixture.source_repo)
+        wanted = (fixture.base_sha, fixture.reviewed_sha)
         cached = cached_source(cache_folder() / "repos", fixture.source_repo, url, fixture.pr, wanted)
         base, reviewed = (commit_of(cached, sha) for sha in wanted)
         if not base or not reviewed:
+            missing = fixture.reviewed_sha if base else fixture.base_sha
             fix = "Check the hash, `pr` and your git credentials, or give the repository a `url` in repos.yml."
-            self._notes.error(
-                path, None, f"{wanted[bool(base)]} could not be fetched from {fixture.source_repo}. {fix}"
-            )
-        elif not (patch := diff_of(cached, f"{base}..{reviewed}")):
+            self._notes.error(path, None, f"{missing} could not be fetched from {fixture.source_repo}. {fix}")
+            return case
+        if not (patch := diff_of(cached, f"{base}..{reviewed}")):
             self._notes.error(
                 path, None, "base_sha and reviewed_sha do not differ, so there is nothing to review. Mend one."
             )
-        else:
-            standalone_clone(cached, reviewed, clones / fixture.id)
-            (clones / fixture.id / PATCH).unlink(missing_ok=True)
-            (clones / fixture.id / PATCH).write_bytes(patch.encode())
-            tree = exact_tree(clones / fixture.id)
-            history = {name: blob for name, blob in tree.items() if name.startswith(".git/")}
-            case = case.with_environment(
-                files={n: b for n, b in tree.items() if n not in history}, repository=history, repository_key=reviewed
-            )
-        return case
+            return case
+        standalone_clone(cached, reviewed, clone)
+        (clone / PATCH).unlink(missing_ok=True)
+        (clone / PATCH).write_bytes(patch.encode())
+        tree = exact_tree(clone)
+        history = {name: blob for name, blob in tree.items() if name.startswith(".git/")}
+        files = {name: blob for name, blob in tree.items() if name not in history}
+        return case.with_environment(files=files, repository=history, repository_key=reviewed)
 
 
-def _find(typed: str) -> tuple[Path, str, list[Path]]:
+def _prompt(fixture: Fixture, repo: RepoEntry) -> str:
+    parts = []
+    if repo.checks:
+        parts.append(f"# Checks for this repository\n\n{repo.checks}")
+    parts.append(TASK)
+    if description := "\n\n".join(filter(None, [fixture.title, fixture.body])):
+        parts.append(f"The author describes it so:\n{tagged('description', '', description)}")
+    return "\n\n".join(parts)
+
+
+def _row(fixture: Fixture) -> Row:
+    check = Judged(type="judged", task="match", form="graded", target="reply", rubric=fixture.defect)
+    return Row(name=fixture.id, max_score=1, check=check, cases=(fixture.id,))
+
+
+def _find_fixtures(typed: str) -> tuple[Path, str, list[Path]]:
     """The fixtures' folder, the glob that their ids must match, and their files."""
     path = typed_path(typed)
     if path.is_dir():
@@ -189,7 +223,7 @@ def _find(typed: str) -> tuple[Path, str, list[Path]]:
     return folder, pattern, files
 
 
-def _fixture(path: Path, notes: Notes) -> Fixture | None:
+def _read_fixture(path: Path, notes: Notes) -> Fixture | None:
     document = read_yaml(path, notes)
     fixture = document.validate(Fixture, document.data) if document else None
     if document and fixture and fixture.id != path.stem:

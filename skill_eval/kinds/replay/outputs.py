@@ -15,14 +15,14 @@ def _tsv(rows: Iterable[Sequence[str]]) -> bytes:
 
 
 def _table(fixtures: Iterable[FixtureScore]) -> bytes:
-    """The evidence starts with a word, so that no reader takes it for a quoted cell or a formula."""
+    """The content of results.tsv. Its evidence starts with a word, so that no reader sees a quoted cell or a formula."""
     return _tsv((fixture.id, fixture.verdict, f"evidence: {fixture.evidence}") for fixture in fixtures)
 
 
 def replay_files(replay: ReplayScores, folder: Path, home: Path) -> dict[Path, bytes]:
-    """`home` keeps the flaky list, which partial runs add to as well."""
+    """A table of verdicts for each ref in `folder`, and the flaky list in `home`, which partial runs add to as well."""
     files = {folder / TABLE: _table(replay.fixtures)}
-    for number, (ref, fixtures) in enumerate(list(replay.refs.items())[:-1], start=1):
+    for number, (ref, fixtures) in enumerate(replay.earlier_refs.items(), start=1):
         files[folder / f"results.{number}-{re.sub(r'[^A-Za-z0-9.-]+', '-', ref)[:80]}.tsv"] = _table(fixtures)
     known = as_text((home / FLAKY).read_bytes()).splitlines() if (home / FLAKY).is_file() else []
     flaky = {fixture.id for fixtures in replay.refs.values() for fixture in fixtures if fixture.flaky}
@@ -32,6 +32,6 @@ def replay_files(replay: ReplayScores, folder: Path, home: Path) -> dict[Path, b
 
 
 def updated_baseline(saved: Mapping[str, str], replay: ReplayScores, selects: Callable[[str], bool]) -> bytes:
-    """Rows that this run did not select are kept."""
+    """The baseline's content with this run's verdicts. Rows that the run did not select are kept."""
     kept = {name: verdict for name, verdict in saved.items() if not selects(name)}
     return _tsv(sorted((kept | {fixture.id: fixture.verdict for fixture in replay.fixtures}).items()))

@@ -11,11 +11,11 @@ _FILES = (".claude/project-config.defaults.json", ".claude/project-config.json")
 
 
 def review_settings(project: Path, settings: Settings) -> ReviewSettings:
-    """Each threshold and alias is overridden by itself."""
+    """The project's files merged with our settings, which win. Each threshold and alias is overridden by itself."""
     notes, layers = Notes(), []
     for document in filter(None, (read_json(project / name, notes) for name in _FILES if (project / name).is_file())):
         section = document.data.get("eval_agents") if isinstance(document.data, dict) else None
-        if section is not None and (layer := document.validate(ReviewSettings, _known(section), ("eval_agents",))):
+        if section is not None and (layer := document.validate(ReviewSettings, _known_keys(section), ("eval_agents",))):
             layers.append(layer)
     notes.raise_errors()
     merged: dict[str, Any] = {"thresholds": {}, "aliases": {}}
@@ -25,8 +25,8 @@ def review_settings(project: Path, settings: Settings) -> ReviewSettings:
     return ReviewSettings.model_validate(merged | {"thresholds": Thresholds(**merged["thresholds"])})
 
 
-def _known(section: object) -> object:
-    """The file belongs to another tool, and has keys and _comments of its own."""
+def _known_keys(section: object) -> object:
+    """The section with only the keys that we read. The file is another tool's, with keys and _comments of its own."""
     if not isinstance(section, dict):
         return section
     known = {key: value for key, value in section.items() if key in ReviewSettings.model_fields}

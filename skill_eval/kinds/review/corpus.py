@@ -21,7 +21,7 @@ from skill_eval.kinds.review.diffs import MAX_DIFF_CHARS, Diff, local_diff, remo
 from skill_eval.kinds.review.reviewer import Reviewer
 
 TIMEOUT_S = 900
-SUSPENSION = """\
+OFFLINE_NOTICE = """\
 # For this run
 
 This review is offline, and there is no pull request. Any duty above to post a review or comment, to contact a tracker, to \
@@ -36,7 +36,7 @@ def _capitals(value: object) -> object:
     return value.strip().upper().replace("_", " ") if isinstance(value, str) else value
 
 
-def _shaped(pattern: str, example: str) -> AfterValidator:
+def _matching(pattern: str, example: str) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
             raise ValueError(f"write it like {example}")
@@ -46,45 +46,47 @@ def _shaped(pattern: str, example: str) -> AfterValidator:
 
 
 Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Repo = Annotated[Filled, _shaped(r"\w[\w.-]*/(?!\.\.?$)[\w.-]+", "owner/name")]
-Sha = Annotated[Filled, _shaped(r"[0-9a-fA-F]{4,64}", "2ce6708, as a commit's hash")]
+Repo = Annotated[Filled, _matching(r"\w[\w.-]*/(?!\.\.?$)[\w.-]+", "owner/name")]
+Sha = Annotated[Filled, _matching(r"[0-9a-fA-F]{4,64}", "2ce6708, as a commit's hash")]
 
 
-class _Open(Record):
+class _IgnoringOtherKeys(Record):
     model_config = ConfigDict(extra="ignore")
 
 
-class _Oracle(_Open):
+class _Oracle(_IgnoringOtherKeys):
     source: Annotated[
         Literal["independent_review", "confirmed_fix", "no_contradiction", "human"], BeforeValidator(lower)
     ]
     established_by: Filled
 
 
-class _Defect(_Open):
+class _Defect(_IgnoringOtherKeys):
     id: Filled
     description: Filled
     location: Filled
     severity: Annotated[Literal["BLOCKING", "HIGH", "MEDIUM", "LOW", "NIT"], BeforeValidator(_capitals)]
 
 
-class _Recorded(_Open):
+class _RecordedVerdict(_IgnoringOtherKeys):
     verdict: Annotated[Literal["APPROVED", "CHANGES REQUESTED", "COMMENT"], BeforeValidator(_capitals)]
     was_justified: bool
 
 
-class Entry(_Open):
+class Entry(_IgnoringOtherKeys):
+    """One change in a corpus, with its known defects."""
+
     id: Filled
     pr: Annotated[int, Field(ge=0)]
     repo: Repo
     commit: Sha
-    diff_range: Annotated[Filled, _shaped(r"\w[\w./~^@-]*(?:\.\.\.?\w[\w./~^@-]*|\^!)", "2ce6708~1..2ce6708")]
+    diff_range: Annotated[Filled, _matching(r"\w[\w./~^@-]*(?:\.\.\.?\w[\w./~^@-]*|\^!)", "2ce6708~1..2ce6708")]
     oracle: _Oracle
     ground_truth_defects: Annotated[list[_Defect], Field(max_length=100)]
-    recorded_verdict: _Recorded
+    recorded_verdict: _RecordedVerdict
 
 
-class _Corpus(_Open):
+class _Corpus(_IgnoringOtherKeys):
     agent: Filled
     schema_version: Literal[1]
     entries: Annotated[list[Any], Field(min_length=1, max_length=MAX_CASES)]
@@ -102,14 +104,10 @@ def read_corpus(path: Path, repository: Path, online: bool, notes: Notes) -> lis
             diff = remote_diff(repository, entry.repo, entry.pr, entry.diff_range, entry.commit)
         if isinstance(diff, Diff):
             _check_locations(document, entry, diff, index)
-            # A change that edits the corpus would show the reviewer its key.
+            # A change that edits the corpus would show the reviewer the known defects.
             diff = diff.without(Path(os.path.relpath(path.parent, repository)).as_posix())
-            size = len(diff.text)
-            diff = (
-                diff
-                if 0 < size <= MAX_DIFF_CHARS
-                else f"The diff has {size:,} characters; from 1 to {MAX_DIFF_CHARS:,} can be reviewed."
-            )
+            if not 0 < len(diff.text) <= MAX_DIFF_CHARS:
+                diff = f"The diff has {len(diff.text):,} characters; from 1 to {MAX_DIFF_CHARS:,} can be reviewed."
         elif not online:
             document.warn(
                 ("entries", index),
@@ -120,6 +118,7 @@ def read_corpus(path: Path, repository: Path, online: bool, notes: Notes) -> lis
 
 
 def _entries(document: Document) -> Iterator[tuple[int, Entry]]:
+    """Each valid entry with its index. What is wrong with the others is noted on the document."""
     document.validate(_Corpus, document.data)
     data = document.data if isinstance(document.data, dict) else {}
     if isinstance(agent := data.get("agent"), str) and agent.strip().casefold() != document.path.stem.casefold():
@@ -127,7 +126,9 @@ def _entries(document: Document) -> Iterator[tuple[int, Entry]]:
             ("agent",), f"'agent' is '{agent}', but the file is named {document.path.name}. Make them match."
         )
     listed, seen = data.get("entries"), set()
-    for index, written in enumerate(listed if isinstance(listed, list) and len(listed) <= MAX_CASES else []):
+    if not isinstance(listed, list) or len(listed) > MAX_CASES:
+        return
+    for index, written in enumerate(listed):
         place = ("entries", index)
         if isinstance(written, dict) and isinstance(name := written.get("id"), str):
             if name.strip().casefold() in seen:
@@ -150,6 +151,7 @@ def _check_locations(document: Document, entry: Entry, diff: Diff, index: int) -
 
 
 def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list[Row]]:
+    """The case and the rows of one entry. If `diff` is the reason why there is none, the case is skipped."""
     if isinstance(diff, str):
         return Case(name=entry.id, conversation=Conversation(prompts=("(no diff)",)), skipped=diff), []
 
@@ -180,7 +182,7 @@ def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list
     prompt = f"{TASK}\n\n{tagged('diff', '', clean(diff.text))}"
     case = Case(
         name=entry.id,
-        conversation=Conversation(prompts=(prompt,), instructions=SUSPENSION),
+        conversation=Conversation(prompts=(prompt,), instructions=OFFLINE_NOTICE),
         tools=Tools(offered=agent.tools),
         limits=Limits(max_turns=agent.max_turns, timeout_s=TIMEOUT_S),
         needs_control=False,

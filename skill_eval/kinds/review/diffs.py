@@ -27,6 +27,7 @@ class Diff:
         return list(dict.fromkeys(path for pair in _HEADER.findall(self.text) for path in pair))
 
     def without(self, folder: str) -> "Diff":
+        """This diff without its changes to the files in a folder."""
         parts = re.split(r"^(?=diff --git )", self.text, flags=re.MULTILINE)
         return Diff("".join(part for part in parts if not part.startswith(f"diff --git a/{folder}/")), self.title)
 
@@ -38,7 +39,7 @@ def local_diff(repository: Path, diff_range: str, commit: str) -> Diff | None:
 
 
 def remote_diff(repository: Path, repo: str, pr: int, diff_range: str, commit: str) -> Diff | str:
-    """From the pull request's ref, else from the API; else why not. A fetch adds objects, and moves no ref."""
+    """The diff from the pull request's ref or from the API, or why there is none. A fetch adds objects, and moves no ref."""
     remotes = (git_line(repository, "remote") or "").split()
     for remote in sorted(remotes, key=lambda name: repo not in (git_line(repository, "remote", "get-url", name) or "")):
         if fetch(repository, remote, f"refs/pull/{pr}/head") and (found := local_diff(repository, diff_range, commit)):
@@ -51,7 +52,7 @@ def remote_diff(repository: Path, repo: str, pr: int, diff_range: str, commit: s
 
 
 def sanitised(text: str, diff: Diff, repo: str, pr: int) -> str:
-    """Lines are never removed, so the hunks still add up."""
+    """The text without what identifies the pull request. Lines are never removed, so the hunks still add up."""
 
     def number(match: re.Match[str]) -> str:
         before = match.string[max(0, match.start() - 40) : match.start()].rpartition("\n")[2]

@@ -16,10 +16,13 @@ from skill_eval.kinds.review.reviewer import find_agent, read_agent
 from skill_eval.system.git import repository_of
 
 MARKERS = ".claude/session/reviews"
+"""The folder in which a reviewer would leave an approval marker."""
 
 
 @dataclass
 class ReviewSource:
+    """A review as the command line gives it: the reviewer, its corpus and the clone that has the commits."""
+
     agent: str
     corpus: Path | None
     repo: Path | None
@@ -45,7 +48,7 @@ class ReviewSource:
         return entries
 
     def check(self) -> tuple[list[Entry], list[str]]:
-        """The entries, and warnings. Nothing is fetched, and the agent need not exist yet."""
+        """Validates the corpus, and returns its entries and any warnings. Nothing is fetched, and the agent need not exist yet."""
         notes, absent = Notes(), []
         try:
             read_agent(find_agent(self.agent, self.project, self.config.aliases), self.name, notes)
@@ -58,12 +61,13 @@ class ReviewSource:
         agent = read_agent(find_agent(self.agent, self.project, self.config.aliases), self.name, notes)
         loaded = [case_of(entry, diff, agent) for entry, diff in self._entries(notes, online=True)]
         folder = self.reports / self.name
+        target = ""
+        if folder.is_relative_to(self.project):
+            target = Path(os.path.relpath(folder, self.project)).as_posix()
         return Suite(
             name=self.name,
             folder=folder,
-            target=Path(os.path.relpath(folder, self.project)).as_posix()
-            if folder.is_relative_to(self.project)
-            else "",
+            target=target,
             project=self.project,
             project_rules=False,
             may_quote_subject=True,

@@ -26,7 +26,7 @@ class Reviewer:
 
 
 def find_agent(name: str, project: Path, aliases: Mapping[str, str]) -> Path:
-    """By its path, its `name`, its file's name or its `persona_name`, in that order."""
+    """A subagent's file, found by its path, its `name`, its file's name or its `persona_name`, in that order."""
     wanted = next((real for alias, real in aliases.items() if alias.casefold() == name.casefold()), name)
     for path in (Path(wanted), project / wanted):
         if path.suffix.lower() == ".md" and path.is_file():
@@ -51,8 +51,8 @@ def read_agent(path: Path, name: str, notes: Notes) -> Reviewer:
     frontmatter, body = split_frontmatter(path, text or "", notes)
     if text is not None and not body:
         notes.error(path, None, "there are no instructions after the frontmatter. Write the reviewer's prompt.")
-    if idle := [key for key in _WITHOUT_EFFECT if frontmatter.get(key)]:
-        notes.warn(path, 1, f"these keys have no effect in a review run: {', '.join(idle)}.")
+    if unused := [key for key in _WITHOUT_EFFECT if frontmatter.get(key)]:
+        notes.warn(path, 1, f"these keys have no effect in a review run: {', '.join(unused)}.")
     granted, denied = (re.findall(r"\w+", str(frontmatter.get(key) or "")) for key in ("tools", "disallowedTools"))
     model, turns = str(frontmatter.get("model") or "inherit"), frontmatter.get("maxTurns")
     main = Blob.of(text or "")

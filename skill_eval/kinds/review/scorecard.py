@@ -11,10 +11,11 @@ from skill_eval.report.markdown import escape
 
 
 def write_scorecard(results: Results, folder: Path) -> Path:
-    """A rerun on the same day gets a number. Nothing is overwritten."""
+    """Writes the scorecard and returns its path. A rerun on the same day gets a number, so nothing is overwritten."""
     stem, text = f"{results.technical.scope.subject}-{results.technical.date[:10]}", render_scorecard(results)
     for number in itertools.count(1):
-        path = folder / f"{stem}{f'-{number:02}' * (number > 1)}.md"
+        suffix = f"-{number:02}" if number > 1 else ""
+        path = folder / f"{stem}{suffix}.md"
         try:
             with path.open("xb") as file:
                 file.write(text.encode())
@@ -39,10 +40,10 @@ def render_scorecard(results: Results) -> str:
         "## Entries",
         _table(
             ("Entry", "Status", "Verdict", "Justified", "Engaged", "Defects caught", "False alarms"),
-            map(_row, review.entries),
+            map(_entry_row, review.entries),
         ),
         "## Missed severe defects",
-        _bullets(map(_miss, review.severe_misses)),
+        _bullets(map(_missed_defect, review.severe_misses)),
         "## Discarded runs",
         _bullets(f"{entry.id}: {entry.status}. {entry.reason}" for entry in review.discarded),
     ]
@@ -66,7 +67,7 @@ def _metric_row(metric: Metric) -> Sequence[str]:
     )
 
 
-def _row(entry: EntryScore) -> Sequence[str]:
+def _entry_row(entry: EntryScore) -> Sequence[str]:
     if entry.status != "SCORED":
         return (entry.id, entry.status, *[""] * 5)
     caught = ", ".join(f"{d.id} ({d.severity}) {d.caught}/{d.caught + d.missed}" for d in entry.defects)
@@ -82,7 +83,7 @@ def _row(entry: EntryScore) -> Sequence[str]:
     )
 
 
-def _miss(defect: Defect) -> str:
+def _missed_defect(defect: Defect) -> str:
     return f"{defect.entry} {defect.id} ({defect.severity}, missed in {defect.missed} of {defect.missed + defect.caught}): {defect.description}"
 
 
@@ -91,7 +92,7 @@ def _ticket(results: Results, review: ReviewScores) -> list[str]:
     reasons = [f"{finding.question} {finding.answer}" for finding in results.findings if finding.status == "WARN"]
     return [
         f"**Title:** {escape(f'Improve {name}: it is under its review thresholds')}",
-        _bullets([*reasons, *map(_miss, review.severe_misses)]),
+        _bullets([*reasons, *map(_missed_defect, review.severe_misses)]),
         f"**Done when:** {escape(f'skill-eval review {name}')} gives PASS on the same corpus.",
     ]
 
