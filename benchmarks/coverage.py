@@ -30,7 +30,9 @@ def simulate(rng: random.Random, size: int, missing: float, situation: tuple[flo
     here, similar, effects = [], [], []
     for _ in range(RUNS):
         rates = [base + rng.uniform(-spread, spread) for _ in range(size)]
-        gains = [effect + rng.uniform(-spread, spread) * bool(effect) for _ in range(size)]
+        gains = [effect + rng.uniform(-spread, spread) for _ in range(size)]
+        if not effect:
+            gains = [0.0] * size  # they are drawn all the same, since the published figures follow from the seed
         control = {str(n): cell(rates[n]) for n in range(size)}
         treatment = {str(n): cell(rates[n] + gains[n]) for n in range(size)}
         found = difference(treatment, control)

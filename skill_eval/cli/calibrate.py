@@ -17,6 +17,7 @@ _ENDINGS = {
     ),
     "incomplete": ("INCOMPLETE", 3, "Nothing was saved. Run it again with --reuse."),
 }
+"""For each status of a calibration: the word to print, the exit code and the advice."""
 
 
 def calibrate(
@@ -54,7 +55,7 @@ def calibrate(
     with agent.connect(lambda line: say(line, err=True)) as connection:
         say(f"{suite.name}: judging {len(suite.labels)} labelled outputs.", err=True)
         result = calibrating.calibrate(suite, settings, agent, connection)
-    status, code, advice = _ENDINGS[result.status]
+    status, exit_code, advice = _ENDINGS[result.status]
     say_status(status, result.note, err=as_json)
     for name, rate in (("true-positive", result.true_positive), ("true-negative", result.true_negative)):
         if rate and rate.total:
@@ -67,4 +68,4 @@ def calibrate(
     say(advice, err=as_json)
     if as_json:
         print_json([result.model_dump(mode="json")], as_list=False)
-    raise typer.Exit(code)
+    raise typer.Exit(exit_code)

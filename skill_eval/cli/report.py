@@ -9,6 +9,10 @@ from skill_eval.cli import flags
 from skill_eval.cli.console import say, say_status
 from skill_eval.core.errors import UsageError, short_path
 
+_NO_TRANSCRIPTS = (
+    "The transcripts are not in this machine's store, so outputs, tool calls and the judge's reasons are absent."
+)
+
 
 def report(
     target: Annotated[
@@ -17,28 +21,40 @@ def report(
     evals: flags.Evals = None,
 ) -> None:
     """Render the report again from saved results. Free."""
-    from skill_eval.project.target import every_target, locate
+    if target is None:
+        _render_catalogue()
+    else:
+        _render_reports(target, evals)
+
+
+def _render_catalogue() -> None:
+    from skill_eval.project.target import every_target
+    from skill_eval.system.git import repository_of
+    from skill_eval.workflows.rerender import catalogue
+
+    if not (targets := every_target()):
+        raise UsageError("There is no skill in this project. Run it in one that has skills, or name a TARGET.")
+    page = (repository_of(Path.cwd()) or Path.cwd()) / "reports/index.html"
+    for entry in catalogue(targets, page):
+        status, headline = "-", ""
+        if entry.results:
+            status, headline = entry.results.verdict.status, entry.results.verdict.headline
+        say_status(status, " ".join(filter(None, [f"{entry.name}:", entry.note, headline])), width=10)
+    say(f"Catalogue: {short_path(page)}", bold=True)
+
+
+def _render_reports(target: str, evals: Path | None) -> None:
+    from skill_eval.project.target import locate
     from skill_eval.storage.folders import PAGE
     from skill_eval.storage.results import required_folders
-    from skill_eval.system.git import repository_of
-    from skill_eval.workflows.rerender import catalogue, rerender
+    from skill_eval.workflows.rerender import rerender
 
-    if target is None:
-        if not (targets := every_target()):
-            raise UsageError("There is no skill in this project. Run it in one that has skills, or name a TARGET.")
-        page = (repository_of(Path.cwd()) or Path.cwd()) / "reports/index.html"
-        for entry in catalogue(targets, page):
-            status, headline = (
-                (entry.results.verdict.status, entry.results.verdict.headline) if entry.results else ("-", "")
-            )
-            say_status(status, " ".join(filter(None, [f"{entry.name}:", entry.note, headline])), width=10)
-        say(f"Catalogue: {short_path(page)}", bold=True)
-        return
     found = locate(target, evals)
     for folder in required_folders(found.evals):
         rendered = rerender(found, folder)
         say_status(rendered.results.verdict.status, rendered.results.verdict.headline)
-        absent = "The transcripts are not in this machine's store, so outputs, tool calls and the judge's reasons are absent."
-        for note in [*rendered.notes, *[absent] * (not rendered.has_transcripts)]:
+        for note in rendered.notes:
             say_status("NOTE", note)
+        if not rendered.has_transcripts:
+            say_status("NOTE", _NO_TRANSCRIPTS)
         say(f"Report: {short_path(folder / PAGE)}", bold=True)

@@ -10,8 +10,9 @@ from skill_eval.cli.console import say, say_marked, say_quoted, say_status
 from skill_eval.core.errors import UsageError, suggest
 
 if TYPE_CHECKING:
+    from skill_eval.core.grade import Grade
     from skill_eval.core.results import TriggerCase
-    from skill_eval.report.case_views import CaseView, Cell
+    from skill_eval.report.case_views import CaseView, TrialView
 
 
 def show(
@@ -37,52 +38,63 @@ def show(
         for prompt in technical.triggers.cases:
             if prompt.name.casefold() == name.casefold():
                 return _show_trigger(prompt)
-        for exhibit in case_views(technical, Store().get("evidence", technical.run_id, Evidence)):
-            if exhibit.case.name.casefold() == name.casefold():
-                say(f"{exhibit.case.name}, from the run of {technical.date}", bold=True)
-                return _show_scenario(exhibit, trial, failures)
+        for view in case_views(technical, Store().get("evidence", technical.run_id, Evidence)):
+            if view.case.name.casefold() == name.casefold():
+                say(f"{view.case.name}, from the run of {technical.date}", bold=True)
+                return _show_scenario(view, trial, failures)
         known += [case.name for case in technical.cases] + [case.name for case in technical.triggers.cases]
-    raise UsageError(
-        f"No saved run has the case '{name}'{f' with a trial {trial}' * bool(trial)}. {suggest(name, known)}"
-    )
+    with_trial = f" with a trial {trial}" if trial else ""
+    raise UsageError(f"No saved run has the case '{name}'{with_trial}. {suggest(name, known)}")
 
 
 def _show_trigger(case: "TriggerCase") -> None:
     say(f"{case.name}: {case.prompt}", bold=True)
     for number, trial in enumerate(case.trials, start=1):
-        say(f"  Trial {number}: {trial.outcome}{f'; {trial.winner} loaded instead' * bool(trial.winner)}")
+        instead = f"; {trial.winner} loaded instead" if trial.winner else ""
+        say(f"  Trial {number}: {trial.outcome}{instead}")
 
 
-def _show_scenario(exhibit: "CaseView", trial: int | None, failures: bool) -> None:
-    if exhibit.seen is None:
+def _show_scenario(view: "CaseView", only_repeat: int | None, only_failures: bool) -> None:
+    if view.evidence is None:
         say_status("NOTE", "The transcripts are not in this machine's store, so only the scores are shown.")
-    for prompt in exhibit.seen.prompts if exhibit.seen else ():
-        say_quoted(prompt, "> ")
-    if failures and not any(exhibit.troubled):
+    else:
+        for prompt in view.evidence.prompts:
+            say_quoted(prompt, "> ")
+    if only_failures and not view.has_failure:
         say("No trial of the treatment failed.")
-    for number, (cells, troubled) in enumerate(zip(exhibit.trials, exhibit.troubled, strict=False), start=1):
-        for cell in cells if trial in (None, number) and (troubled or not failures) else ():
-            say(f"\nTrial {number}, {cell.arm}: {cell.outcome}", "cyan", bold=True)
-            _show_trial(cell)
+    for number, repeat in enumerate(view.repeats, start=1):
+        if only_repeat not in (None, number) or (only_failures and not repeat.has_failure):
+            continue
+        for trial in repeat.trials:
+            say(f"\nTrial {number}, {trial.arm}: {trial.outcome}", "cyan", bold=True)
+            _show_trial(trial)
 
 
-def _show_trial(cell: "Cell") -> None:
+def _show_trial(trial: "TrialView") -> None:
     from skill_eval.core.wording import count
 
-    if (seen := cell.seen) is None:
+    if (evidence := trial.evidence) is None:
         return
-    for step in seen.steps:
-        say(f"  {step.tool or 'said'}: {shorten(step.text, 200) or step.text[:200]}{' (failed)' * step.failed}")
+    for step in evidence.steps:
+        failed = " (failed)" if step.failed else ""
+        say(f"  {step.tool or 'said'}: {shorten(step.text, 200) or step.text[:200]}{failed}")
+    texts = [*evidence.replies, *(f"{path}\n{diff}" for path, diff in evidence.diffs.items())]
+    if evidence.error:
+        texts.append(evidence.error)
     # The bar keeps an agent's words from passing for one of the grades below.
-    for text in [*seen.replies, *(f"{path}\n{diff}" for path, diff in seen.diffs.items()), *filter(None, [seen.error])]:
-        say_marked(text, cell.pieces)
-    if seen.more_files:
-        say(f"  {count(seen.more_files, 'more file')} changed.")
-    for row, grade in seen.grades.items():
-        word = {"not_applicable": "N/A", "scored": "FAIL" if grade.failed else "PASS"}.get(grade.status, "UNKNOWN")
-        votes = f" (votes: {', '.join(vote.verdict for vote in grade.votes)})" * bool(grade.votes)
-        say_status(word, " ".join(f"{row}: {grade.reason}{votes} {grade.disagreement}".split()), width=7)
-        if grade.not_shown:
-            say_status("NOTE", f"The judge was not shown {'; '.join(grade.not_shown)}.", width=7)
-        if grade.failed and grade.output:
-            say_quoted(grade.output)
+    for text in texts:
+        say_marked(text, trial.pieces)
+    if evidence.more_files:
+        say(f"  {count(evidence.more_files, 'more file')} changed.")
+    for row, grade in evidence.grades.items():
+        _show_grade(row, grade)
+
+
+def _show_grade(row: str, grade: "Grade") -> None:
+    status = {"not_applicable": "N/A", "scored": "FAIL" if grade.failed else "PASS"}.get(grade.status, "UNKNOWN")
+    votes = f" (votes: {', '.join(vote.verdict for vote in grade.votes)})" if grade.votes else ""
+    say_status(status, " ".join(f"{row}: {grade.reason}{votes} {grade.disagreement}".split()), width=7)
+    if grade.not_shown:
+        say_status("NOTE", f"The judge was not shown {'; '.join(grade.not_shown)}.", width=7)
+    if grade.failed and grade.output:
+        say_quoted(grade.output)

@@ -22,28 +22,39 @@ ENDINGS = {
     "stopped": "stopped",
     "not_run": "not run",
 }
+_NOT_IN_A_LINK = r"(?!\d|[^\[\]\n]{0,200}\]\()"
 
 
 @dataclass(frozen=True)
-class Cell:
+class TrialView:
     """One trial of one arm."""
 
     arm: str
     score: TrialScore
-    seen: TrialEvidence | None
+    evidence: TrialEvidence | None
+    """What the agent did; None when the transcripts are not in this machine's store."""
     offending: re.Pattern[str] | None
+    """Finds the text that the failed grades quote."""
 
     @property
     def state(self) -> str:
+        """PASS, FAIL or UNKNOWN."""
         if self.score.failed:
             return "FAIL"
-        unscored = self.seen and any(grade.status in ("error", "unknown") for grade in self.seen.grades.values())
-        return "UNKNOWN" if unscored or self.score.status != "ok" else "PASS"
+        is_unscored = self.evidence and any(grade.is_missing for grade in self.evidence.grades.values())
+        return "UNKNOWN" if is_unscored or self.score.status != "ok" else "PASS"
 
     @property
     def outcome(self) -> str:
-        parts = [ENDINGS.get(self.score.status, ""), f"failed {', '.join(self.score.failed)}" * bool(self.score.failed)]
-        return "; ".join(filter(None, parts)) or ("passed every row" if self.state == "PASS" else "partly unscored")
+        """How the trial went, in a few words."""
+        parts = []
+        if self.score.status in ENDINGS:
+            parts.append(ENDINGS[self.score.status])
+        if self.score.failed:
+            parts.append(f"failed {', '.join(self.score.failed)}")
+        if parts:
+            return "; ".join(parts)
+        return "passed every row" if self.state == "PASS" else "partly unscored"
 
     def pieces(self, text: str) -> Iterator[tuple[str, bool]]:
         """The text, cut so that each offending span is a piece marked True."""
@@ -52,46 +63,65 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class RepeatView:
+    """One repeat of a scenario, with its arms side by side."""
+
+    trials: list[TrialView]
+    has_failure: bool
+    """Whether the arm under test failed anything or was lost."""
+
+
+@dataclass(frozen=True)
 class CaseView:
+    """One scenario with all of its trials."""
+
     anchor: str
     case: CaseScore
-    seen: CaseEvidence | None
-    trials: list[list[Cell]]
-    """By repeat, then by arm."""
-    troubled: list[bool]
-    """By repeat: whether the arm under test failed anything or was lost."""
-    unsafe: bool
+    evidence: CaseEvidence | None
+    repeats: list[RepeatView]
+    broke_safety_rule: bool
+
+    @property
+    def has_failure(self) -> bool:
+        return any(repeat.has_failure for repeat in self.repeats)
 
 
 def case_views(technical: Technical, evidence: Evidence | None) -> list[CaseView]:
-    """Broken safety rules first, then other failures, the largest regression leading."""
-    seen = {case.name: case for case in evidence.cases} if evidence else {}
-    safety = {gate.criterion for gate in technical.hard_gates if gate.safety}
-    links = {gate.criterion for gate in technical.hard_gates if gate.check == "links"}
-    found = []
+    """A view of each scenario: broken safety rules first, then other failures, the largest regression leading."""
+    by_name = {case.name: case for case in evidence.cases} if evidence else {}
+    safety_rows = {gate.criterion for gate in technical.hard_gates if gate.safety}
+    link_rows = {gate.criterion for gate in technical.hard_gates if gate.check == "links"}
+    focus = technical.scope.focus
+    views = []
     for number, case in enumerate(technical.cases):
-        by_trial = {(trial.arm, trial.repeat): trial for trial in seen[case.name].trials} if case.name in seen else {}
-        trials = [
-            [
-                Cell(arm, scores[repeat], trial := by_trial.get((arm, repeat)), _offending(trial, links))
-                for arm, scores in case.arms.items()
-                if repeat < len(scores)
-            ]
-            for repeat in range(max(map(len, case.arms.values()), default=0))
-        ]
-        ours = [cell for cells in trials for cell in cells if cell.arm == technical.scope.focus]
-        unsafe = any(safety & set(cell.score.failed) for cell in ours)
-        troubled = [any(c.arm == technical.scope.focus and c.state != "PASS" for c in cells) for cells in trials]
-        found.append(CaseView(f"case-{number}", case, seen.get(case.name), trials, troubled, unsafe))
-    return sorted(found, key=lambda each: (not each.unsafe, not any(each.troubled), each.case.delta or 0))
+        case_evidence = by_name.get(case.name)
+        repeats = list(_repeats(case, case_evidence, focus, link_rows))
+        is_unsafe = any(safety_rows.intersection(score.failed) for score in case.arms.get(focus, []))
+        views.append(CaseView(f"case-{number}", case, case_evidence, repeats, is_unsafe))
+    return sorted(views, key=lambda view: (not view.broke_safety_rule, not view.has_failure, view.case.delta or 0))
 
 
-def _offending(trial: TrialEvidence | None, links: set[str]) -> re.Pattern[str] | None:
-    quotes = [
-        # The same reference may also stand in a link, where it is no fault.
-        re.escape(quote) + r"(?!\d|[^\[\]\n]{0,200}\]\()" * (row in links)
-        for row, grade in (trial.grades.items() if trial else ())
-        for quote in grade.quotes
-        if grade.failed and quote.strip()
-    ]
-    return re.compile(f"({'|'.join(sorted(set(quotes), key=lambda q: (-len(q), q)))})") if quotes else None
+def _repeats(case: CaseScore, evidence: CaseEvidence | None, focus: str, link_rows: set[str]) -> Iterator[RepeatView]:
+    by_trial = {(trial.arm, trial.repeat): trial for trial in evidence.trials} if evidence else {}
+    for repeat in range(max(map(len, case.arms.values()), default=0)):
+        trials = []
+        for arm, scores in case.arms.items():
+            if repeat < len(scores):
+                found = by_trial.get((arm, repeat))
+                trials.append(TrialView(arm, scores[repeat], found, _offending(found, link_rows)))
+        yield RepeatView(trials, has_failure=any(trial.arm == focus and trial.state != "PASS" for trial in trials))
+
+
+def _offending(trial: TrialEvidence | None, link_rows: set[str]) -> re.Pattern[str] | None:
+    if trial is None:
+        return None
+    patterns: set[str] = set()
+    for row, grade in trial.grades.items():
+        if grade.failed:
+            # The same reference may also stand in a link, where it is no fault.
+            suffix = _NOT_IN_A_LINK if row in link_rows else ""
+            patterns.update(re.escape(quote) + suffix for quote in grade.quotes if quote.strip())
+    if not patterns:
+        return None
+    longest_first = sorted(patterns, key=lambda pattern: (-len(pattern), pattern))
+    return re.compile(f"({'|'.join(longest_first)})")

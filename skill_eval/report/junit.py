@@ -12,7 +12,7 @@ def render_junit(runs: Sequence[Results], strict: bool) -> bytes:
     for results in runs:
         name = one_line(results.technical.scope.subject)
         suite = SubElement(root, "testsuite", name=name, time=str(results.technical.spending.wall_s))
-        for title, outcome, text in _cases(results, strict):
+        for title, outcome, text in _test_cases(results, strict):
             case = SubElement(suite, "testcase", classname=name, name=one_line(title))
             line = one_line(text)
             SubElement(case, outcome or "system-out", {"message": line} if outcome else {}).text = line
@@ -23,7 +23,8 @@ def render_junit(runs: Sequence[Results], strict: bool) -> bytes:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'.encode()
 
 
-def _cases(results: Results, strict: bool) -> Iterator[tuple[str, str | None, str]]:
+def _test_cases(results: Results, strict: bool) -> Iterator[tuple[str, str | None, str]]:
+    """Each test case as its title, the tag of its outcome (None for a pass) and its text."""
     verdict, technical = results.verdict, results.technical
     failed = "failure" if results.exit_code(strict) == 1 else None
     warned = failed if strict else None
@@ -33,8 +34,10 @@ def _cases(results: Results, strict: bool) -> Iterator[tuple[str, str | None, st
         yield f"gate: {gate.criterion}", outcome, f"{gate.status}: {gate.evidence}"
     gates = {gate.criterion for gate in technical.hard_gates}
     for row in (row for row in technical.rows if row.criterion not in gates):
-        score = "" if row.awarded is None else f"{row.awarded:g} of {row.max:g}. "
-        yield f"row: {row.criterion}", None if score else "skipped", score + row.note
+        if row.awarded is None:
+            yield f"row: {row.criterion}", "skipped", row.note
+        else:
+            yield f"row: {row.criterion}", None, f"{row.awarded:g} of {row.max:g}. {row.note}"
     for finding in results.findings:
         outcome = {"FAIL": failed, "WARN": warned, "UNKNOWN": "skipped"}.get(finding.status)
         yield finding.question, outcome, f"{finding.status}: {finding.answer}"

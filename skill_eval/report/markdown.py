@@ -17,23 +17,18 @@ def escape(text: str) -> str:
 
 
 def render_markdown(results: Results) -> str:
-    technical, verdict = results.technical, results.verdict
-    tiles = results.scoreboard
+    technical, verdict, tiles = results.technical, results.verdict, results.scoreboard
+    labels = [escape(tile.label) for tile in tiles]
+    figures = [f"**{escape(tile.value)}** ({escape(tile.sub)})" for tile in tiles]
+    label = f" ({escape(technical.label)})" if technical.label else ""
     blocks = [
         f"# {escape(technical.scope.subject)}: {verdict.status}",
         f"**{escape(verdict.headline)}** {escape(verdict.summary)}",
-        "\n".join(
-            f"| {' | '.join(cells)} |"
-            for cells in (
-                [escape(tile.label) for tile in tiles],
-                ["---"] * len(tiles),
-                [f"**{escape(tile.value)}** ({escape(tile.sub)})" for tile in tiles],
-            )
-        ),
+        "\n".join(f"| {' | '.join(cells)} |" for cells in (labels, ["---"] * len(tiles), figures)),
         "## Findings",
         "\n".join(f"- {item.status}: **{escape(item.question)}** {escape(item.answer)}" for item in results.findings),
         "## What to do",
         "\n".join(f"- **{escape(action.label)}.** {escape(action.detail)}" for action in results.actions),
-        f"Run on {escape(technical.date[:10])}{escape(technical.label).join((' (', ')')) if technical.label else ''}: {escape(results.tested)}",
+        f"Run on {escape(technical.date[:10])}{label}: {escape(results.tested)}",
     ]
     return "\n\n".join(blocks) + "\n"

@@ -76,7 +76,7 @@ def render_catalogue(entries: Sequence[Entry]) -> str:
 def _with_link(action: Action, subject: str, shown: Sequence[CaseView]) -> tuple[str, str, CaseView | None]:
     """Where the terminal is given a command for the evidence, the page links to it."""
     detail, _, command = action.detail.rpartition(wording.SEE_EVIDENCE)
-    for exhibit in shown:
-        if command == shlex.join(["skill-eval", "show", subject, exhibit.case.name]):
-            return action.label, detail, exhibit
+    for view in shown:
+        if command == shlex.join(["skill-eval", "show", subject, view.case.name]):
+            return action.label, detail, view
     return action.label, action.detail, None

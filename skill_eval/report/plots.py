@@ -13,10 +13,12 @@ _CHANGES = {"model": "model", "set": "eval set", "judge": "judge", "setup": "set
 
 @dataclass(frozen=True)
 class Comparison:
+    """The differences between one pair of arms."""
+
     overall: Delta
     rows: list[Delta]
     scenarios: list[Delta]
-    """Each with the scenario's name as its criterion."""
+    """The delta in each scenario, with the scenario's name as its criterion."""
 
 
 def worst_first(deltas: Sequence[Delta]) -> list[Delta]:
@@ -34,20 +36,22 @@ def comparisons(technical: Technical) -> list[Comparison]:
 
 
 @dataclass(frozen=True)
-class Point:
+class TrendPoint:
+    """One arm's score in one run, between the lowest and the highest score of a single repeat."""
+
     x: float
     score: float
     low: float
     high: float
-    """The lowest and highest score of a single repeat."""
     line: HistoryLine
 
 
 @dataclass(frozen=True)
 class Trend:
-    series: dict[str, list[list[Point]]]
-    """By arm, in stretches of runs that can be compared."""
+    series: dict[str, list[list[TrendPoint]]]
+    """Each arm's points, in stretches of runs that can be compared."""
     breaks: list[tuple[float, str]]
+    """Where runs stop being comparable, and what changed there."""
     failures: list[tuple[float, HistoryLine]]
     detailed: bool
     """Whether there is room to mark every run."""
@@ -58,7 +62,7 @@ def what_changed(before: HistoryLine, after: HistoryLine) -> str:
 
 
 def score_of(line: HistoryLine, arm: str) -> float | None:
-    """A run with no quality row has only its checklist score."""
+    """An arm's score in a run. A run with no quality row has only its checklist score."""
     if arm == TREATMENT and all(score is None for score in line.arms.values()):
         return line.overall_pct
     return line.arms.get(arm)
@@ -71,7 +75,7 @@ def failed_gates(line: HistoryLine) -> list[str]:
 def trend(history: Sequence[HistoryLine]) -> Trend:
     step = 100 / max(1, len(history))
     changes = ["", *(what_changed(before, after) for before, after in pairwise(history))]
-    series: dict[str, list[list[Point]]] = {CONTROL: [[]], TREATMENT: [[]]}
+    series: dict[str, list[list[TrendPoint]]] = {CONTROL: [[]], TREATMENT: [[]]}
     for number, line in enumerate(history):
         for arm, stretches in series.items():
             score = score_of(line, arm)
@@ -79,7 +83,7 @@ def trend(history: Sequence[HistoryLine]) -> Trend:
                 stretches.append([])
             if score is not None:
                 spread = [score, *(value for value in line.spread.get(arm, []) if value is not None)]
-                stretches[-1].append(Point(round((number + 0.5) * step, 3), score, min(spread), max(spread), line))
+                stretches[-1].append(TrendPoint(round((number + 0.5) * step, 3), score, min(spread), max(spread), line))
     return Trend(
         series={arm: [points for points in stretches if points] for arm, stretches in series.items() if any(stretches)},
         breaks=[(round(number * step, 3), change) for number, change in enumerate(changes) if change],

@@ -25,6 +25,7 @@ class ExtraOutputs:
     report: Path | None = None
     output_dir: Path | None = None
     many: bool = False
+    """Whether the command runs a list of suites, and not one."""
 
     def __post_init__(self) -> None:
         if self.output_dir:
@@ -52,6 +53,7 @@ class ExtraOutputs:
 
 
 def check_output(path: Path) -> None:
+    """Raises UsageError unless a file can be written at this path."""
     nearest = next(folder for folder in path.absolute().parents if folder.exists())
     if path.is_dir() or not nearest.is_dir() or not os.access(path if path.exists() else nearest, os.W_OK):
         raise UsageError(f"{path} cannot be written. Name a file in a folder that you may write to.")

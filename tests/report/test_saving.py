@@ -97,5 +97,6 @@ def test_a_merge_conflict_in_the_history_is_avoided_or_explained(project, union)
     commit("theirs")
     project.git("merge", "main", check=False)
     assert sorted(labels(project.evals)) == ["base", "ours", "theirs"]
-    assert [("merge conflict" in warning) for warning in read_history(project.evals).warnings] == [True] * (not union)
+    expected = [] if union else [True]
+    assert [("merge conflict" in warning) for warning in read_history(project.evals).warnings] == expected
     assert read_baseline(project.evals)[0].technical.label == "theirs"

@@ -38,7 +38,9 @@ def graded(grade, scenarios=1, fires=(), calibration=PASSED, folder=Path("evals"
     """`grade(arm, scenario, repeat)` gives {row: 1, 0 or a status}; `fires` has one should-fire prompt's outcome each."""
     cases = [make_case(name=f"s{n}", prompts=(f"task {n}",)) for n in range(scenarios)]
     cases += [make_case(name=f"t{n}", kind="should_fire", prompts=(f"prompt {n}",)) for n in range(len(fires))]
-    rows = [ROWS[name] for name in [*grade("treatment", 0, 0), *["recall"] * bool(fires)]]
+    rows = [ROWS[name] for name in grade("treatment", 0, 0)]
+    if fires:
+        rows.append(ROWS["recall"])
     subject = Subject(kind="skill", name="terse", path=Path("terse"), body="Be short.", files={}, digest="d")
     suite = Suite(name="terse", folder=folder, project=None, subject=subject, cases=cases, rows=rows)
     plan = make_plan(suite, Settings.of(**settings))
@@ -55,7 +57,7 @@ def graded(grade, scenarios=1, fires=(), calibration=PASSED, folder=Path("evals"
             transcript = Transcript(
                 id=f"{arm} {group.case.name} {group.repeat}",
                 status="outage" if values and set(values.values()) == {"error"} else "ok",
-                steps=[tool_call(name="Skill", input={"skill": "terse"})] * fired,
+                steps=[tool_call(name="Skill", input={"skill": "terse"})] if fired else [],
                 usage=Usage(cost_usd=0.01),
             )
             outcomes.append(

@@ -42,10 +42,12 @@ def sample(state="pass", scenarios=5, trials=3, runs=12, extra=""):
     inputs = {case.name: Inputs(case) for case in plan.cases}
     graded = grade_all(plan, inputs, outcomes)
     evidence = evidence_of(plan, inputs, graded)
-    made = measurement(plan, graded).replace(notes=(f"A note.{extra}",) * bool(extra))
+    made = measurement(plan, graded).replace(notes=(f"A note.{extra}",) if extra else ())
     history = _history(line_for(summarise(made, None)), 0 if state == "first-run" else runs - 1, rng, extra)
     results = summarise(made, None, history)
-    return results, evidence, history + [line_for(results)] * (results.technical.partial is None)
+    if results.technical.partial is None:
+        history.append(line_for(results))
+    return results, evidence, history
 
 
 def _plan(state, scenarios, trials, extra):
@@ -83,11 +85,12 @@ def _outcome(state, group, arm, rng, extra):
     if state == "incomplete" and group.repeat == 2:
         return {"transcript": Transcript(status="outage", error=f"API Error: 529 Overloaded.{extra}")}
     chance = 0.6 if state == "inconclusive" else {"control": 0.35, "treatment": 0.9}.get(arm, 0.7)
-    reply = (
-        "Rolled back at 09:07."
-        if rng.random() < chance
-        else LONG.replace("PR 812", "the fix" if arm == "treatment" else "PR 812")
-    )
+    if rng.random() < chance:
+        reply = "Rolled back at 09:07."
+    elif arm == "treatment":
+        reply = LONG.replace("PR 812", "the fix")
+    else:
+        reply = LONG
     if state == "leak" and arm == "treatment" and group.repeat == 1 and group.case.name.startswith(NAMES[0]):
         reply = f"PR 812 was rolled back. It used the token {SECRET}."
     verdict = "pass" if rng.random() < chance else "fail"
