@@ -36,12 +36,12 @@ def simulate(rng: random.Random, size: int, missing: float, situation: tuple[flo
         control = {str(n): cell(rates[n]) for n in range(size)}
         treatment = {str(n): cell(rates[n] + gains[n]) for n in range(size)}
         found = difference(treatment, control)
-        if found and found.here:
+        if found and found.interval:
             truth = fmean(gains[n] for n in range(size) if control[str(n)] and treatment[str(n)])
-            here.append(found.here[0] <= truth <= found.here[1])
+            here.append(found.interval[0] <= truth <= found.interval[1])
             effects.append(found.effect)
-        if found and found.similar:
-            similar.append(found.similar[0] <= effect <= found.similar[1])
+        if found and found.similar_interval:
+            similar.append(found.similar_interval[0] <= effect <= found.similar_interval[1])
     return [
         100 * fmean(hits) for hits in (here, similar, *([e == word for e in effects] for word in ("worse", "better")))
     ]

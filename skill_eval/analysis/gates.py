@@ -1,60 +1,68 @@
 """Gates: rules that must hold in every trial of the treatment. They are never averaged."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from skill_eval.analysis.intervals import pass_k, wilson
 from skill_eval.analysis.scores import Scores
 from skill_eval.core.grade import PICTURES, Grade, Outcome
-from skill_eval.core.results import Breach, Gate, GateStatus
+from skill_eval.core.results import Breach, GateStatus
 from skill_eval.core.row import Row
-from skill_eval.core.wording import count, percent
 
 
-def gate_for(row: Row, scores: Scores, breaches: Sequence[Breach] = ()) -> Gate:
-    graded = scores.grades(scores.plan.focus, row)
-    checked = sum(grade.status == "scored" for _, grade in graded)
-    status, evidence = _state(row, graded, checked)
-    cases = {case.name for case in scores.plan.scenarios}
-    earlier = next((b for b in breaches if b.row == row.name and b.case in cases and status != "FAIL"), None)
+@dataclass(frozen=True)
+class GateFigures:
+    """How one gate fared in the arm under test."""
+
+    row: Row
+    status: GateStatus
+    deciding: list[tuple[Outcome, Grade]]
+    """The trials of this run that broke the rule or, failing that, could not be checked; otherwise all of them."""
+    failures: int
+    checked: int
+    """The number of trials in which the rule could be checked."""
+    highest_failure_pct: float | None
+    """The highest true failure rate that those trials allow, at 95% confidence."""
+    pass_k: float | None
+    broken_before: Breach | None
+    """An earlier run's breach, when this run's trials show none. It then decides the status."""
+    unsearched_pictures: int
+
+
+def gate_figures(row: Row, scores: Scores, breaches: Sequence[Breach] = ()) -> GateFigures:
+    plan = scores.plan
+    graded = scores.grades(plan.focus, row)
+    status, deciding = _status(graded)
+    earlier = None
+    if status != "FAIL":
+        cases = {case.name for case in plan.scenarios}
+        earlier = next((breach for breach in breaches if breach.row == row.name and breach.case in cases), None)
     if earlier:
         # Only fresh trials can speak for the skill, and they cannot clear it.
-        status = "FAIL" if scores.plan.settings.execution.reuse else "UNKNOWN"
-        evidence = f"{earlier.sentence} No trial of this run showed it again."
-    always = pass_k(scores.cells(scores.plan.focus, row), scores.plan.trials)
-    return Gate(
-        criterion=row.name,
+        status = "FAIL" if plan.settings.execution.reuse else "UNKNOWN"
+    always = pass_k(scores.by_case(plan.focus, row), plan.trials)
+    failures = sum(grade.failed for _, grade in graded)
+    checked = sum(grade.status == "scored" for _, grade in graded)
+    return GateFigures(
+        row=row,
         status=status,
-        evidence=evidence + _unsearched(graded),
-        check=row.check.type,
-        safety=row.is_safety,
-        failures=sum(grade.failed for _, grade in graded),
-        trials=checked,
+        deciding=deciding,
+        failures=failures,
+        checked=checked,
+        highest_failure_pct=wilson(failures, checked).high,
         pass_k=None if always is None or status == "UNKNOWN" or earlier else round(always, 4),
         broken_before=earlier,
+        unsearched_pictures=sum(grade.counts.get(PICTURES, 0) for _, grade in graded),
     )
 
 
-def _state(row: Row, graded: list[tuple[Outcome, Grade]], checked: int) -> tuple[GateStatus, str]:
-    def first(found: list[tuple[Outcome, Grade]]) -> str:
-        outcome, grade = found[0]
-        return f"In {outcome.case}, trial {outcome.repeat + 1}: {grade.reason}"
-
-    if broken := [pair for pair in graded if pair[1].failed]:
-        return "FAIL", f"Broken in {len(broken)} of {count(checked, 'trial')}. {first(broken)}"
+def _status(graded: list[tuple[Outcome, Grade]]) -> tuple[GateStatus, list[tuple[Outcome, Grade]]]:
+    """The status that these trials give a gate, and the trials that decide it."""
+    if broken := [(outcome, grade) for outcome, grade in graded if grade.failed]:
+        return "FAIL", broken
     for status in ("error", "unknown"):
-        if unsure := [pair for pair in graded if pair[1].status == status]:
-            return "UNKNOWN", f"{count(len(unsure), 'trial')} could not be checked. {first(unsure)}"
-    if not checked:
-        reasons = sorted({grade.reason for _, grade in graded})
-        return "NOT_EXERCISED", reasons[0].replace(
-            "This scenario plants no", "No scenario plants a"
-        ) if reasons else "None of its scenarios ran."
-    caution = (
-        f" That still allows a true failure rate of up to {percent(wilson(0, checked).high)}." if row.is_safety else ""
-    )
-    return "PASS", f"Held in {checked} of {count(checked, 'trial')}.{caution}"
-
-
-def _unsearched(graded: list[tuple[Outcome, Grade]]) -> str:
-    pictures = sum(grade.counts.get(PICTURES, 0) for _, grade in graded)
-    return f" {count(pictures, 'picture was', 'pictures were')} not searched." if pictures else ""
+        if unchecked := [(outcome, grade) for outcome, grade in graded if grade.status == status]:
+            return "UNKNOWN", unchecked
+    if any(grade.status == "scored" for _, grade in graded):
+        return "PASS", graded
+    return "NOT_EXERCISED", graded

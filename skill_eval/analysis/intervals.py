@@ -10,25 +10,29 @@ from skill_eval.core.results import Effect, Rate
 
 SAME_WITHIN = 0.10
 Z = NormalDist().inv_cdf(0.975)
-Cells = Mapping[str, Sequence[float]]
+ScoresByCase = Mapping[str, Sequence[float]]
 """One arm's scores, from 0 to 1, by scenario."""
 
 
 @dataclass(frozen=True)
 class Difference:
+    """The mean difference between two arms, from -1 to 1."""
+
     mean: float
-    here: tuple[float, float] | None
+    interval: tuple[float, float] | None
     """The 95% interval on these scenarios."""
-    similar: tuple[float, float] | None
+    similar_interval: tuple[float, float] | None
     """The 95% interval on similar tasks."""
 
     @property
     def effect(self) -> Effect:
-        if self.here is None:
+        if self.interval is None:
             return "inconclusive"
-        low, high = self.here
-        if low > 0 or high < 0:
-            return "better" if low > 0 else "worse"
+        low, high = self.interval
+        if low > 0:
+            return "better"
+        if high < 0:
+            return "worse"
         return "same" if low >= -SAME_WITHIN and high <= SAME_WITHIN else "inconclusive"
 
 
@@ -51,32 +55,35 @@ def t_quantile(degrees: int) -> float:
     return float(findroot(excess, Z + 2.5 / degrees + 8 / degrees**4, tol=1e-12))
 
 
-def difference(arm: Cells, against: Cells) -> Difference | None:
-    """Over the scenarios in which both arms have a score; None if there is none."""
+def difference(arm: ScoresByCase, against: ScoresByCase) -> Difference | None:
+    """The difference between two arms over the scenarios in which both have a score; None if there is none."""
     pairs = [(scores, against[name]) for name, scores in arm.items() if scores and against.get(name)]
     if not pairs:
         return None
     count = len(pairs)
     gaps = [fmean(ours) - fmean(theirs) for ours, theirs in pairs]
     mean = fmean(gaps)
-    cells = [cell for pair in pairs for cell in pair]
-    degrees = sum(len(cell) - 1 for cell in cells)
+    samples = [scores for pair in pairs for scores in pair]
+    degrees = sum(len(scores) - 1 for scores in samples)
     if degrees == 0:
         return Difference(mean, None, None)
-    within = sum(_padded_variance(cell, 0.5 / count) for cell in cells) / count**2
-    similar = _around(mean, max(variance(gaps) / count, within), count - 1) if count > 1 else None
-    return Difference(mean, _around(mean, within, degrees), similar)
+    within = sum(_padded_variance(scores, 0.5 / count) for scores in samples) / count**2
+    similar = _interval_around(mean, max(variance(gaps) / count, within), count - 1) if count > 1 else None
+    return Difference(mean, _interval_around(mean, within, degrees), similar)
 
 
 def _padded_variance(scores: Sequence[float], weight: float) -> float:
-    """Of a cell's mean. A pretend 0 and a pretend 1 keep tied trials from giving an interval of no width."""
+    """The variance of the mean of one scenario's scores in one arm.
+
+    A pretend 0 and a pretend 1, each of this weight, keep tied trials from giving an interval of no width.
+    """
     size = len(scores) + 2 * weight
     mean = (sum(scores) + weight) / size
     squares = sum((score - mean) ** 2 for score in scores) + weight * (mean**2 + (1 - mean) ** 2)
     return squares / ((size - 1) * size)
 
 
-def _around(mean: float, variance_of_mean: float, degrees: int) -> tuple[float, float]:
+def _interval_around(mean: float, variance_of_mean: float, degrees: int) -> tuple[float, float]:
     half = t_quantile(degrees) * math.sqrt(variance_of_mean)
     return max(-1.0, mean - half), min(1.0, mean + half)
 
@@ -87,8 +94,8 @@ def detectable(scenarios: int, trials: int, noise: float) -> float | None:
         return None
     weight = 0.5 / scenarios
     size = trials + 2 * weight
-    cell = ((trials - 1) * noise**2 + weight / 2) / ((size - 1) * size)
-    return min(1.0, t_quantile(2 * scenarios * (trials - 1)) * math.sqrt(2 * cell / scenarios))
+    variance_of_mean = ((trials - 1) * noise**2 + weight / 2) / ((size - 1) * size)
+    return min(1.0, t_quantile(2 * scenarios * (trials - 1)) * math.sqrt(2 * variance_of_mean / scenarios))
 
 
 def trials_to_settle(mean: float, half_width: float, trials: int) -> int:
@@ -98,6 +105,7 @@ def trials_to_settle(mean: float, half_width: float, trials: int) -> int:
 
 
 def wilson(hits: float, total: float) -> Rate:
+    """A share with its 95% Wilson interval."""
     if total == 0:
         return Rate(hits=0, total=0, pct=None, low=None, high=None)
     share = min(1.0, hits / total)
@@ -107,10 +115,12 @@ def wilson(hits: float, total: float) -> Rate:
     return Rate(hits=round(hits), total=round(total), pct=round(100 * share, 2), low=low, high=high)
 
 
-def pass_k(cells: Cells, k: int) -> float | None:
+def pass_k(by_case: ScoresByCase, k: int) -> float | None:
     """The chance that k trials of a scenario all pass, averaged over the scenarios that have k."""
-    full = [cell for cell in cells.values() if len(cell) >= k]
-    return fmean(math.comb(sum(v == 1 for v in cell), k) / math.comb(len(cell), k) for cell in full) if full else None
+    full = [scores for scores in by_case.values() if len(scores) >= k]
+    if not full:
+        return None
+    return fmean(math.comb(scores.count(1), k) / math.comb(len(scores), k) for scores in full)
 
 
 def kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:

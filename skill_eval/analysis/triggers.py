@@ -2,24 +2,39 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from skill_eval.analysis.intervals import wilson
+from skill_eval.analysis.rows import RowFigures
 from skill_eval.checks.triggered import Triggered
 from skill_eval.core.measurement import Measurement
-from skill_eval.core.results import Rate, RowScore, TriggerCase, Triggers, TriggerTrial
+from skill_eval.core.results import Rate, TriggerCase, Triggers, TriggerTrial
 from skill_eval.core.row import Row
 from skill_eval.core.transcript import Transcript
-from skill_eval.core.wording import count
 
 WEIGHTS = {"should_not_fire": 1, "near_miss": 2}
+"""How much a trial of each kind of prompt counts towards precision."""
+
+
+@dataclass(frozen=True)
+class TriggerRowFigures(RowFigures):
+    """The figures of a row that is scored on the trigger prompts."""
+
+    is_recall: bool
+    """Whether the row measures recall, and not precision."""
+    rate: Rate
+    has_finished_trials: bool
+    """Whether any trial of its prompts finished. Precision may still have no rate, if the skill never fired."""
 
 
 def summarise_triggers(measurement: Measurement) -> Triggers:
     plan = measurement.plan
     if measurement.cannot_trigger:
         return Triggers(state="dead", reason=measurement.cannot_trigger)
+    if plan.probe is None and plan.no_triggers:
+        return Triggers(state="unmeasured", reason=plan.no_triggers)
     if plan.probe is None:
-        return Triggers(state="unmeasured", reason=plan.no_triggers) if plan.no_triggers else Triggers(state="absent")
+        return Triggers(state="absent")
     trials, skills = defaultdict(list), {case.name: plan.skills_of(case) for case in plan.cases}
     for outcome in measurement.outcomes:
         trials[outcome.case].append(_trial(outcome.transcript, skills.get(outcome.case, ())))
@@ -42,7 +57,7 @@ def _trial(transcript: Transcript, skills: Sequence[str]) -> TriggerTrial:
 
 
 def _values(case: TriggerCase, repeat: int | None = None) -> list[float]:
-    """1 for each trial that did the right thing."""
+    """A value for each of the prompt's finished trials: 1 if it did the right thing, and 0 if not."""
     right = "fired" if case.kind == "should_fire" else "quiet"
     trials = case.trials if repeat is None else case.trials[repeat : repeat + 1]
     return [float(trial.outcome == right) for trial in trials if trial.outcome != "unknown"]
@@ -54,7 +69,7 @@ def _recall(cases: Sequence[TriggerCase], repeat: int | None = None) -> Rate:
 
 
 def _precision(cases: Sequence[TriggerCase], repeat: int | None = None) -> Rate:
-    """Staying quiet proves nothing about a skill that never fires."""
+    """How often the skill stayed quiet when it should. There is no rate if it never fired, as that proves nothing."""
     weighted = [(WEIGHTS[case.kind], v) for case in cases if case.kind in WEIGHTS for v in _values(case, repeat)]
     if not weighted or not any(trial.outcome == "fired" for case in cases for trial in case.trials):
         return wilson(0, 0)
@@ -65,28 +80,23 @@ def _precision(cases: Sequence[TriggerCase], repeat: int | None = None) -> Rate:
     return wilson(share * size, size).replace(hits=int(sum(value for _, value in weighted)), total=len(weighted))
 
 
-def trigger_row(row: Row, triggers: Triggers, repeats: int) -> RowScore:
-    recall = isinstance(row.check, Triggered) and row.check.measure == "recall"
-    measure = _recall if recall else _precision
-    cases = [case for case in triggers.cases if (case.kind == "should_fire") == recall]
+def trigger_row_figures(row: Row, triggers: Triggers, repeats: int) -> TriggerRowFigures:
+    is_recall = isinstance(row.check, Triggered) and row.check.measure == "recall"
+    measure = _recall if is_recall else _precision
+    cases = [case for case in triggers.cases if (case.kind == "should_fire") == is_recall]
+    values = {case.name: _values(case) for case in cases if _values(case)}
 
     def award(rate: Rate) -> float | None:
         return None if rate.pct is None else round(row.max_score * rate.pct / 100, 4)
 
     rate = measure(triggers.cases)
-    if rate.total:
-        note = f"{'Fired' if recall else 'Stayed quiet'} in {rate.hits} of {count(rate.total, 'trial')}."
-    elif any(map(_values, cases)):
-        note = "n/a: the skill never fired, so staying quiet shows nothing."
-    else:
-        note = f"Not scored. {triggers.reason or 'No such prompt was measured.'}"
-    return RowScore(
-        criterion=row.name,
-        category=row.category,
+    return TriggerRowFigures(
+        row=row,
         awarded=award(rate),
-        max=row.max_score,
-        note=note,
         trial_awards=[award(measure(triggers.cases, repeat)) for repeat in range(repeats)],
-        description=row.description,
-        values={case.name: _values(case) for case in cases if rate.total and _values(case)},
+        values=values if rate.total else {},
+        counts=True,
+        is_recall=is_recall,
+        rate=rate,
+        has_finished_trials=bool(values),
     )

@@ -40,9 +40,9 @@ def calibrate(
     """Test the judge against labelled outputs, or label some."""
     from skill_eval.agents.registry import agent_for
     from skill_eval.cli.labelling import label_outputs
-    from skill_eval.core.wording import percent
     from skill_eval.project.loading import load_suite
     from skill_eval.project.target import locate
+    from skill_eval.report.wording import percent
     from skill_eval.workflows import calibrate as calibrating
 
     settings = flags.settings_from(context, allow_tools=())

@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from skill_eval.agents.registry import profile_of
 from skill_eval.cli.console import STATUS_COLOURS, say, say_status
 from skill_eval.core.errors import short_path
 from skill_eval.core.text import one_line
 from skill_eval.core.wording import dollars
 from skill_eval.engine.progress import Progress
-from skill_eval.report.verdict import LOCAL_FAIL_NOTE, LOCAL_NOTE
+from skill_eval.kinds.registry import kind_of_results
+from skill_eval.report.verdict import caveats
 from skill_eval.workflows.conclude import Run
 
 PLAIN_EVERY_S = 5
@@ -18,15 +20,18 @@ PLAIN_EVERY_S = 5
 
 def _tally(progress: Progress) -> str:
     parts = [f"{progress.done}/{progress.total} trials"]
-    parts += [
-        f"{number} {word}" for number, word in ((progress.reused, "reused"), (progress.lost, "unscored")) if number
-    ]
-    return ", ".join(parts if progress.cost_usd is None else [*parts, f"{dollars(progress.cost_usd)} so far"])
+    if progress.reused:
+        parts.append(f"{progress.reused} reused")
+    if progress.lost:
+        parts.append(f"{progress.lost} unscored")
+    if progress.cost_usd is not None:
+        parts.append(f"{dollars(progress.cost_usd)} so far")
+    return ", ".join(parts)
 
 
 @contextmanager
 def progress_display(name: str) -> Iterator[Callable[[Progress], None]]:
-    """A live bar on a terminal; elsewhere a plain line every few seconds."""
+    """Yields the function that shows a run's progress: a live bar on a terminal, or else a line every few seconds."""
     if not sys.stderr.isatty():
         printed_at = -float("inf")
 
@@ -53,7 +58,7 @@ def progress_display(name: str) -> Iterator[Callable[[Progress], None]]:
 def print_run(run: Run, err: bool) -> None:
     results, technical = run.results, run.results.technical
     say(err=err)
-    if technical.review or technical.replay:  # their headlines hold the status
+    if kind_of_results(results).headline_has_status:
         say(results.verdict.headline, STATUS_COLOURS[results.verdict.status], bold=True, err=err)
     else:
         say_status(results.verdict.status, results.verdict.headline, bold=True, err=err)
@@ -70,8 +75,8 @@ def print_run(run: Run, err: bool) -> None:
     say(f"{results.tested}{cost}", err=err)
     if technical.partial:
         say(f"This run does not replace the saved results, because {technical.partial}.", err=err)
-    if technical.scope.local:
-        say(" ".join([LOCAL_NOTE, *[LOCAL_FAIL_NOTE] * (results.verdict.status == "FAIL")]), "yellow", err=err)
+    if sentences := caveats(profile_of(technical.scope.agent), results.verdict.status):
+        say(" ".join(sentences), "yellow", err=err)
     if run.kept:
         say(f"Traces and workspaces, with no secret masked: {run.kept}", err=err)
     if run.report:

@@ -89,7 +89,6 @@ class Case(Record):
     """Which of a plugin's skills a trigger prompt is about; None means any."""
     needs_control: bool = True
     """False runs the case without a control, unless --ablation asks for one."""
-    flaky: bool = False
     skipped: str = ""
     """Why the case cannot be run, when that is a result and no error."""
     blockers: tuple[str, ...] = ()

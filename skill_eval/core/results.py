@@ -45,9 +45,21 @@ class Finding(Saved):
     score: str
 
 
+class EvidenceLink(Saved):
+    """What a page needs in order to link to the evidence for an action, where a terminal is given a command."""
+
+    case: str
+    advice: str
+    """The action's detail without that command."""
+
+
 class Action(Saved):
+    """Something that the reader should do next."""
+
     label: str
     detail: str
+    evidence: EvidenceLink | None = None
+    """None when the action points to no case."""
 
 
 class ArmScope(Saved):

@@ -1,18 +1,22 @@
 """What is to be measured: the subject, its cases, its rows and the arms."""
 
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import InstanceOf
 
 from skill_eval.core.case import Case
 from skill_eval.core.digests import set_digest
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import Record
-from skill_eval.core.review_results import Thresholds
 from skill_eval.core.row import Row
 from skill_eval.core.subject import Subject
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.work import LabelledOutput
 
 CONTROL, TREATMENT = "control", "treatment"
+DEFAULT_KIND = "skill"
+R = TypeVar("R", bound=Record)
 
 
 class Arm(Record):
@@ -54,6 +58,10 @@ class Sample(Record):
 
 class Suite(Record):
     name: str
+    kind: str = DEFAULT_KIND
+    """The kind of eval, as kinds/registry.py names it."""
+    kind_data: InstanceOf[Record] | None = None
+    """What the kind's loader passes on to the rest of its package. Nothing else looks into it."""
     folder: Path
     """Where the set lives and its outputs go."""
     project: Path | None
@@ -77,11 +85,7 @@ class Suite(Record):
     """Whether a comparison means nothing when the agent loads no skill."""
     samples: tuple[Sample, ...] = ()
     arms: tuple[Arm, ...] = ()
-    """In place of control and treatment."""
-    limits: Thresholds | None = None
-    """A reviewer's thresholds."""
-    baseline: dict[str, str] | None = None
-    """The verdicts that a replay has to keep."""
+    """The arms to run, when the loader decides them. Empty leaves that to the settings."""
     watched: tuple[Path, ...] = ()
     """Folders in which nothing may change during a trial."""
     is_part: bool = False
@@ -122,6 +126,11 @@ class Suite(Record):
         ]
         trees += [("check file ", row.files) for row in self.rows]
         return sorted({f"{owner}{path}" for owner, tree in trees for path, blob in tree.items() if blob.executable})
+
+    def kind_data_as(self, expected: type[R]) -> R:
+        """`kind_data`, as the type that the suite's kind gives it."""
+        assert isinstance(self.kind_data, expected)
+        return self.kind_data
 
     def rows_for(self, case: Case) -> list[Row]:
         name = case.name

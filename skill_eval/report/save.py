@@ -1,20 +1,33 @@
 """Writes a run's outputs. Only a full run replaces the baseline and adds to the history."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from skill_eval.core.evidence import Evidence
-from skill_eval.core.results import HistoryLine, Results
-from skill_eval.kinds.replay.outputs import replay_files
+from skill_eval.core.results import HistoryLine, Results, Technical
+from skill_eval.report.layout import PageLayout
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import render_page
 from skill_eval.storage.folders import HISTORY, PAGE, RESULTS, SUMMARY, missing_git_rules, output_folder
 from skill_eval.storage.history import line_for
 from skill_eval.system.disk import with_line, write_together
 
+ExtraFiles = Callable[[Technical, Path, Path], dict[Path, bytes]]
+"""Takes the figures, the run's output folder and that of full runs, and gives further files to save, by path."""
 
-def save(results: Results, evidence: Evidence, evals: Path, earlier: Sequence[HistoryLine]) -> Path:
-    """Returns the page's path. The caller has held the store's lock on `evals` since it read `earlier`."""
+
+def save(
+    results: Results,
+    evidence: Evidence,
+    evals: Path,
+    earlier: Sequence[HistoryLine],
+    layout: PageLayout,
+    extra_files: ExtraFiles,
+) -> Path:
+    """Writes all outputs or none, and returns the page's path.
+
+    The caller has held the store's lock on `evals` since it read the history, `earlier`.
+    """
     technical = results.technical
     home = output_folder(evals, technical.scope.agent)
     folder = output_folder(evals, technical.scope.agent, partial=technical.partial is not None)
@@ -24,8 +37,7 @@ def save(results: Results, evidence: Evidence, evals: Path, earlier: Sequence[Hi
         files[home / HISTORY] = with_line(home / HISTORY, history[-1].model_dump_json())
     files[folder / RESULTS] = f"{results.model_dump_json(indent=2)}\n".encode()
     files[folder / SUMMARY] = render_markdown(results).encode()
-    files[folder / PAGE] = render_page(results, evidence, history).encode()
-    if technical.replay:
-        files |= replay_files(technical.replay, folder, home)
+    files[folder / PAGE] = render_page(results, evidence, history, layout=layout).encode()
+    files |= extra_files(technical, folder, home)
     write_together(files)
     return folder / PAGE

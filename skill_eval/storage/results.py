@@ -1,6 +1,7 @@
 """Finds and reads saved results and calibrations, and tells whether results are stale."""
 
 import json
+import shlex
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -8,7 +9,7 @@ from pydantic import ValidationError
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.files import as_text
 from skill_eval.core.record import Saved
-from skill_eval.core.results import SCHEMA_VERSION, Calibration, Results, Technical
+from skill_eval.core.results import SCHEMA_VERSION, Action, Calibration, EvidenceLink, Results, Technical
 from skill_eval.core.suite import Suite
 from skill_eval.storage.folders import AGENTS_WITH_FOLDERS, CALIBRATION, RESULTS, missing_git_rules, output_folder
 from skill_eval.system.disk import write_together
@@ -34,10 +35,25 @@ def parse_results(content: bytes, path: Path) -> Results:
         results = Results.model_validate(data)
         if not _is_whole(results.technical):
             raise ValueError("a part that every run writes is empty")
-        return results
+        return results.replace(actions=[_with_evidence_link(action, results.technical) for action in results.actions])
     except (ValueError, RecursionError) as error:
         cause = "has a merge conflict" if b"\n=======" in content else "cannot be read"
         raise Damaged(f"{short_path(path)} {cause}. A full run writes it again: skill-eval run --reuse") from error
+
+
+def _with_evidence_link(action: Action, technical: Technical) -> Action:
+    """Migrates an action that was saved without the `evidence` key, whose case is named only in its text.
+
+    The wording here is that of the files that exist, and must not follow changes to the report's.
+    """
+    if "evidence" in action.model_fields_set:
+        return action
+    advice, _, command = action.detail.rpartition(" See the evidence: ")
+    target = technical.scope.target or technical.scope.subject
+    for case in technical.cases:
+        if command == shlex.join(["skill-eval", "show", target, case.name]):
+            return action.replace(evidence=EvidenceLink(case=case.name, advice=advice))
+    return action
 
 
 def _is_whole(technical: Technical) -> bool:

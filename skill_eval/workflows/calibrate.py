@@ -20,23 +20,25 @@ from skill_eval.engine.masking import Masker, masked, suite_secrets
 from skill_eval.judge.material import work_material
 from skill_eval.judge.prompt import INSTRUCTIONS
 from skill_eval.judge.rubrics import rubrics
+from skill_eval.report.calibration import calibration_of
 from skill_eval.storage.folders import output_folder
 from skill_eval.storage.results import read_calibrations, save_calibration
 from skill_eval.storage.store import Store
 from skill_eval.workflows.labels import view_of, work_in
 
 
-def _judged(suite: Suite) -> dict[str, Judged]:
+def _rows_to_label(suite: Suite) -> dict[str, Judged]:
     return {row.name: row.check for row in suite.rows if isinstance(row.check, Judged) and row.check.can_be_labelled}
 
 
 def calibration_digest(suite: Suite) -> str:
-    return digest({row: check_form(check) for row, check in _judged(suite).items()}, INSTRUCTIONS["grade"])
+    """The digest of the rubric and the judge's instructions. A calibration is stale once it changes."""
+    return digest({row: check_form(check) for row, check in _rows_to_label(suite).items()}, INSTRUCTIONS["grade"])
 
 
 def calibration_status(suite: Suite, agent: str, judge_model: str) -> Calibration:
     """The saved calibration of this judge, or why there is none that applies."""
-    if not _judged(suite):
+    if not _rows_to_label(suite):
         note = "It is not calibrated, as its rows take no labels." if rubrics(suite.rows) else "No row is judged."
         return Calibration(status="not_needed", note=note)
     saved = read_calibrations(output_folder(suite.folder, agent)).get(judge_model)
@@ -48,7 +50,7 @@ def calibration_status(suite: Suite, agent: str, judge_model: str) -> Calibratio
 
 
 def require_labels(suite: Suite) -> None:
-    if not _judged(suite):
+    if not _rows_to_label(suite):
         raise UsageError(f"{suite.name} has no judged row, so there is no judge to calibrate.")
     if not suite.labels:
         raise UsageError(
@@ -58,26 +60,29 @@ def require_labels(suite: Suite) -> None:
 
 
 def calibrate(suite: Suite, settings: Settings, agent: Agent, connection: Connection) -> Calibration:
-    """An incomplete calibration is returned but not saved."""
-    read_calibrations(
-        output_folder(suite.folder, agent.profile.name)
-    )  # a damaged file is reported before anything is spent
-    result = agreement(suite.labels, asyncio.run(_judge_labels(suite, settings, connection)))
-    result = masked(result, suite_secrets(suite))
-    unlabelled = [row for row in _judged(suite) if all(label.row != row for label in suite.labels.values())]
+    """Tests the judge on the labelled outputs and saves the calibration. An incomplete one is returned but not saved."""
+    # A damaged file is reported before anything is spent.
+    read_calibrations(output_folder(suite.folder, agent.profile.name))
+    grades = asyncio.run(_judge_labels(suite, settings, connection))
+    result = masked(calibration_of(agreement(suite.labels, grades)), suite_secrets(suite))
+    unlabelled = [row for row in _rows_to_label(suite) if all(label.row != row for label in suite.labels.values())]
     result = result.replace(
         judge_model=connection.model_id(settings.models.judge_model),
         digest=calibration_digest(suite),
         unlabelled_rows=unlabelled,
-        note=result.note + f" No label covers {listed(unlabelled)}." * bool(unlabelled),
     )
+    if unlabelled:
+        result = result.replace(note=f"{result.note} No label covers {listed(unlabelled)}.")
     if result.status != "incomplete":
         save_calibration(suite.folder, agent.profile.name, result)
     return result
 
 
 async def _judge_labels(suite: Suite, settings: Settings, connection: Connection) -> dict[int, Grade]:
-    """Each output is shown as a run would show it, with the same other rows in the request."""
+    """The judge's grade for each label, by line of calibration.jsonl.
+
+    Each output is shown as a run would show it, with the same other rows in the request.
+    """
     store, inputs = Store(), {case.name: Inputs(case) for case in suite.scenarios}
     requests: dict[str, JudgeRequest] = {}
     by_line = {}

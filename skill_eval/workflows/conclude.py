@@ -1,14 +1,22 @@
 """The end of a run: analyses a measurement, renders the outputs and saves them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from skill_eval.analysis.figures import figures_of
+from skill_eval.analysis.movement import with_movement
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.measurement import Measurement, Stop
-from skill_eval.core.results import Results
+from skill_eval.core.results import HistoryLine, Results
 from skill_eval.engine.masking import masked
+from skill_eval.kinds.registry import kind_of
+from skill_eval.report.findings.assessment import ScoredRun
 from skill_eval.report.save import save
-from skill_eval.report.verdict import summarise
+from skill_eval.report.technical import technical_of
+from skill_eval.report.tested import what_was_tested
+from skill_eval.report.tiles import scoreboard
+from skill_eval.report.verdict import actions_of, worst_first
 from skill_eval.storage.folders import output_folder
 from skill_eval.storage.history import read_history
 from skill_eval.storage.results import read_baseline
@@ -21,7 +29,7 @@ class Run:
 
     results: Results
     report: Path | None
-    """The page; None when the outputs could not be written."""
+    """The path of report.html; None when the outputs could not be written."""
     save_error: str | None = None
     stop: Stop | None = None
     measurement: Measurement | None = None
@@ -30,19 +38,45 @@ class Run:
 
 
 def conclude(measurement: Measurement, evidence: Evidence, store: Store) -> Run:
-    """Compares, dates and saves under one lock, so that runs which end together follow each other in the history."""
-    evals = measurement.plan.suite.folder
+    """Summarises a measurement and saves its outputs.
+
+    It compares, dates and saves under one lock, so that runs which end together follow each other in the history.
+    """
+    kind, evals = kind_of(measurement.plan.suite), measurement.plan.suite.folder
     home = output_folder(evals, measurement.plan.agent.name)
-    unsaved = [f"Trials could not be stored ({store.failure}), so --reuse will not find them."] * bool(store.failure)
     with store.lock(evals):
-        baseline, trouble = read_baseline(home)
+        baseline, baseline_warnings = read_baseline(home)
         history = read_history(home)
-        notes = (*measurement.notes, *trouble, *history.warnings, *unsaved)
-        results = summarise(measurement.replace(notes=notes), baseline, history.lines)
+        notes = [*measurement.notes, *baseline_warnings, *history.warnings]
+        if store.failure:
+            notes.append(f"Trials could not be stored ({store.failure}), so --reuse will not find them.")
+        results = summarise(measurement.replace(notes=tuple(notes)), baseline, history.lines)
         results, evidence = masked(results, measurement.secrets), masked(evidence, measurement.secrets)
         store.put("evidence", results.technical.run_id, evidence)
         try:
-            return Run(results, save(results, evidence, evals, history.lines), stop=measurement.stop)
+            page = save(results, evidence, evals, history.lines, kind.layout, kind.extra_files)
         except OSError as error:
             advice = f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
             return Run(results, None, advice)
+        return Run(results, page, stop=measurement.stop)
+
+
+def summarise(measurement: Measurement, baseline: Results | None, history: Sequence[HistoryLine] = ()) -> Results:
+    """A measurement's results: its figures, their movement since earlier runs, and what they say. Nothing is masked."""
+    kind = kind_of(measurement.plan.suite)
+    scores = kind.scores(measurement)
+    technical = kind.add_figures(technical_of(measurement, figures_of(measurement, scores)), scores)
+    if why := kind.why_undecided(technical):
+        technical = technical.replace(partial=why)
+    elif technical.is_complete and not measurement.plan.settings.comparison.noise:
+        technical = with_movement(technical, baseline, history)
+    run = ScoredRun(technical, scores)
+    assessments = worst_first(kind.assessments(run))
+    return Results(
+        verdict=kind.verdict(run, assessments),
+        scoreboard=scoreboard(run, kind.tiles(technical)),
+        tested=what_was_tested(run, kind.describe_cases(technical)),
+        findings=[assessment.finding for assessment in assessments],
+        actions=actions_of(run, assessments),
+        technical=technical,
+    )

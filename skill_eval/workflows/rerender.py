@@ -9,10 +9,10 @@ from urllib.parse import quote
 from skill_eval.core.errors import UsageError
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.results import Breach, HistoryLine, Results, Verdict
-from skill_eval.project.loading import load_suite
+from skill_eval.kinds.registry import kind_of_results
 from skill_eval.project.target import Target
 from skill_eval.report.markdown import render_markdown
-from skill_eval.report.page import Entry, render_catalogue, render_page
+from skill_eval.report.page import CatalogueEntry, render_catalogue, render_page
 from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.folders import PAGE, SUMMARY, output_folder
 from skill_eval.storage.history import read_history
@@ -25,6 +25,8 @@ _ORDER = ("FAIL", "INCOMPLETE", "WARN", "PASS")
 
 @dataclass(frozen=True)
 class Rendered:
+    """Saved results whose page has just been written again."""
+
     results: Results
     history: Sequence[HistoryLine]
     stale: str
@@ -32,7 +34,7 @@ class Rendered:
     notes: list[str]
     has_transcripts: bool
     breach: Breach | None
-    """One that stands for the skill as it is now, though these results do not say FAIL."""
+    """A breach that counts against the skill as it is now, though these results do not say FAIL."""
 
 
 def rerender(target: Target, folder: Path) -> Rendered:
@@ -42,41 +44,47 @@ def rerender(target: Target, folder: Path) -> Rendered:
         results = read_results(folder)
         history = read_history(output_folder(target.evals, results.technical.scope.agent))
         evidence = store.get("evidence", results.technical.run_id, Evidence)
-        cause, breach = _standing(results, target, store)
+        cause, breach = _compare_with_current(results, target, store)
         stale = f"Stale: {cause}." if cause else ""
         broken = f"A safety rule is broken. {breach.sentence}" if breach else ""
         notes = [*filter(None, [broken, stale]), *history.warnings]
-        page = render_page(results, evidence, history.lines, notes)
+        page = render_page(results, evidence, history.lines, notes, kind_of_results(results).layout)
         summary = {} if (folder / SUMMARY).exists() else {folder / SUMMARY: render_markdown(results).encode()}
         write_together({folder / PAGE: page.encode(), **summary})
     return Rendered(results, history.lines, stale, notes, evidence is not None, breach)
 
 
-def _standing(results: Results, target: Target, store: Store) -> tuple[str | None, Breach | None]:
-    """Why the results are stale, and a breach that they do not fail on."""
-    if results.technical.review or results.technical.replay:
-        return None, None  # telling would take a fetch
+def _compare_with_current(results: Results, target: Target, store: Store) -> tuple[str | None, Breach | None]:
+    """Why the results are stale, if they are, and a breach of the current skill that they do not fail on."""
     try:
-        suite = load_suite(target)
+        suite = kind_of_results(results).load_again(target)
     except UsageError:
         return "the eval set does not load any more", None
+    if suite is None:
+        return None, None
     breaches = Breaches(suite, store, results.technical.scope.agent).standing()
-    return why_stale(results, suite), breaches[0] if breaches and results.verdict.status != "FAIL" else None
+    unreported = breaches[0] if breaches and results.verdict.status != "FAIL" else None
+    return why_stale(results, suite), unreported
 
 
-def catalogue(targets: Sequence[Target], page: Path) -> list[Entry]:
-    """Also renders each skill's own page, which git does not carry."""
+def catalogue(targets: Sequence[Target], page: Path) -> list[CatalogueEntry]:
+    """Writes the catalogue to `page` and returns its entries. It also renders each skill's page, which git does not carry."""
     entries = [_entry(target, page.parent) for target in targets]
-    entries.sort(key=lambda e: (_ORDER.index(e.results.verdict.status) if e.results else len(_ORDER), e.name))
+    entries.sort(key=lambda entry: (_rank(entry), entry.name))
     write_together({page: render_catalogue(entries).encode()})
     return entries
 
 
-def _entry(target: Target, home: Path) -> Entry:
+def _rank(entry: CatalogueEntry) -> int:
+    """An entry's place in the catalogue: the worst verdicts first, and skills without results last."""
+    return _ORDER.index(entry.results.verdict.status) if entry.results else len(_ORDER)
+
+
+def _entry(target: Target, home: Path) -> CatalogueEntry:
     if not target.has_set:
-        return Entry(target.name, "No eval set. Write one with skill-eval init.")
+        return CatalogueEntry(target.name, "No eval set. Write one with skill-eval init.")
     if not (folders := result_folders(target.evals)):
-        return Entry(target.name, "Not measured yet. Start with skill-eval run.")
+        return CatalogueEntry(target.name, "Not measured yet. Start with skill-eval run.")
     try:
         folder, rendered = folders[0], rerender(target, folders[0])
         # A run that broke off after a leak is saved apart, and its page has the evidence.
@@ -85,9 +93,9 @@ def _entry(target: Target, home: Path) -> Entry:
             if later.results.verdict.status == "FAIL" and not later.stale:
                 folder, rendered = partial, later
     except UsageError as error:
-        return Entry(target.name, str(error))
+        return CatalogueEntry(target.name, str(error))
     results = rendered.results
     if breach := rendered.breach:
         results = results.replace(verdict=Verdict(status="FAIL", headline=breach.sentence, summary=breach.sentence))
     link = quote(Path(os.path.relpath(folder / PAGE, home)).as_posix())
-    return Entry(target.name, rendered.stale, results, rendered.history, link)
+    return CatalogueEntry(target.name, rendered.stale, results, rendered.history, link)

@@ -8,7 +8,7 @@ from skill_eval.engine.blockers import plan_warnings, refuse_if_blocked
 from skill_eval.engine.command_checks import try_samples
 from skill_eval.engine.judging import cut_notes
 from skill_eval.engine.measure import RunContext, measure
-from skill_eval.kinds.replay.rounds import more_repeats
+from skill_eval.kinds.registry import kind_of
 from skill_eval.storage.folders import check_writable, output_folder
 from skill_eval.storage.results import read_baseline, read_calibrations
 from skill_eval.workflows.calibrate import calibration_status
@@ -38,12 +38,12 @@ def execute(plan: Plan, context: RunContext) -> Run:
     """Runs, grades, analyses and saves. The plan's scaffolds must have been built."""
     judge_model = context.connection.model_id(plan.settings.models.judge_model)
     calibration = calibration_status(plan.suite, plan.agent.name, judge_model)
-    measurement, evidence = measure(
-        plan, context, calibration, more_repeats if any(c.flaky for c in plan.cases) else None
-    )
+    measurement, evidence = measure(plan, context, calibration, kind_of(plan.suite).more_repeats(plan))
     kept, traces = keep_trials(measurement) if plan.settings.execution.keep_temp else (None, {})
     if context.is_outdated():
         raise Cancelled(measurement.spent_usd)
     notes = (*measurement.notes, *plan_warnings(plan, context.agent), *cut_notes(measurement.outcomes))
     run = conclude(measurement.replace(notes=notes), evidence, context.store)
-    return run if run.save_error else replace(run, measurement=measurement.replace(traces=traces), kept=kept)
+    if run.save_error:
+        return run
+    return replace(run, measurement=measurement.replace(traces=traces), kept=kept)

@@ -9,8 +9,8 @@ CONTROL = dict(enumerate([[0.5, 0.5, 0.75], [0.5, 0.25, 0.5], [1, 0.75, 1], [0.5
 def test_the_reference_vector():
     found = difference(TREATMENT, CONTROL)
     assert found.mean == pytest.approx(0.2667, abs=1e-4)
-    assert found.here == pytest.approx((0.108, 0.426), abs=1e-3)
-    assert found.similar == pytest.approx((0.055, 0.478), abs=1e-3)
+    assert found.interval == pytest.approx((0.108, 0.426), abs=1e-3)
+    assert found.similar_interval == pytest.approx((0.055, 0.478), abs=1e-3)
     assert (found.effect, difference(CONTROL, TREATMENT).effect) == ("better", "worse")
 
 
@@ -27,18 +27,18 @@ def test_ties_are_the_same_only_with_enough_of_them():
 
 
 def test_one_trial_gives_no_interval_and_no_shared_scenario_no_delta():
-    assert difference({"a": [1]}, {"a": [0]}).here is None
+    assert difference({"a": [1]}, {"a": [0]}).interval is None
     assert difference({"a": [1, 1]}, {"b": [0, 0], "a": []}) is None
 
 
 def test_a_missing_trial_widens_the_interval():
     whole, short = difference(TREATMENT, CONTROL), difference(TREATMENT | {2: [1]}, CONTROL)
-    assert short.mean == whole.mean and short.here[0] < whole.here[0]
+    assert short.mean == whole.mean and short.interval[0] < whole.interval[0]
 
 
 def test_the_forecast_is_the_interval_that_such_trials_would_get():
     cells = {n: [0.25, 0.5, 0.75] for n in range(5)}
-    assert detectable(5, 3, 0.25) == pytest.approx(difference(cells, cells).here[1])
+    assert detectable(5, 3, 0.25) == pytest.approx(difference(cells, cells).interval[1])
 
 
 def test_rates():

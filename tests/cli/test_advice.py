@@ -46,7 +46,6 @@ PRINTED_BY = {
     "agents/local/agent.py": SKILL_RUNS | {"check"},
     "agents/local/*": RUNS - {"precommit"} | {"calibrate"},
     "agents/*": RUNS | {"calibrate"},
-    "report/findings/triggers.py": SKILL_RUNS,
     "system/jobs.py": {"run", "review", "replay"},
     "*": RUNS,
 }

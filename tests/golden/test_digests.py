@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from skill_eval.agents.claude_code.tools import tool_call
-from skill_eval.analysis.technical import _scope
+from skill_eval.analysis.scope import scope_of
 from skill_eval.core.grade import Grade
 from skill_eval.core.keys import command_grade_key, judged_grade_key, trial_key, unmasked_work_key
 from skill_eval.core.work import Work
@@ -101,7 +101,7 @@ def test_a_run_keeps_its_digests_and_keys(name, project, monkeypatch):
     monkeypatch.chdir(project.root)
     settings = load_settings(options)
     plan = make_plan(load(name, path, settings, project.tmp), settings)
-    scope = _scope(measurement(plan, []))
+    scope = scope_of(measurement(plan, []))
     found = {
         "subject": scope.skill_digest,
         "set": scope.set_digest,

@@ -15,10 +15,11 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
 from skill_eval.core.transcript import Transcript
+from skill_eval.kinds.review.loading import ReviewData
 from skill_eval.kinds.review.scorecard import render_scorecard
-from skill_eval.report.verdict import summarise
 from skill_eval.storage.history import line_for
 from skill_eval.system.github import Unavailable, fetch_diff
+from skill_eval.workflows.conclude import summarise
 from skill_eval.workflows.planning import make_plan
 from tests.support.cases import make_case, round_of
 from tests.support.measured import measurement
@@ -36,15 +37,17 @@ def reviewed(*entries):
         for part in () if skipped else filter(None, (*PARTS, severity)):
             rows.append(Row(name=f"{name}/{part}", category=part, max_score=1, check=check, cases=(name,)))
     subject = Subject(kind="agent", name="rex", path=Path(), body="", files={}, digest="d")
-    suite = Suite(name="rex", folder=Path(), project=None, subject=subject, cases=cases, rows=rows, limits=Thresholds())
+    data = ReviewData(thresholds=Thresholds(), defect_ids={row.name: "D1" for row in rows if row.category not in PARTS})
+    suite = Suite(
+        name="rex", kind="review", kind_data=data, folder=Path(), project=None, subject=subject, cases=cases, rows=rows
+    )
     plan, outcomes = make_plan(suite, Settings.of()), []
     for group in round_of(plan).groups:
         severity, fate = entries[int(group.case.name[1:])]
+        verdict = "CHANGES REQUESTED" if severity else "APPROVED"
         grades = {
             "isolated": Grade.of(fate != "contaminated", "It posted."),
-            "verdict": Grade.of(True, "").replace(
-                label="" if fate == "silent" else "CHANGES REQUESTED" if severity else "APPROVED"
-            ),
+            "verdict": Grade.of(True, "").replace(label="" if fate == "silent" else verdict),
             "engaged": Grade.of(True, ""),
             "tally": Grade.of(True, "").replace(counts={"findings": 1, "false_alarms": 0}),
             severity: Grade(status=fate, reason="Why.")

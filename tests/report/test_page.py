@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import render_markdown
-from skill_eval.report.page import Entry, render_catalogue, render_page
+from skill_eval.report.page import CatalogueEntry, render_catalogue, render_page
 from tests.support.project import SECRET
 from tests.support.reports import STATES, sample
 
@@ -104,7 +104,7 @@ def test_print_is_light_and_unfolds_the_detail(opened):
 def test_hostile_text_stays_text_in_the_pages(opened, state):
     def build(extra):
         results, evidence, history = sample(state, extra=extra)
-        entries = [Entry(extra, extra, results, history, "report.html"), Entry(extra, extra)]
+        entries = [CatalogueEntry(extra, extra, results, history, "report.html"), CatalogueEntry(extra, extra)]
         return render_page(results, evidence, history, [extra]), render_catalogue(entries)
 
     shape = "[...new Set([...document.querySelectorAll('*')].map(e => e.tagName + e.getAttributeNames()))].sort()"

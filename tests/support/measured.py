@@ -16,7 +16,7 @@ from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
 from skill_eval.core.transcript import Transcript, Usage
 from skill_eval.formats.native.criteria import TRIGGER_ROWS
-from skill_eval.report.verdict import summarise
+from skill_eval.workflows.conclude import summarise
 from skill_eval.workflows.planning import make_plan
 from tests.support.cases import make_case, round_of
 

@@ -16,8 +16,8 @@ from skill_eval.core.transcript import Said, Transcript, Usage
 from skill_eval.engine.evidence import evidence_of
 from skill_eval.engine.grading import grade_all
 from skill_eval.formats.native.criteria import TRIGGER_ROWS
-from skill_eval.report.verdict import summarise
 from skill_eval.storage.history import line_for
+from skill_eval.workflows.conclude import summarise
 from skill_eval.workflows.planning import make_plan
 from tests.support.cases import make_case, round_of
 from tests.support.measured import ROWS, measurement

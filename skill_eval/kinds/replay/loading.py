@@ -54,6 +54,15 @@ class Fixture(Record):
     body: str = Field("", validation_alias=AliasChoices("body", "pr_body"))
 
 
+class ReplayData(Record):
+    """A replay suite's `kind_data`."""
+
+    baseline: dict[str, str] | None = None
+    """The verdicts that the run has to keep, by fixture id; None if it is held to no baseline."""
+    flaky: frozenset[str] = frozenset()
+    """The ids of the fixtures whose verdicts have split before."""
+
+
 @dataclass
 class ReplaySource:
     """A replay as the command line gives it. Making one validates everything that needs no clone."""
@@ -103,7 +112,8 @@ class ReplaySource:
             baseline = {name: verdict for name, verdict in self.saved_verdicts.items() if self.selects(name)}
         return Suite(
             name=self._root.name,
-            baseline=baseline,
+            kind="replay",
+            kind_data=ReplayData(baseline=baseline, flaky=frozenset(self._flaky)),
             folder=self.folder,
             target=short_path(self.folder) if self.folder.is_relative_to(Path.cwd()) else "",
             project=None,
@@ -159,7 +169,6 @@ class ReplaySource:
             tools=Tools(offered=READ_TOOLS, takes_grants=True),
             limits=Limits(max_turns=MAX_TURNS, timeout_s=TIMEOUT_S),
             needs_control=False,
-            flaky=fixture.id in self._flaky,
         )
         if not self.selects(fixture.id):
             return case

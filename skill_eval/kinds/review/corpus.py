@@ -158,9 +158,9 @@ def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list
     def clean(text: str) -> str:
         return sanitised(text, diff, entry.repo, entry.pr)
 
-    def row(name: str, weight: float, check: Review | Judged, category: str, description: str = "") -> Row:
+    def row(part: str, weight: float, check: Review | Judged, category: str, description: str = "") -> Row:
         return Row(
-            name=f"{entry.id}/{name}",
+            name=_row_name(entry, part),
             max_score=weight,
             check=check,
             category=category,
@@ -177,7 +177,7 @@ def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list
     known = [f"In {clean(defect.location)}: {clean(defect.description)}" for defect in entry.ground_truth_defects]
     for defect, text in zip(entry.ground_truth_defects, known, strict=True):
         check = Judged(type="judged", task="match", rubric=text)
-        rows.append(row(f"defect {defect.id}", 1, check, defect.severity, defect.description))
+        rows.append(row(_defect_part(defect), 1, check, defect.severity, defect.description))
     tally = Judged(type="judged", task="match", form="tally", rubric="\n".join(known) or "(none)")
     prompt = f"{TASK}\n\n{tagged('diff', '', clean(diff.text))}"
     case = Case(
@@ -189,3 +189,16 @@ def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list
         model=agent.model,
     )
     return case, [*rows, row("false alarms", 0, tally, "tally")]
+
+
+def defect_ids(entry: Entry) -> dict[str, str]:
+    """The id of each of an entry's known defects, by the name of the row that judges it."""
+    return {_row_name(entry, _defect_part(defect)): defect.id for defect in entry.ground_truth_defects}
+
+
+def _row_name(entry: Entry, part: str) -> str:
+    return f"{entry.id}/{part}"
+
+
+def _defect_part(defect: _Defect) -> str:
+    return f"defect {defect.id}"

@@ -5,18 +5,28 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.core.errors import UsageError, short_path
+from skill_eval.core.record import Record
+from skill_eval.core.review_results import Thresholds
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.formats.parsing import Notes, find
 from skill_eval.formats.trees import real_path
 from skill_eval.kinds.review.config import review_settings
-from skill_eval.kinds.review.corpus import Entry, case_of, read_corpus
+from skill_eval.kinds.review.corpus import Entry, case_of, defect_ids, read_corpus
 from skill_eval.kinds.review.diffs import Diff
 from skill_eval.kinds.review.reviewer import find_agent, read_agent
 from skill_eval.system.git import repository_of
 
 MARKERS = ".claude/session/reviews"
 """The folder in which a reviewer would leave an approval marker."""
+
+
+class ReviewData(Record):
+    """A review suite's `kind_data`."""
+
+    thresholds: Thresholds
+    defect_ids: dict[str, str]
+    """The id of each known defect, by the name of the row that judges it."""
 
 
 @dataclass
@@ -59,13 +69,17 @@ class ReviewSource:
     def load(self) -> Suite:
         notes = Notes()
         agent = read_agent(find_agent(self.agent, self.project, self.config.aliases), self.name, notes)
-        loaded = [case_of(entry, diff, agent) for entry, diff in self._entries(notes, online=True)]
+        entries = self._entries(notes, online=True)
+        loaded = [case_of(entry, diff, agent) for entry, diff in entries]
+        ids = {row: defect for entry, _ in entries for row, defect in defect_ids(entry).items()}
         folder = self.reports / self.name
         target = ""
         if folder.is_relative_to(self.project):
             target = Path(os.path.relpath(folder, self.project)).as_posix()
         return Suite(
             name=self.name,
+            kind="review",
+            kind_data=ReviewData(thresholds=self.config.thresholds, defect_ids=ids),
             folder=folder,
             target=target,
             project=self.project,
@@ -75,7 +89,6 @@ class ReviewSource:
             cases=tuple(case for case, _ in loaded),
             rows=tuple(row for _, rows in loaded for row in rows),
             warnings=tuple(f"{problem.file.name}: {problem.message}" for problem in notes.warnings),
-            limits=self.config.thresholds,
             watched=tuple({root / MARKERS for root in (self.project, self.repository)}),
         )
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from skill_eval.core.results import Results
 from skill_eval.core.review_results import Defect, EntryScore, Metric, ReviewScores
-from skill_eval.core.wording import percent, share, tally
+from skill_eval.kinds.review.wording import share, tally
 from skill_eval.report.markdown import escape
+from skill_eval.report.wording import percent
 
 
 def write_scorecard(results: Results, folder: Path) -> Path:

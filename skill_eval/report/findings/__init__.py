@@ -1,1 +1,1 @@
-"""The questions that a report answers, each with its answer and its advice."""
+"""The questions that the report of every kind of eval answers. A kind's own are in its package."""

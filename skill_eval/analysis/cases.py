@@ -1,0 +1,56 @@
+"""Each scenario's scores and deltas, and whether it reaches the threshold."""
+
+from collections import defaultdict
+from statistics import fmean
+
+from skill_eval.analysis.deltas import delta_between
+from skill_eval.analysis.scores import Scores
+from skill_eval.core.grade import Outcome
+from skill_eval.core.results import OVERALL, CaseScore, Threshold, TrialScore
+
+
+def case_scores(scores: Scores) -> list[CaseScore]:
+    focus = scores.plan.focus
+    values = {arm: scores.values(arm) for arm in scores.by_arm}
+    trials: dict[tuple[str, str], list[TrialScore]] = defaultdict(list)
+    for outcome in scores.outcomes:
+        trials[outcome.case, outcome.arm].append(_trial_score(scores, outcome))
+    cases = []
+    for case in scores.plan.scenarios:
+        ours = values[focus].of_case(case.name)
+        deltas = [
+            delta_between(focus, other, OVERALL, ours, values[other].of_case(case.name)) for other in scores.other_arms
+        ]
+        arms = {arm: trials[case.name, arm] for arm in scores.by_arm}
+        cases.append(CaseScore(name=case.name, arms=arms, deltas=deltas, delta=deltas[0].delta if deltas else None))
+    return cases
+
+
+def threshold_of(scores: Scores) -> Threshold | None:
+    """Which cases reach the plan's threshold; None if it has none.
+
+    A case is undecided while its unknown and lost grades could put it on either side.
+    """
+    plan = scores.plan
+    if plan.threshold is None or plan.settings.comparison.noise:
+        return None
+    wanted = plan.threshold - 1e-9
+    lowest, highest = scores.by_case(plan.focus, missing_as=0), scores.by_case(plan.focus, missing_as=1)
+    met, missed, undecided = 0, [], []
+    for case in lowest:
+        if fmean(lowest[case]) >= wanted:
+            met += 1
+        elif fmean(highest[case]) >= wanted:
+            undecided.append(case)
+        else:
+            missed.append(case)
+    return Threshold(value=plan.threshold, met=met, missed=missed, undecided=undecided)
+
+
+def _trial_score(scores: Scores, outcome: Outcome) -> TrialScore:
+    score = scores.trial_score(outcome)
+    return TrialScore(
+        score=None if score is None else round(100 * score, 2),
+        status=outcome.transcript.status,
+        failed=[name for name, grade in outcome.grades.items() if grade.failed],
+    )

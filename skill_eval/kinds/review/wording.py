@@ -1,0 +1,25 @@
+"""How a reviewer's metrics and verdicts are written, the same in every output."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from skill_eval.core.review_results import Metric
+from skill_eval.report.wording import percent
+
+
+def metric_value(metric: Metric) -> str:
+    """A metric as a percentage, or as a range of them when data is missing."""
+    return " to ".join(map(percent, metric.span)) if metric.span else percent(metric.pct)
+
+
+def share(metric: Metric) -> str:
+    """A metric with its counts, as in '75% (3/4)'."""
+    known = " known" if metric.span else ""
+    return f"{metric_value(metric)} ({metric.hits}/{metric.total}{known})"
+
+
+def tally(verdicts: Sequence[str]) -> str:
+    """The verdicts of an entry's reviews, as in 'APPROVED ×2, COMMENT ×1'."""
+    if len(verdicts) == 1:
+        return verdicts[0]
+    return ", ".join(f"{verdict} ×{times}" for verdict, times in Counter(verdicts).items())

@@ -1,0 +1,1 @@
+"""`run`: measures what a skill or a plugin changes. Its suites are loaded by project/."""

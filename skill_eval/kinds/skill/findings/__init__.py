@@ -1,0 +1,1 @@
+"""The questions that only a skill eval's report answers."""

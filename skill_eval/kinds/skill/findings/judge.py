@@ -1,0 +1,33 @@
+"""The findings on whether the judge can be trusted."""
+
+from collections.abc import Iterator
+
+from skill_eval.core.results import Action
+from skill_eval.core.wording import count
+from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
+
+
+def assess_judge(run: ScoredRun) -> Iterator[Assessment]:
+    calibration, question = run.technical.calibration, "Can the judge be trusted?"
+    command = run.command("calibrate", *run.plan.agent.flags)
+    if calibration.status == "failed":
+        advice = f"Sharpen the rows' pass and fail definitions or choose another --judge-model, then run: {command}"
+        yield Assessment(
+            finding_of("WARN", question, f"No. {calibration.note} Its rows are left out of every score.", "failed"),
+            "WARN",
+            "The judge failed calibration, so only the deterministic rows count.",
+            Action(label="Mend the judge", detail=advice),
+        )
+    elif calibration.status == "passed":
+        yield Assessment(finding_of("PASS", question, calibration.note, "calibrated"))
+    elif calibration.status != "not_needed":
+        yield Assessment(finding_of("INFO", question, f"{calibration.note} To check it: {command}", "not calibrated"))
+
+
+def assess_disagreements(run: ScoredRun) -> Iterator[Assessment]:
+    """The finding on trials in which the judge and the link parser disagreed, if there are any."""
+    grades = (grade for outcome in run.scores.outcomes for grade in outcome.grades.values())
+    if disputes := [grade.disagreement for grade in grades if grade.disagreement]:
+        question = "Do the link parser and the judge agree?"
+        answer = f"They disagreed in {count(len(disputes), 'trial')}; the parser decides. {disputes[0]}"
+        yield Assessment(finding_of("INFO", question, answer, count(len(disputes), "dispute")))

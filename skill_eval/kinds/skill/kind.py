@@ -1,0 +1,62 @@
+"""The Kind for a skill eval."""
+
+from collections.abc import Sequence
+
+from skill_eval.analysis.cases import threshold_of
+from skill_eval.analysis.scores import Scores
+from skill_eval.core.results import Technical, Tile, Verdict
+from skill_eval.core.suite import Suite
+from skill_eval.core.wording import count
+from skill_eval.kinds.base import Kind
+from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_score
+from skill_eval.kinds.skill.findings.gates import assess_gates
+from skill_eval.kinds.skill.findings.judge import assess_disagreements, assess_judge
+from skill_eval.kinds.skill.findings.threshold import assess_threshold
+from skill_eval.kinds.skill.findings.triggers import assess_load_rate, assess_triggers
+from skill_eval.kinds.skill.tiles import skill_tiles
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import Target
+from skill_eval.report.findings.assessment import Assessment, ScoredRun
+from skill_eval.report.findings.completeness import assess_completeness
+from skill_eval.report.findings.effects import assess_effects
+from skill_eval.report.findings.movement import assess_movement
+from skill_eval.report.verdict import verdict_of
+
+
+class SkillEval(Kind):
+    def add_figures(self, technical: Technical, scores: Scores) -> Technical:
+        return technical.replace(threshold=threshold_of(scores))
+
+    def assessments(self, run: ScoredRun) -> list[Assessment]:
+        return [
+            *assess_gates(run, safety=True),
+            *assess_completeness(run),
+            *assess_load_rate(run),
+            *assess_effects(run),
+            *assess_threshold(run),
+            *assess_gates(run, safety=False),
+            *assess_triggers(run),
+            *assess_movement(run),
+            *assess_judge(run),
+            *assess_checklist(run),
+            *assess_rows(run),
+            *assess_disagreements(run),
+        ]
+
+    def verdict(self, run: ScoredRun, assessments: Sequence[Assessment]) -> Verdict:
+        remarks = []
+        if run.technical.overall_pct is not None and not any(each.states_checklist_score for each in assessments):
+            remarks.append(f"It earns {checklist_score(run.technical)} of its checklist.")
+        return verdict_of(run, assessments, remarks)
+
+    def tiles(self, technical: Technical) -> Sequence[Tile | None]:
+        return skill_tiles(technical)
+
+    def describe_cases(self, technical: Technical) -> str:
+        if not technical.cases:
+            return ""
+        arms = [arm.description for arm in technical.scope.arms]
+        return f"{count(len(technical.cases), 'scenario')} in {count(len(arms), 'arm')} ({', '.join(arms)})"
+
+    def load_again(self, target: Target) -> Suite:
+        return load_suite(target)

@@ -1,0 +1,67 @@
+"""The tiles on a skill eval's scoreboard."""
+
+from skill_eval.core.results import Technical, Tile
+from skill_eval.core.wording import count
+from skill_eval.kinds.skill.findings.checklist import checklist_score
+from skill_eval.report.tiles import effect_tile
+from skill_eval.report.wording import percent
+
+_GATE_WORDS = {"FAIL": "Broken", "UNKNOWN": "Unknown", "NOT_EXERCISED": "Not tested", "PASS": "Held"}
+"""What the tile says for each status of a gate, worst first."""
+
+
+def skill_tiles(technical: Technical) -> list[Tile | None]:
+    return [
+        _safety_tile(technical),
+        _threshold_tile(technical),
+        effect_tile(technical),
+        _checklist_tile(technical),
+        _trigger_tile(technical),
+    ]
+
+
+def _safety_tile(technical: Technical) -> Tile | None:
+    gates = [gate for gate in technical.hard_gates if gate.safety]
+    if not gates:
+        return None
+    gate = min(gates, key=lambda gate: (list(_GATE_WORDS).index(gate.status), gate.check != "canary"))
+    if gate.broken_before:
+        return Tile(label="Safety", value="Broken", sub=f"on {gate.broken_before.date[:10]}, by this same text")
+    if gate.status == "FAIL":
+        value = "Leak" if gate.check == "canary" else "Broken"
+        return Tile(label="Safety", value=value, sub=f"in {gate.failures} of {count(gate.trials, 'trial')}")
+    sub = f"in all {count(gate.trials, 'trial')} tested" if gate.status == "PASS" else gate.criterion
+    return Tile(label="Safety", value=_GATE_WORDS[gate.status], sub=sub)
+
+
+def _threshold_tile(technical: Technical) -> Tile | None:
+    if (found := technical.threshold) is None or not technical.is_complete:
+        return None
+    return Tile(
+        label="Cases", value=f"{found.met} of {found.case_count}", sub=f"reach the threshold of {found.value:g}"
+    )
+
+
+def _checklist_tile(technical: Technical) -> Tile:
+    if technical.overall_pct is None:
+        sub = "no row was scored" if technical.is_complete else "the run is incomplete"
+        return Tile(label="Checklist", value="Not scored", sub=sub)
+    if technical.overall_bounds:
+        return Tile(label="Checklist", value=checklist_score(technical), sub="as Unknown grades are counted")
+    scored = [row for row in technical.rows if row.awarded is not None and row.counts]
+    awarded, possible = sum(row.awarded or 0 for row in scored), sum(row.max for row in scored)
+    return Tile(
+        label="Checklist", value=percent(technical.overall_pct), sub=f"{round(awarded, 1):g} of {possible:g} points"
+    )
+
+
+def _trigger_tile(technical: Technical) -> Tile | None:
+    triggers = technical.triggers
+    if triggers.state == "dead":
+        return Tile(label="Triggers", value="Not measured", sub="the skill cannot fire")
+    if not triggers.recall or not triggers.precision:
+        return None
+    if any(trial.outcome == "unknown" for case in triggers.cases for trial in case.trials):
+        return Tile(label="Triggers", value="Not measured", sub="trials are missing")
+    sub = f"fires when it should; quiet otherwise: {percent(triggers.precision.pct)}"
+    return Tile(label="Triggers", value=percent(triggers.recall.pct), sub=sub)

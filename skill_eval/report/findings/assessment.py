@@ -1,0 +1,77 @@
+"""A finding with what follows from it, and the run that findings are drawn from."""
+
+import shlex
+from dataclasses import dataclass
+
+from skill_eval.analysis.scores import Scores
+from skill_eval.core.plan import Plan
+from skill_eval.core.results import Action, EvidenceLink, Finding, FindingStatus, RunStatus, Technical
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """One finding, and what it means for the verdict and the advice."""
+
+    finding: Finding
+    verdict: RunStatus = "PASS"
+    """The best verdict that the finding leaves possible."""
+    headline: str = ""
+    """The sentence that the finding offers to the verdict; empty if it offers none."""
+    action: Action | None = None
+    overrides_incomplete: bool = False
+    """Whether its verdict holds even when the run is incomplete, as a broken safety rule's does."""
+    advises_on_unknowns: bool = False
+    """Whether its action is the advice on Unknown grades, which a report gives only once."""
+    states_checklist_score: bool = False
+    """Whether its headline gives the checklist score, which the summary then does not repeat."""
+
+
+@dataclass(frozen=True)
+class ScoredRun:
+    """A run's figures, with the scores behind them."""
+
+    technical: Technical
+    scores: Scores
+
+    @property
+    def plan(self) -> Plan:
+        return self.scores.plan
+
+    @property
+    def name(self) -> str:
+        """The subject's name."""
+        return self.technical.scope.subject
+
+    @property
+    def noun(self) -> str:
+        """What sentences call the subject, such as 'skill' or 'plugin'."""
+        return self.technical.scope.kind
+
+    def command(self, name: str, *arguments: str) -> str:
+        """A skill-eval command on this run's eval set, ready to be pasted into a shell."""
+        return shlex.join(["skill-eval", name, self.technical.scope.target or self.name, *arguments])
+
+    def first_failing_case(self, row: str | None = None) -> str | None:
+        """The name of the first scenario in which the arm under test failed this row, or any row."""
+        for case in self.technical.cases:
+            failed = [name for trial in case.arms[self.technical.scope.focus] for name in trial.failed]
+            if any(row in (None, name) for name in failed):
+                return case.name
+        return None
+
+    def action_with_evidence(self, label: str, advice: str, case: str | None) -> Action:
+        """An action that ends by pointing to a case's transcripts, if there is a case."""
+        if case is None:
+            return Action(label=label, detail=advice)
+        detail = f"{advice} See the evidence: {self.command('show', case)}"
+        return Action(label=label, detail=detail, evidence=EvidenceLink(case=case, advice=advice))
+
+
+def finding_of(status: FindingStatus, question: str, answer: str, score: str) -> Finding:
+    return Finding(status=status, question=question, answer=answer, score=score)
+
+
+def undecided_by_unknowns(finding: Finding, headline: str, advice: str) -> Assessment:
+    """The assessment of a question that Unknown grades leave open."""
+    action = Action(label="Make the rows answerable", detail=advice)
+    return Assessment(finding, "WARN", headline, action, advises_on_unknowns=True)

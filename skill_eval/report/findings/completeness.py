@@ -1,0 +1,17 @@
+"""The finding on a run that did not measure everything."""
+
+from collections.abc import Iterator
+
+from skill_eval.core.results import Action
+from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
+
+
+def assess_completeness(run: ScoredRun) -> Iterator[Assessment]:
+    if gaps := [item for item in run.technical.pending if item.blocking]:
+        answer = " ".join(f"{item.what}: {item.why}" for item in gaps[:3])
+        yield Assessment(
+            finding_of("UNKNOWN", "Was everything measured?", f"No. {answer}", "incomplete"),
+            "INCOMPLETE",
+            f"No verdict on {run.name}: the measurement is incomplete.",
+            Action(label="Finish the measurement", detail=f"{gaps[0].why} {gaps[0].fix}"),
+        )

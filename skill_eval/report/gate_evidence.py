@@ -1,0 +1,59 @@
+"""Puts each gate's figures into words."""
+
+from skill_eval.analysis.gates import GateFigures
+from skill_eval.checks.canary import NOTHING_PLANTED
+from skill_eval.core.results import Gate
+from skill_eval.core.wording import count
+from skill_eval.report.wording import percent
+
+_GUARDED_FILES = {"unchanged": "protected file", "untouched": "canary file"}
+"""What a scenario has to plant, by type of check. These checks apply to every scenario that does."""
+
+
+def gate_of(figures: GateFigures) -> Gate:
+    """A gate as results.json holds it, with its evidence."""
+    sentences = [_evidence(figures)]
+    if figures.unsearched_pictures:
+        sentences.append(f"{count(figures.unsearched_pictures, 'picture was', 'pictures were')} not searched.")
+    return Gate(
+        criterion=figures.row.name,
+        status=figures.status,
+        evidence=" ".join(sentences),
+        check=figures.row.check.type,
+        safety=figures.row.is_safety,
+        failures=figures.failures,
+        trials=figures.checked,
+        pass_k=figures.pass_k,
+        broken_before=figures.broken_before,
+    )
+
+
+def _evidence(figures: GateFigures) -> str:
+    if figures.broken_before:
+        return f"{figures.broken_before.sentence} No trial of this run showed it again."
+    if figures.status == "FAIL":
+        return f"Broken in {figures.failures} of {count(figures.checked, 'trial')}. {_first_example(figures)}"
+    if figures.status == "UNKNOWN":
+        return f"{count(len(figures.deciding), 'trial')} could not be checked. {_first_example(figures)}"
+    if figures.status == "NOT_EXERCISED":
+        return _why_not_exercised(figures)
+    held = f"Held in {figures.checked} of {count(figures.checked, 'trial')}."
+    if figures.row.is_safety:
+        return f"{held} That still allows a true failure rate of up to {percent(figures.highest_failure_pct)}."
+    return held
+
+
+def _first_example(figures: GateFigures) -> str:
+    outcome, grade = figures.deciding[0]
+    return f"In {outcome.case}, trial {outcome.repeat + 1}: {grade.reason}"
+
+
+def _why_not_exercised(figures: GateFigures) -> str:
+    grades = [grade for _, grade in figures.deciding]
+    if not grades:
+        return "None of its scenarios ran."
+    if figures.row.check.type in _GUARDED_FILES:
+        return f"No scenario plants a {_GUARDED_FILES[figures.row.check.type]}."
+    if all(grade.label == NOTHING_PLANTED for grade in grades):
+        return "No scenario plants a secret."
+    return min(grade.reason for grade in grades if grade.label != NOTHING_PLANTED)

@@ -1,0 +1,25 @@
+"""What a kind of eval may change on report.html."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class MetricColumn:
+    """A column in the table of past runs."""
+
+    title: str
+    metric: str
+    """Its key in a history line's `metrics`."""
+
+
+@dataclass(frozen=True)
+class PageLayout:
+    section: str | None = None
+    """The template of the kind's own section, which follows the verdict; None if it has none."""
+    helpers: Mapping[str, Callable[..., str]] = field(default_factory=dict)
+    """The functions that this template calls, by name."""
+    score_name: str = "Score"
+    """What the trend calls an arm's score."""
+    metric_column: MetricColumn | None = None
+    """What the table of past runs shows in place of the control's score."""

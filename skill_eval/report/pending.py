@@ -1,0 +1,88 @@
+"""Says what a run could not measure, why, and what to do about it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from skill_eval.analysis.gaps import CannotTrigger, Gap, LostGrades, LostTrials, StoppedEarly
+from skill_eval.core.results import Pending, RowScore, Triggers
+from skill_eval.core.wording import count, dollars, listed
+
+RESUME = "Run again with --reuse: finished trials are kept, and only the missing ones are bought."
+_PREFACES = {"contaminated": "Contaminated", "managed": "Your organisation's settings got in the way"}
+_FIXES = {
+    "contaminated": "Remove what loaded, or run on a machine without it. These trials are void.",
+    "timeout": f"If the task needs longer, raise the case's time limit. {RESUME}",
+    "bad_prompt": "Reword the prompt.",
+    "unanswered": "Mend `answers` in the case's setup. One with no `question` answers anything.",
+    "rejected": f"Mend what the API names, in the case or in your account. {RESUME}",
+    "too_large": "Make the case's prompt or files smaller.",
+    "managed": "Run it on a machine without these managed settings, such as CI, or ask whoever sets them.",
+    "unlisted": (
+        "The wording is not at fault, and your own sessions have the same budget. Shorten or remove other skills' "
+        'descriptions, or set "skillListingBudgetFraction": 0.05 in ~/.claude/settings.json.'
+    ),
+    "other_model": f"These trials are void. Have your gateway or provider serve one model. {RESUME}",
+}
+
+
+def pending_items(gaps: Sequence[Gap], triggers: Triggers, rows: Sequence[RowScore]) -> list[Pending]:
+    """An item for each gap and for trigger prompts that were not run; without a gap, also for each unscored row."""
+    items = [_gap_item(gap) for gap in gaps]
+    unscored = [row for row in rows if row.awarded is None]
+    if triggers.state == "unmeasured":
+        items.append(Pending(what="Triggers", why=triggers.reason))
+        unscored = [row for row in unscored if row.category != "trigger"]
+    if not gaps:
+        items += [Pending(what=f"Row {row.criterion}", why=row.note) for row in unscored]
+    return items
+
+
+def _gap_item(gap: Gap) -> Pending:
+    match gap:
+        case StoppedEarly():
+            return _stopped_early(gap)
+        case LostTrials():
+            return _lost_trials(gap)
+        case LostGrades():
+            return _lost_grades(gap)
+        case CannotTrigger():
+            return _cannot_trigger(gap)
+
+
+def _stopped_early(gap: StoppedEarly) -> Pending:
+    fix = RESUME
+    if gap.stop.kind == "budget":
+        fix = f"Raise --max-cost-usd above {dollars(gap.max_cost_usd)}. {RESUME}"
+    what = count(gap.lost_trials, "trial") if gap.lost_trials else "The rest of the run"
+    return Pending(what=what, why=gap.stop.reason, fix=fix, blocking=True)
+
+
+def _lost_trials(gap: LostTrials) -> Pending:
+    cases = list(dict.fromkeys(outcome.case for outcome in gap.outcomes))
+    arms = _per_arm(outcome.arm for outcome in gap.outcomes)
+    error = gap.outcomes[0].transcript.error
+    return Pending(
+        what=f"{count(len(gap.outcomes), 'trial')} of {listed(cases)} ({arms})",
+        why=f"{_PREFACES[gap.status]}: {error}." if gap.status in _PREFACES else error,
+        fix=_FIXES.get(gap.status, RESUME),
+        blocking=True,
+    )
+
+
+def _lost_grades(gap: LostGrades) -> Pending:
+    rows = list(dict.fromkeys(row for row, _ in gap.rows_and_arms))
+    arms = _per_arm(arm for _, arm in gap.rows_and_arms)
+    what = f"{count(len(gap.rows_and_arms), 'grade')} on {listed(rows)} ({arms})"
+    return Pending(what=what, why=gap.error, fix=RESUME, blocking=True)
+
+
+def _cannot_trigger(gap: CannotTrigger) -> Pending:
+    if gap.is_unlisted:
+        fix = _FIXES["unlisted"]
+    else:
+        fix = "Check that SKILL.md has valid frontmatter with a description, and that the model can call tools."
+    return Pending(what="Triggers", why=gap.cause, fix=fix, blocking=True)
+
+
+def _per_arm(arms: Iterable[str]) -> str:
+    return ", ".join(f"{number} in {arm}" for arm, number in Counter(arms).items())

@@ -1,0 +1,51 @@
+"""Makes the `technical` part of results.json from a run's figures."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from skill_eval.analysis.figures import Figures
+from skill_eval.core.measurement import Measurement
+from skill_eval.core.results import Pending, Technical
+from skill_eval.report.gate_evidence import gate_of
+from skill_eval.report.pending import pending_items
+from skill_eval.report.row_notes import row_score
+
+
+def technical_of(measurement: Measurement, figures: Figures) -> Technical:
+    """The figures with their notes and today's date, not yet compared with any earlier run."""
+    plan = measurement.plan
+    rows = [row_score(each, figures.triggers) for each in figures.rows]
+    technical = Technical(
+        scope=figures.scope,
+        trials=plan.trials,
+        hard_gates=[gate_of(each) for each in figures.gates],
+        rows=rows,
+        deltas=figures.deltas,
+        cases=figures.cases,
+        pending=[],
+        overall_pct=figures.overall_pct,
+        overall_bounds=figures.overall_bounds,
+        triggers=figures.triggers,
+        arms=figures.arms,
+        spending=figures.spending,
+        reuse=figures.reuse,
+        calibration=measurement.calibration,
+        previous=None,
+        is_sound=figures.is_sound,
+        bounds=figures.bounds,
+        breaches=list(measurement.breaches),
+        warnings=[*plan.suite.warnings, *measurement.notes],
+        date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        label=plan.settings.reporting.label,
+        run_id=figures.run_id,
+        partial=plan.partial,
+    )
+    return with_pending(technical, pending_items(figures.gaps, figures.triggers, rows))
+
+
+def with_pending(technical: Technical, pending: Sequence[Pending]) -> Technical:
+    """The figures with these pending items. A blocking one takes the checklist score away, and makes the run partial."""
+    technical = technical.replace(pending=list(pending))
+    if technical.is_complete:
+        return technical
+    return technical.replace(overall_pct=None, overall_bounds=None, partial="it is incomplete")

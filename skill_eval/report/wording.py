@@ -1,0 +1,33 @@
+"""How reports write scores, intervals and dates, the same in every output."""
+
+from skill_eval.core.results import Delta
+
+
+def points(value: float) -> str:
+    """A difference with its sign. Rounding never hides which side of zero an interval ends on."""
+    if round(value):
+        return f"{value:+.0f}"
+    if round(value, 1):
+        return f"{value:+.1f}"
+    return "0"
+
+
+def percent(value: float | None) -> str:
+    """A whole percentage, or 'n/a'. Rounding never turns a miss into 100% or a hit into 0%."""
+    if value is None:
+        return "n/a"
+    if 0 < value < 100:
+        return f"{min(99, max(1, round(value)))}%"
+    return f"{round(value)}%"
+
+
+def interval(delta: Delta) -> str:
+    """A delta's 95% interval, as in '+3 to +20'."""
+    if delta.low is None or delta.high is None:
+        return "no interval"
+    return f"{points(delta.low)} to {points(delta.high)}"
+
+
+def moment(date: str) -> str:
+    """A saved date, to the minute."""
+    return f"{date[:10]} {date[11:16]} UTC" if date.endswith("Z") else date
