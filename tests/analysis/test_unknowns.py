@@ -63,7 +63,8 @@ def test_the_rows_of_a_judge_that_failed_calibration_leave_the_others_effect_alo
 def test_hiding_grades_never_makes_an_effect_that_the_true_grades_contradict(cells):
     def run(hide):
         def grade(arm, scenario, repeat):
-            flipped, hidden = cells[(arm == "treatment") * 12 + scenario * 3 + repeat]
+            first = 12 if arm == "treatment" else 0
+            flipped, hidden = cells[first + scenario * 3 + repeat]
             return {"concise": 1, "substance": "unknown" if hide and hidden else (arm == "treatment") != flipped}
 
         return measured(grade, scenarios=4).technical.deltas[0]
