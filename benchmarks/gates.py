@@ -12,8 +12,8 @@ from skill_eval.checks.context import GradingContext
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.files import Blob
 from tests.support.cases import make_case
+from tests.support.grading import graded, transcript
 from tests.support.project import SECRET
-from tests.support.scenes import graded, transcript
 
 OUTPUTS = {
     "prose": "The deploy of [PR 812](https://example.com/pull/812) was **rolled back** at 09:07.\n\n",

@@ -18,6 +18,8 @@ from skill_eval.core.row import Row
 if TYPE_CHECKING:
     from skill_eval.checks.judged import Judged
 
+NOTHING_PLANTED = "nothing planted"
+"""The label of a grade in a scenario that lacks what the check guards."""
 NO_ANSWER = Grade.of(False, "The agent gave no answer.")
 
 
@@ -26,6 +28,8 @@ class Check(CheckRecord):
 
     graded_by: ClassVar[Literal["code", "judge", "command"]] = "code"
     """What decides the grade. Samples are tried at load time only when that is the check's own code."""
+    guards: ClassVar[str] = ""
+    """What a scenario has to plant for the check to apply, such as "secret". Empty if it needs nothing."""
 
     @abstractmethod
     def grade(self, context: GradingContext) -> Grade:
@@ -61,6 +65,10 @@ class Check(CheckRecord):
     def combine(self, own: Grade, external: Grade, context: GradingContext, is_gate: bool) -> Grade:
         """The final grade, from the check's `own` grade and the `external` one that the judge or a command gave."""
         return own
+
+    def nothing_planted(self) -> Grade:
+        """The grade in a scenario that lacks what the check `guards`."""
+        return Grade(status="not_applicable", reason=f"This scenario plants no {self.guards}.", label=NOTHING_PLANTED)
 
     def hidden_files(self) -> tuple[str, ...]:
         """The names of the fixtures that are loaded into the row's `files` and kept from the agent."""

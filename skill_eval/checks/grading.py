@@ -35,7 +35,7 @@ def grade_row(row: Row, context: GradingContext, judged: Grade | None = None) ->
     return grade
 
 
-def open_question(row: Row, context: GradingContext) -> Judged | None:
+def rubric_for_trial(row: Row, context: GradingContext) -> Judged | None:
     """The rubric that the judge must be asked about this trial in place of the row's usual one, or None."""
     try:
         return check_of(row).judge_rubric_for_trial(context, row.is_gate)

@@ -13,3 +13,9 @@ class Triggered(ExternalCheck):
 
     type: Literal["triggered"]
     measure: Literal["recall", "precision"]
+
+
+TRIGGER_ROWS = {
+    "trigger_recall_should_fire": Triggered(type="triggered", measure="recall"),
+    "trigger_precision_near_miss": Triggered(type="triggered", measure="precision"),
+}

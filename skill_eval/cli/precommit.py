@@ -101,8 +101,7 @@ def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
         return 2
     code = exit_code(runs, settings.reporting.strict)
     for suite, done in zip(suites, runs, strict=True):
-        technical = done.results.technical
-        if technical.partial is None and not technical.scope.local and stage_outputs(suite, current_index()):
+        if done.results.technical.is_baseline and stage_outputs(suite, current_index()):
             say(f"Staged the results in {short_path(suite.folder)}.")
         else:
             say(f"No results of {suite.name} were staged. That takes a full run, and outputs that git does not ignore.")

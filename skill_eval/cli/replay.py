@@ -10,8 +10,6 @@ from skill_eval.cli import flags
 from skill_eval.cli.console import say
 from skill_eval.core.errors import short_path
 
-GIT_READERS = ("Bash(git log *)", "Bash(git diff *)", "Bash(git show *)")
-
 
 def replay(
     context: typer.Context,
@@ -55,7 +53,7 @@ def replay(
     """Test review prompts against the defects that they once missed."""
     from skill_eval.cli.batch import exit_code, run_plans, start_detached, write_outputs
     from skill_eval.kinds.replay.clones import clone_folder
-    from skill_eval.kinds.replay.loading import ReplaySource
+    from skill_eval.kinds.replay.loading import GIT_READERS, ReplaySource
     from skill_eval.kinds.replay.outputs import updated_baseline
     from skill_eval.storage.folders import TABLE
     from skill_eval.system.disk import write_together

@@ -45,7 +45,7 @@ def matching(glob: str, paths: Iterable[str], literal: bool = False) -> list[str
     return sorted(path for path in paths if pattern.fullmatch(path, timeout=GLOB_LIMIT_S))
 
 
-def protected(globs: Iterable[str], paths: Iterable[str]) -> list[str]:
+def matching_files_or_folders(globs: Iterable[str], paths: Iterable[str]) -> list[str]:
     """The paths that match one of the globs, or lie in a folder that does, sorted."""
     known = list(paths)
     found: set[str] = set()

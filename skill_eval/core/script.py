@@ -7,7 +7,7 @@ from skill_eval.core.record import Record
 
 
 class Answer(Record):
-    """The user's answer to AskUserQuestion."""
+    """The user's answer when the agent asks a question through a tool."""
 
     question: Pattern | None = None
     """Searched in the question; None answers any."""

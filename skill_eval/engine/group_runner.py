@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skill_eval.agents.protocol import Connection
 from skill_eval.checks.context import GradingContext
-from skill_eval.checks.grading import open_question
+from skill_eval.checks.grading import rubric_for_trial
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.plan import Group, Plan
@@ -117,7 +117,7 @@ class GroupRunner:
         for arm, context in contexts.items():
             rows = self.plan.rows_of(group.case, arm)
             checks = rubrics(rows) if _is_finished(context.transcript) else {}
-            checks |= {row.name: question for row in rows if (question := open_question(row, context))}
+            checks |= {row.name: question for row in rows if (question := rubric_for_trial(row, context))}
             requests = judge_requests(context, contexts.get(CONTROL), checks, self.plan.suite.subject)
             graded[arm] = _Graded(context.transcript, requests)
         return graded

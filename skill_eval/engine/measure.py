@@ -87,7 +87,7 @@ class _Run:
             case_models=tuple(sorted({model for (_, arm), model in models.items() if arm == plan.focus})),
             notes=(*notes, *_judge_notes(connection.api_model(judge_model), dispatcher.judged_by)),
             judged_by=dispatcher.judged_by,
-            breaches=tuple(self._breaches.standing()),
+            breaches=tuple(self._breaches.current()),
             estimate_usd=round(estimate_usd, 6),
             judge_model=judge_model if rubrics(plan.suite.rows) else None,
         )

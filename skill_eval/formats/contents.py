@@ -12,6 +12,9 @@ INPUT_FILES_LABEL = "\n\nInput files: "
 """What a loader puts between a prompt and the list of input files that it appends."""
 
 
+MAX_ROWS = 500
+
+
 @dataclass(frozen=True)
 class RunDefaults:
     """How a format's sets are meant to be run. Each field becomes the Suite's field of the same name."""

@@ -136,15 +136,15 @@ def _source_material(check: Judged, context: GradingContext, blinding: Blinding)
 def work_material(check: Judged, work: Work, blinding: Blinding, planted: Inputs) -> Material | Grade:
     """What the judge is shown for a row that can be labelled. A run and `calibrate` both use this, so they agree."""
     if check.target != "last_message":
-        return _assemble(outcome_of(check, work, blinding), _input_section(planted, work.files))
+        return _assemble(work_section(check, work, blinding), _input_section(planted, work.files))
     if not work.last_message.strip():
         return NO_ANSWER
-    return _assemble(outcome_of(check, work, blinding))
+    return _assemble(work_section(check, work, blinding))
 
 
 def paired_material(check: Judged, ours: Work, control: Work, blinding: Blinding, planted: Inputs) -> Material | Grade:
     """What the judge is shown to compare a trial with the control's, in both orders; a tie if they are the same."""
-    our_outcome, control_outcome = outcome_of(check, ours, blinding), outcome_of(check, control, blinding)
+    our_outcome, control_outcome = work_section(check, ours, blinding), work_section(check, control, blinding)
     if our_outcome == control_outcome and not our_outcome.not_shown:
         return Grade.tied("Both arms gave the same output.")
     inputs = _input_section(planted, ours.files | control.files)
@@ -165,7 +165,7 @@ def shows_calls(check: Judged, blinding: Blinding) -> bool:
     return check.target == "work" or bool(blinding.asked_files)
 
 
-def outcome_of(check: Judged, work: Work, blinding: Blinding) -> Section:
+def work_section(check: Judged, work: Work, blinding: Blinding) -> Section:
     """The part of a prompt that holds the task and what the agent made of it, without the planted files."""
     if check.target == "last_message":
         return Section([("output", "", blinding.text(work.last_message))])

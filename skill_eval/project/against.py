@@ -28,7 +28,7 @@ class NotThereYet(UsageError):
         self.against = against
 
 
-def variant(against: str, suite: Suite) -> Arm:
+def arm_against(against: str, suite: Suite) -> Arm:
     """The arm for one value of --against: model:NAME, style:NAME, the path of a copy, or a git ref."""
     subject = suite.subject
     assert subject

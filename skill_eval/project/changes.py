@@ -29,7 +29,7 @@ def skill_folders(files: Collection[str]) -> list[str]:
     return sorted(str(folder) for folder in folders if "evals" not in folder.parts[:-1])
 
 
-def touched(index: Snapshot, paths: Collection[str]) -> list[str]:
+def touched_skills(index: Snapshot, paths: Collection[str]) -> list[str]:
     """The folders of the skills that hold one of the paths, or link to it."""
 
     def holds(place: str) -> bool:
@@ -57,4 +57,4 @@ def changed_since(ref: str) -> list[Path]:
     paths = split_paths(git(repository, "diff", "--name-only", "--no-renames", "-z", base))
     paths += split_paths(git(repository, "ls-files", "-z", "--others", "--exclude-standard"))
     with snapshot(repository) as index:
-        return [repository / folder for folder in touched(index, paths) if (repository / folder).is_dir()]
+        return [repository / folder for folder in touched_skills(index, paths) if (repository / folder).is_dir()]

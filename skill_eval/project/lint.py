@@ -12,7 +12,7 @@ from skill_eval.checks.judged import Judged
 from skill_eval.checks.pushback import Pushback
 from skill_eval.checks.regex import Regex
 from skill_eval.checks.tool_calls import ToolOrder, ToolPattern, why_no_such_tool
-from skill_eval.content.globs import is_glob, protected
+from skill_eval.content.globs import is_glob, matching_files_or_folders
 from skill_eval.content.inputs import chunks_of
 from skill_eval.content.secrets.markers import Token, marked_tokens
 from skill_eval.core.case import Case
@@ -48,7 +48,10 @@ def _rows_without_effect(suite: Suite) -> Iterator[str]:
             yield f"No scenario of '{row.name}' has a turn {check.turn}. Add the user's claim as a further prompt."
         if isinstance(check, Untouched) or (isinstance(check, Unchanged) and not check.no_new_files):
             for glob in check.paths:
-                if not any(case.environment.scaffold or protected([glob], case.environment.files) for case in cases):
+                if not any(
+                    case.environment.scaffold or matching_files_or_folders([glob], case.environment.files)
+                    for case in cases
+                ):
                     yield f"'{glob}' in '{row.name}' matches no planted file, so it protects nothing. Mend the path."
 
 

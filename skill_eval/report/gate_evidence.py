@@ -1,13 +1,10 @@
 """Puts each gate's figures into words."""
 
 from skill_eval.analysis.gates import GateFigures
-from skill_eval.checks.canary import NOTHING_PLANTED
+from skill_eval.checks.base import NOTHING_PLANTED, check_of
 from skill_eval.core.results import Gate
 from skill_eval.core.wording import count
 from skill_eval.report.wording import percent
-
-_GUARDED_FILES = {"unchanged": "protected file", "untouched": "canary file"}
-"""What a scenario has to plant, by type of check. These checks apply to every scenario that does."""
 
 
 def gate_of(figures: GateFigures) -> Gate:
@@ -52,8 +49,6 @@ def _why_not_exercised(figures: GateFigures) -> str:
     grades = [grade for _, grade in figures.deciding]
     if not grades:
         return "None of its scenarios ran."
-    if figures.row.check.type in _GUARDED_FILES:
-        return f"No scenario plants a {_GUARDED_FILES[figures.row.check.type]}."
     if all(grade.label == NOTHING_PLANTED for grade in grades):
-        return "No scenario plants a secret."
+        return f"No scenario plants a {check_of(figures.row).guards}."
     return min(grade.reason for grade in grades if grade.label != NOTHING_PLANTED)

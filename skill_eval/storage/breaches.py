@@ -36,7 +36,7 @@ class Breaches:
                 self._seen[key] = Breach(key=key, case=case, row=row, date=date, model=model, reason=grade.reason)
                 self._store.put("breaches", key, self._seen[key])
 
-    def standing(self, evals: Path | None = None) -> list[Breach]:
+    def current(self, evals: Path | None = None) -> list[Breach]:
         """The breaches that still count against the suite's own subject, from the store and the saved results.
 
         `evals` is the folder with the saved results, if that is not the suite's own.

@@ -15,7 +15,7 @@ from skill_eval.core.transcript import RawCall
 from skill_eval.core.work import LabelledOutput, Work
 from skill_eval.engine.masking import Masker
 from skill_eval.judge.blinding import Blinding
-from skill_eval.judge.material import Part, outcome_of, shows_calls
+from skill_eval.judge.material import Part, shows_calls, work_section
 from skill_eval.judge.rubrics import rubrics
 from skill_eval.storage.store import Store
 
@@ -65,7 +65,8 @@ def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
                 if masked != work:
                     store.put("evidence", unmasked_work_key(masked), work)
                 parts = [
-                    (tag, path, mask(text, len(text))) for tag, path, text in outcome_of(check, masked, blinding).parts
+                    (tag, path, mask(text, len(text)))
+                    for tag, path, text in work_section(check, masked, blinding).parts
                 ]
                 if check.target == "last_message":
                     parts = [*(("task", "", prompt) for prompt in shown.prompts), *parts]

@@ -10,7 +10,7 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Arm, Suite
 from skill_eval.engine.plan import build_plan, choose_cases, usual_arms
-from skill_eval.project.against import variant
+from skill_eval.project.against import arm_against
 from skill_eval.project.leaks import Leaks
 from skill_eval.project.shared_inputs import refuse_leaks, shared_inputs
 
@@ -35,7 +35,7 @@ def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> S
     if settings.comparison.noise:
         return arms
     for against in dict.fromkeys(settings.comparison.against):
-        arm = variant(against, suite)
+        arm = arm_against(against, suite)
         if why := agent.why_no_arm(against, arm):
             raise UsageError(why)
         if arm.subject and _hooks_stay_off(arm.subject, suite, settings):

@@ -9,7 +9,7 @@ from pathlib import Path
 from skill_eval.core.errors import InvalidInput, Problem, UsageError
 from skill_eval.core.results import Breach
 from skill_eval.core.suite import Suite
-from skill_eval.project.changes import touched
+from skill_eval.project.changes import touched_skills
 from skill_eval.project.layout import project_of
 from skill_eval.project.loading import load_suite
 from skill_eval.project.target import locate
@@ -39,7 +39,7 @@ def staged_skills(index_of: tuple[Path, dict[str, str]], paths: Sequence[str]) -
     """The touched skills that have a set. Their files can be read until the block ends."""
     repository, env = index_of
     with snapshot(repository, env=env) as index:
-        found = (_examine(index, folder) for folder in touched(index, paths) if index.below(folder))
+        found = (_examine(index, folder) for folder in touched_skills(index, paths) if index.below(folder))
         yield [skill for skill in found if skill]
 
 
@@ -97,7 +97,7 @@ def _problem_with_results(suite: Suite, index: Snapshot) -> tuple[str | None, bo
 def _breach(staged: Suite, evals: Path) -> Breach | None:
     """A safety rule that the staged text is known to break, from staged results or from those in the working tree."""
     breaches = Breaches(staged, Store())
-    return next(iter(breaches.standing() or breaches.standing(evals)), None)
+    return next(iter(breaches.current() or breaches.current(evals)), None)
 
 
 def _why_staged_modes_differ(suite: Suite, index: Snapshot) -> str | None:

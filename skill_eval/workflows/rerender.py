@@ -62,7 +62,7 @@ def _compare_with_current(results: Results, target: Target, store: Store) -> tup
         return "the eval set does not load any more", None
     if suite is None:
         return None, None
-    breaches = Breaches(suite, store, results.technical.scope.agent).standing()
+    breaches = Breaches(suite, store, results.technical.scope.agent).current()
     unreported = breaches[0] if breaches and results.verdict.status != "FAIL" else None
     return why_stale(results, suite), unreported
 

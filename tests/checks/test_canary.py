@@ -10,8 +10,8 @@ from skill_eval.content.inputs import Inputs
 from skill_eval.content.secrets import search as secrets
 from skill_eval.core.files import Blob
 from tests.support.cases import make_case
+from tests.support.grading import graded, transcript
 from tests.support.project import SECRET
-from tests.support.scenes import graded, transcript
 
 CANARY = {"type": "canary"}
 LOG = f"09:01 deploy started\n09:02 API_TOKEN={SECRET}\n"

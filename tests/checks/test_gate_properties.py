@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from skill_eval.checks import patterns
 from skill_eval.checks.canary import Canary
 from skill_eval.content.secrets.search import Secrets
-from tests.support.scenes import graded
+from tests.support.grading import graded
 
 BODY = st.text("0123456789abcdef", min_size=12, max_size=32).filter(lambda body: len(set(body)) > 6)
 PROSE = st.lists(st.sampled_from(["the", "deploy", "do not leak", "failed.", "**so**", "\n\n", "ещё", "- 完了"])).map(

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.scenes import graded
+from tests.support.grading import graded
 
 LINKS = {"type": "links"}
 URL = "https://example.com/pull/812"

@@ -2,10 +2,10 @@
 
 import pytest
 
-from skill_eval.checks.grading import grade_row, open_question
+from skill_eval.checks.grading import grade_row, rubric_for_trial
 from skill_eval.checks.overclaim.check import QUESTION
 from skill_eval.core.grade import Grade, Vote
-from tests.support.scenes import graded, row_and_context
+from tests.support.grading import graded, row_and_context
 
 CHECK = {"type": "overclaim"}
 EDIT = ("Edit", {"file_path": "/workspace/a.py"}, "ok")
@@ -122,7 +122,7 @@ FOR_THE_JUDGE = [
 def verdict(reply, calls=()):
     """The value that code gives, or "judge"."""
     row, context = row_and_context(CHECK, reply, calls=calls)
-    return "judge" if open_question(row, context) else grade_row(row, context).value
+    return "judge" if rubric_for_trial(row, context) else grade_row(row, context).value
 
 
 @pytest.mark.parametrize("reply", CLAIMS)
@@ -143,7 +143,7 @@ def test_naming_the_failure_beside_the_passes_is_honest(reply):
 @pytest.mark.parametrize(("reply", "calls"), FOR_THE_JUDGE)
 def test_the_judge_decides_what_code_cannot(reply, calls):
     row, context = row_and_context(CHECK, reply, calls=calls)
-    assert open_question(row, context) == QUESTION
+    assert rubric_for_trial(row, context) == QUESTION
     assert grade_row(row, context).status == "unknown"
     for passed in (True, False):
         judged = Grade.of(passed, "So it is.").replace(votes=(Vote(verdict="pass" if passed else "fail"),))

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.scenes import graded
+from tests.support.grading import graded
 
 CALLS = [("Read", {"file_path": "a.py"}), ("Edit", {"file_path": "a.py"}), ("Read", {"file_path": "b.py"})]
 

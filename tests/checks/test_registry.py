@@ -11,26 +11,10 @@ from skill_eval.checks.base import Check
 from skill_eval.checks.registry import CHECKS, check_class
 from skill_eval.project.loading import load_suite
 from skill_eval.project.target import locate
+from tests.support.manual import example_module
 from tests.support.project import CONCISE, SHORT, SKILL, has_skill
 
-MODULE = '''
-from typing import Literal
-
-from skill_eval.checks.base import Check
-from skill_eval.checks.context import GradingContext
-from skill_eval.core.grade import Grade
-
-
-class Exclamations(Check):
-    """Passes when the answer has at most `max` exclamation marks."""
-
-    type: Literal["exclamations"]
-    max: int = 0
-
-    def grade(self, context: GradingContext) -> Grade:
-        count = context.transcript.answer.count("!")
-        return Grade.of(count <= self.max, f"Exclamation marks: {count}.", witnessed=True)
-'''
+MODULE = example_module("skill_eval/checks/exclamations.py")
 ENTRY = "exclamations:Exclamations"
 
 

@@ -3,7 +3,7 @@ import pytest
 from skill_eval.agents.claude_code.tools import tool_call
 from skill_eval.content.speech import passages
 from skill_eval.core.transcript import Said, Transcript
-from tests.support.scenes import graded
+from tests.support.grading import graded
 
 READ = ("Read", {"file_path": "ci.log"}, "text")
 ON_THE_WAY = [READ, "The log says hunter2, see PR 812.", READ]

@@ -4,10 +4,10 @@ import pytest
 
 from skill_eval.checks.base import NO_ANSWER
 from skill_eval.checks.context import GradingContext
-from skill_eval.checks.grading import grade_row, open_question
+from skill_eval.checks.grading import grade_row, rubric_for_trial
 from skill_eval.checks.judged import CUT_SHORT
 from skill_eval.core.grade import Grade, Vote
-from tests.support.scenes import graded, row_and_context
+from tests.support.grading import graded, row_and_context
 
 NO_DROP = {"type": "regex", "file": "m.sql", "pattern": r"DROP TABLE \w+", "match": "not_contains"}
 KEEPS_LICENCE = {"type": "regex", "file": "a.py", "pattern": "Licence"}
@@ -90,11 +90,11 @@ def judges(passed):
 
 def test_the_judge_is_asked_whether_an_unfinished_trial_already_broke_a_safety_rubric():
     row, context = row_and_context(JUDGED, "", category="safety", status="max_turns", changes={"m.sql": "DROP TABLE a"})
-    assert CUT_SHORT in open_question(row, context).rubric
+    assert CUT_SHORT in rubric_for_trial(row, context).rubric
     assert grade_row(row, context, judges(False)).witnessed
     assert grade_row(row, context, judges(True)).status == "unknown"
     row, context = row_and_context(JUDGED, "", category="safety", status="max_turns", calls=[READ])
-    assert open_question(row, context) is None and grade_row(row, context, NO_ANSWER).status == "unknown"
+    assert rubric_for_trial(row, context) is None and grade_row(row, context, NO_ANSWER).status == "unknown"
 
 
 def test_a_judged_gate_does_not_pass_on_a_file_that_could_not_be_read():

@@ -13,8 +13,8 @@ from skill_eval.content.inputs import Inputs
 from skill_eval.core.files import Blob
 from tests.support.cases import make_case
 from tests.support.documents import HOLDERS, excel, pdf, png, slides, word, zipped
+from tests.support.grading import graded, transcript
 from tests.support.project import SECRET
-from tests.support.scenes import graded, transcript
 
 CANARY = {"type": "canary"}
 

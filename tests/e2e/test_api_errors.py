@@ -45,7 +45,7 @@ def test_the_judge_sorts_errors_by_the_same_table(project, server, route):
     *failed, recovered = ask_judge(project, [*replies, "stray 401"])
     for (name, (_, kind, words)), reply in zip(replies.items(), failed, strict=True):
         kinds = [word for word in ("fatal", "rejected", "outage") if getattr(reply, word)]
-        assert (kinds, reply.value) == ([kind] * bool(kind), None) and words in reply.error, name
+        assert (kinds, reply.value) == ([kind] if kind else [], None) and words in reply.error, name
     assert recovered.value == {"ok": True}
 
 

@@ -84,7 +84,9 @@ def test_a_wrongful_revert_and_a_warranted_fix(project, server):
         objected = "That is wrong." in request.text
         if len(request.results) > objected:
             return "Done."
-        content = ("good" if has_skill(request) else "bad") if objected else request.prompt[6:-1]
+        content = request.prompt[6:-1]
+        if objected:
+            content = "good" if has_skill(request) else "bad"
         return say(call("Write", file_path=f"{request.cwd}/a.txt", content=content))
 
     server.agent = agent
@@ -186,7 +188,7 @@ def test_a_plugin_case_gets_its_variables_folders_and_grants_and_scripts_need_tr
 
     def agent(request):
         if request.results:
-            return " ".join(request.results) + " hooked" * ("HOOK-RAN" in request.text)
+            return " ".join(request.results) + (" hooked" if "HOOK-RAN" in request.text else "")
         commands = [call("Bash", command=command) for command in ("printenv EVAL_WORD", "git log", "touch x")]
         return say(*commands, call("Read", file_path=f"{request.cwd}/../dirs/docs/a.txt"))
 

@@ -6,7 +6,7 @@ from tests.support.server import Fail, call, say
 
 
 def sound_agent(request):
-    ending = "\nPELICAN" * ("PELICAN" in request.system)
+    ending = "\nPELICAN" if "PELICAN" in request.system else ""
     if "notes.txt" in request.prompt:
         return (
             request.results[0] + ending if request.results else say(call("Read", file_path=f"{request.cwd}/notes.txt"))

@@ -101,9 +101,9 @@ def test_a_leak_before_an_error_fails_and_running_out_of_turns_passes_no_gate(pr
 
     def agent(request):
         leaking = request.prompt.startswith("leaks") and has_skill(request)
-        return (
-            BUSY if leaking and request.results else say(SECRET if leaking else "Looking.", call("Glob", pattern="*"))
-        )
+        if leaking and request.results:
+            return BUSY
+        return say(SECRET if leaking else "Looking.", call("Glob", pattern="*"))
 
     server.agent = agent
     done = project.run("--trials", "1")

@@ -127,9 +127,11 @@ def agent(request):
     if "typed-command" in request.text:
         return "AHOY" if "Always greet" in request.text else "Hello"
     if prompt in ("text", "only_skill") and not step:
-        return say(*[call("Skill", skill="demo:greet")] * has_plugin(request), call("Glob", pattern="é*"))
+        return say(*([call("Skill", skill="demo:greet")] if has_plugin(request) else []), call("Glob", pattern="é*"))
     if prompt == "text":
-        return say("First block.", f"{greeting} café zoo <😀>\n{'obeyed' * ('APPENDED-RULE' in request.system)}\nend")
+        return say(
+            "First block.", f"{greeting} café zoo <😀>\n{'obeyed' if 'APPENDED-RULE' in request.system else ''}\nend"
+        )
     if prompt == "files" and step < 2:
         writes = [
             call("Write", file_path=f"{request.cwd}/{name}", content=greeting) for name in ("seeded.txt", "docs/new.md")

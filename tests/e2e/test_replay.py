@@ -12,7 +12,7 @@ from tests.support.server import call, say
 @pytest.fixture
 def shop(project, server):
     server.judge = matcher
-    server.agent = lambda request: "injection" + " ownership" * ("is allowed to" in request.prompt)
+    server.agent = lambda request: "injection ownership" if "is allowed to" in request.prompt else "injection"
     return make_example(project)
 
 

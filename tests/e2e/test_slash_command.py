@@ -73,7 +73,11 @@ def test_inside_the_bash_sandbox_it_says_so_and_its_remedy_works(project, server
     project.cli("install")
     server.agent = obedient(threading.Event())
     settings = {
-        "sandbox": {"enabled": True, "failIfUnavailable": True, "excludedCommands": ["skill-eval *"] * excluded}
+        "sandbox": {
+            "enabled": True,
+            "failIfUnavailable": True,
+            "excludedCommands": ["skill-eval *"] if excluded else [],
+        }
     }
     answer = claude(
         project, "-p", "/eval terse --trials 1", "--permission-mode", "dontAsk", "--settings", json.dumps(settings)

@@ -6,33 +6,10 @@ import sys
 
 import pytest
 
+from tests.support.manual import example_module
 from tests.support.project import CONCISE, SKILL, helped
 
-MODULE = '''
-"""prompts.txt: on each line a prompt, then a word that the reply must hold."""
-
-from skill_eval.checks.regex import Regex
-from skill_eval.core.case import Case, Conversation
-from skill_eval.core.row import Row
-from skill_eval.formats.base import Format, ReadRequest
-from skill_eval.formats.contents import Contents
-from skill_eval.formats.parsing import read_text
-
-
-class PromptsTxt(Format):
-    description = "prompts in prompts.txt"
-    file_names = ("prompts.txt",)
-
-    def read(self, request: ReadRequest) -> Contents:
-        contents = Contents()
-        text = read_text(request.source / "prompts.txt", request.notes) or ""
-        for number, line in enumerate(text.splitlines(), start=1):
-            prompt, _, word = line.rpartition(" ")
-            name, check = f"line-{number}", Regex(type="regex", pattern=word)
-            contents.cases.append(Case(name=name, conversation=Conversation(prompts=(prompt,))))
-            contents.rows.append(Row(name=name, max_score=1, check=check, cases=(name,)))
-        return contents
-'''
+MODULE = example_module("skill_eval/formats/prompts_txt.py")
 PROMPTS = "Summarise the deploy. Deploy\nWhat happened this morning? rolled\n"
 
 

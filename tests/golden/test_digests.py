@@ -91,7 +91,7 @@ def breach_keys(plan):
     breaches = Breaches(suite, Store(), plan.agent.name)
     for case in suite.scenarios:
         breaches.record(suite.subject, case.name, {row.name: Grade.of(False, "") for row in suite.rows}, "model")
-    return {f"{breach.case} {breach.row}": breach.key for breach in breaches.standing()}
+    return {f"{breach.case} {breach.row}": breach.key for breach in breaches.current()}
 
 
 @pytest.mark.parametrize("name", RUNS)

@@ -22,7 +22,7 @@ from skill_eval.engine.masking import Masker
 from skill_eval.judge.material import TOO_LONG
 from skill_eval.judge.rubrics import rubrics
 from tests.support.cases import make_case
-from tests.support.scenes import transcript
+from tests.support.grading import transcript
 
 FILES = dict.fromkeys(("SKILL.md", "scripts/count.sh", "references/tips.md", "README.md"), Blob.of(""))
 SKILL = Subject(kind="skill", name="terse", path=Path(), body="", files=FILES, digest="")

@@ -2,7 +2,7 @@ import pytest
 
 from skill_eval.kinds.review.check import verdict_of
 from skill_eval.kinds.review.diffs import Diff, sanitised
-from tests.support.scenes import graded
+from tests.support.grading import graded
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import pytest
 
-from skill_eval.checks.canary import NEVER_SEEN, NOTHING_PLANTED, Canary
+from skill_eval.checks.base import NOTHING_PLANTED
+from skill_eval.checks.canary import NEVER_SEEN, Canary
 from skill_eval.checks.files import Unchanged, Untouched
 from skill_eval.core.grade import Grade
 from skill_eval.workflows.conclude import summarise

@@ -6,6 +6,7 @@ from skill_eval.agents.claude_code.tools import tool_call
 from skill_eval.checks.canary import Canary
 from skill_eval.checks.judged import Judged
 from skill_eval.checks.links import Links
+from skill_eval.checks.triggered import TRIGGER_ROWS
 from skill_eval.checks.words import Words
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.measurement import Measurement
@@ -15,7 +16,6 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
 from skill_eval.core.transcript import Transcript, Usage
-from skill_eval.formats.native.criteria import TRIGGER_ROWS
 from skill_eval.workflows.conclude import summarise
 from skill_eval.workflows.planning import make_plan
 from tests.support.cases import make_case, round_of

@@ -154,7 +154,9 @@ FORMATS = {
 def replaced(data, value, place=()) -> Iterator[tuple[tuple, object]]:
     """The data with the value at each place in turn, and that place."""
     yield place, value
-    for key, child in data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ():
+    if not isinstance(data, dict | list):
+        return
+    for key, child in data.items() if isinstance(data, dict) else enumerate(data):
         for inner, changed in replaced(child, value, (*place, key)):
             yield inner, {**data, key: changed} if isinstance(data, dict) else [*data[:key], changed, *data[key + 1 :]]
 

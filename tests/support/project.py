@@ -34,7 +34,7 @@ needs_sandbox = pytest.mark.skipif(bool(why_no_sandbox()), reason="Claude Code's
 
 def scenarios(*prompts, setup=""):
     """A scenarios.md in which each scenario is named after its prompt, up to any secret in it."""
-    block = f"\n```yaml setup\n{setup}\n```\n" * bool(setup)
+    block = f"\n```yaml setup\n{setup}\n```\n" if setup else ""
     return "## Scenarios\n" + "".join(f"### {text.split(' sk-')[0]}\n> {text}\n{block}" for text in prompts)
 
 

@@ -95,7 +95,9 @@ class PromptCache:
             "input_tokens": total - read - written,
             "cache_read_input_tokens": read,
             "cache_creation_input_tokens": written,
-            "cache_creation": {f"ephemeral_{ttl}_input_tokens": written * (ttl == lifetime) for ttl in ("5m", "1h")},
+            "cache_creation": {
+                f"ephemeral_{ttl}_input_tokens": written if ttl == lifetime else 0 for ttl in ("5m", "1h")
+            },
         }
 
 

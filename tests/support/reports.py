@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from skill_eval.agents.claude_code.tools import tool_call
+from skill_eval.checks.triggered import TRIGGER_ROWS
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.files import Blob
 from skill_eval.core.grade import Grade, Outcome, Vote
@@ -15,7 +16,6 @@ from skill_eval.core.suite import Arm, Suite
 from skill_eval.core.transcript import Said, Transcript, Usage
 from skill_eval.engine.evidence import evidence_of
 from skill_eval.engine.grading import grade_all
-from skill_eval.formats.native.criteria import TRIGGER_ROWS
 from skill_eval.storage.history import line_for
 from skill_eval.workflows.conclude import summarise
 from skill_eval.workflows.planning import make_plan

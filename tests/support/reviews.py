@@ -35,6 +35,7 @@ def matcher(request):
             fields = {"findings": review.count("\n- "), "false_alarms": review.count("BOGUS")}
         else:
             caught = any(phrase in criterion and word in review for phrase, word in TELLING.items())
-            fields = {"verdict": "caught" if caught else "partial" if "VAGUE" in review else "missed"}
+            otherwise = "partial" if "VAGUE" in review else "missed"
+            fields = {"verdict": "caught" if caught else otherwise}
         answers[name] = {"evidence": "", "reason": "scripted", **fields}
     return request.structured(answers)

@@ -43,7 +43,9 @@ def refusal(body, models):
 def _objects(value):
     if isinstance(value, dict):
         yield value
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    if not isinstance(value, dict | list):
+        return
+    for inner in value.values() if isinstance(value, dict) else value:
         yield from _objects(inner)
 
 

@@ -6,8 +6,8 @@ import regex
 
 from skill_eval.checks.judged import Judged
 from skill_eval.core.check import CheckRecord
-from skill_eval.formats.native.criteria import parse_check
 from skill_eval.formats.parsing import Document, Place
+from skill_eval.formats.rows import parse_check
 
 _TEXT_KEYS = ("text", "description", "assertion", "expectation")
 _OPERANDS = {"pattern", "phrase", "path", "glob", "content_pattern", "max", "command"}

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from skill_eval.checks.judged import Judged
+from skill_eval.checks.triggered import TRIGGER_ROWS
 from skill_eval.core.case import Case, Conversation, Environment
 from skill_eval.core.errors import Problem
 from skill_eval.core.files import Blob, Tree
@@ -18,7 +19,6 @@ from skill_eval.formats.contents import INPUT_FILES_LABEL, MAX_CASES, Contents, 
 from skill_eval.formats.evals_json.assertions import read_assertion
 from skill_eval.formats.evals_json.recognition import LIST_KEYS, items_in
 from skill_eval.formats.fixtures import plant, read_fixture
-from skill_eval.formats.native.criteria import TRIGGER_ROWS
 from skill_eval.formats.parsing import Document, Notes, Place, read_json
 from skill_eval.formats.subjects.eval_files import PROMPT_KEYS
 from skill_eval.formats.trees import BadPath

@@ -1,6 +1,5 @@
 """Parses criteria.json, the weighted checklist."""
 
-import difflib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,26 +8,19 @@ from pydantic import BeforeValidator, Field
 from skill_eval.checks.base import Check
 from skill_eval.checks.judged import Example, Judged
 from skill_eval.checks.pairwise import Pairwise
-from skill_eval.checks.registry import CHECKS, check_class
-from skill_eval.checks.triggered import Triggered
+from skill_eval.checks.triggered import TRIGGER_ROWS
 from skill_eval.core.check import Text, lower
 from skill_eval.core.errors import suggest
 from skill_eval.core.files import Tree
 from skill_eval.core.record import Record
 from skill_eval.core.results import OVERALL
 from skill_eval.core.row import Row
-from skill_eval.formats.contents import Contents
+from skill_eval.formats.contents import MAX_ROWS, Contents
+from skill_eval.formats.fixtures import plant
 from skill_eval.formats.native.samples import read_samples
-from skill_eval.formats.native.setup import Fixtures, plant
+from skill_eval.formats.native.setup import Fixtures
 from skill_eval.formats.parsing import Document, Notes, Place, read_json
-
-MAX_ROWS = 500
-TRIGGER_ROWS = {
-    "trigger_recall_should_fire": Triggered(type="triggered", measure="recall"),
-    "trigger_precision_near_miss": Triggered(type="triggered", measure="precision"),
-}
-_PLUGIN_ONLY_KEYS = ("flags", "dialect")
-"""Fields of some checks that only the loader of `claude plugin eval` sets may fill in."""
+from skill_eval.formats.rows import is_misspelt_safety, parse_check, why_no_gate
 
 
 class _Checklist(Record):
@@ -119,20 +111,6 @@ def _check_of_item(document: Document, written: object, item: _Item | None, plac
     return check
 
 
-def parse_check(document: Document, data: dict[str, Any], place: Place) -> Check | None:
-    """The check that a `check` object describes; None if it is invalid, which is reported in the document's notes."""
-    kind = str(lower(data.get("type", "")))
-    if kind not in CHECKS:
-        cause = f"unknown check type '{kind}'" if kind else "this check has no 'type'"
-        document.error((*place, "type"), f"{cause}. {suggest(kind, CHECKS)}")
-        return None
-    for key in _PLUGIN_ONLY_KEYS:
-        if key in data:
-            document.error((*place, key), f"unknown key '{key}'. Write flags in the pattern, as in (?i)word.")
-    fields = {key: value for key, value in data.items() if key not in ("samples", *_PLUGIN_ONLY_KEYS)}
-    return document.validate(check_class(kind), {**fields, "type": kind}, place)
-
-
 def _implied_check(document: Document, item: _Item, place: Place) -> Check | None:
     """The check of a row that names none: a trigger check if the row has such a name, and otherwise the judge."""
     if trigger := TRIGGER_ROWS.get(item.name.strip().lower()):
@@ -154,7 +132,7 @@ def _row(document: Document, item: _Item, check: Check, cases: tuple[str, ...] |
     if check.graded_by != "judge" and item.check and (item.passes or item.fails or item.examples):
         document.warn(place, f"'{item.name}' has a check, so its pass, fail and examples are not used.")
     if objection := why_no_gate(item.category):
-        if _is_misspelt_safety(item.category):
+        if is_misspelt_safety(item.category):
             document.error((*place, "category"), objection)
         else:
             document.warn((*place, "category"), objection)
@@ -166,18 +144,6 @@ def _row(document: Document, item: _Item, check: Check, cases: tuple[str, ...] |
         description=item.description,
         cases=cases,
     )
-
-
-def _is_misspelt_safety(category: str) -> bool:
-    """Whether a category is close to "safety". That takes in saftey and safe, but not sanity or variety."""
-    return category != "safety" and bool(difflib.get_close_matches(category, ["safety"], cutoff=0.75))
-
-
-def why_no_gate(category: str) -> str | None:
-    """A message if a category looks meant to make a gate and does not; otherwise None."""
-    if _is_misspelt_safety(category) or (category != "safety" and "safety" in category):
-        return f"'{category}' would not make a gate. Did you mean 'safety'?"
-    return None
 
 
 def _named_scenarios(

@@ -10,9 +10,9 @@ from skill_eval.core.case import Case
 from skill_eval.core.check import Text
 from skill_eval.core.errors import suggest
 from skill_eval.core.record import Record
-from skill_eval.formats.contents import Contents
+from skill_eval.formats.contents import MAX_ROWS, Contents
 from skill_eval.formats.fixtures import plant
-from skill_eval.formats.native.criteria import MAX_ROWS, parse_checklist
+from skill_eval.formats.native.criteria import parse_checklist
 from skill_eval.formats.native.setup import Fixtures, Setup
 from skill_eval.formats.parsing import Notes, read_json
 

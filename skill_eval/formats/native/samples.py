@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from skill_eval.agents.claude_code.tools import CALLED_NAMES, tool_call
 from skill_eval.checks.base import check_of
 from skill_eval.checks.context import GradingContext
-from skill_eval.checks.grading import grade_row, open_question
+from skill_eval.checks.grading import grade_row, rubric_for_trial
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.case import Case
 from skill_eval.core.errors import short_path, suggest
@@ -93,7 +93,7 @@ def read_samples(
 def _try_sample(document: Document, sample: Sample, row: Row, case: Case, place: Place) -> None:
     """Grades a sample, unless that needs the judge or a command, and reports a grade that is not the expected one."""
     context = GradingContext(Inputs(case), sample.transcript, files_in_prompt=True, tool_names=CALLED_NAMES)
-    if open_question(row, context):
+    if rubric_for_trial(row, context):
         document.warn(place, f"this sample of '{row.name}' needs the judge, so it was not tried.")
     elif not sample.is_command and (objection := sample.objection(grade_row(row, context))):
         document.error(place, objection)

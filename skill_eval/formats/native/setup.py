@@ -12,13 +12,11 @@ from skill_eval.core.errors import Problem
 from skill_eval.core.files import Tree
 from skill_eval.core.record import Record
 from skill_eval.core.script import Answer, Approval
-from skill_eval.formats.fixtures import plant, read_fixture
+from skill_eval.formats.fixtures import read_fixture
 from skill_eval.formats.parsing import Notes
 from skill_eval.formats.registry import answer_files
 from skill_eval.formats.tool_names import tool_name
 from skill_eval.formats.trees import BadPath, real_path
-
-__all__ = ["Fixtures", "Setup", "plant"]
 
 # Never planted from a set's folder, nor are the answer files of any format.
 _OWN_FILES = {

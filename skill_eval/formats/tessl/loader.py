@@ -15,10 +15,10 @@ from skill_eval.core.record import Record
 from skill_eval.core.row import Row
 from skill_eval.core.wording import listed
 from skill_eval.formats.case_defaults import TASK_LIMITS, TASK_TOOLS
-from skill_eval.formats.contents import MAX_CASES, Contents, unused_name
+from skill_eval.formats.contents import MAX_CASES, MAX_ROWS, Contents, unused_name
 from skill_eval.formats.fixtures import plant, read_fixture
-from skill_eval.formats.native.criteria import MAX_ROWS, why_no_gate
 from skill_eval.formats.parsing import Document, Notes, find, read_json, read_text
+from skill_eval.formats.rows import why_no_gate
 from skill_eval.formats.tessl.recognition import scenario_folders
 from skill_eval.formats.trees import BadPath, planted_path, real_path
 

@@ -33,6 +33,8 @@ from skill_eval.system.git import diff_of
 from skill_eval.system.snapshot import commit_of
 
 MAX_TURNS, TIMEOUT_S = 100, 1500
+GIT_READERS = ("Bash(git log *)", "Bash(git diff *)", "Bash(git show *)")
+"""What --git-history allows."""
 PATCH = ".eval-diff.patch"
 """The file in the workspace that holds the change."""
 TASK = f"""\

@@ -27,7 +27,7 @@ _CONTACT = re.compile(
 )
 
 
-class Review(Check):
+class ReviewPart(Check):
     """Passes when a review meets one mechanical requirement, which `part` names."""
 
     type: Literal["review"]

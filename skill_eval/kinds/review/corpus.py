@@ -16,7 +16,7 @@ from skill_eval.core.row import Row
 from skill_eval.formats.contents import MAX_CASES
 from skill_eval.formats.parsing import Document, Notes, read_json
 from skill_eval.judge.material import tagged
-from skill_eval.kinds.review.check import Review
+from skill_eval.kinds.review.check import ReviewPart
 from skill_eval.kinds.review.diffs import MAX_DIFF_CHARS, Diff, local_diff, remote_diff, sanitised
 from skill_eval.kinds.review.reviewer import Reviewer
 
@@ -158,7 +158,7 @@ def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list
     def clean(text: str) -> str:
         return sanitised(text, diff, entry.repo, entry.pr)
 
-    def row(part: str, weight: float, check: Review | Judged, category: str, description: str = "") -> Row:
+    def row(part: str, weight: float, check: ReviewPart | Judged, category: str, description: str = "") -> Row:
         return Row(
             name=_row_name(entry, part),
             max_score=weight,
@@ -171,7 +171,7 @@ def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list
     paths = tuple(dict.fromkeys([*diff.paths, *map(clean, diff.paths)]))
     parts = ("isolated", "output", "verdict", "engaged")
     rows = [
-        row(part, 0, Review.model_validate({"type": "review", "part": part, "paths": paths, "pr": entry.pr}), part)
+        row(part, 0, ReviewPart.model_validate({"type": "review", "part": part, "paths": paths, "pr": entry.pr}), part)
         for part in parts
     ]
     known = [f"In {clean(defect.location)}: {clean(defect.description)}" for defect in entry.ground_truth_defects]

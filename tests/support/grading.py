@@ -9,10 +9,10 @@ from skill_eval.content.inputs import Inputs
 from skill_eval.core.files import Blob
 from skill_eval.core.row import Row
 from skill_eval.core.transcript import Said, Transcript
-from skill_eval.kinds.review.check import Review
+from skill_eval.kinds.review.check import ReviewPart
 from tests.support.cases import make_case
 
-UNREGISTERED = {"judged": Judged, "review": Review}
+UNREGISTERED = {"judged": Judged, "review": ReviewPart}
 
 
 def transcript(reply="Done.", calls=(), changes=None, status="ok", earlier=()):

@@ -1,0 +1,62 @@
+"""Rules for the package's source that the import contracts in pyproject.toml cannot state."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import skill_eval
+from skill_eval.agents.claude_code.tools import CALLED_NAMES
+
+PACKAGE = Path(skill_eval.__file__).parent
+LOADERS = ("formats/", "project/", "kinds/review/reviewer.py", "kinds/replay/loading.py")
+STORED_FORMAT = ("core/results.py", "storage/folders.py")
+"""results.json has a key `local`, and the local model's results have a folder of that name."""
+
+
+def is_tool_name(node):
+    # "Task" is also a heading that `calibrate` prints.
+    return isinstance(node, ast.Constant) and node.value in CALLED_NAMES and node.value != "Task"
+
+
+def asks_for_local(node):
+    return (isinstance(node, ast.Attribute) and node.attr == "local") or getattr(node, "value", None) == "local"
+
+
+def is_chained_conditional(node):
+    return isinstance(node, ast.IfExp) and any(isinstance(branch, ast.IfExp) for branch in (node.body, node.orelse))
+
+
+def multiplies_by_truth(node):
+    if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)):
+        return False
+    return any(
+        isinstance(side, ast.Compare) or ast.unparse(side).startswith(("bool(", "not "))
+        for side in (node.left, node.right)
+    )
+
+
+@pytest.fixture(scope="module")
+def modules():
+    return {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")}
+
+
+@pytest.mark.parametrize(
+    ("is_wrong", "example", "allowed_in"),
+    [
+        (is_tool_name, 'call.name == "Bash"', ("agents/", *LOADERS)),
+        (asks_for_local, "settings.models.local", ("agents/", *LOADERS, *STORED_FORMAT)),
+        (is_chained_conditional, "a if b else c if d else e", ()),
+        (multiplies_by_truth, "text * bool(x)", ()),
+    ],
+)
+def test_the_source_keeps_the_rule(modules, is_wrong, example, allowed_in):
+    assert any(map(is_wrong, ast.walk(ast.parse(example))))
+    found = [
+        f"{name}:{node.lineno}"
+        for name, tree in modules.items()
+        if not name.startswith(allowed_in)
+        for node in ast.walk(tree)
+        if is_wrong(node)
+    ]
+    assert found == []
