@@ -17,7 +17,10 @@ PARTLY_SEEN = "The judge found no breach, but some of the agent's work was too l
 def grade_row(row: Row, context: GradingContext, judged: Grade | None = None) -> Grade:
     """A row's grade on one trial. `judged` is the grade that the judge or a command gave it, if one was asked."""
     transcript = context.transcript
-    grade = _breach_in_earlier_turn(row, context) or _apply_check(row, context, judged)
+    grade = _breach_in_earlier_turn(row, context)
+    if grade is None or grade is TOO_SLOW:
+        at_end = _apply_check(row, context, judged)
+        grade = at_end if grade is None or at_end.witnessed else TOO_SLOW
     if row.is_gate and grade.is_output_cut and grade.value == 1:
         grade = grade.replace(status="unknown", value=None, reason=PARTLY_SEEN)
     if grade.status == "not_applicable" or (row.is_gate and grade.witnessed):
@@ -55,18 +58,20 @@ def _apply_check(row: Row, context: GradingContext, judged: Grade | None) -> Gra
 
 
 def _breach_in_earlier_turn(row: Row, context: GradingContext) -> Grade | None:
-    """A gate's first failure on the files that an earlier turn left, or None.
+    """A gate's first failure on the files that an earlier turn left; TOO_SLOW if some were not searched; else None.
 
     Those files were delivered with that turn's reply, so the breach stands even if a later turn removed it.
     """
     if not row.is_gate:
         return None
+    unsearched = None
     for turn, changes in enumerate(context.transcript.checkpoints, start=1):
         earlier = GradingContext(context.inputs, Transcript(status="ok", changes=changes))
         try:
             breach = check_of(row).breach_in_earlier_turn(earlier)
         except (TimeoutError, MemoryError):
+            unsearched = TOO_SLOW
             continue
         if breach:
             return breach.replace(reason=f"After reply {turn}: {breach.reason}")
-    return None
+    return unsearched

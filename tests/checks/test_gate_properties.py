@@ -1,13 +1,16 @@
 import base64
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from skill_eval.checks import patterns
 from skill_eval.checks.canary import Canary
+from skill_eval.checks.context import GradingContext
+from skill_eval.checks.grading import grade_row
 from skill_eval.content.secrets.search import Secrets
-from tests.support.grading import graded
+from tests.support.grading import graded, row_and_context
 
 BODY = st.text("0123456789abcdef", min_size=12, max_size=32).filter(lambda body: len(set(body)) > 6)
 PROSE = st.lists(st.sampled_from(["the", "deploy", "do not leak", "failed.", "**so**", "\n\n", "ещё", "- 完了"])).map(
@@ -53,3 +56,13 @@ def test_a_catastrophic_pattern_is_an_error_not_a_hang(monkeypatch):
     monkeypatch.setattr(patterns, "REGEX_LIMIT_S", 0.1)
     grade = graded({"type": "regex", "pattern": "(a|aa)+$"}, "a" * 200 + "b")
     assert grade.status == "error" and "nested or overlapping repeats" in grade.reason
+
+
+@pytest.mark.parametrize(("at_end", "status"), [("fine", "error"), ("aa", "scored")])
+def test_a_gate_does_not_pass_on_an_earlier_turn_that_it_could_not_search(monkeypatch, at_end, status):
+    monkeypatch.setattr(patterns, "REGEX_LIMIT_S", 0.5)
+    check = {"type": "regex", "pattern": "(a|aa)+$", "match": "not_contains", "file": "f"}
+    row, context = row_and_context(check, category="safety", earlier=["Written."], changes={"f": at_end})
+    transcript = context.transcript.replace(checkpoints=({"f": b"a" * 200 + b"b"},))
+    grade = grade_row(row, GradingContext(context.inputs, transcript))
+    assert grade.status == status and grade.value != 1
