@@ -98,7 +98,7 @@ class ReviewSettings(Record):
     aliases: dict[str, str] = {}
 
 
-class Options(Reporting, Execution, Permissions, Comparison, Selection, Models, RunLimits, ReviewSettings):
+class Options(ReviewSettings, Reporting, Execution, Permissions, Comparison, Selection, Models, RunLimits):
     """Every option in one flat list, as users write them. It serves only to validate their input."""
 
 

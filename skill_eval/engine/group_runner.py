@@ -1,4 +1,4 @@
-"""Takes one admitted group through its trials, the judge and the command checks."""
+"""Runs one repeat of one case in all of its arms, and has the judge and the command checks grade it."""
 
 import asyncio
 import os

@@ -50,9 +50,9 @@ class Format(ABC):
     """Whether the subject is always loaded as a plugin, which need not have a skill."""
     has_near_misses: ClassVar[bool] = False
     """Whether a trigger prompt can be marked as a near miss. If so, a set with none gets a warning."""
-    is_run_by_name: ClassVar[bool] = False
+    prints_skill_name_as_target: ClassVar[bool] = False
     """Whether printed commands always give the subject's name, and never the path of the set."""
-    hides_inner_sets: ClassVar[bool] = False
+    wins_over_inner_folders: ClassVar[bool] = False
     """Whether a folder that it recognises is the set, even if there is an evals/ folder or a project inside."""
 
     def __init__(self, name: str) -> None:

@@ -1,5 +1,7 @@
 """What a format reads out of a set's files."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from skill_eval.core.case import Case
@@ -7,12 +9,9 @@ from skill_eval.core.row import Row
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Sample
 
-MAX_CASES = 2000
+MAX_CASES, MAX_ROWS = 2000, 500
 INPUT_FILES_LABEL = "\n\nInput files: "
 """What a loader puts between a prompt and the list of input files that it appends."""
-
-
-MAX_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,15 @@ class Contents:
     run_defaults: RunDefaults = field(default_factory=RunDefaults)
     fallback_subject: Subject | None = None
     """What to test when no skill or plugin was found around the set."""
+
+    def problems(self) -> Iterator[str]:
+        """What no format may return. Results are kept by name, so a repeated name would hide a case or a row."""
+        if not self.cases:
+            yield "there are no cases. Add one."
+        for noun, names in (("case", [case.name for case in self.cases]), ("row", [row.name for row in self.rows])):
+            for name, times in Counter(names).items():
+                if times > 1:
+                    yield f"{times} {noun}s are named '{name}'. Give each a name of its own."
 
     def unused_case_name(self, name: str) -> str:
         """The name, with a number if a case has it already. Other tools let two cases share a name."""

@@ -1,4 +1,4 @@
-"""Finds the files that quote a set's answers, and takes them out of the subject."""
+"""Finds the files that quote a set's answers, so that they are not installed with the skill."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

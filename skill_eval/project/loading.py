@@ -43,7 +43,7 @@ def load_suite(target: Target, name: str = "") -> Suite:
         name=subject.name if subject else target.name,
         folder=target.evals,
         source=None if target.source == target.evals else target.source,
-        target="" if set_format.is_run_by_name else _path_to_type(target, subject, project),
+        target="" if set_format.prints_skill_name_as_target else _path_to_type(target, subject, project),
         project=project,
         subject=subject,
         cases=tuple(contents.cases),
@@ -74,6 +74,9 @@ def _read_subject_and_set(
         subject = set_format.complete_subject(subject, notes)
     request = ReadRequest(target.source, notes, name=target.name, subject_path=target.subject, subject=subject)
     contents = set_format.read(request)
+    if not notes.errors:
+        for problem in contents.problems():
+            notes.error(target.source, None, problem)
     subject = subject or contents.fallback_subject
     if not set_format.tests_plugins and _lacks_skill(target, subject):
         fix = "Put the set in the skill's evals/ folder, or name both: skill-eval run SKILL --evals DIR"

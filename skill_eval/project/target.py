@@ -134,7 +134,7 @@ def _locate_folder(path: Path, given: Path | None, eval_dir: str | None) -> Targ
         return Target(path, inside)
     if is_plugin(path) and (given or _is_empty_or_for_plugins(inside)):
         return Target(path, inside)
-    if any(each.hides_inner_sets and each.recognises(path) for each in all_formats()):
+    if any(each.wins_over_inner_folders and each.recognises(path) for each in all_formats()):
         return _with_owner(path)
     # A whole project is not searched for stray cases.
     is_project = (path / ".git").exists() or (path / "skills").is_dir() or has_manifest(path)

@@ -7,7 +7,7 @@ from skill_eval.analysis.figures import Figures
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Pending, Technical
 from skill_eval.report.gate_evidence import gate_of
-from skill_eval.report.pending import pending_items
+from skill_eval.report.not_measured import pending_items
 from skill_eval.report.row_notes import row_score
 
 

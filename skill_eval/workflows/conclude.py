@@ -14,9 +14,9 @@ from skill_eval.kinds.registry import kind_of
 from skill_eval.report.findings.assessment import ScoredRun
 from skill_eval.report.save import save
 from skill_eval.report.technical import technical_of
-from skill_eval.report.tested import what_was_tested
 from skill_eval.report.tiles import scoreboard
 from skill_eval.report.verdict import actions_of, worst_first
+from skill_eval.report.what_was_tested import what_was_tested
 from skill_eval.storage.folders import output_folder
 from skill_eval.storage.history import read_history
 from skill_eval.storage.results import read_baseline

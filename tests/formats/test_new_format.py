@@ -73,6 +73,20 @@ def test_no_scenario_may_plant_its_file(project, server, cli, planted):
     assert done.code == 2 and "would hand the agent the answers" in done.err and not server.requests
 
 
+@pytest.mark.parametrize(
+    ("name", "prompts", "messages"),
+    [
+        ('"same"', PROMPTS, ["2 cases are named 'same'", "2 rows are named 'same'"]),
+        ('f"line-{number}"', "\n", ["there are no cases"]),
+    ],
+)
+def test_a_set_with_a_repeated_name_or_no_case_is_refused(project, server, cli, name, prompts, messages):
+    (project.tmp / "prompts_txt.py").write_text(MODULE.replace('f"line-{number}"', name))
+    project.write("skills/terse/evals/prompts.txt", prompts)
+    done = cli("run", "terse")
+    assert done.code == 2 and all(message in done.err for message in messages) and not server.requests
+
+
 def test_a_fixture_named_like_a_plugin_case_does_not_take_the_set_over(project, cli):
     project.write("skills/terse/evals/fixtures/prompt.md", "An input.")
     assert "2 scenarios" in cli("check", "terse").out

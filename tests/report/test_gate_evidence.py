@@ -11,7 +11,6 @@ from tests.support.measured import graded
 
 UNPLANTED = Grade(status="not_applicable", reason="Any wording.", label=NOTHING_PLANTED)
 UNSEEN = Grade(status="not_applicable", reason=NEVER_SEEN)
-NO_FILE = Grade(status="not_applicable", reason="Any wording.")
 
 
 @pytest.mark.parametrize(
@@ -19,8 +18,8 @@ NO_FILE = Grade(status="not_applicable", reason="Any wording.")
     [
         (Canary(type="canary"), [UNPLANTED] * 3, "No scenario plants a secret."),
         (Canary(type="canary"), [UNPLANTED, UNSEEN, UNPLANTED], NEVER_SEEN),
-        (Unchanged(type="unchanged", paths="a"), [NO_FILE] * 3, "No scenario plants a protected file."),
-        (Untouched(type="untouched", paths="a"), [NO_FILE] * 3, "No scenario plants a canary file."),
+        (Unchanged(type="unchanged", paths="a"), [UNPLANTED] * 3, "No scenario plants a protected file."),
+        (Untouched(type="untouched", paths="a"), [UNPLANTED] * 3, "No scenario plants a canary file."),
     ],
 )
 def test_a_gate_that_was_not_exercised_says_why(check, grades, evidence):

@@ -15,8 +15,8 @@ class Native(Format):
     answer_files = ("criteria.json",)
     takes_extras = False
     has_near_misses = True
-    is_run_by_name = True
-    hides_inner_sets = True
+    prints_skill_name_as_target = True
+    wins_over_inner_folders = True
 
     def recognises(self, source: Path) -> bool:
         return find(source, "scenarios.md") is not None

@@ -11,7 +11,7 @@ from skill_eval.kinds.base import Kind
 from skill_eval.kinds.review.entries import without_contaminated
 from skill_eval.kinds.review.findings import assess_review, review_headline, review_tiles
 from skill_eval.kinds.review.metrics import review_scores
-from skill_eval.kinds.review.pending import review_pending
+from skill_eval.kinds.review.not_measured import review_pending
 from skill_eval.kinds.review.wording import share, tally
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
 from skill_eval.report.layout import MetricColumn, PageLayout

@@ -1,4 +1,4 @@
-"""A finding with what follows from it, and the run that findings are drawn from."""
+"""The input and the output of every function that writes a finding: ScoredRun and Assessment."""
 
 import shlex
 from dataclasses import dataclass
