@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 
 # In Thai, Lao, Burmese, Khmer, Chinese, Japanese and Korean, prose follows a URL with no space.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2014\u2018-\u2026\u3000-\u9fff\uac00-\ud7af\uff00-\uffef"
-_URL = re.compile(rf"https?://[^\s<>\"'`\[\]|\\{_UNSPACED}]+", re.IGNORECASE)
-_ADDRESS = re.compile(rf"(?:://|\bwww\.)[^\s{_UNSPACED}]+")
+# These two are compiled on first use: such wide ranges take long enough to slow every command's start.
+_URL = rf"(?i)https?://[^\s<>\"'`\[\]|\\{_UNSPACED}]+"
+_ADDRESS = rf"(?:://|\bwww\.)[^\s{_UNSPACED}]+"
 _HTML_SKIPPED = re.compile(r"<(/?)(?:a(?=\s+href|>)|code\b|pre\b)", re.IGNORECASE)
 _BREAK = "\ufffc"
 """Stands where a link, code or the like was left out, so that no reference is read across the gap."""
@@ -23,7 +24,7 @@ _CHUNK = 4000
 def urls_in(text: str) -> set[str]:
     """The http and https URLs in a text, without the punctuation that follows them."""
     urls = set()
-    for url in _URL.findall(text):
+    for url in re.findall(_URL, text):
         # A closing bracket belongs to the URL only if the URL opened it.
         depth = 0
         for bracket in re.finditer(r"[()]", url):
@@ -68,7 +69,7 @@ def bare_references(markdown: str, forms: Collection[str]) -> Iterator[str]:
             for chunk in _chunks(block.content):
                 if stems.search(chunk) and re.search(r"[0-9]", chunk):
                     tokens = parser.inline.parse(chunk, parser, definitions, [])
-                    yield from pattern.findall(_ADDRESS.sub(_BREAK, "".join(_prose(tokens))))
+                    yield from pattern.findall(re.sub(_ADDRESS, _BREAK, "".join(_prose(tokens))))
 
 
 def _chunks(text: str) -> Iterator[str]:

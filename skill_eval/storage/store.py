@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 import platformdirs
-from filelock import FileLock
 from pydantic import ValidationError
 
 from skill_eval.core.record import Record, digest
@@ -60,6 +59,8 @@ class Store:
     @contextmanager
     def lock(self, folder: Path) -> Iterator[None]:
         """Keeps two commands from writing into one folder at once. A store that cannot be written holds nobody back."""
+        from filelock import FileLock  # slow to import, and `precommit` takes no lock
+
         path = self.root / "locks" / digest(str(folder.resolve()))
         with ExitStack() as held:
             with suppress(OSError):
