@@ -142,6 +142,11 @@ def config_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
+def private_paths() -> list[Path]:
+    """Claude Code's own settings and credentials. Neither trials nor a set's commands may read them."""
+    return [config_folder()]
+
+
 def _user_settings() -> dict[str, Any]:
     try:
         settings = json.loads((config_folder() / "settings.json").read_text(encoding="utf-8-sig"))

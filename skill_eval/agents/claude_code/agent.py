@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from skill_eval.agents.claude_code import estimate, readiness, tools, trials
-from skill_eval.agents.claude_code.access import Access, config_folder
+from skill_eval.agents.claude_code.access import Access, private_paths
 from skill_eval.agents.protocol import Connection
-from skill_eval.core.agent import AgentProfile
+from skill_eval.core.agent import DEFAULT_AGENT, AgentProfile
 from skill_eval.core.case import Case
 from skill_eval.core.plan import Plan
 from skill_eval.core.settings import Settings
@@ -19,7 +19,7 @@ from skill_eval.core.trial import Trial
 
 
 class ClaudeCode:
-    profile = AgentProfile(name="claude", program="Claude Code", tool_names=tools.CALLED_NAMES)
+    profile = AgentProfile(name=DEFAULT_AGENT, program="Claude Code", tool_names=tools.CALLED_NAMES)
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -47,7 +47,7 @@ class ClaudeCode:
         return readiness.warnings(plan)
 
     def private_paths(self) -> list[Path]:
-        return [config_folder()]
+        return private_paths()
 
     def estimate_trial_usd(self, trial: Trial) -> float:
         return estimate.trial_usd(trial)

@@ -1,6 +1,6 @@
 """How a worker process is started for Claude Code."""
 
-from skill_eval.agents.claude_code.access import Access, cli_version, config_folder
+from skill_eval.agents.claude_code.access import Access, cli_version, private_paths
 from skill_eval.core.record import Record
 from skill_eval.execution.worker_config import WorkerSpec
 
@@ -27,6 +27,6 @@ def worker_spec(access: Access | None = None, is_priced: bool = True) -> WorkerS
         sessions="skill_eval.agents.claude_code.session:SessionFactory",
         options=options.model_dump(),
         environment=access.environment,
-        private_paths=[config_folder()],
+        private_paths=private_paths(),
         release=f"Claude Code {cli_version()}",
     )
