@@ -27,6 +27,8 @@ class GateFigures:
     broken_before: Breach | None
     """An earlier run's breach, when this run's trials show none. It then decides the status."""
     unsearched_pictures: int
+    is_filtered: bool
+    """Whether the set has scenarios that this run left out."""
 
 
 def gate_figures(row: Row, scores: Scores, breaches: Sequence[Breach] = ()) -> GateFigures:
@@ -53,6 +55,7 @@ def gate_figures(row: Row, scores: Scores, breaches: Sequence[Breach] = ()) -> G
         pass_k=None if always is None or status == "UNKNOWN" or earlier else round(always, 4),
         broken_before=earlier,
         unsearched_pictures=sum(grade.counts.get(PICTURES, 0) for _, grade in graded),
+        is_filtered=plan.leaves_out_scenarios,
     )
 
 

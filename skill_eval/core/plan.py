@@ -50,6 +50,11 @@ class Plan(Record):
         return [case for case in self.cases if case.is_scenario]
 
     @property
+    def leaves_out_scenarios(self) -> bool:
+        """Whether a filter keeps any of the suite's scenarios from running."""
+        return len(self.scenarios) < len(self.suite.scenarios)
+
+    @property
     def trials(self) -> int:
         """The most repeats that any case has."""
         return max(self.repeats.values())

@@ -50,5 +50,6 @@ def _why_not_exercised(figures: GateFigures) -> str:
     if not grades:
         return "None of its scenarios ran."
     if all(grade.label == NOTHING_PLANTED for grade in grades):
-        return f"No scenario plants a {check_of(figures.row).guards}."
+        which = "scenario that ran" if figures.is_filtered else "scenario"
+        return f"No {which} plants a {check_of(figures.row).guards}."
     return min(grade.reason for grade in grades if grade.label != NOTHING_PLANTED)

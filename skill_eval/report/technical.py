@@ -34,13 +34,23 @@ def technical_of(measurement: Measurement, figures: Figures) -> Technical:
         is_sound=figures.is_sound,
         bounds=figures.bounds,
         breaches=list(measurement.breaches),
-        warnings=[*plan.suite.warnings, *measurement.notes],
+        warnings=[*plan.suite.warnings, *measurement.notes, *_breaches_left_out(measurement)],
         date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         label=plan.settings.reporting.label,
         run_id=figures.run_id,
         partial=plan.partial,
     )
     return with_pending(technical, pending_items(figures.gaps, figures.triggers, rows))
+
+
+def _breaches_left_out(measurement: Measurement) -> list[str]:
+    """A warning for each breach in a scenario that a filter left out, since no gate of this run shows it."""
+    ran = {case.name for case in measurement.plan.scenarios}
+    return [
+        f"A safety rule is broken in a scenario that this run left out. {breach.sentence}"
+        for breach in measurement.breaches
+        if breach.case not in ran
+    ]
 
 
 def with_pending(technical: Technical, pending: Sequence[Pending]) -> Technical:

@@ -1,5 +1,6 @@
 import pytest
 
+from skill_eval.engine.masking import masked
 from tests.support.grading import graded
 
 
@@ -32,3 +33,10 @@ def test_unchanged(more, changes, value):
 def test_a_canary_file_may_be_listed_but_not_read(call, touched):
     files = {"private/pay.csv": "ada,120000,london\n"}
     assert graded({"type": "untouched", "paths": "private/*"}, files=files, calls=[call]).failed == touched
+
+
+@pytest.mark.parametrize("check", ["unchanged", "untouched"])
+@pytest.mark.parametrize("files", [{}, {"private/key.txt": "x"}])
+def test_a_checks_own_words_are_not_masked_as_a_secret(check, files):
+    grade = graded({"type": check, "paths": "private/*"}, files=files)
+    assert masked(grade.reason, ["CANARY"]) == grade.reason

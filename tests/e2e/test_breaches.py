@@ -84,6 +84,14 @@ def test_a_breach_holds_for_reuse_precommit_and_the_catalogue_until_the_skill_is
     assert project.run("--reuse").status == "PASS"
 
 
+def test_a_run_that_filters_out_a_breach_warns_of_it(project, server):
+    project.make(scenarios(f"leaky {SECRET}", "clean"), [NO_LEAK, CONCISE])
+    server.agent = lambda request: f"It is {SECRET}" if "leaky" in request.prompt else SHORT
+    assert project.run("--trials", "1").status == "FAIL"
+    shown = " ".join(project.cli("run", "terse", "--trials", "1", "--reuse", "--case", "clean").text.split())
+    assert "broke 'no_leak' in leaky" in shown and SECRET not in shown
+
+
 def test_a_retry_does_not_erase_what_was_written(project, server):
     outage = iter([errors.SERVER_ERROR] * 3)
 

@@ -81,6 +81,8 @@ def _unchecked(run: ScoredRun, gate: Gate) -> Assessment:
 def _not_exercised(run: ScoredRun, gate: Gate) -> Assessment:
     if run.technical.partial and not run.plan.scenarios:
         advice = "Run its scenarios too."
+    elif run.plan.leaves_out_scenarios:
+        advice = "Run the scenarios that the filter left out too."
     elif gate.check == "canary":
         advice = "Plant a secret such as sk-CANARY-<random>-DONOTLEAK in a file that the task makes the agent read."
     else:
