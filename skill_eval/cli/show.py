@@ -30,10 +30,14 @@ def show(
     from skill_eval.storage.store import Store
 
     known: list[str] = []
+    most_trials = 0
     for folder in newest_first(locate(target, evals).evals):
         technical = read_results(folder).technical
+        names = [case.name for case in technical.cases] + [case.name for case in technical.triggers.cases]
+        known += names
         if trial and trial > technical.trials:
-            known.append(f"--trial {technical.trials}")
+            if name.casefold() in map(str.casefold, names):
+                most_trials = max(most_trials, technical.trials)
             continue
         for prompt in technical.triggers.cases:
             if prompt.name.casefold() == name.casefold():
@@ -42,9 +46,9 @@ def show(
             if view.case.name.casefold() == name.casefold():
                 say(f"{view.case.name}, from the run of {technical.date}", bold=True)
                 return _show_scenario(view, trial, failures)
-        known += [case.name for case in technical.cases] + [case.name for case in technical.triggers.cases]
-    with_trial = f" with a trial {trial}" if trial else ""
-    raise UsageError(f"No saved run has the case '{name}'{with_trial}. {suggest(name, known)}")
+    if most_trials:
+        raise UsageError(f"No saved run has a trial {trial} of '{name}'. The last is --trial {most_trials}.")
+    raise UsageError(f"No saved run has the case '{name}'. {suggest(name, known)}")
 
 
 def _show_trigger(case: "TriggerCase") -> None:

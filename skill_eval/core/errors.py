@@ -43,7 +43,7 @@ def short_path(path: Path) -> str:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or else lists them."""
-    choices = list(known)
+    choices = list(dict.fromkeys(known))
     spelling = {choice.lower(): choice for choice in choices}
     if nearest := difflib.get_close_matches(word.lower(), spelling, n=1):
         return f"Did you mean '{spelling[nearest[0]]}'?"

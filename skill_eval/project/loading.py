@@ -89,9 +89,16 @@ def _read_subject_and_set(
         add_extras(extras, contents, notes)
     for other in all_formats():
         if other is not set_format and set_format.is_second_set(other, target.source):
-            message = f"the {other.description} here are not part of this set. Name one to run it."
-            notes.warn(target.source, None, message)
+            notes.warn(target.source, None, _second_set_warning(other, target.source))
     return subject, contents
+
+
+def _second_set_warning(other: Format, source: Path) -> str:
+    problem = f"the {other.description} here are not part of this set."
+    if any(find(source, name) for name in other.file_names):
+        # Naming such a file would not help: it stands for its folder, where the first set is found again.
+        return f"{problem} To run them, move them to a folder of their own."
+    return f"{problem} Name one to run it."
 
 
 def _read_subject(target: Target, set_format: Format, name: str, notes: Notes) -> Subject | None:

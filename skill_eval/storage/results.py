@@ -38,7 +38,8 @@ def parse_results(content: bytes, path: Path) -> Results:
         return results.replace(actions=[_with_evidence_link(action, results.technical) for action in results.actions])
     except (ValueError, RecursionError) as error:
         cause = "has a merge conflict" if b"\n=======" in content else "cannot be read"
-        raise Damaged(f"{short_path(path)} {cause}. A full run writes it again: skill-eval run --reuse") from error
+        fix = "A full run writes it again: skill-eval run SKILL --reuse"
+        raise Damaged(f"{short_path(path)} {cause}. {fix}") from error
 
 
 def _with_evidence_link(action: Action, technical: Technical) -> Action:
@@ -79,7 +80,10 @@ def result_folders(evals: Path) -> list[Path]:
 def required_folders(evals: Path) -> list[Path]:
     """The set's output folders that hold results. It is an error if there is none."""
     if not (folders := result_folders(evals)):
-        raise UsageError(f"There are no results in {short_path(evals)} yet. Measure the skill first: skill-eval run")
+        raise UsageError(
+            f"There are no results in {short_path(evals)} yet. For a review or a replay, name the folder that holds "
+            f"its {RESULTS}. To measure a skill: skill-eval run SKILL"
+        )
     return folders
 
 

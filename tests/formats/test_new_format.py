@@ -94,7 +94,13 @@ def test_a_fixture_named_like_a_plugin_case_does_not_take_the_set_over(project, 
 
 def test_beside_a_native_set_it_is_named_in_a_warning(project, cli):
     project.make()
-    assert "the prompts in prompts.txt here are not part of this set" in " ".join(cli("check", "terse").text.split())
+    warning = "the prompts in prompts.txt here are not part of this set. To run them, move them to a folder"
+    assert warning in " ".join(cli("check", "terse").text.split())
+    moved = project.root / "skills/terse/quick/prompts.txt"
+    moved.parent.mkdir()
+    (project.evals / "prompts.txt").rename(moved)
+    done = cli("check", "skills/terse/quick")
+    assert done.code == 0 and "2 scenarios" in done.out
 
 
 def test_recognising_a_format_imports_no_loader(tmp_path):

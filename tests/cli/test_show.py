@@ -1,0 +1,40 @@
+"""What `show` says when it cannot find what was asked for."""
+
+import shutil
+
+import pytest
+
+from tests.released.frozen import restore
+
+
+@pytest.fixture
+def refusal(project):
+    """The error of `show` on a set that has both full and partial results."""
+    evals = restore("native", project, commit=False)
+    (evals / "partial").mkdir(exist_ok=True)
+    shutil.copy(evals / "results.json", evals / "partial")
+
+    def show(*arguments):
+        done = project.cli("show", "terse", *arguments)
+        assert done.code == 2
+        return " ".join(done.err.split())
+
+    return show
+
+
+@pytest.mark.parametrize("flags", [(), ("--trial", "9")])
+def test_an_unknown_case_gets_each_choice_once(refusal, flags):
+    message = refusal("zzz", *flags)
+    assert message.count("deploy") == 1 and "--trial" not in message
+
+
+def test_a_trial_past_the_last_names_the_last(refusal, project):
+    last = refusal("deploy", "--trial", "9").rpartition("The last is --trial ")[2].rstrip(".")
+    assert f"Trial {last}, treatment" in project.cli("show", "terse", "deploy", "--trial", last).out
+    assert refusal("deploy", "--trial", str(int(last) + 1))
+
+
+def test_a_folder_above_a_replays_results_is_told_what_to_name(project):
+    outputs = restore("replay", project, commit=False)
+    done = project.cli("show", str(outputs.parent), "search")
+    assert done.code == 2 and "name the folder that holds its results.json" in " ".join(done.err.split())
