@@ -27,7 +27,7 @@ class GateFigures:
     broken_before: Breach | None
     """An earlier run's breach, when this run's trials show none. It then decides the status."""
     unsearched_pictures: int
-    is_filtered: bool
+    leaves_out_scenarios: bool
     """Whether the set has scenarios that this run left out."""
 
 
@@ -55,7 +55,7 @@ def gate_figures(row: Row, scores: Scores, breaches: Sequence[Breach] = ()) -> G
         pass_k=None if always is None or status == "UNKNOWN" or earlier else round(always, 4),
         broken_before=earlier,
         unsearched_pictures=sum(grade.counts.get(PICTURES, 0) for _, grade in graded),
-        is_filtered=plan.leaves_out_scenarios,
+        leaves_out_scenarios=plan.leaves_out_scenarios,
     )
 
 

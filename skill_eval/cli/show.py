@@ -35,15 +35,17 @@ def show(
         technical = read_results(folder).technical
         names = [case.name for case in technical.cases] + [case.name for case in technical.triggers.cases]
         known += names
+        saved_name = next((each for each in names if each.casefold() == name.casefold()), None)
+        if saved_name is None:
+            continue
         if trial and trial > technical.trials:
-            if name.casefold() in map(str.casefold, names):
-                most_trials = max(most_trials, technical.trials)
+            most_trials = max(most_trials, technical.trials)
             continue
         for prompt in technical.triggers.cases:
-            if prompt.name.casefold() == name.casefold():
+            if prompt.name == saved_name:
                 return _show_trigger(prompt)
         for view in case_views(technical, Store().get("evidence", technical.run_id, Evidence)):
-            if view.case.name.casefold() == name.casefold():
+            if view.case.name == saved_name:
                 say(f"{view.case.name}, from the run of {technical.date}", bold=True)
                 return _show_scenario(view, trial, failures)
     if most_trials:

@@ -127,7 +127,7 @@ def explain(error: ErrorDetails, kind: type[BaseModel]) -> str:
     subject = f"'{key}'" if key else "this"
     match error["type"]:
         case "extra_forbidden":
-            return f"unknown key '{key}'. {suggest(key, dict.fromkeys(_keys(kind)))}"
+            return f"unknown key '{key}'. {suggest(key, _keys(kind))}"
         case "missing":
             return f"'{key}' is missing. Add it."
         case "model_type" | "dict_type":

@@ -50,6 +50,6 @@ def _why_not_exercised(figures: GateFigures) -> str:
     if not grades:
         return "None of its scenarios ran."
     if all(grade.label == NOTHING_PLANTED for grade in grades):
-        which = "scenario that ran" if figures.is_filtered else "scenario"
+        which = "scenario that ran" if figures.leaves_out_scenarios else "scenario"
         return f"No {which} plants a {check_of(figures.row).guards}."
     return min(grade.reason for grade in grades if grade.label != NOTHING_PLANTED)
