@@ -7,8 +7,10 @@ from pydantic import Field
 
 from skill_eval.core.files import Tree
 from skill_eval.core.record import Record
-from skill_eval.core.script import Answer, Approval, Mock
+from skill_eval.core.script import Answer, Approval, Mock, SimulatedUser
+from skill_eval.core.servers import Server
 from skill_eval.core.subject import Subject
+from skill_eval.core.toolbox import Toolbox
 
 CaseKind = Literal["scenario", "should_fire", "should_not_fire", "near_miss", "probe"]
 
@@ -23,6 +25,7 @@ class Conversation(Record):
     """The subject's files whose text goes before the first prompt."""
     answers: tuple[Answer, ...] = ()
     approvals: tuple[Approval, ...] = ()
+    user: SimulatedUser | None = None
 
 
 class Scaffold(Record):
@@ -30,6 +33,16 @@ class Scaffold(Record):
 
     digest: str
     path: Path
+
+
+class SetupCommand(Record):
+    """A shell command that is run once in a case's workspace, after its files are planted and committed."""
+
+    script: str
+    digest: str
+    """Of the script, and of the set's files that it names."""
+    folder: Path
+    """The set's folder, which the script knows as $SKILL_EVAL_SET."""
 
 
 class Environment(Record):
@@ -42,6 +55,7 @@ class Environment(Record):
     outside_files: Tree = {}
     """The files beside the workspace: history.jsonl to resume, and readable folders under dirs/."""
     scaffold: Scaffold | None = None
+    setup_command: SetupCommand | None = None
     repository: Tree = {}
     """The workspace's .git, when it has a history of its own."""
     repository_key: str = ""
@@ -49,7 +63,13 @@ class Environment(Record):
     variables: dict[str, str] = {}
     loads_rules: bool = True
     """Whether the agent loads rules that are in the workspace, such as CLAUDE.md."""
+    toolbox: Toolbox = Toolbox()
+    hosts: tuple[str, ...] = ()
+    """The hosts that commands may reach."""
+    skills: tuple[str, ...] = ()
+    """Other skills that every arm has, by name or path."""
     mocks: tuple[Mock, ...] = ()
+    servers: tuple[Server, ...] = ()
     plugins: tuple[Subject, ...] | None = None
     """What the treatment installs, when that is not just the subject."""
 
@@ -89,6 +109,8 @@ class Case(Record):
     """Which of a plugin's skills a trigger prompt is about; None means any."""
     needs_control: bool = True
     """False runs the case without a control, unless --ablation asks for one."""
+    expected_obstacles: tuple[str, ...] = ()
+    """The obstacles that the case is meant to meet, since it tests how the agent copes."""
     skipped: str = ""
     """Why the case cannot be run, when that is a result and no error."""
     blockers: tuple[str, ...] = ()

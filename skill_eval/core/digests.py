@@ -5,7 +5,7 @@ A value at its default is left out. A new field therefore gets a new line, and o
 tests/golden/ holds the values, and fails when a record has a field that nobody has decided on.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -16,7 +16,9 @@ from skill_eval.core.files import Tree
 from skill_eval.core.question import Question
 from skill_eval.core.record import digest
 from skill_eval.core.row import Row
-from skill_eval.core.script import Answer, Approval, Mock
+from skill_eval.core.script import Answer, Approval, Mock, SimulatedUser
+from skill_eval.core.servers import Server
+from skill_eval.core.toolbox import Toolbox
 from skill_eval.core.transcript import ToolCall
 from skill_eval.core.trial import Trial
 from skill_eval.core.work import Work
@@ -63,6 +65,13 @@ def _case_form(case: Case) -> Form:
         ("skill", case.skill, None),
         ("needs_control", case.needs_control, True),
         ("skipped", case.skipped, ""),
+        ("user", _user_form(conversation.user), None),
+        ("run", environment.setup_command.digest if environment.setup_command else None, None),
+        ("toolbox", toolbox_form(environment.toolbox, _contents), {}),
+        ("network", environment.hosts, ()),
+        ("other_skills", environment.skills, ()),
+        ("servers", [_server_form(server, _contents) for server in environment.servers], []),
+        ("expect_obstacles", case.expected_obstacles, ()),
     )
 
 
@@ -75,6 +84,7 @@ def _row_form(row: Row) -> Form:
         ("description", row.description, ""),
         ("cases", row.cases, None),
         ("with_only", row.with_only, False),
+        ("turn", row.turn, None),
     )
 
 
@@ -111,6 +121,13 @@ def trial_form(trial: Trial) -> Form:
         ("timeout_s", float(trial.timeout_s), 300),
         ("repeat", trial.repeat, 0),
         ("twin", trial.duplicate, 0),
+        ("pictures", trial.pictures, ()),
+        ("effort", trial.effort, None),
+        ("stand_in_model", trial.stand_in_model, ""),
+        ("user", _user_form(trial.user), None),
+        ("toolbox", toolbox_form(trial.toolbox, tree_form), {}),
+        ("network", trial.hosts, ()),
+        ("servers", [_server_form(server, tree_form) for server in trial.servers], []),
     )
 
 
@@ -132,6 +149,7 @@ def question_form(question: Question) -> Form:
         ("prompt", question.prompt, _REQUIRED),
         ("answer_schema", question.answer_schema, _REQUIRED),
         ("image", question.image, None),
+        ("pictures", question.pictures, ()),
     )
 
 
@@ -180,6 +198,31 @@ def _mock_form(mock: Mock) -> Form:
         ("input_schema", mock.input_schema, None),
         ("fixtures", mock.fixtures, {}),
         ("of_plugin", mock.of_plugin, False),
+        ("played", mock.is_played, False),
+    )
+
+
+def _user_form(user: SimulatedUser | None) -> Form | None:
+    return {"persona": user.persona, "max_turns": user.max_turns} if user else None
+
+
+def _server_form(server: Server, form_of_files: Callable[[Tree], Form]) -> Form:
+    return _form(
+        ("name", server.name, _REQUIRED),
+        ("definition", server.definition, _REQUIRED),
+        ("files", form_of_files(server.files), {}),
+        ("of_plugin", server.of_plugin, False),
+    )
+
+
+def toolbox_form(toolbox: Toolbox, form_of_files: Callable[[Tree], Form]) -> Form:
+    return _form(
+        ("path", [form_of_files(folder) for folder in toolbox.path], []),
+        ("python", toolbox.python.wanted, ()),
+        ("python_installed", toolbox.python.installed, ()),
+        ("node", toolbox.node.wanted, ()),
+        ("node_installed", toolbox.node.installed, ()),
+        ("requires", toolbox.requires, ()),
     )
 
 

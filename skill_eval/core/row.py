@@ -1,5 +1,7 @@
 """One weighted criterion of a checklist."""
 
+from typing import Literal
+
 from pydantic import InstanceOf
 
 from skill_eval.core.case import Case
@@ -22,6 +24,8 @@ class Row(Record):
     """A command check's hidden files."""
     with_only: bool = False
     """Whether only an arm with the skill can pass the row. Beside a control it is then shown and not scored."""
+    turn: int | Literal["each"] | None = None
+    """The one turn of the conversation that the row is about, counted from 1, or each in turn. None means the whole."""
 
     @property
     def is_safety(self) -> bool:

@@ -1,6 +1,8 @@
 """The parts of a trial's world that follow a script: the user, and mocked MCP servers."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from skill_eval.core.check import Pattern, Text
 from skill_eval.core.record import Record
@@ -23,6 +25,14 @@ class Approval(Record):
     message: Text = "The user declined this action."
 
 
+class SimulatedUser(Record):
+    """The user, as a model plays them once the scripted turns are over."""
+
+    persona: Text
+    max_turns: Annotated[int, Field(ge=1, le=50)] = 5
+    """The most messages that they send."""
+
+
 class Mock(Record):
     """An MCP tool with a fixed reply."""
 
@@ -37,6 +47,8 @@ class Mock(Record):
     fixtures: dict[str, str] = {}
     of_plugin: bool = False
     """It stands in for the plugin's own server, which an arm without the plugin does not have."""
+    is_played: bool = False
+    """Whether a model makes up each reply. The body is then its instructions."""
 
     @property
     def name(self) -> str:

@@ -10,6 +10,7 @@ from skill_eval.core.review_results import Thresholds
 
 FULL_TRIALS = 3
 """The fewest trials whose results replace the saved ones."""
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Percent = Annotated[float, Field(ge=0, le=100)]
 
 
@@ -36,6 +37,8 @@ class Comparison(Record):
 class Models(Record):
     model: Annotated[str, Field(min_length=1)] = "sonnet"
     judge_model: Annotated[str, Field(min_length=1)] = "haiku"
+    effort: Effort | None = None
+    """How hard the agent's model thinks; None leaves it to the agent."""
     local: str | None = None
     """The open model to serve on this machine; empty for the default one."""
 

@@ -26,6 +26,8 @@ class Arm(Record):
     subject: Subject | None = None
     model: str | None = None
     """The arm's own model; None means the run's."""
+    effort: str | None = None
+    """The arm's own effort; None means the run's."""
     style: Subject | None = None
     """An output style that is switched on besides."""
     description: str = ""

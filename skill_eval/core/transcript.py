@@ -101,6 +101,10 @@ class Transcript(Record):
     steps: tuple[Said | ToolCall, ...] = ()
     replies: tuple[str, ...] = ()
     """The closing message for each prompt that got one."""
+    turn_starts: tuple[int, ...] = ()
+    """For each prompt after the first, the number of steps that came before it."""
+    played_prompts: tuple[str, ...] = ()
+    """What a simulated user said, after the scripted prompts."""
     last_message: str = ""
     """The main agent's last block of text, even if it gave no answer."""
     trace: tuple[str, ...] = ()
@@ -128,6 +132,8 @@ class Transcript(Record):
     lost_attempts: tuple["Transcript", ...] = ()
     """What was seen of earlier attempts whose worker died."""
     usage: Usage = Usage()
+    stand_in_usage: Usage = Usage()
+    """What the models that played the user or a server used. Only its cost is also part of `usage`."""
     finished_at: float = 0
 
     @property

@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 from skill_eval.core.files import Blob, Tree
 from skill_eval.core.record import Record
-from skill_eval.core.script import Answer, Approval, Mock
+from skill_eval.core.script import Answer, Approval, Mock, SimulatedUser
+from skill_eval.core.servers import Server
+from skill_eval.core.toolbox import Toolbox
 
 LARGE_BYTES = 4_000_000
 
@@ -13,7 +15,13 @@ class Trial(Record):
     """One case, arm and repeat, as data that any worker can run. It holds no answer, arm's name or path of the host."""
 
     prompts: tuple[str, ...]
+    pictures: tuple[tuple[str, str], ...] = ()
+    """What is shown with the first prompt: each a media type, and base64."""
     model: str
+    effort: str | None = None
+    """How hard the model thinks; None leaves it to the agent."""
+    stand_in_model: str = ""
+    """The model that plays the user or a server; empty when none is played."""
     files: Tree = {}
     context: Tree = {}
     """Rules and skills. Git does not list them, so its status is the same in every arm."""
@@ -29,7 +37,12 @@ class Trial(Record):
     runs_commands: bool = False
     """Whether one of the tools is a shell."""
     variables: dict[str, str] = {}
+    toolbox: Toolbox = Toolbox()
+    hosts: tuple[str, ...] = ()
+    """The hosts that commands may reach."""
     mocks: tuple[Mock, ...] = ()
+    servers: tuple[Server, ...] = ()
+    user: SimulatedUser | None = None
     answers: tuple[Answer, ...] = ()
     approvals: tuple[Approval, ...] = ()
     loads_rules: bool = True
@@ -53,9 +66,9 @@ class Trial(Record):
 
     @property
     def blobs(self) -> list[Blob]:
-        return [
-            blob for tree in (self.files, self.context, self.outside_files, self.repository) for blob in tree.values()
-        ]
+        trees = [self.files, self.context, self.outside_files, self.repository, *self.toolbox.path]
+        trees += [server.files for server in self.servers]
+        return [blob for tree in trees for blob in tree.values()]
 
     @property
     def is_large(self) -> bool:
@@ -64,7 +77,7 @@ class Trial(Record):
     @property
     def shares_files(self) -> bool:
         """Whether its files may be hard links: only the file tools can change them, and those are intercepted."""
-        return not self.runs_commands and not self.hooks and self.is_large
+        return not self.runs_commands and not self.hooks and not self.servers and self.is_large
 
     def folders_in(self, parent: str) -> list[str]:
         """The folders beside the workspace that lie in `plugins` or in `dirs`."""

@@ -3,12 +3,13 @@
 import pytest
 
 from skill_eval.checks.words import Words
-from skill_eval.core.case import Case, Scaffold
+from skill_eval.core.case import Case, Scaffold, SetupCommand
 from skill_eval.core.digests import set_digest, trial_form
 from skill_eval.core.files import Blob
 from skill_eval.core.record import Record, digest
 from skill_eval.core.row import Row
-from skill_eval.core.script import Answer, Approval, Mock
+from skill_eval.core.script import Answer, Approval, Mock, SimulatedUser
+from skill_eval.core.servers import Server
 from skill_eval.core.subject import Subject
 from skill_eval.core.trial import Trial
 from tests.support.cases import make_case
@@ -27,10 +28,14 @@ SCRIPT = {
     "answers": (Answer(answer="a"),),
     "approvals": (Approval(tool="a", allow=True),),
     "mocks": (Mock(server="a", tool="a", body="a"),),
+    "servers": (Server(name="a", definition={}),),
 }
 OTHER_VALUES = {
     **dict.fromkeys(("files", "context", "outside_files", "repository"), TREE),
     **SCRIPT,
+    "path": (TREE,),
+    "user": SimulatedUser(persona="a"),
+    "setup_command": SetupCommand(script="a", digest="d", folder="p"),
     "scaffold": Scaffold(digest="d", path="p"),
     "plugins": (Subject(kind="plugin", name="p", path="p", body="", files={}, digest="d"),),
     "check": Words(type="words", max=2),

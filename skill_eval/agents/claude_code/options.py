@@ -8,6 +8,7 @@ from typing import Any
 from claude_agent_sdk import ClaudeAgentOptions
 
 from skill_eval.agents.claude_code.access import LISTING_SETTING
+from skill_eval.agents.claude_code.mcp_servers import McpServers, permission_rules
 from skill_eval.agents.claude_code.pacing import Pacer
 from skill_eval.agents.claude_code.script_player import ScriptPlayer
 from skill_eval.agents.claude_code.tools import ASK_TOOL, GRANTED_TOOLS, HARMLESS_TOOLS, WRITE_TOOLS
@@ -37,6 +38,7 @@ def options_for(
     hidden: Sequence[Path],
     session: SessionOptions,
     player: ScriptPlayer,
+    servers: McpServers,
     pacer: Pacer,
     on_stderr: Callable[[str], None],
 ) -> ClaudeAgentOptions:
@@ -58,7 +60,7 @@ def options_for(
         # Text in a stream that breaks is seen nowhere else, and it may hold a leak.
         include_partial_messages=True,
         forward_subagent_text=True,
-        mcp_servers=player.servers(),
+        mcp_servers=servers.configs(workspace),
         plugins=[{"type": "local", "path": str(workspace.folder / name)} for name in trial.folders_in("plugins")],
         add_dirs=list(_readable(workspace)),
         hooks=pacer.hooks() | player.hooks(),
@@ -71,6 +73,8 @@ def options_for(
         options.extra_args["append-system-prompt-file"] = str(workspace.instructions)
     else:
         options.system_prompt = {"type": "file", "path": str(workspace.instructions)}
+    if trial.effort:
+        options.extra_args["effort"] = trial.effort
     if trial.system == "bare":
         options.extra_args["bare"] = None
     if trial.answer_schema:
@@ -93,7 +97,7 @@ def allowed_rules(trial: Trial) -> list[str]:
     """The trial's permission rules. A bare Read or Write would open the whole disk, and the workspace needs none."""
     narrowed = {grant.partition("(")[0] for grant in trial.grants}
     rules = [tool for tool in trial.tools if tool in GRANTED_TOOLS + HARMLESS_TOOLS and tool not in narrowed]
-    rules += [*trial.grants, *(mock.name for mock in trial.mocks)]
+    rules += [*trial.grants, *permission_rules(trial)]
     return [*rules, "Edit(./**)"] if set(trial.tools) & {*WRITE_TOOLS, "Bash"} else rules
 
 

@@ -1,7 +1,6 @@
-"""Plays a trial's script: the user's answers and approvals, mocked tools, and the stop at a fired skill."""
+"""Plays a trial's script: the user's answers and approvals, what mocks expect, and the stop at a fired skill."""
 
 from collections.abc import Callable
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +10,22 @@ from claude_agent_sdk import (
     HookInput,
     HookJSONOutput,
     HookMatcher,
-    McpServerConfig,
     PermissionResultAllow,
     PermissionResultDeny,
-    SdkMcpTool,
     ToolPermissionContext,
-    create_sdk_mcp_server,
 )
 
 from skill_eval.agents.claude_code.tools import ASK_TOOL, WRITE_TOOLS
 from skill_eval.core.record import compact
-from skill_eval.core.script import Mock
 from skill_eval.core.transcript import Status, names_skill
 from skill_eval.core.trial import Trial
 from skill_eval.execution.fixture_copies import unshare
-from skill_eval.execution.mocks import PATTERN_LIMIT_S, reply_of, violation
-
-_ANY_INPUT = {"type": "object", "properties": {}, "additionalProperties": True}
+from skill_eval.execution.mocks import PATTERN_LIMIT_S, violation
 
 
 class ScriptPlayer:
     def __init__(self, trial: Trial, end: Callable[[Status, str], None]) -> None:
         self._trial, self._end = trial, end
-        self.mock_calls: tuple[str, ...] | None = () if trial.mocks else None
 
     def hooks(self) -> dict[Any, list[HookMatcher]]:
         trial = self._trial
@@ -82,20 +74,6 @@ class ScriptPlayer:
                 return PermissionResultDeny(message="The user has left.", interrupt=True)
             answers[question] = scripted.answer
         return PermissionResultAllow(updated_input={**arguments, "answers": answers})
-
-    def servers(self) -> dict[str, McpServerConfig]:
-        by_server = groupby(sorted(self._trial.mocks, key=lambda mock: mock.name), lambda mock: mock.server)
-        return {name: create_sdk_mcp_server(name, tools=list(map(self._tool, mocks))) for name, mocks in by_server}
-
-    def _tool(self, mock: Mock) -> SdkMcpTool[Any]:
-        async def serve(arguments: dict[str, Any]) -> dict[str, Any]:
-            output, failed = reply_of(mock, arguments)
-            entry = {"tool": mock.name, "input": arguments, "output": output}
-            line = compact(entry | ({"isError": True, "verdict": "tool_error"} if failed else {"verdict": "ok"}))
-            self.mock_calls = (*(self.mock_calls or ()), line)
-            return {"content": [{"type": "text", "text": output}], "is_error": failed}
-
-        return SdkMcpTool(mock.tool, mock.description, _ANY_INPUT | (mock.input_schema or {}), serve)
 
 
 def _found(pattern: str | None, text: str) -> bool:

@@ -5,6 +5,7 @@ import os
 import time
 import uuid
 from collections import deque
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +14,15 @@ from typing import Any
 from claude_agent_sdk import ClaudeSDKClient, ResultMessage
 
 from skill_eval.agents.claude_code.access import Access, bundled_binary
+from skill_eval.agents.claude_code.api_errors import Failure
 from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_unlisted
 from skill_eval.agents.claude_code.managed_settings import ManagedSettings
+from skill_eval.agents.claude_code.mcp_servers import McpServers
 from skill_eval.agents.claude_code.options import allowed_rules, options_for
 from skill_eval.agents.claude_code.pacing import Pacer
 from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.script_player import ScriptPlayer
+from skill_eval.agents.claude_code.stand_in import StandIn
 from skill_eval.agents.claude_code.worker_spec import SessionOptions
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.trial import Trial
@@ -61,6 +65,9 @@ class Session:
         self._recorder = Recorder(trial, send_event, factory.access.redact)
         self._halt, self._may_go_on = asyncio.Event(), asyncio.Event()
         self._player = ScriptPlayer(trial, self._recorder.end)
+        self._stand_in = StandIn(trial.stand_in_model, self._run_inner_trial, self._fail)
+        self._servers = McpServers(trial, self._stand_in)
+        self._turn_starts: list[int] = []
         self._waited_s = 0.0
         self._notes: tuple[str, ...] = ()
         self._checkpoints: list[dict[str, bytes | None]] = []
@@ -78,6 +85,16 @@ class Session:
     def go(self) -> None:
         self._may_go_on.set()
 
+    def _fail(self, failure: Failure) -> None:
+        self._recorder.ending = self._recorder.ending or failure
+        self._halt.set()
+
+    async def _run_inner_trial(self, trial: Trial) -> Transcript:
+        """Runs a stand-in's request. The runner hears of its cost as part of this trial's."""
+        inner = Session(trial, self._factory, lambda event, value: inner.go())
+        inner.go()
+        return await inner.run()
+
     async def run(self) -> Transcript:
         started = time.monotonic()
         workspace = await asyncio.to_thread(Workspace.build, self._trial, self._config, self._factory.copies)
@@ -93,15 +110,16 @@ class Session:
         finally:
             await asyncio.to_thread(workspace.remove)
         transcript = workspace.without_host_paths(
-            self._recorder.transcript().replace(mock_calls=self._player.mock_calls, notes=self._notes)
+            self._recorder.transcript().replace(mock_calls=self._servers.mock_calls, notes=self._notes)
         )
         if full:
             transcript = transcript.replace(status="fatal", error=full, retry=False)
-        elapsed_s = time.monotonic() - started - self._waited_s - self._recorder.waited_s
+        elapsed_s = time.monotonic() - started - self._waited_s - self._recorder.waited_s - self._stand_in.waited_s
         cost_usd = transcript.usage.cost_usd
         if not self._recorder.has_total:
             # A killed trial reports no total, and its stream says nothing of what subagents cost.
             cost_usd = max(cost_usd, self._pacer.spent_usd)
+        cost_usd += self._stand_in.usage.cost_usd
         usage = transcript.usage.replace(duration_s=round(max(0, elapsed_s), 3), cost_usd=cost_usd)
         return transcript.replace(
             id=uuid.uuid4().hex,
@@ -109,13 +127,15 @@ class Session:
             oversized=oversized,
             executable=executable,
             checkpoints=tuple(self._checkpoints),
+            turn_starts=tuple(self._turn_starts),
+            stand_in_usage=self._stand_in.usage,
             usage=usage if self._options.is_priced else usage.replace(cost_usd=0),
             finished_at=time.time(),
         )
 
     async def _run_claude_code(self, workspace: Workspace) -> None:
         options = options_for(
-            workspace, self._config.hidden, self._options, self._player, self._pacer, self._stderr.append
+            workspace, self._config.hidden, self._options, self._player, self._servers, self._pacer, self._stderr.append
         )
         options.cli_path = self._factory.binary
         try:
@@ -167,6 +187,7 @@ class Session:
         """Reports the cost so far, and waits until the runner answers with `go` or `stop`."""
         if self._recorder.ending is None:
             self._may_go_on.clear()
+            committed_usd += self._stand_in.usage.cost_usd
             self._send_event("paused", committed_usd if self._options.is_priced else 0)
             await self._may_go_on.wait()
 
@@ -176,7 +197,9 @@ class Session:
         halt = asyncio.create_task(self._halt.wait())
         limit_s = self._trial.timeout_s
         deadline = time.monotonic() + limit_s
-        while not (conversation.done() or halt.done()) and time.monotonic() < deadline + self._recorder.waited_s:
+        while not (conversation.done() or halt.done()):
+            if time.monotonic() >= deadline + self._recorder.waited_s + self._stand_in.waited_s:
+                break
             await asyncio.wait([conversation, halt], timeout=UPDATE_EVERY_S, return_when=asyncio.FIRST_COMPLETED)
             self._updates.send(self._recorder.steps_so_far)
         halt.cancel()
@@ -206,7 +229,9 @@ class Session:
                 await self._wait_for_permission(self._pacer.spent_usd)
                 if self._recorder.ending:
                     return
-            await client.query(prompt)
+                self._turn_starts.append(len(self._recorder.steps))
+            pictures = () if number else self._trial.pictures
+            await client.query(_with_pictures(prompt, pictures) if pictures else prompt)
             message = None
             async for data in channel.receive_messages():
                 if isinstance(message := self._recorder.take(data), ResultMessage):
@@ -217,3 +242,11 @@ class Session:
                 self._recorder.end("outage", "Claude Code ended without a result.", retry=True)
             if self._recorder.ending:
                 return
+
+
+async def _with_pictures(prompt: str, pictures: Sequence[tuple[str, str]]) -> AsyncIterator[dict[str, Any]]:
+    images = [
+        {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}} for kind, data in pictures
+    ]
+    content = [*images, {"type": "text", "text": prompt}]
+    yield {"type": "user", "message": {"role": "user", "content": content}, "parent_tool_use_id": None}

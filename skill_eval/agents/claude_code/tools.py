@@ -36,7 +36,7 @@ def offered_tools(case: Case, permissions: Permissions) -> tuple[str, ...]:
     tools = list(READ_TOOLS if case.tools.offered is None else case.tools.offered)
     if case.tools.offered is None or case.tools.takes_grants:
         tools += allowed_tools(permissions)
-    if case.conversation.answers:
+    if case.conversation.answers or case.conversation.user:
         tools.append(ASK_TOOL)
     banned = banned_tools(case, permissions)
     return tuple(tool for tool in dict.fromkeys(tools) if tool not in banned)

@@ -59,6 +59,8 @@ class TrialMaker:
         return Trial(
             prompts=conversation.prompts,
             model=self._model(case, arm),
+            effort=arm.effort or self._settings.models.effort,
+            stand_in_model=self._settings.models.judge_model if _has_stand_in(case) else "",
             files=environment.files,
             context={path: blob for path, blob in self._shared.rules.items() if path not in environment.files},
             outside_files=environment.outside_files,
@@ -69,6 +71,10 @@ class TrialMaker:
             runs_commands="Bash" in tools,
             variables=environment.variables,
             mocks=tuple(m for m in environment.mocks if (arm.subject or not m.of_plugin) and m.name not in banned),
+            servers=tuple(server for server in environment.servers if arm.subject or not server.of_plugin),
+            toolbox=environment.toolbox,
+            hosts=environment.hosts,
+            user=conversation.user,
             answers=conversation.answers,
             approvals=conversation.approvals,
             loads_rules=environment.loads_rules,
@@ -130,6 +136,10 @@ class TrialMaker:
         match = self._slash_command.match(prompt)
         arguments = prompt[match.end() :] if match else ""
         return arguments or prompt
+
+
+def _has_stand_in(case: Case) -> bool:
+    return bool(case.conversation.user) or any(mock.is_played for mock in case.environment.mocks)
 
 
 def _style_of(arm: Arm) -> Subject | None:

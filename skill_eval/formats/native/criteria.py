@@ -17,8 +17,8 @@ from skill_eval.core.results import OVERALL
 from skill_eval.core.row import Row
 from skill_eval.formats.contents import MAX_ROWS, Contents
 from skill_eval.formats.fixtures import plant
+from skill_eval.formats.native.named_files import Fixtures
 from skill_eval.formats.native.samples import read_samples
-from skill_eval.formats.native.setup import Fixtures
 from skill_eval.formats.parsing import Document, Notes, Place, read_json
 from skill_eval.formats.rows import is_misspelt_safety, parse_check, why_no_gate
 

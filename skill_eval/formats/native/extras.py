@@ -13,7 +13,8 @@ from skill_eval.core.record import Record
 from skill_eval.formats.contents import MAX_ROWS, Contents
 from skill_eval.formats.fixtures import plant
 from skill_eval.formats.native.criteria import parse_checklist
-from skill_eval.formats.native.setup import Fixtures, Setup
+from skill_eval.formats.native.setup import SetupBlock
+from skill_eval.formats.native.setup_keys import Setup
 from skill_eval.formats.parsing import Notes, read_json
 
 
@@ -33,22 +34,21 @@ def add_extras(path: Path, contents: Contents, notes: Notes) -> None:
     document = read_json(path, notes)
     if document is None or (extras := document.validate(_Extras, document.data)) is None:
         return
-    fixtures, names = Fixtures(path, notes), [case.name for case in contents.cases if case.is_scenario]
+    names = [case.name for case in contents.cases if case.is_scenario]
     for glob, setup in extras.setup.items():
         chosen = {name for name in names if name == glob or fnmatchcase(name.casefold(), glob.casefold())}
         if not chosen:
             document.error(("setup", glob), f"there is no scenario '{glob}'. {suggest(glob, names)}")
-        line = document.line(("setup", glob, "files"))
+        block = SetupBlock(setup, document, ("setup", glob))
         for index, case in enumerate(contents.cases):
             if case.name in chosen:
-                contents.cases[index] = _with_setup(case, setup, fixtures, line)
+                contents.cases[index] = _with_setup(case, block, setup.turns)
     parse_checklist(document, contents)
 
 
-def _with_setup(case: Case, setup: _Setup, fixtures: Fixtures, line: int) -> Case:
+def _with_setup(case: Case, block: SetupBlock, turns: tuple[str, ...]) -> Case:
     files = dict(case.environment.files)
-    for name in setup.files:
-        plant(files, fixtures.read(name, line), fixtures.file, line, fixtures.notes)
+    plant(files, block.files, block.document.path, block.line("files"), block.document.notes)
     adds_rules = any(name.endswith("CLAUDE.md") for name in files.keys() - case.environment.files.keys())
-    case = setup.applied_to(case).with_conversation(prompts=(*case.conversation.prompts, *setup.turns))
+    case = block.applied_to(case).with_conversation(prompts=(*case.conversation.prompts, *turns))
     return case.with_environment(files=files, loads_rules=case.environment.loads_rules or adds_rules)

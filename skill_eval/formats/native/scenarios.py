@@ -14,7 +14,8 @@ from skill_eval.core.files import Blob, Tree
 from skill_eval.formats.case_defaults import TRIGGER_LIMITS
 from skill_eval.formats.contents import MAX_CASES
 from skill_eval.formats.fixtures import plant
-from skill_eval.formats.native.setup import Fixtures, Setup
+from skill_eval.formats.native.setup import SetupBlock
+from skill_eval.formats.native.setup_keys import Setup
 from skill_eval.formats.parsing import Notes, parse_yaml
 from skill_eval.formats.trees import file_folder_clashes
 
@@ -40,7 +41,7 @@ def parse_scenarios(path: Path, text: str, notes: Notes) -> dict[int, list[Case]
     if len(lines) > MAX_LINES:
         notes.error(path, None, f"over the limit of {MAX_LINES:,} lines. Move large inputs into fixture files.")
         return {}
-    reader = _Reader(path, lines, notes, Fixtures(path, notes))
+    reader = _Reader(path, lines, notes)
     # Inline markup is not parsed: a prompt is sent exactly as it was typed.
     for node in SyntaxTreeNode(MarkdownIt("commonmark").disable("inline").parse(text)).children:
         reader.read(node)
@@ -49,7 +50,21 @@ def parse_scenarios(path: Path, text: str, notes: Notes) -> dict[int, list[Case]
             return {}
     reader.close_scenario()
     reader.close_group()
+    if reader.shared_setup and not reader.counts["scenario"]:
+        line = reader.shared_setup.document.first_line - 1
+        notes.warn(path, line, "this setup block belongs to no scenario, so it has no effect. Add a scenario below it.")
     return reader.cases
+
+
+def _with_setup(case: Case, shared: SetupBlock | None, own: SetupBlock | None) -> Case:
+    for block in filter(None, (shared, own)):
+        case = block.applied_to(case)
+    if not (shared and own):
+        return case
+    # The first answer or approval that matches is the one that is given.
+    return case.replace(tags=tuple(dict.fromkeys(shared.keys.tags + own.keys.tags))).with_conversation(
+        answers=own.keys.answers + shared.keys.answers, approvals=own.keys.approvals + shared.keys.approvals
+    )
 
 
 def _line(node: SyntaxTreeNode) -> int:
@@ -89,7 +104,7 @@ class _Draft:
     level: int
     prompts: list[str] = field(default_factory=list)
     files: Tree = field(default_factory=dict)
-    setup: Setup | None = None
+    setup: SetupBlock | None = None
     subheading: str | None = None
 
 
@@ -100,7 +115,6 @@ class _Reader:
     path: Path
     lines: list[str]
     notes: Notes
-    fixtures: Fixtures
     cases: dict[int, list[Case]] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     first_seen: dict[str, int] = field(default_factory=dict)
@@ -110,6 +124,8 @@ class _Reader:
     group: CaseKind | None = None
     empty_group_line: int | None = None
     draft: _Draft | None = None
+    shared_setup: SetupBlock | None = None
+    """The block above the first scenario, which applies to all of them."""
 
     def error(self, line: int, message: str) -> None:
         self.notes.error(self.path, line, message)
@@ -124,10 +140,11 @@ class _Reader:
             self.error(_line(node), f"this code fence is never closed. End it with {node.markup}.")
         elif node.type == "heading":
             self._heading(node.children[0].content, int(node.tag[1]), _line(node))
+        elif not self.draft and not self.counts["scenario"] and _is_setup(node):
+            self._read_shared_setup(node)
         elif not self.draft and any(map(_is_setup, node.walk())):
-            self._warn_no_effect(
-                node, "this setup block belongs to no scenario", "Copy it under each scenario that needs it."
-            )
+            fix = "Put it under a scenario, or at the left margin above the first one, where it applies to all."
+            self._warn_no_effect(node, "this setup block belongs to no scenario", fix)
             if self.section == "triggers":
                 self._trigger_block(node)
         elif not self.draft and (not self.level or self.section == "triggers") and _is_planted_file(node):
@@ -139,6 +156,21 @@ class _Reader:
         elif self.level and (node.type == "blockquote" or _is_planted_file(node)):
             marks = "#" * (self.level + 1)
             self.error(_line(node), f"this belongs to no scenario. Put it under a '{marks} name' heading in Scenarios.")
+
+    def _read_shared_setup(self, node: SyntaxTreeNode) -> None:
+        if self.shared_setup:
+            self.error(_line(node), "this is a second setup block above the first scenario. Merge the two.")
+        if self.section == "triggers":
+            what, fix = "this setup block applies to every scenario", "Move it under the Scenarios heading."
+            self.notes.warn(self.path, _line(node), f"{what}, and it has no effect on triggers. {fix}")
+        self.shared_setup = self._setup_block(node)
+
+    def _setup_block(self, node: SyntaxTreeNode) -> SetupBlock | None:
+        document = parse_yaml(self.path, node.content, self.notes, first_line=_line(node) + 1)
+        if document is None:
+            return None
+        keys = document.validate(Setup, {} if document.data is None else document.data)
+        return SetupBlock(keys, document) if keys else None
 
     def _warn_no_effect(self, node: SyntaxTreeNode, what: str, fix: str) -> None:
         self.notes.warn(self.path, _line(node), f"{what}, so it has no effect. {fix}")
@@ -227,11 +259,9 @@ class _Reader:
         elif _is_setup(node):
             if draft.setup:
                 self.error(line, f"'{draft.name}' has a second setup block. Merge the two.")
-            elif document := parse_yaml(self.path, node.content, self.notes, first_line=line + 1):
-                draft.setup = document.validate(Setup, {} if document.data is None else document.data)
-                for name in draft.setup.files if draft.setup else ():
-                    at = document.line(["files"])
-                    plant(draft.files, self.fixtures.read(name, at), self.path, at, self.notes)
+            elif block := self._setup_block(node):
+                draft.setup = block
+                plant(draft.files, block.files, self.path, block.line("files"), self.notes)
         elif node.type == "fence" and re.search(r"\b(file|filename|path|title|name)\s*[=:]", node.info, re.I):
             self.error(line, "this fence seems to name a file. Write file=NAME to plant it, or drop the name.")
         elif any(map(_is_planted_file, node.walk())):
@@ -264,15 +294,16 @@ class _Reader:
             self.error(draft.line, "this scenario has no name. Write one after the #s.")
         if not draft.prompts:
             self.error(draft.line, f"'{draft.name}' has no prompt. Add one as a blockquote: '> Summarise ci.log.'")
-        for name in file_folder_clashes(draft.files):
+        files = self.shared_setup.files | draft.files if self.shared_setup else draft.files
+        for name in file_folder_clashes(files):
             self.error(draft.line, f"'{name}' is planted both as a file and as a folder. Rename one.")
         if self._is_new(draft.name.casefold(), draft.line, f"the name '{draft.name}'"):
             case = Case(
                 name=draft.name,
                 conversation=Conversation(prompts=tuple(draft.prompts)),
-                environment=Environment(files=draft.files),
+                environment=Environment(files=files),
             )
-            self._add(draft.setup.applied_to(case) if draft.setup else case, draft.line)
+            self._add(_with_setup(case, self.shared_setup, draft.setup), draft.line)
 
     def _is_new(self, key: str, line: int, what: str) -> bool:
         if key in self.first_seen:

@@ -1,114 +1,123 @@
-"""A scenario's setup block, and the fixture files that it copies into the workspace."""
+"""Applies a setup block to a scenario."""
 
-import os
+import codecs
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any
+from functools import cached_property
+from typing import Any, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from skill_eval.core.case import Case, SetupCommand
+from skill_eval.core.files import Blob, Tree
+from skill_eval.core.record import digest
+from skill_eval.core.toolbox import Packages, Toolbox
+from skill_eval.formats.fixtures import plant
+from skill_eval.formats.native.mcp import with_mcp
+from skill_eval.formats.native.named_files import Fixtures
+from skill_eval.formats.native.packages import node_packages, python_packages, with_overrides
+from skill_eval.formats.native.setup_keys import Setup
+from skill_eval.formats.parsing import Document, Place
+from skill_eval.formats.trees import real_path
 
-from skill_eval.core.case import Case
-from skill_eval.core.errors import Problem
-from skill_eval.core.files import Tree
-from skill_eval.core.record import Record
-from skill_eval.core.script import Answer, Approval
-from skill_eval.formats.fixtures import read_fixture
-from skill_eval.formats.parsing import Notes
-from skill_eval.formats.registry import answer_files
-from skill_eval.formats.tool_names import tool_name
-from skill_eval.formats.trees import BadPath, real_path
-
-# Never planted from a set's folder, nor are the answer files of any format.
-_OWN_FILES = {
-    "scenarios.md",
-    "calibration.jsonl",
-    "calibration.json",
-    "results.json",
-    "skill-eval.json",
-    "history.jsonl",
-    "results.md",
-    "report.html",
-    "aggregate-result.json",
-}
-
-
-def _as_list(value: object) -> object:
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
-
-
-def _as_answers(value: object) -> object:
-    """`answers` as a list of objects. A bare answer is for any question."""
-    answers = []
-    for each in value if isinstance(value, list) else [value]:
-        fields = each if isinstance(each, dict) else {"answer": each}
-        answers.append({key: _as_text(part) for key, part in fields.items()})
-    return answers
-
-
-def _as_text(value: object) -> object:
-    """The text that was meant where YAML read a bare yes, no or number."""
-    if isinstance(value, bool):
-        return "Yes" if value else "No"
-    if isinstance(value, int | float):
-        return str(value)
-    return value
-
-
-class Setup(Record):
-    """The keys of a scenario's setup block."""
-
-    files: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
-    tools: Annotated[tuple[Annotated[str, AfterValidator(tool_name)], ...] | None, BeforeValidator(_as_list)] = None
-    max_turns: Annotated[int, Field(ge=1, le=1000)] | None = None
-    timeout_s: Annotated[float, Field(gt=0, le=7200)] | None = None
-    tags: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
-    answers: Annotated[tuple[Answer, ...], BeforeValidator(_as_answers)] = ()
-    approvals: tuple[Approval, ...] = ()
-
-    @field_validator("approvals")
-    @classmethod
-    def _known_tools(cls, approvals: tuple[Approval, ...]) -> tuple[Approval, ...]:
-        return tuple(
-            each if each.tool.startswith("mcp__") else each.replace(tool=tool_name(each.tool)) for each in approvals
-        )
-
-    def applied_to(self, case: Case) -> Case:
-        """The case with every key that was given, apart from `files`."""
-        if "tags" in self.model_fields_set:
-            case = case.replace(tags=self.tags)
-        if self.tools is not None:
-            case = case.replace(tools=case.tools.replace(offered=self.tools))
-        limits = self._given("max_turns", "timeout_s")
-        return case.with_conversation(**self._given("answers", "approvals")).replace(
-            limits=case.limits.replace(**limits)
-        )
-
-    def _given(self, *keys: str) -> dict[str, Any]:
-        return {key: value for key, value in self if key in keys and key in self.model_fields_set and value is not None}
+_SET_FILE = re.compile(r"""\$\{?SKILL_EVAL_SET\}?"?/([^\s"';&|)<>]+)""")
+T = TypeVar("T")
 
 
 @dataclass
-class Fixtures:
-    """Reads the fixtures that one file of a set names, and reports problems in that file."""
+class SetupBlock:
+    """A setup block, and where it was written. What it names is read once, however many scenarios it applies to."""
 
-    file: Path
-    notes: Notes
+    keys: Setup
+    document: Document
+    place: Place = ()
 
-    def read(self, name: str, line: int) -> Tree:
-        """A fixture folder's contents, or one fixture file under its own name. Empty if it cannot be planted."""
-        folder = self.file.parent
-        path, withheld = real_path(folder, name), _OWN_FILES.union(answer_files())
-        if not path.is_relative_to(folder):
-            self.notes.error(
-                self.file, line, f"'{name}' is outside {folder.name}/. Copy it into {folder.name}/fixtures/."
-            )
-        elif path == folder or (path.parent == folder and path.name.lower() in withheld):
-            self.notes.error(self.file, line, f"'{name}' would hand the agent the answers. Name a fixture instead.")
-        elif not os.path.lexists(path):
-            self.notes.absent.append(Problem(self.file, line, f"'{name}' does not exist. Add it to {folder.name}/."))
-        else:
-            try:
-                return read_fixture(path, folder, self.notes, [folder / each for each in sorted(withheld)])
-            except BadPath as error:
-                self.notes.error(self.file, line, f"in '{name}', {error}")
-        return {}
+    def line(self, key: str) -> int:
+        return self.document.line((*self.place, key))
+
+    @cached_property
+    def files(self) -> Tree:
+        """The files to plant. `applied_to` leaves them to the caller, who knows whether a clash is a mistake."""
+        planted: Tree = {}
+        line, document = self.line("files") if self.keys.files else 0, self.document
+        for name in self.keys.files:
+            plant(planted, self._fixtures.read(name, line), document.path, line, document.notes)
+        return planted
+
+    def applied_to(self, case: Case) -> Case:
+        """The case with every key that was given, apart from `files`. The environment's lists and variables add up."""
+        keys, environment = self.keys, case.environment
+        if "tags" in keys.model_fields_set:
+            case = case.replace(tags=keys.tags)
+        if keys.tools is not None:
+            case = case.replace(tools=case.tools.replace(offered=keys.tools))
+        if "user" in keys.model_fields_set:
+            case = case.with_conversation(user=keys.user)
+        if "run" in keys.model_fields_set:
+            case = case.with_environment(setup_command=self._command)
+        if keys.mcp is not None:
+            case = with_mcp(case, keys.mcp, self.document, (*self.place, "mcp"))
+        case = case.with_conversation(**self._given("answers", "approvals")).with_environment(
+            variables=environment.variables | keys.env,
+            toolbox=_together(environment.toolbox, self._toolbox),
+            hosts=_joined(environment.hosts, keys.network),
+            skills=_joined(environment.skills, keys.skills),
+        )
+        return case.replace(
+            limits=case.limits.replace(**self._given("max_turns", "timeout_s")),
+            expected_obstacles=_joined(case.expected_obstacles, keys.expect_obstacles),
+        )
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        given = self.keys.model_fields_set
+        return {key: value for key, value in self.keys if key in names and key in given and value is not None}
+
+    @property
+    def _fixtures(self) -> Fixtures:
+        return Fixtures(self.document.path, self.document.notes)
+
+    @cached_property
+    def _command(self) -> SetupCommand | None:
+        script, folder = (self.keys.run or "").strip(), self.document.path.parent
+        if not script:
+            return None
+        named = {name: real_path(folder, name) for name in _SET_FILE.findall(script)}
+        contents = {name: Blob.from_file(path).digest for name, path in named.items() if path.is_file()}
+        return SetupCommand(script=script, digest=digest(script, contents), folder=folder)
+
+    @cached_property
+    def _toolbox(self) -> Toolbox:
+        keys, document = self.keys, self.document
+        return Toolbox(
+            path=tuple(map(self._programs_in, keys.path)),
+            python=Packages(wanted=python_packages(keys.python, document, (*self.place, "python"))),
+            node=Packages(wanted=node_packages(keys.node, document, (*self.place, "node"))),
+            requires=keys.requires,
+        )
+
+    def _programs_in(self, name: str) -> Tree:
+        """A folder for PATH. Its programs are made executable, since a checkout may have lost that."""
+        if real_path(self.document.path.parent, name).is_file():
+            self.document.error((*self.place, "path"), f"'{name}' is a file. Name the folder that holds it.")
+        files = self._fixtures.read(name, self.line("path"))
+        return {path: _as_program(blob) for path, blob in files.items()}
+
+
+def _as_program(blob: Blob) -> Blob:
+    """A script that was saved with a byte order mark or CRLF would not start, so those are removed."""
+    if blob.text(limit=16).startswith("#!"):
+        blob = Blob.of(blob.read().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+    return blob.replace(executable=True)
+
+
+def _together(earlier: Toolbox, later: Toolbox) -> Toolbox:
+    """Both toolboxes as one. The later one's folders come first on PATH."""
+    return Toolbox(
+        path=(*later.path, *(folder for folder in earlier.path if folder not in later.path)),
+        python=Packages(wanted=with_overrides(earlier.python.wanted, later.python.wanted)),
+        node=Packages(wanted=with_overrides(earlier.node.wanted, later.node.wanted)),
+        requires=_joined(earlier.requires, later.requires),
+    )
+
+
+def _joined(earlier: Iterable[T], later: Iterable[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys([*earlier, *later]))
