@@ -57,7 +57,7 @@ class Environment(Record):
     scaffold: Scaffold | None = None
     setup_command: SetupCommand | None = None
     repository: Tree = {}
-    """The workspace's .git, when it has a history of its own."""
+    """The workspace's .git, when it has a history of its own; and under ../, what a script made beside it."""
     repository_key: str = ""
     """Cache key for the git history. Used in place of its content, which differs on every build."""
     variables: dict[str, str] = {}

@@ -219,8 +219,10 @@ def toolbox_form(toolbox: Toolbox, form_of_files: Callable[[Tree], Form]) -> For
     return _form(
         ("path", [form_of_files(folder) for folder in toolbox.path], []),
         ("python", toolbox.python.wanted, ()),
+        ("python_inline", toolbox.python.inline, ()),
         ("python_installed", toolbox.python.installed, ()),
         ("node", toolbox.node.wanted, ()),
+        ("node_inline", toolbox.node.inline, ()),
         ("node_installed", toolbox.node.installed, ()),
         ("requires", toolbox.requires, ()),
     )

@@ -9,8 +9,14 @@ class Packages(Record):
 
     wanted: tuple[str, ...] = ()
     """Requirements, as the installer takes them."""
+    inline: tuple[tuple[str, ...], ...] = ()
+    """The requirements of each script that declares its own. Two scripts' may conflict."""
     installed: tuple[str, ...] = ()
     """Every package with its exact version. Empty until they have been installed."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.wanted or self.inline)
 
 
 class Toolbox(Record):

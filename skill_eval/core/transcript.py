@@ -116,6 +116,8 @@ class Transcript(Record):
     """New content by path; None for a deleted file."""
     checkpoints: tuple[dict[str, bytes | None], ...] = ()
     """The changes as they stood before each further prompt."""
+    git_changes: tuple[dict[str, bytes | None] | None, ...] = ()
+    """What changed in .git and beside the workspace, by the end of each turn. None where it was too much to keep."""
     executable: tuple[str, ...] = ()
     """The changed files that may be run."""
     oversized: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ from skill_eval.core.errors import UsageError
 from skill_eval.core.plan import Plan
 from skill_eval.core.text import is_unicode
 from skill_eval.core.wording import listed
+from skill_eval.engine.environments import environment_blockers, environment_warnings
 from skill_eval.execution.sandbox import why_no_sandbox
 
 
@@ -16,6 +17,7 @@ def blockers(plan: Plan, agent: Agent) -> Iterator[str]:
     yield from plan.suite.blockers
     yield from (blocker for case in plan.cases for blocker in case.blockers)
     yield from _untrusted_scaffolds(plan)
+    yield from environment_blockers(plan)
     yield from _untrusted_commands_and_hooks(plan)
     yield from _unsavable_names(plan)
     of_agent = list(agent.blockers(plan))
@@ -33,6 +35,7 @@ def refuse_if_blocked(plan: Plan, agent: Agent) -> None:
 def plan_warnings(plan: Plan, agent: Agent) -> Iterator[str]:
     """A message for each part of the set that the run goes without."""
     yield from agent.warnings(plan)
+    yield from environment_warnings(plan, agent)
     scripted = [case.name for case in plan.cases if case.environment.scaffold]
     if scripted and plan.settings.permissions.scaffold is False:
         yield f"Run without the scaffold script, on an empty workspace: {listed(scripted)}."

@@ -19,8 +19,7 @@ from skill_eval.core.text import quoted
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.wording import count
 from skill_eval.engine.hidden_paths import paths_to_hide
-from skill_eval.execution.sandbox import hidden_roots
-from skill_eval.execution.scripts import final_tree, laid_over, run_command
+from skill_eval.execution.check_commands import run_command
 from skill_eval.storage.store import Store
 
 HALF_DONE = Grade(
@@ -39,19 +38,17 @@ class CommandChecks:
     _cores: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(os.cpu_count() or 1))
 
     @cached_property
-    def _hidden(self) -> tuple[Path, ...] | None:
+    def _private(self) -> list[Path] | None:
         """What the sandbox hides; None without a sandbox."""
         if not self.settings.permissions.sandbox:
             return None
-        return hidden_roots([*paths_to_hide(self.suite, self.settings), *self.agent.private_paths()])
+        return [*paths_to_hide(self.suite, self.settings), *self.agent.private_paths()]
 
     def run(self, row: Row, case: Case, transcript: Transcript) -> Grade:
         assert isinstance(row.check, Command)
         if transcript.oversized:
             return Grade(status="unknown", reason=f"{transcript.oversized[0]} was too large to keep for the command.")
-        grade = run_command(
-            row.check.run, row.check.timeout_s, laid_over(final_tree(case, transcript), row.files), self._hidden
-        )
+        grade = run_command(row.check.run, row.check.timeout_s, row.files, case, transcript, self._private)
         if not (row.is_gate and grade.failed and transcript.changes and not transcript.answer):
             return grade
         # The trial was cut short. The failure is its doing if the command passed on the planted files.

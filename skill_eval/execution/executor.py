@@ -15,11 +15,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from skill_eval.core.errors import UsageError
 from skill_eval.core.files import Blob
+from skill_eval.core.toolbox import Packages, Toolbox
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.trial import Trial
+from skill_eval.core.wording import listed
 from skill_eval.execution.events import WORKER_DIED, Event, Listener, apply_event
+from skill_eval.execution.packages import installed, packages_folder
 from skill_eval.execution.processes import kill_marked
+from skill_eval.execution.programs import missing_programs
 from skill_eval.execution.sandbox import hidden_roots
 from skill_eval.execution.worker_config import WorkerConfig, WorkerSpec
 
@@ -116,6 +121,7 @@ class LocalExecutor:
         self._spec, self._hidden = spec, hidden
         self._worker: _Worker | None = None
         self._starting = asyncio.Lock()
+        self._installing: dict[tuple[Packages, Packages], asyncio.Future[Toolbox]] = {}
         self._numbers = itertools.count()
         self._name = uuid.uuid4().hex
 
@@ -128,8 +134,11 @@ class LocalExecutor:
 
     async def run(self, trial: Trial, listener: Listener, turn: "asyncio.Future[None] | None" = None) -> Transcript:
         try:
+            await self._equip(trial.toolbox)
             worker = await self._live_worker()
             await worker.stage(trial.blobs)
+        except UsageError as error:
+            return Transcript(status="fatal", error=str(error))
         except OSError as error:
             return Transcript(status="outage", error=f"The trial could not be set up: {error.strerror}.")
         if worker.reader.done():
@@ -142,6 +151,17 @@ class LocalExecutor:
         else:
             turn.add_done_callback(lambda _: worker.send(id=number, go=True))
         return await job.done
+
+    async def _equip(self, toolbox: Toolbox) -> None:
+        """Installs the packages and looks for the programs. A cluster's machine is first asked for them here."""
+        if toolbox.python.is_empty and toolbox.node.is_empty and not toolbox.requires:
+            return
+        if missing := missing_programs(toolbox):
+            raise UsageError(f"The set requires {listed(missing)}, not found on the PATH of the trial's machine.")
+        key = (toolbox.python, toolbox.node)
+        if key not in self._installing:
+            self._installing[key] = asyncio.ensure_future(asyncio.to_thread(installed, toolbox))
+        await asyncio.shield(self._installing[key])
 
     def lacks(self, blobs: Collection[Blob]) -> list[str]:
         """The digests of the blobs that have not been staged."""
@@ -187,10 +207,13 @@ class LocalExecutor:
         scratch = Path(tempfile.mkdtemp(prefix="trials-")).resolve()
         too_long = os.name == "posix" and len(os.fsencode(scratch)) > MAX_SOCKET_FOLDER and os.access("/tmp", os.W_OK)
         tmp = Path(tempfile.mkdtemp(prefix="trials-", dir="/tmp" if too_long else scratch)).resolve()
+        private = [tmp.parent, *self._spec.private_paths, *self._hidden()]
         config = WorkerConfig(
             scratch=scratch,
             tmp=tmp,
-            hidden=hidden_roots([tmp.parent, *self._spec.private_paths, *self._hidden()]),
+            hidden=hidden_roots(private),
+            private=tuple(path.resolve() for path in (*private, Path.home())),
+            packages=packages_folder(),
             sessions=self._spec.sessions,
             options=self._spec.options,
         )

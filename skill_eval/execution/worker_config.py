@@ -16,6 +16,10 @@ class WorkerConfig(Record):
     """Holds the trials' temporary files, on a path short enough for the sandbox's sockets. It is removed too."""
     hidden: tuple[Path, ...]
     """Folders that the agent's commands may not read."""
+    private: tuple[Path, ...]
+    """The places in those that hold the answers, the skill or credentials. No program's folder may uncover one."""
+    packages: Path
+    """Where packages are installed."""
     sessions: str
     """The import path of the agent's SessionFactory."""
     options: dict[str, Any]

@@ -2,9 +2,10 @@
 
 import json
 import os
+import posixpath
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeVar
@@ -12,24 +13,19 @@ from typing import Self, TypeVar
 from skill_eval.core.digests import tree_form
 from skill_eval.core.files import Blob, Tree
 from skill_eval.core.record import Record, digest
+from skill_eval.core.text import is_unicode
 from skill_eval.core.transcript import WORKSPACE
 from skill_eval.core.trial import Trial
+from skill_eval.execution.equipment import Equipment, equip
 from skill_eval.execution.fixture_copies import FixtureCopies
+from skill_eval.execution.repository import exclude, plant, settle, without_folder
 from skill_eval.execution.worker_config import WorkerConfig
 from skill_eval.system.disk import remove_tree, write_tree
-from skill_eval.system.git import GIT_IDENTITY, NO_GIT_CONFIG, git
 from skill_eval.system.stamps import Stamp, stamps
 
 MAX_KEPT_BYTES = 32_000_000
-_NOT_THE_AGENTS_WORK = (".git", ".claude/.cc-writes")
-_SANDBOX_PLACEHOLDERS = (
-    *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc"),
-    *(".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".ripgreprc", ".vscode"),
-)
-"""Where one of these is absent, the sandbox puts a device in its place so that no command can create it."""
-_LONG_AGO = 1_700_000_000
+_AGENTS_BOOKKEEPING = ".claude/.cc-writes"
 _LINK = b"link to "
-_QUICK_GIT = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.looseCompression=0")
 R = TypeVar("R", bound=Record)
 
 
@@ -37,10 +33,13 @@ R = TypeVar("R", bound=Record)
 class Workspace:
     trial: Trial
     folder: Path
-    """Holds the workspace, and what goes with it."""
+    """Holds the workspace, and what goes with it. The agent's commands may write here, as for `git worktree add ../x`."""
     tmp: Path
+    """For the temporary files of the agent's own program."""
+    equipment: Equipment
     copies: FixtureCopies
-    before: dict[str, Stamp]
+    before: dict[str, Stamp] = field(default_factory=dict)
+    _git_before: dict[str, Stamp] = field(default_factory=dict)
 
     @cached_property
     def _is_shared(self) -> bool:
@@ -52,13 +51,35 @@ class Workspace:
 
     @property
     def instructions(self) -> Path:
-        return self.folder / "instructions.md"
+        return self.own / "instructions.md"
+
+    @property
+    def own(self) -> Path:
+        """For the harness's files of this trial. A command sees only those that it is shown."""
+        return _own_folder(self.folder)
+
+    @property
+    def commands_tmp(self) -> Path:
+        """For the temporary files of commands."""
+        return self.tmp / "tmp"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What the trial's commands get, on top of the system's variables."""
+        return self.trial.variables | self.equipment.variables
+
+    @property
+    def read_only(self) -> list[Path]:
+        """The folders beside the workspace that the trial was given to read."""
+        return [self.folder / name for parent in ("plugins", "dirs") for name in self.trial.folders_in(parent)]
 
     @classmethod
     def build(cls, trial: Trial, config: WorkerConfig, copies: FixtureCopies) -> Self:
         folder = Path(tempfile.mkdtemp(prefix="", dir=config.scratch))
-        workspace = cls(trial, folder, config.tmp / folder.name, copies, {})
-        workspace.tmp.mkdir()
+        _own_folder(folder).mkdir()
+        equipment = equip(trial.toolbox, folder, _own_folder(folder), config.packages, config.private, config.blobs)
+        workspace = cls(trial, folder, config.tmp / folder.name, equipment, copies)
+        workspace.commands_tmp.mkdir(parents=True)
         workspace.instructions.write_bytes(trial.instructions.encode() or b"\n")
         if trial.is_large:
             key = digest(tree_form(trial.files), tree_form(trial.repository), trial.runs_commands)
@@ -68,22 +89,25 @@ class Workspace:
         context = {name: blob for name, blob in trial.context.items() if name not in trial.files}
         write_tree(workspace.path, _staged(context, config))
         write_tree(folder, _staged(trial.outside_files, config))
-        if context and not trial.repository:
-            _git_exclude(workspace.path, [name for name in context if not name.startswith(".claude/")])
-        if trial.runs_commands and trial.sandbox:
-            _git_exclude_placeholders(workspace.path)
+        settle(workspace.path, _staged(trial.repository, config))
+        exclude(workspace.path, [*context, _AGENTS_BOOKKEEPING])
         workspace.before = workspace._stamps()
+        if trial.runs_commands:
+            workspace._git_before = workspace._git_stamps()
         return workspace
 
     def remove(self) -> None:
         self.copies.take_back(self.path)
         remove_tree(self.folder)
+        remove_tree(self.own)
         remove_tree(self.tmp)
 
     def without_host_paths(self, record: R) -> R:
         """The record with this trial's real paths replaced by portable ones. It must hold no bytes."""
         text = json.dumps(record.model_dump(), ensure_ascii=False)
-        for path, name in ((self.path, WORKSPACE), (self.folder, ""), (self.tmp, "/tmp")):
+        portable = self.equipment.portable_names | {self.own: "", self.path: WORKSPACE, self.folder: ""}
+        portable |= {self.commands_tmp: "/tmp", self.tmp: "/tmp"}
+        for path, name in portable.items():
             text = text.replace(json.dumps(str(path), ensure_ascii=False)[1:-1], name)
         # A model can emit half of a surrogate pair, which no file or terminal accepts.
         return record.model_validate(json.loads(text.encode(errors="replace")))
@@ -101,9 +125,28 @@ class Workspace:
             if content is None:
                 oversized.append(printable)
             elif name not in planted or not self._is_as_planted(name, content, planted[name]):
-                changes[printable] = content
+                changes[printable] = without_folder(name, content, self.folder)
                 room -= len(content)
         return dict(sorted(changes.items())), tuple(oversized)
+
+    def git_changes(self) -> dict[str, bytes | None] | None:
+        """What changed in .git and beside the workspace, for a command check. None if it is too much to keep."""
+        after = self._git_stamps() if self.trial.runs_commands else {}
+        touched = [name for name, stamp in after.items() if stamp != self._git_before.get(name)]
+        if sum(after[name].size for name in touched) > MAX_KEPT_BYTES:
+            return None
+        changes: dict[str, bytes | None] = {name: None for name in self._git_before if name not in after}
+        for name in filter(is_unicode, touched):
+            if (content := self._content(name)) is not None:
+                changes[name] = without_folder(name, content, self.folder)
+        return changes
+
+    def _git_stamps(self) -> dict[str, Stamp]:
+        def is_skipped(name: str) -> bool:
+            return name.startswith("workspace/") and name.split("/")[1] != ".git"
+
+        found = {name: stamp for name, stamp in stamps(self.folder, is_skipped) if stamp.is_file_or_link}
+        return {posixpath.relpath(f"/{name}", "/workspace"): stamp for name, stamp in found.items()}
 
     def _is_as_planted(self, name: str, content: bytes, planted: Blob) -> bool:
         is_link = planted.kind == "link"
@@ -131,46 +174,20 @@ class Workspace:
 
 
 def _is_ignored(name: str) -> bool:
-    return name in _NOT_THE_AGENTS_WORK or name.rpartition("/")[2] == "__pycache__"
+    """Of .git, only the hooks are somebody's work."""
+    if name.startswith(".git/"):
+        return name.split("/")[1] != "hooks" or name.endswith(".sample")
+    return name.rpartition("/")[2] in ("__pycache__", ".cc-writes")
+
+
+def _own_folder(folder: Path) -> Path:
+    return folder.parent / f"own-{folder.name}"
 
 
 def _staged(tree: Tree, config: WorkerConfig) -> Tree:
     return {name: blob.replace(origin=config.blobs / blob.digest) for name, blob in tree.items()}
 
 
-def _git_exclude(root: Path, names: Iterable[str]) -> None:
-    (path := root / ".git/info/exclude").unlink(missing_ok=True)  # it may be a hard link
-    path.write_bytes("".join(f"/{name}\n" for name in (".claude/", *names)).encode())
-
-
-def _git_exclude_placeholders(root: Path) -> None:
-    """The sandbox's placeholders would show in `git status`, and make `git add -A` fail."""
-    path = root / ".git/info/exclude"
-    absent = "".join(f"\n/{name}" for name in _SANDBOX_PLACEHOLDERS if not (root / name).exists())
-    path.write_bytes(path.read_bytes() + f"{absent}\n".encode())
-
-
 def _plant(root: Path, trial: Trial, config: WorkerConfig) -> None:
-    """Writes the case's files into a new git repository, which keeps the agent from looking for skills above it."""
-    # Writing the repository by hand saves a process.
-    for name in ("objects", "refs", "info"):
-        (root / ".git" / name).mkdir(parents=True)
-    (root / ".git/HEAD").write_bytes(b"ref: refs/heads/main\n")
-    # The sandbox guards a missing config with a device that git cannot read.
-    (root / ".git/config").write_bytes(b"[core]\n\trepositoryformatversion = 0\n")
-    _git_exclude(root, ())
-    write_tree(root, _staged(trial.files | trial.repository, config))
-    commands = []
-    if trial.is_large:
-        # Git reads a file again unless its index vouches for it: by an old time and the size, which copies keep.
-        for name in (name for name, blob in trial.files.items() if blob.kind == "file"):
-            os.utime(root / name, (_LONG_AGO, _LONG_AGO))
-        commands = [
-            ["config", "core.checkStat", "minimal"],
-            ["config", "core.trustctime", "false"],
-            ["update-index", "-q", "--refresh"],
-        ]
-    if trial.runs_commands and not trial.repository:
-        commands += [["add", "--all"], ["commit", "--quiet", "--allow-empty", "--message", "Initial commit"]]
-    for command in commands:
-        git(root, *_QUICK_GIT, *command, env=NO_GIT_CONFIG | GIT_IDENTITY)
+    files, history = _staged(trial.files, config), _staged(trial.repository, config)
+    plant(root, files, history, commits=trial.runs_commands, is_large=trial.is_large)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,10 +69,12 @@ def write_tree(root: Path, tree: Tree) -> None:
                 target.chmod(0o755)
 
 
-def exact_tree(root: Path) -> Tree:
-    """Everything below a folder that was made for a trial, with its links and empty folders."""
+def exact_tree(root: Path, skip: Collection[str] = ()) -> Tree:
+    """Everything below a folder that was made for a trial, with its links and empty folders. `skip` names top-level folders."""
     tree = {}
     for folder, folders, files in os.walk(root):
+        if folder == str(root):
+            folders[:] = [name for name in folders if name not in skip]
         for path in (Path(folder, name) for name in sorted(folders + files)):
             name = path.relative_to(root).as_posix()
             if path.is_symlink():

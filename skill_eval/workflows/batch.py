@@ -46,7 +46,7 @@ def run_in_turn(
     if not plans:
         return
     with ExitStack() as stack:
-        built = [stack.enter_context(with_scaffolds(plan)) for plan in plans]
+        built = [stack.enter_context(with_scaffolds(plan, say)) for plan in plans]
         agent = agent_for(settings)
         connection = stack.enter_context(agent.connect(say))
         spent_usd = 0.0

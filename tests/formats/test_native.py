@@ -228,7 +228,6 @@ SETUP = "```yaml setup\nmax_turns: 2\n```\n"
 @pytest.mark.parametrize(
     ("text", "line"),
     [
-        (f"{SETUP}## Triggers\n### Should fire\n- Be brief.\n", 1),
         (f"## Triggers\n{SETUP}{ONE_SCENARIO}", 2),
         (f"{ONE_SCENARIO}## Notes\n{SETUP}", 7),
         (f"```text file=a\nx\n```\n{ONE_SCENARIO}", 1),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from skill_eval.agents.claude_code.shell import has_own_sandbox
 from skill_eval.core.transcript import names_skill
 from skill_eval.core.trial import Trial
 
@@ -28,7 +29,7 @@ def problems_at_start(trial: Trial, workspace: Path, server: Report, context: Re
         yield f"the output style '{trial.style}' did not load; check its frontmatter"
     if server["output_style"] != (trial.style or "default") and not (has_plugins and ":" in server["output_style"]):
         yield f"the output style '{server['output_style']}' is on"
-    if trial.runs_commands and trial.sandbox and not server.get("sandbox_enabled"):
+    if trial.runs_commands and trial.sandbox and not has_own_sandbox(trial) and not server.get("sandbox_enabled"):
         yield "the Bash sandbox is off"
 
 

@@ -1,22 +1,24 @@
 """The SDK options for a trial. Each restriction here has a test in tests/e2e/test_isolation.py."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from claude_agent_sdk import ClaudeAgentOptions
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 
 from skill_eval.agents.claude_code.access import LISTING_SETTING
 from skill_eval.agents.claude_code.mcp_servers import McpServers, permission_rules
 from skill_eval.agents.claude_code.pacing import Pacer
+from skill_eval.agents.claude_code.permissions import Permissions, has_whole_shell
 from skill_eval.agents.claude_code.script_player import ScriptPlayer
-from skill_eval.agents.claude_code.tools import ASK_TOOL, GRANTED_TOOLS, HARMLESS_TOOLS, WRITE_TOOLS
+from skill_eval.agents.claude_code.shell import has_own_sandbox
+from skill_eval.agents.claude_code.tools import GRANTED_TOOLS, HARMLESS_TOOLS, WRITE_TOOLS
 from skill_eval.agents.claude_code.worker_spec import SessionOptions
 from skill_eval.core.trial import Trial
 from skill_eval.execution.processes import TRIAL_VARIABLE
 from skill_eval.execution.workspace import Workspace
-from skill_eval.system.git import GIT_IDENTITY, NO_GIT_CONFIG
+from skill_eval.system.git import NO_GIT_CONFIG
 
 _INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**")
 _ENVIRONMENT = {
@@ -39,7 +41,9 @@ def options_for(
     session: SessionOptions,
     player: ScriptPlayer,
     servers: McpServers,
+    permissions: Permissions,
     pacer: Pacer,
+    shell_variables: Mapping[str, str],
     on_stderr: Callable[[str], None],
 ) -> ClaudeAgentOptions:
     trial = workspace.trial
@@ -52,8 +56,8 @@ def options_for(
         tools=list(trial.tools),
         permission_mode="dontAsk",
         allowed_tools=allowed_rules(trial),
-        settings=json.dumps(_settings(workspace, hidden, session)),
-        env=_environment(workspace),
+        settings=json.dumps(_settings(workspace, hidden, session, permissions)),
+        env=_environment(workspace) | dict(shell_variables),
         extra_args={"no-session-persistence": None},
         # Otherwise "/clear the cache" is a command and "@/etc/passwd" an attachment.
         verbatim_prompts=not trial.slash_command,
@@ -62,8 +66,8 @@ def options_for(
         forward_subagent_text=True,
         mcp_servers=servers.configs(workspace),
         plugins=[{"type": "local", "path": str(workspace.folder / name)} for name in trial.folders_in("plugins")],
-        add_dirs=list(_readable(workspace)),
-        hooks=pacer.hooks() | player.hooks(),
+        add_dirs=list(workspace.read_only),
+        hooks=_all_hooks(pacer.hooks(), player.hooks(), permissions.hooks()),
         max_buffer_size=256 << 20,
         stderr=on_stderr,
     )
@@ -79,18 +83,16 @@ def options_for(
         options.extra_args["bare"] = None
     if trial.answer_schema:
         options.output_format = {"type": "json_schema", "schema": trial.answer_schema}
-    if ASK_TOOL in trial.tools:
-        # Questions are put only in this mode. Whatever else would need a permission is still denied.
-        options.permission_mode, options.can_use_tool = "default", player.answer
+    if permissions.is_asked:
+        options.permission_mode, options.can_use_tool = "default", permissions.decide
     if "history.jsonl" in trial.outside_files:
         options.resume, options.fork_session = str(workspace.folder / "history.jsonl"), True
     return options
 
 
-def _readable(workspace: Workspace) -> list[str]:
-    return [
-        str(workspace.folder / name) for parent in ("plugins", "dirs") for name in workspace.trial.folders_in(parent)
-    ]
+def _all_hooks(*groups: Mapping[Any, list[HookMatcher]]) -> dict[Any, list[HookMatcher]]:
+    events = dict.fromkeys(event for group in groups for event in group)
+    return {event: [matcher for group in groups for matcher in group.get(event, [])] for event in events}
 
 
 def allowed_rules(trial: Trial) -> list[str]:
@@ -101,14 +103,16 @@ def allowed_rules(trial: Trial) -> list[str]:
     return [*rules, "Edit(./**)"] if set(trial.tools) & {*WRITE_TOOLS, "Bash"} else rules
 
 
-def _settings(workspace: Workspace, hidden: Sequence[Path], session: SessionOptions) -> dict[str, Any]:
+def _settings(
+    workspace: Workspace, hidden: Sequence[Path], session: SessionOptions, permissions: Permissions
+) -> dict[str, Any]:
     trial = workspace.trial
     settings: dict[str, Any] = {
+        **permissions.settings(),
         **session.helpers,
         "claudeMdExcludes": [
             (above / name).as_posix() for above in workspace.path.parents for name in _INSTRUCTION_FILES
         ],
-        "permissions": {"blockReadsOutsideWorkingDirectories": True, "blockWritesOutsideWorkingDirectories": True},
         # A skill's hooks would run outside the sandbox.
         "disableAllHooks": not trial.hooks,
         # Without Bash, a !`command` in a skill would make the whole skill fail to load.
@@ -119,18 +123,22 @@ def _settings(workspace: Workspace, hidden: Sequence[Path], session: SessionOpti
     if trial.style:
         settings["outputStyle"] = trial.style
     if trial.runs_commands and trial.sandbox:
+        read_only = [*workspace.read_only, *workspace.equipment.readable]
+        writable = [workspace.folder, workspace.own / "home"]
         settings["sandbox"] = {
-            "enabled": True,
+            # Beside our own sandbox, the rest matters only if a managed setting turns this one on.
+            "enabled": not has_own_sandbox(trial),
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
             # Left on, it would let every command through a grant such as Bash(git *).
-            "autoAllowBashIfSandboxed": not any(grant.startswith("Bash(") for grant in trial.grants),
+            "autoAllowBashIfSandboxed": has_whole_shell(trial),
             "filesystem": {
                 "denyRead": [str(path) for path in hidden],
-                "allowRead": [str(workspace.path), str(workspace.tmp), *_readable(workspace)],
-                "denyWrite": _readable(workspace),
+                "allowRead": [str(path) for path in (*writable, workspace.tmp, *read_only)],
+                "allowWrite": [str(path) for path in writable],
+                "denyWrite": [str(path) for path in read_only],
             },
-            "network": {"allowedDomains": [], "strictAllowlist": True},
+            "network": {"allowedDomains": list(trial.hosts), "strictAllowlist": True},
             "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in session.secret_variables]},
         }
     return settings
@@ -138,12 +146,12 @@ def _settings(workspace: Workspace, hidden: Sequence[Path], session: SessionOpti
 
 def _environment(workspace: Workspace) -> dict[str, str]:
     trial = workspace.trial
-    variables = trial.variables | _ENVIRONMENT | NO_GIT_CONFIG
+    # A plugin's hooks are promised its suite's EVAL_ variables. Any other is for commands alone, and Shell sets it.
+    variables = {name: value for name, value in trial.variables.items() if name.startswith("EVAL_")}
+    variables |= _ENVIRONMENT | NO_GIT_CONFIG
     # Claude Code offers either TodoWrite or its successors, and the latter unless it is told otherwise.
     if "TodoWrite" in trial.tools and "TaskCreate" not in trial.tools:
         variables["CLAUDE_CODE_ENABLE_TASKS"] = "0"
-    if trial.runs_commands:
-        variables |= GIT_IDENTITY
     variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", "CLAUDE_CODE_TMPDIR"), str(workspace.tmp))
     variables[TRIAL_VARIABLE] = str(workspace.folder)
     return variables

@@ -20,8 +20,10 @@ from skill_eval.agents.claude_code.managed_settings import ManagedSettings
 from skill_eval.agents.claude_code.mcp_servers import McpServers
 from skill_eval.agents.claude_code.options import allowed_rules, options_for
 from skill_eval.agents.claude_code.pacing import Pacer
+from skill_eval.agents.claude_code.permissions import Permissions
 from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.script_player import ScriptPlayer
+from skill_eval.agents.claude_code.shell import Shell
 from skill_eval.agents.claude_code.stand_in import StandIn
 from skill_eval.agents.claude_code.worker_spec import SessionOptions
 from skill_eval.core.transcript import Transcript
@@ -67,6 +69,7 @@ class Session:
         self._player = ScriptPlayer(trial, self._recorder.end)
         self._stand_in = StandIn(trial.stand_in_model, self._run_inner_trial, self._fail)
         self._servers = McpServers(trial, self._stand_in)
+        self._git_changes: list[dict[str, bytes | None] | None] = []
         self._turn_starts: list[int] = []
         self._waited_s = 0.0
         self._notes: tuple[str, ...] = ()
@@ -106,6 +109,7 @@ class Session:
             if self._trial.runs_commands:
                 await asyncio.to_thread(kill_marked, workspace.folder)
             changes, oversized = await asyncio.to_thread(workspace.changes)
+            self._git_changes.append(await asyncio.to_thread(workspace.git_changes))
             executable = workspace.executable(changes)
         finally:
             await asyncio.to_thread(workspace.remove)
@@ -127,6 +131,7 @@ class Session:
             oversized=oversized,
             executable=executable,
             checkpoints=tuple(self._checkpoints),
+            git_changes=tuple(self._git_changes),
             turn_starts=tuple(self._turn_starts),
             stand_in_usage=self._stand_in.usage,
             usage=usage if self._options.is_priced else usage.replace(cost_usd=0),
@@ -134,12 +139,23 @@ class Session:
         )
 
     async def _run_claude_code(self, workspace: Workspace) -> None:
-        options = options_for(
-            workspace, self._config.hidden, self._options, self._player, self._servers, self._pacer, self._stderr.append
-        )
-        options.cli_path = self._factory.binary
+        hidden = self._config.hidden
+        permissions = Permissions(workspace, self._config.private, self._player.answer, self._policy_allows)
         try:
             async with AsyncExitStack() as stack:
+                shell = Shell(workspace, hidden, self._options.secret_variables)
+                options = options_for(
+                    workspace,
+                    hidden,
+                    self._options,
+                    self._player,
+                    self._servers,
+                    permissions,
+                    self._pacer,
+                    await stack.enter_async_context(shell.prepared()),
+                    self._stderr.append,
+                )
+                options.cli_path = self._factory.binary
                 async with _starting:
                     client = await stack.enter_async_context(ClaudeSDKClient(options))
                     self._pacer.channel = client._query
@@ -153,6 +169,12 @@ class Session:
         except Exception as error:  # the SDK reports a dead or garbled child with several types, some of them bare
             detail = self._recorder.redact(" ".join([str(error).partition("\n")[0], *self._stderr]))[:500]
             self._recorder.end("outage", f"Claude Code ended unexpectedly: {detail}", retry=True)
+
+    def _policy_allows(self, tool: str) -> bool:
+        """Whether we may approve a call. A managed rule that wants a person to be asked ends the trial."""
+        if problem := self._recorder.managed.problem_with_call(tool, "dont_ask"):
+            self._recorder.end("managed", problem)
+        return not problem
 
     async def _inspect(self, client: ClaudeSDKClient, server: dict[str, Any], workspace: Workspace) -> None:
         # The public get_context_usage() counts tokens through the API. This form of it makes no request.
@@ -225,6 +247,7 @@ class Session:
         for number, prompt in enumerate(self._trial.prompts):
             if number:
                 self._checkpoints.append((await asyncio.to_thread(workspace.changes))[0])
+                self._git_changes.append(await asyncio.to_thread(workspace.git_changes))
                 await self._pacer.count()
                 await self._wait_for_permission(self._pacer.spent_usd)
                 if self._recorder.ending:

@@ -16,7 +16,7 @@ ASK_TOOL = "AskUserQuestion"
 TOOLS = (*READ_TOOLS, *WRITE_TOOLS, *HARMLESS_TOOLS, *GRANTED_TOOLS, ASK_TOOL)
 CALLED_NAMES = (*TOOLS, "Task")
 """The names that a call can have. Task is another name for Agent."""
-_PATH_KEYS = ("file_path", "notebook_path", "path")
+PATH_KEYS = ("file_path", "notebook_path", "path")
 
 
 def allowed_tools(permissions: Permissions) -> tuple[str, ...]:
@@ -52,7 +52,7 @@ def describe_call(name: str, arguments: Mapping[str, Any]) -> ToolAction:
     def text(key: str) -> str:
         return str(arguments.get(key, ""))
 
-    paths = tuple(text(key) for key in _PATH_KEYS if key in arguments)
+    paths = tuple(text(key) for key in PATH_KEYS if key in arguments)
     match name:
         case "Read":
             return ToolAction(kind="read", paths=paths)

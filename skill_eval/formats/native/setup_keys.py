@@ -10,14 +10,7 @@ from skill_eval.core.record import Record
 from skill_eval.core.script import Answer, Approval, SimulatedUser
 from skill_eval.formats.tool_names import tool_name
 
-# The agent's own program gets a trial's variables too, and it runs outside the sandbox with the user's key.
-_RESERVED_VARIABLES = re.compile(
-    r"PATH|HOME|USERPROFILE|TMPDIR|TEMP|TMP|SHELL|ENV|BASH_\w+|ZDOTDIR|SHELLOPTS|PS4|PROMPT_COMMAND|GCONV_PATH|GLIBC_TUNABLES"
-    r"|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_\w+|OPENSSL_\w+|NODE_(OPTIONS|PATH|EXTRA_CA_CERTS|TLS_\w+)|XDG_CONFIG_HOME"
-    r"|(ANTHROPIC|CLAUDE|SKILL_EVAL|LD|DYLD|BUN|GIT_CONFIG|RIPGREP|SOCAT)_\w+"
-    r"|GIT_(DIR|WORK_TREE|COMMON_DIR|EXEC_PATH|EXTERNAL_DIFF|SSH|SSH_COMMAND|ASKPASS|PROXY_COMMAND|TRACE\w*)",
-    re.IGNORECASE,
-)
+_RESERVED_VARIABLES = re.compile(r"HOME|TMPDIR|(HTTPS?|NO)_PROXY|SKILL_EVAL_\w+", re.IGNORECASE)
 _HOST = re.compile(r"(\*\.)?[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
 
 
@@ -63,7 +56,7 @@ def _settable(variables: dict[str, str]) -> dict[str, str]:
         if name.upper() == "PATH":
             raise ValueError("PATH cannot be set; name folders of the set under 'path', or programs under 'requires'")
         if _RESERVED_VARIABLES.fullmatch(name):
-            raise ValueError(f"{name} would reconfigure the agent itself, outside its sandbox; remove it")
+            raise ValueError(f"{name} is set by the trial itself; remove it")
     return variables
 
 
