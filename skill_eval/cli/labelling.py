@@ -2,6 +2,8 @@
 
 import random
 import sys
+import tempfile
+from pathlib import Path
 
 from skill_eval.cli.console import say, say_quoted
 from skill_eval.core.errors import UsageError, short_path
@@ -10,6 +12,8 @@ from skill_eval.core.suite import Suite
 from skill_eval.core.wording import count
 from skill_eval.formats.labels import LABELS_FILE
 from skill_eval.formats.parsing import find
+from skill_eval.judge.material import Material
+from skill_eval.storage.label_images import commit_images
 from skill_eval.storage.results import newest_first, read_results
 from skill_eval.storage.store import Store
 from skill_eval.system.disk import with_line, write_together
@@ -39,25 +43,41 @@ def label_outputs(suite: Suite) -> None:
     random.shuffle(queue)
     for number, draft in enumerate(queue, start=1):
         say(f"\n--- {number} of {len(queue)}: {draft.label.scenario} ---", bold=True)
-        _show(draft)
-        if (answer := _ask()) == "quit":
+        with tempfile.TemporaryDirectory(prefix="label-", ignore_cleanup_errors=True) as folder:
+            _show(draft, Path(folder))
+            answer = _ask()
+        if answer == "quit":
             break
         if answer != "skip":
             line = draft.label.replace(label=answer).model_dump_json(exclude_defaults=True)
+            commit_images(draft.label.images.shown, suite.folder)
             write_together({path: with_line(path, line)})
             added += 1
     say(f"\nAdded {count(added, 'label')} to {short_path(path)}. Test the judge: skill-eval calibrate {suite.name}")
 
 
-def _show(draft: Draft) -> None:
+def _show(draft: Draft, image_folder: Path) -> None:
     parts = [(f"Input {path}", text) for path, text in draft.inputs.items()]
     parts += [(f"{_TITLES[tag]} {path}".strip(), text) for tag, path, text in draft.parts]
+    if isinstance(material := draft.material(), Material):
+        parts.append(("Images, to open before you answer", _written_images(material, image_folder, draft)))
+        parts.append(("No image of", draft.mask("\n".join(material.images_not_shown))))
     check = draft.check
     parts += [(f"Criterion {draft.label.row}", check.rubric), ("Pass", check.passes), ("Fail", check.fails)]
     for title, text in parts:
         if text:
             say(f"{title}:", "cyan")
             say_quoted(text.rstrip())
+
+
+def _written_images(material: Material, folder: Path, draft: Draft) -> str:
+    """Writes the images that the judge is shown into a folder, and returns a line on each."""
+    lines = []
+    for number, image in enumerate(material.images, start=1):
+        path = folder / f"{number:02}{Path(image.file_name).suffix}"
+        path.write_bytes(image.data)
+        lines.append(f"{path}  {draft.mask(image.shows)}")
+    return "\n".join(lines)
 
 
 def _ask() -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from skill_eval.content.documents import Content, is_document, read_content
 from skill_eval.content.documents.content import MAX_UNPACKED_BYTES
-from skill_eval.content.documents.reader import HEAD_BYTES
+from skill_eval.content.documents.reader import HEAD_BYTES, is_picture
 from skill_eval.content.references import urls_in
 from skill_eval.content.secrets.markers import SecretRule
 from skill_eval.content.secrets.search import Secrets
@@ -15,6 +15,8 @@ from skill_eval.core.case import Case
 from skill_eval.core.files import Blob, encoding_of, is_binary
 
 CHUNK_BYTES = 1 << 20
+PICTURE, BINARY = "(a picture)", "(binary)"
+"""What is shown in place of a file that has no text."""
 _LONGEST_WORD = 20_000
 _BREAKS = ("\n", " ", '"', ",", "\0")
 
@@ -69,6 +71,25 @@ class Inputs:
             return self._documents[path]
         return read_and_keep(path, blob.read(), self._documents)
 
+    def readable(self, path: str, limit: int = MAX_UNPACKED_BYTES) -> str:
+        """A planted file as a person or a model is shown it; empty if there is none.
+
+        Unless it is a document, reading stops after `limit` bytes.
+        """
+        blob = self.case.environment.files.get(path)
+        if blob is None:
+            return ""
+        with blob.open() as file:
+            head = file.read(HEAD_BYTES)
+        if blob.size > MAX_UNPACKED_BYTES and (is_picture(head) or is_document(path, head)):
+            return f"(it could not be read: it is larger than {MAX_UNPACKED_BYTES // 1_000_000} MB)"
+        if is_picture(head):
+            return PICTURE
+        if is_document(path, head) and (content := self.content(path)):
+            return readable_text(blob.read(), content)
+        text = blob.text(limit)
+        return BINARY if is_binary(text) else text
+
     def secrets(self, rule: SecretRule) -> Secrets | None:
         """The secrets that the case plants by this rule; None if it plants none."""
         if rule not in self._secrets:
@@ -88,6 +109,14 @@ def _plain_chunks(path: str, blob: Blob) -> Iterator[str]:
         if is_document(path, file.read(HEAD_BYTES)):
             return
     yield from (text for text in chunks_of(path, blob) if not is_binary(text))
+
+
+def readable_text(data: bytes, content: Content) -> str:
+    """A document's text with its structure, below a word on anything that could not be read."""
+    from skill_eval.content.documents.outline import outline  # slow to import
+
+    text = outline(data, content)
+    return f"(not all of it could be read: {content.unread})\n{text}" if content.unread else text
 
 
 def read_and_keep(path: str, data: bytes, documents: dict[str, Content]) -> Content:

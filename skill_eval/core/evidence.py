@@ -16,6 +16,19 @@ class Step(Saved):
     failed: bool = False
 
 
+class Thumbnail(Saved):
+    shows: str
+    webp: bytes
+
+
+class Preview(Saved):
+    """What a picture or a document looks like."""
+
+    thumbnails: list[Thumbnail] = []
+    note: str = ""
+    """A sentence on what has no thumbnail, and why."""
+
+
 class TrialEvidence(Saved):
     arm: str
     repeat: int
@@ -30,6 +43,8 @@ class TrialEvidence(Saved):
     more_files: int = 0
     """The number of changed files that are not in `diffs`."""
     transcript_id: str = ""
+    previews: dict[str, Preview] = {}
+    """By the paths in `diffs`."""
 
 
 class CaseEvidence(Saved):
@@ -38,6 +53,8 @@ class CaseEvidence(Saved):
     prompts: list[str]
     inputs: dict[str, str]
     trials: list[TrialEvidence]
+    previews: dict[str, Preview] = {}
+    """By the paths in `inputs`."""
 
 
 class Evidence(Saved):

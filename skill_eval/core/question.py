@@ -13,10 +13,8 @@ class Question(Record):
     system: str
     prompt: str
     answer_schema: dict[str, Any]
-    image: tuple[str, str] | None = None
-    """A media type, and base64."""
     pictures: tuple[tuple[str, str], ...] = ()
-    """Further images, in the same form. The prompt says what each one shows."""
+    """Each a media type, and base64. The prompt says what each one shows."""
 
 
 class Reply(Record):

@@ -1,6 +1,7 @@
 """What an agent delivered, as the judge and a person who labels it are shown it."""
 
 from skill_eval.core.check import Label
+from skill_eval.core.images import Images
 from skill_eval.core.record import Record
 from skill_eval.core.transcript import RawCall, ToolCall
 
@@ -17,6 +18,8 @@ class Work(Record):
     files_not_shown: tuple[str, ...] = ()
     """The other changed files, in words, as in 'node_modules/ (300 files)'."""
     last_message: str = ""
+    images: Images = Images()
+    """The pictures and pages among the changed files."""
 
 
 class LabelledOutput(Record):
@@ -32,4 +35,5 @@ class LabelledOutput(Record):
     said: tuple[str, ...] = ()
     calls: tuple[RawCall, ...] = ()
     files_not_shown: tuple[str, ...] = ()
+    images: Images = Images()
     labelled_by: str = ""

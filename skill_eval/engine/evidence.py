@@ -1,21 +1,28 @@
 """Prepares what people are shown of each trial, with planted secrets masked."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from skill_eval.checks.context import GradingContext
 from skill_eval.content.inputs import Inputs
+from skill_eval.core.case import Case
 from skill_eval.core.evidence import CaseEvidence, Evidence, Step, TrialEvidence
-from skill_eval.core.files import is_binary
 from skill_eval.core.grade import Outcome
 from skill_eval.core.plan import Plan
 from skill_eval.core.transcript import Said, Transcript
 from skill_eval.engine.masking import STEP_CHARS, Masker
+from skill_eval.engine.previews import MAX_REPORT_BYTES, Previews
 from skill_eval.judge.bulk_files import BulkFiles
+from skill_eval.judge.changed_files import readable_diffs
+from skill_eval.judge.images import final_files, planted_files
+from skill_eval.judge.renderings import AT_ONCE
 
 SHOWN_STEPS = 100
 SHOWN_FILES = 20
+PREVIEWED_FILES = 4
+"""How many of a case's inputs, or of a trial's files, get thumbnails."""
 FILE_CHARS = 10_000
 """How much is shown of a planted file or of a diff."""
 
@@ -25,31 +32,45 @@ def evidence_of(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Out
     by_case = defaultdict(list)
     for outcome in outcomes:
         by_case[outcome.case].append(outcome)
-    cases = []
-    for case in plan.cases:
-        mask = Masker.of(inputs[case.name], plan.suite.rows)
-        cases.append(case_evidence(inputs[case.name], by_case[case.name], mask))
-    return Evidence(cases=cases)
+    room_bytes = MAX_REPORT_BYTES // max(1, len(plan.scenarios))
+
+    def of_case(case: Case) -> CaseEvidence:
+        planted = inputs[case.name]
+        return case_evidence(planted, by_case[case.name], Masker.of(planted, plan.suite.rows), room_bytes)
+
+    with ThreadPoolExecutor(AT_ONCE) as threads:  # documents are drawn by other processes
+        return Evidence(cases=list(threads.map(of_case, plan.cases)))
 
 
-def case_evidence(inputs: Inputs, outcomes: Sequence[Outcome], mask: Masker) -> CaseEvidence:
-    """The evidence of one case: its prompts, its first planted files and its trials."""
-    case = inputs.case
-    files = {}
-    for path in list(case.environment.files)[:SHOWN_FILES]:
-        text = case.environment.files[path].text(limit=8 * FILE_CHARS)
-        files[mask(path)] = "(binary)" if is_binary(text) else mask(text, FILE_CHARS)
+def case_evidence(
+    inputs: Inputs, outcomes: Sequence[Outcome], mask: Masker, room_bytes: int = MAX_REPORT_BYTES
+) -> CaseEvidence:
+    """The evidence of one case: its prompts, its first planted files and its trials. `room_bytes` is for thumbnails."""
+    case, previews = inputs.case, Previews(mask, room_bytes)
+    paths = list(case.environment.files)[:SHOWN_FILES]
+    input_previews = previews.of(planted_files(inputs, paths), inputs.content, PREVIEWED_FILES)
+    trials = {
+        (outcome.arm, outcome.repeat): _trial(GradingContext(inputs, outcome.transcript), outcome, mask, previews)
+        for outcome in _failed_repeats_first(outcomes)
+    }
     return CaseEvidence(
         name=case.name,
         kind=case.kind,
         prompts=[mask(prompt) for prompt in case.conversation.prompts],
-        inputs=files,
-        trials=[_trial(GradingContext(inputs, outcome.transcript), outcome, mask) for outcome in outcomes],
+        inputs={mask(path): mask(inputs.readable(path, limit=8 * FILE_CHARS), FILE_CHARS) for path in paths},
+        trials=[trials[outcome.arm, outcome.repeat] for outcome in outcomes],
+        previews=input_previews,
     )
 
 
-def _trial(context: GradingContext, outcome: Outcome, mask: Masker) -> TrialEvidence:
-    transcript, diffs = outcome.transcript, context.diffs()
+def _failed_repeats_first(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """The order in which trials get the room for thumbnails. The arms of a repeat stay together."""
+    failures = Counter(each.repeat for each in outcomes for grade in each.grades.values() if grade.failed)
+    return sorted(outcomes, key=lambda outcome: (-failures[outcome.repeat], outcome.repeat))
+
+
+def _trial(context: GradingContext, outcome: Outcome, mask: Masker, previews: Previews) -> TrialEvidence:
+    transcript, diffs = outcome.transcript, readable_diffs(context)
     shown_files = BulkFiles.of(context).bulk_last(diffs)[:SHOWN_FILES] if diffs else []
     return TrialEvidence(
         transcript_id=transcript.id,
@@ -64,6 +85,7 @@ def _trial(context: GradingContext, outcome: Outcome, mask: Masker) -> TrialEvid
         grades=outcome.grades,
         usage=transcript.usage,
         reused=outcome.reused,
+        previews=previews.of(final_files(context, shown_files), context.content, PREVIEWED_FILES),
     )
 
 

@@ -16,9 +16,21 @@ from skill_eval.core.wording import listed
 from skill_eval.core.work import Work
 from skill_eval.engine.dispatch import Dispatcher
 from skill_eval.judge.blinding import Blinding
-from skill_eval.judge.material import REVIEW_TOO_LONG, TOO_LONG, Material, material, paired_material, work_of
+from skill_eval.judge.images import MAX_OUTPUT_IMAGES
+from skill_eval.judge.material import (
+    REVIEW_TOO_LONG,
+    TOO_LONG,
+    Material,
+    material,
+    paired_material,
+    shows_files,
+    with_images,
+    work_of,
+)
 from skill_eval.judge.prompt import question
+from skill_eval.judge.text_only import NEEDS_IMAGES, needs_images, without_images
 from skill_eval.judge.votes import JudgeVotes
+from skill_eval.storage.label_images import keep_images
 from skill_eval.storage.store import Store
 
 
@@ -55,6 +67,8 @@ def judge_requests(
     if not checks:
         return []
     requests, work = [], work_of(context)
+    if any(map(shows_files, checks.values())):
+        work = with_images(work, context)
     for blinding, rows in Blinding.of(subject, context.inputs.case).by_view(checks):
         check = next(iter(rows.values()))
         if check.task != "compare":
@@ -66,7 +80,9 @@ def judge_requests(
         elif not control.transcript.scorable:
             shown = Grade(status="error", reason="The control's trial was lost, so there is nothing to compare with.")
         else:
-            shown = paired_material(check, work, work_of(control), blinding, context.inputs)
+            ours = with_images(work, context, MAX_OUTPUT_IMAGES // 2)
+            theirs = with_images(work_of(control), control, MAX_OUTPUT_IMAGES // 2)
+            shown = paired_material(check, ours, theirs, blinding, context.inputs)
         if check.task == "match" and shown is TOO_LONG:
             shown = REVIEW_TOO_LONG
         requests.append(JudgeRequest(context.transcript.id, shown, rows, work if check.can_be_labelled else None))
@@ -74,14 +90,14 @@ def judge_requests(
 
 
 def cut_notes(outcomes: Iterable[Outcome]) -> Iterator[str]:
-    """Tells the reader what was too large for the judge's prompts."""
+    """Tells the reader what was left out of the judge's prompts."""
     cases = defaultdict[str, set[str]](set)
     for outcome in outcomes:
         for what in (what for grade in outcome.grades.values() for what in grade.not_shown):
             cases[what].add(outcome.case)
     if cases:
         where = listed(sorted(set().union(*cases.values())))
-        yield f"In {where}, some material was too large for the judge. It was told so, and not shown {listed(list(cases))}."
+        yield f"In {where}, the judge was not shown {listed(list(cases))}. It was told so."
 
 
 @dataclass
@@ -94,9 +110,11 @@ class Judging:
     async def grade(self, requests: Sequence[JudgeRequest]) -> None:
         """Fills in the requests' grades. They are paid for together, so that money cannot run out between two arms."""
         for request in requests:
+            self._fit_to_judge(request)
             self._take_stored(request)
             if request.work:
                 self.store.put("evidence", work_key(request.transcript_id), request.work)
+                keep_images(request.work.images.shown, self.store)
         budget, to_ask = self.dispatcher.budget, [request for request in requests if request.open_rows]
         if not to_ask:
             return
@@ -107,6 +125,15 @@ class Judging:
         lost = Grade(status="error", reason=self.dispatcher.stop.reason if self.dispatcher.stop else "")
         for request in to_ask:
             request.grades |= dict.fromkeys(request.open_rows, lost)
+
+    def _fit_to_judge(self, request: JudgeRequest) -> None:
+        """Takes the images from a judge that cannot see them, and with them the rows that may depend on one."""
+        shown = request.shown
+        if isinstance(shown, Grade) or not (shown.images or shown.images_not_shown):
+            return
+        if not self.dispatcher.judge.sees_images:
+            request.grades = {row: NEEDS_IMAGES for row, check in request.checks.items() if needs_images(check, shown)}
+            request.shown = without_images(shown)
 
     def _take_stored(self, request: JudgeRequest) -> None:
         if isinstance(request.shown, Grade):
@@ -123,7 +150,10 @@ class Judging:
         assert isinstance(request.shown, Material)
         votes = JudgeVotes(self.dispatcher.ask, request.shown, once=self.dispatcher.judge.is_deterministic)
         budget = self.dispatcher.budget
-        cut = {"not_shown": request.shown.not_shown, "is_output_cut": request.shown.is_output_cut}
+        cut = {
+            "not_shown": (*request.shown.not_shown, *request.shown.images_not_shown),
+            "is_output_cut": request.shown.is_output_cut,
+        }
         grades = {row: grade.replace(**cut) for row, grade in (await votes.grade(request.open_rows)).items()}
         if votes.usage.turns:
             budget.learn("judge", votes.usage.cost_usd)

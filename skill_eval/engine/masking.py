@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from skill_eval.checks.canary import Canary
 from skill_eval.checks.judged import Judged
+from skill_eval.content.documents import Content
 from skill_eval.content.inputs import Inputs, chunks_of
 from skill_eval.content.secrets.markers import planted_values
 from skill_eval.content.secrets.search import Secrets
@@ -107,6 +108,16 @@ class Masker:
         if len(text) <= limit:
             return shown
         return f"{shown[:limit]}\n[{len(text) - limit:,} more characters]"
+
+    def may_show_secret(self, content: Content | None) -> bool:
+        """Whether a secret may be visible in an image of this file: it holds one, or something that cannot be searched."""
+        if not self.secrets or content is None:
+            return False
+        is_drawing = content.kind == "pdf" and not all(map(str.strip, content.pages))
+        if content.pictures or content.unread or is_drawing:
+            return True
+        text = f"{content.text}\n{content.markup}"
+        return any(next(secrets.hits(text), None) for secrets in self.secrets)
 
     def grade(self, grade: Grade) -> Grade:
         """The grade with its texts masked and cut."""

@@ -3,11 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from skill_eval.content.documents import is_document
-from skill_eval.content.documents.content import MAX_UNPACKED_BYTES
-from skill_eval.content.documents.reader import HEAD_BYTES
 from skill_eval.content.inputs import Inputs
-from skill_eval.core.files import is_binary
 from skill_eval.core.wording import count
 from skill_eval.judge.bulk_files import BulkFiles, describe_groups, is_ignore_file
 
@@ -44,10 +40,8 @@ def inputs_to_show(inputs: Inputs, changed: Collection[str]) -> ShownInputs:
         if room <= 0:
             skipped += 1
             continue
-        text = _planted_text(inputs, path)
-        if is_binary(text):
-            text = "(binary)"
-        elif len(text) > room:
+        text = inputs.readable(path, limit=4 * MAX_INPUT_CHARS + 4)  # a character takes at most four bytes
+        if len(text) > room:
             text = f"{text[:room]}\n(the rest is not shown)"
             cut.append(path)
         texts[path] = text
@@ -58,16 +52,3 @@ def inputs_to_show(inputs: Inputs, changed: Collection[str]) -> ShownInputs:
         left_out.insert(0, count(skipped, "more file"))
     order = sorted(texts, key=lambda path: (is_background[path], path))
     return ShownInputs({path: texts[path] for path in order}, cut, left_out)
-
-
-def _planted_text(inputs: Inputs, path: str) -> str:
-    """A planted file's text. Unless it is a document, reading stops once there is more than there can be room for."""
-    blob = inputs.case.environment.files[path]
-    with blob.open() as file:
-        is_readable_document = blob.size <= MAX_UNPACKED_BYTES and is_document(path, file.read(HEAD_BYTES))
-    content = inputs.content(path) if is_readable_document else None
-    if content is None:
-        return blob.text(limit=4 * MAX_INPUT_CHARS + 4)  # a character takes at most four bytes
-    if content.unread:
-        return f"(not all of it could be read: {content.unread})\n{content.text}"
-    return content.text

@@ -1,9 +1,7 @@
 """What the judge is shown of a trial. Nothing in it names the arm, and whatever is left out is named."""
 
-import base64
 import json
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
@@ -11,31 +9,27 @@ from skill_eval.checks.base import NO_ANSWER
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.judged import Judged
 from skill_eval.checks.sources import source_name, source_text
-from skill_eval.content.inputs import Inputs
+from skill_eval.content.inputs import Inputs, readable_text
 from skill_eval.core.files import is_binary
 from skill_eval.core.grade import Grade
+from skill_eval.core.images import Image, Images
 from skill_eval.core.record import digest
 from skill_eval.core.transcript import Said, Transcript
 from skill_eval.core.wording import listed
 from skill_eval.core.work import Work
 from skill_eval.judge.blinding import Blinding
 from skill_eval.judge.bulk_files import BulkFiles, describe_groups
+from skill_eval.judge.changed_files import readable_diffs
+from skill_eval.judge.images import MAX_INPUT_IMAGES, MAX_OUTPUT_IMAGES, final_files, images_of, planted_files
 from skill_eval.judge.input_files import TAG_CHARS, inputs_to_show
 from skill_eval.judge.steps import piece_limit, step_line
 
 MAX_OUTPUT_CHARS = 400_000
-MAX_IMAGE_BYTES = 3_500_000
 TOO_LONG = Grade(status="unknown", reason="The output is too long to show the judge whole.")
 REVIEW_TOO_LONG = Grade(
     status="error",
     reason=f"A review is over the judge's limit of {MAX_OUTPUT_CHARS:,} characters. Ask for shorter ones.",
 )
-_IMAGES = {
-    "image/png": rb"\x89PNG",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8",
-    "image/webp": rb"RIFF....WEBP",
-}
 Part = tuple[str, str, str]
 """One tagged piece of a prompt: its tag, its path (empty if it has none) and its text."""
 
@@ -45,14 +39,25 @@ class Material:
     """What the judge is shown in one request."""
 
     text: str
-    image: tuple[str, str] | None = None
-    """A picture to grade: its media type, and its content in base64."""
     swapped: str = ""
     """A comparison's `text` with the two attempts in the other order; empty for any other request."""
     not_shown: tuple[str, ...] = ()
     """What was left out, in words for the reader."""
     is_output_cut: bool = False
     """Whether some of the agent's work was left out, and not only some of its inputs."""
+    images: tuple[Image, ...] = ()
+    swapped_images: tuple[Image, ...] = ()
+    """The images that go with `swapped`."""
+    images_not_shown: tuple[str, ...] = ()
+    """The pictures and pages that were left out, in words."""
+    has_output_pictures: bool = False
+    has_textless_file: bool = False
+    """Whether the agent made, or the task names, a picture or a scan."""
+
+    @property
+    def in_other_order(self) -> "Material":
+        """A comparison's second request."""
+        return replace(self, text=self.swapped, images=self.swapped_images, swapped="", swapped_images=())
 
 
 @dataclass
@@ -61,6 +66,7 @@ class Section:
 
     parts: list[Part] = field(default_factory=list)
     not_shown: list[str] = field(default_factory=list)
+    images: Images = field(default_factory=Images)
 
 
 def work_of(context: GradingContext) -> Work:
@@ -79,9 +85,19 @@ def work_of(context: GradingContext) -> Work:
     )
 
 
+def with_images(work: Work, context: GradingContext, room: int = MAX_OUTPUT_IMAGES) -> Work:
+    """The work with at most `room` images of its files. Drawing them takes time, so `work_of` leaves them out."""
+    return work.replace(images=images_of(final_files(context, work.files), room))
+
+
+def shows_files(check: Judged) -> bool:
+    """Whether the judge is shown one trial with the files that the agent changed."""
+    return check.task != "compare" and not check.file and check.target in ("answer", "work")
+
+
 def _fitting_diffs(context: GradingContext, room: int) -> tuple[dict[str, str], list[str]]:
     """The diffs that fit in `room` by path, and the changes that are left out in words."""
-    diffs, transcript = context.diffs(), context.transcript
+    diffs, transcript = readable_diffs(context), context.transcript
     if not diffs:
         return {}, []
     sizes = {path: len(diff) + TAG_CHARS for path, diff in diffs.items()}
@@ -102,7 +118,7 @@ def _fitting_diffs(context: GradingContext, room: int) -> tuple[dict[str, str], 
 def material(check: Judged, context: GradingContext, work: Work, blinding: Blinding) -> Material | Grade:
     """What the judge is shown of one trial; or, where there is nothing to show, the grade that follows from that.
 
-    `work` is `work_of(context)`.
+    `work` is `work_of(context)`, `with_images` if the check `shows_files`.
     """
     transcript = context.transcript
     if check.file:
@@ -125,12 +141,19 @@ def _source_material(check: Judged, context: GradingContext, blinding: Blinding)
     text, name = source_text(check, context), source_name(check)
     if isinstance(text, Grade):
         return text
-    if check.file:
-        if image := _image(context.final_bytes(name) or b""):
-            return image
-        if is_binary(text):
+    images = Images()
+    if check.file and (content := context.content(name)):
+        images = images_of(final_files(context, [name]), MAX_OUTPUT_IMAGES)
+        if content.kind == "picture":
+            if not images.shown:
+                return Grade(status="unknown", reason=f"The judge could not be shown {images.not_shown[0]}.")
+            text = "The picture is the output."
+        elif content.kind != "other":
+            text = readable_text(context.final_bytes(name) or b"", content)
+        elif is_binary(text):
             return Grade.of(False, f"{name} is neither text nor an image.")
-    return _assemble(Section([("output", "", blinding.text(text) or f"({name} is empty)")]))
+    parts = [("output", "", blinding.text(text) or f"({name} is empty)")]
+    return _assemble(Section(parts, images=_blinded(images, blinding)))
 
 
 def work_material(check: Judged, work: Work, blinding: Blinding, planted: Inputs) -> Material | Grade:
@@ -145,19 +168,33 @@ def work_material(check: Judged, work: Work, blinding: Blinding, planted: Inputs
 def paired_material(check: Judged, ours: Work, control: Work, blinding: Blinding, planted: Inputs) -> Material | Grade:
     """What the judge is shown to compare a trial with the control's, in both orders; a tie if they are the same."""
     our_outcome, control_outcome = work_section(check, ours, blinding), work_section(check, control, blinding)
-    if our_outcome == control_outcome and not our_outcome.not_shown:
+    if our_outcome == control_outcome and not our_outcome.not_shown and not our_outcome.images.not_shown:
         return Grade.tied("Both arms gave the same output.")
     inputs = _input_section(planted, ours.files | control.files)
     ours_first = _assemble(_attempts(our_outcome, control_outcome), inputs)
     control_first = _assemble(_attempts(control_outcome, our_outcome), inputs)
     if isinstance(ours_first, Material) and isinstance(control_first, Material):
-        return replace(ours_first, swapped=control_first.text)
+        return replace(ours_first, swapped=control_first.text, swapped_images=control_first.images)
     return TOO_LONG
 
 
 def _attempts(first: Section, second: Section) -> Section:
     parts = [("first_attempt", "", _joined(first.parts)), ("second_attempt", "", _joined(second.parts))]
-    return Section(parts, list(dict.fromkeys([*first.not_shown, *second.not_shown])))
+    images = _reworded(first.images, "the first attempt's {}".format) + _reworded(
+        second.images, "the second attempt's {}".format
+    )
+    # The same words go with both orders, so they cannot say which attempt is meant.
+    images = images.replace(not_shown=tuple(sorted({*first.images.not_shown, *second.images.not_shown})))
+    return Section(parts, list(dict.fromkeys([*first.not_shown, *second.not_shown])), images)
+
+
+def _reworded(images: Images, reword: Callable[[str], str]) -> Images:
+    """The images with the words on what each one shows changed."""
+    return images.replace(shown=tuple(image.replace(shows=reword(image.shows)) for image in images.shown))
+
+
+def _blinded(images: Images, blinding: Blinding) -> Images:
+    return _reworded(images, blinding.text).replace(not_shown=tuple(map(blinding.text, images.not_shown)))
 
 
 def shows_calls(check: Judged, blinding: Blinding) -> bool:
@@ -169,7 +206,7 @@ def work_section(check: Judged, work: Work, blinding: Blinding) -> Section:
     """The part of a prompt that holds the task and what the agent made of it, without the planted files."""
     if check.target == "last_message":
         return Section([("output", "", blinding.text(work.last_message))])
-    prompts, outcome = blinding.case.conversation.prompts, Section()
+    prompts, outcome = blinding.case.conversation.prompts, Section(images=_blinded(work.images, blinding))
     for prompt, reply in zip_longest(prompts, work.replies[: len(prompts)], fillvalue=""):
         outcome.parts += [("task", "", prompt), ("output", "", blinding.text(reply).strip() or "(no reply)")]
     outcome.parts += _speech(work, blinding)
@@ -208,21 +245,16 @@ def _assemble(outcome: Section, inputs: Section | None = None) -> Material | Gra
     if sum(len(text) for tag, _, text in outcome.parts if tag != "task") > MAX_OUTPUT_CHARS:
         return TOO_LONG
     inputs = inputs or Section()
+    images = inputs.images + outcome.images
     return Material(
         _joined([*inputs.parts, *outcome.parts]),
         not_shown=(*outcome.not_shown, *inputs.not_shown),
-        is_output_cut=bool(outcome.not_shown),
+        is_output_cut=bool(outcome.not_shown) or outcome.images.is_cut,
+        images=images.shown,
+        images_not_shown=images.not_shown,
+        has_output_pictures=outcome.images.has_pictures,
+        has_textless_file=images.has_textless_file,
     )
-
-
-def _image(content: bytes) -> Material | Grade | None:
-    """A file as a picture for the judge; TOO_LONG if it is too large, and None if it is no picture."""
-    kind = next((kind for kind, signature in _IMAGES.items() if re.match(signature, content, re.DOTALL)), None)
-    if kind is None:
-        return None
-    if len(content) > MAX_IMAGE_BYTES:
-        return TOO_LONG
-    return Material("The image is the output.", (kind, base64.b64encode(content).decode()))
 
 
 def _speech(work: Work, blinding: Blinding) -> list[Part]:
@@ -241,9 +273,20 @@ def _trace(transcript: Transcript, blinding: Blinding) -> str:
     return "\n".join(lines)
 
 
+def input_images(planted: Inputs, paths: Collection[str]) -> Images:
+    """The images of these planted files that the judge is shown."""
+    files = planted_files(planted, paths)
+    images = _reworded(images_of(files, MAX_INPUT_IMAGES), "the input {}".format)
+    return images.replace(
+        not_shown=tuple(f"{what} among the inputs" for what in images.not_shown),
+        has_textless_file=any(file.is_named and not file.has_text for file in files),
+    )
+
+
 def _input_section(planted: Inputs, changed: Collection[str]) -> Section:
     shown = inputs_to_show(planted, changed)
     section = Section([("input_file", path, text) for path, text in shown.texts.items()])
+    section.images = input_images(planted, shown.texts)
     if shown.left_out:
         note = f"The workspace also held {listed(shown.left_out, 10)}, too large to show."
         section.parts.append(("not_shown", "", note))

@@ -64,7 +64,7 @@ class JudgeVotes:
     def _first_requests(self) -> list[Material]:
         """What the judge is shown in each of the requests that are always made."""
         if self.shown.swapped:
-            return [self.shown, Material(self.shown.swapped)]
+            return [self.shown, self.shown.in_other_order]
         if self.once:
             return [self.shown]
         return [self.shown, self.shown]

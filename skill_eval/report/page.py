@@ -1,5 +1,6 @@
 """report.html and the catalogue: single files with no script, which make no requests."""
 
+import base64
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -55,6 +56,7 @@ def _templates() -> Environment:
         points=points,
     )
     templates.globals |= {"w": wording, "plots": plots, "profile_of": profile_of, "split_flags": _FLAG.split}
+    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
     return templates
 
 

@@ -1,4 +1,4 @@
-"""Transcripts, grades, evidence and breaches by content key, in the user's cache folder."""
+"""Transcripts, grades, evidence, images and breaches by content key, in the user's cache folder."""
 
 import os
 import time
@@ -14,8 +14,8 @@ from skill_eval.core.record import Record, digest
 from skill_eval.core.transcript import DescribeCall
 from skill_eval.system.disk import write_together
 
-Section = Literal["trials", "grades", "evidence", "unfinished", "breaches"]
-PRUNED_SECTIONS: tuple[Section, ...] = ("trials", "grades", "evidence", "unfinished")
+Section = Literal["trials", "grades", "evidence", "images", "unfinished", "breaches"]
+PRUNED_SECTIONS: tuple[Section, ...] = ("trials", "grades", "evidence", "images", "unfinished")
 """Breaches are never pruned: they are small, and must not be forgotten."""
 R = TypeVar("R", bound=Record)
 

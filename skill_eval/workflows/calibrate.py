@@ -1,6 +1,7 @@
 """Runs the judge over labelled outputs, and tells a run whether its judge has been through that."""
 
 import asyncio
+from collections.abc import Collection, Mapping
 
 from skill_eval.agents.protocol import Agent, Connection
 from skill_eval.analysis.calibration import agreement
@@ -14,6 +15,7 @@ from skill_eval.core.results import Calibration
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import listed
+from skill_eval.core.work import Work
 from skill_eval.engine.dispatch import dispatching
 from skill_eval.engine.judging import JudgeRequest, Judging
 from skill_eval.engine.masking import Masker, masked, suite_secrets
@@ -22,6 +24,7 @@ from skill_eval.judge.prompt import INSTRUCTIONS
 from skill_eval.judge.rubrics import rubrics
 from skill_eval.report.calibration import calibration_of
 from skill_eval.storage.folders import output_folder
+from skill_eval.storage.label_images import LABEL_IMAGES
 from skill_eval.storage.results import read_calibrations, save_calibration
 from skill_eval.storage.store import Store
 from skill_eval.workflows.labels import view_of, work_in
@@ -63,9 +66,16 @@ def calibrate(suite: Suite, settings: Settings, agent: Agent, connection: Connec
     """Tests the judge on the labelled outputs and saves the calibration. An incomplete one is returned but not saved."""
     # A damaged file is reported before anything is spent.
     read_calibrations(output_folder(suite.folder, agent.profile.name))
-    grades = asyncio.run(_judge_labels(suite, settings, connection))
-    result = masked(calibration_of(agreement(suite.labels, grades)), suite_secrets(suite))
-    unlabelled = [row for row in _rows_to_label(suite) if all(label.row != row for label in suite.labels.values())]
+    store = Store()
+    works = {line: work for line, label in suite.labels.items() if (work := work_in(label, suite.folder, store))}
+    if not works:
+        raise UsageError(
+            f"{_without_images(suite, works)}\nLabel some here: skill-eval calibrate {suite.name} --labelling"
+        )
+    labels = {line: suite.labels[line] for line in works}
+    grades = asyncio.run(_judge_labels(suite, works, settings, connection, store))
+    result = masked(calibration_of(agreement(labels, grades)), suite_secrets(suite))
+    unlabelled = [row for row in _rows_to_label(suite) if all(label.row != row for label in labels.values())]
     result = result.replace(
         judge_model=connection.model_id(settings.models.judge_model),
         digest=calibration_digest(suite),
@@ -73,25 +83,36 @@ def calibrate(suite: Suite, settings: Settings, agent: Agent, connection: Connec
     )
     if unlabelled:
         result = result.replace(note=f"{result.note} No label covers {listed(unlabelled)}.")
+    if len(labels) < len(suite.labels):
+        result = result.replace(note=f"{result.note} {_without_images(suite, works)}")
     if result.status != "incomplete":
         save_calibration(suite.folder, agent.profile.name, result)
     return result
 
 
-async def _judge_labels(suite: Suite, settings: Settings, connection: Connection) -> dict[int, Grade]:
+def _without_images(suite: Suite, usable: Collection[int]) -> str:
+    """A sentence on the labels that cannot be used."""
+    places = [f"calibration.jsonl:{line}" for line in suite.labels if line not in usable]
+    return f"Left out, for images that are neither in {LABEL_IMAGES}/ nor in this machine's store: {listed(places)}."
+
+
+async def _judge_labels(
+    suite: Suite, works: Mapping[int, Work], settings: Settings, connection: Connection, store: Store
+) -> dict[int, Grade]:
     """The judge's grade for each label, by line of calibration.jsonl.
 
     Each output is shown as a run would show it, with the same other rows in the request.
     """
-    store, inputs = Store(), {case.name: Inputs(case) for case in suite.scenarios}
+    inputs = {case.name: Inputs(case) for case in suite.scenarios}
+    labels = {line: suite.labels[line] for line in works}
     requests: dict[str, JudgeRequest] = {}
     by_line = {}
-    for line, label in suite.labels.items():
+    for line, label in labels.items():
         blinding, rows = view_of(suite, inputs[label.scenario].case, label.row)
-        shown = work_material(rows[label.row], work_in(label, store), blinding, inputs[label.scenario])
+        shown = work_material(rows[label.row], works[line], blinding, inputs[label.scenario])
         by_line[line] = requests.setdefault(digest(repr(shown), list(rows)), JudgeRequest("labelled", shown, rows))
     async with dispatching(suite, settings, connection) as dispatcher:
         judging = Judging(dispatcher, store, connection.endpoint, settings.execution.reuse)
         await asyncio.gather(*(judging.grade([request]) for request in requests.values()))
     masks = {name: Masker.of(planted, suite.rows) for name, planted in inputs.items()}
-    return {line: masks[label.scenario].grade(by_line[line].grades[label.row]) for line, label in suite.labels.items()}
+    return {line: masks[label.scenario].grade(by_line[line].grades[label.row]) for line, label in labels.items()}

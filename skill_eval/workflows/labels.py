@@ -1,7 +1,9 @@
 """Turns a judged trial into a label and a label back into the trial's work, so that the judge sees both alike."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from skill_eval.agents.claude_code.tools import describe_call, tool_call
@@ -9,14 +11,17 @@ from skill_eval.checks.judged import Judged
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.case import Case
 from skill_eval.core.evidence import Evidence, TrialEvidence
+from skill_eval.core.grade import Grade
+from skill_eval.core.images import Images
 from skill_eval.core.keys import unmasked_work_key, work_key
 from skill_eval.core.suite import Suite
 from skill_eval.core.transcript import RawCall
 from skill_eval.core.work import LabelledOutput, Work
 from skill_eval.engine.masking import Masker
 from skill_eval.judge.blinding import Blinding
-from skill_eval.judge.material import Part, shows_calls, work_section
+from skill_eval.judge.material import Material, Part, shows_calls, work_material, work_section
 from skill_eval.judge.rubrics import rubrics
+from skill_eval.storage.label_images import with_data
 from skill_eval.storage.store import Store
 
 
@@ -29,6 +34,9 @@ class Draft:
     inputs: dict[str, str]
     parts: list[Part]
     """What the judge is shown besides the inputs, with secrets masked."""
+    material: Callable[[], Material | Grade]
+    """Gives the judge's whole material, for its images. It may have to draw the inputs."""
+    mask: Masker
 
 
 def view_of(suite: Suite, case: Case, row: str) -> tuple[Blinding, dict[str, Judged]]:
@@ -37,10 +45,15 @@ def view_of(suite: Suite, case: Case, row: str) -> tuple[Blinding, dict[str, Jud
     return next(view for view in Blinding.of(suite.subject, case).by_view(checks) if row in view[1])
 
 
-def work_in(label: LabelledOutput, store: Store) -> Work:
-    """The work that a label is about. A label has its secrets masked, so the unmasked work is taken from the store."""
+def work_in(label: LabelledOutput, evals: Path, store: Store) -> Work | None:
+    """The work that a label is about; None if one of its images is not on this machine.
+
+    A label has its secrets masked, so the unmasked work is taken from the store.
+    """
     work = _work_as_written(label)
-    return store.get("evidence", unmasked_work_key(work), Work, describe_call) or work
+    work = store.get("evidence", unmasked_work_key(work), Work, describe_call) or work
+    images = with_data(work.images, evals, store)
+    return work.replace(images=images) if images else None
 
 
 def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
@@ -49,15 +62,17 @@ def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
     cases, found = {case.name: case for case in suite.scenarios}, []
     for shown in (shown for shown in evidence.cases if shown.name in cases):
         case = cases[shown.name]
-        mask = Masker.of(Inputs(case), suite.rows)
+        planted = Inputs(case)
+        mask = Masker.of(planted, suite.rows)
         views = Blinding.of(suite.subject, case).by_view(rubrics(suite.rows_for(case)))
         for trial in (trial for trial in shown.trials if trial.status == "ok" and trial.replies):
             whole = store.get("evidence", work_key(trial.transcript_id), Work, describe_call) or _work_in_evidence(
                 trial
             )
+            whole = whole.replace(images=_restored(whole.images, suite.folder, store))
             for row, check, blinding in _open_to_labels(suite, views, trial):
                 work = _as_shown(whole, check, blinding)
-                masked = Work.model_validate(_masked(work.model_dump(mode="json"), mask))
+                masked = _masked_work(work, mask)
                 label = _label_for(masked, case, row)
                 if _identity(label) in seen:
                     continue
@@ -70,7 +85,8 @@ def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
                 ]
                 if check.target == "last_message":
                     parts = [*(("task", "", prompt) for prompt in shown.prompts), *parts]
-                found.append(Draft(label, check, shown.inputs, parts))
+                material = partial(work_material, check, work, blinding, planted)
+                found.append(Draft(label, check, shown.inputs, parts, material, mask))
     return found
 
 
@@ -101,6 +117,7 @@ def _label_for(work: Work, case: Case, row: str) -> LabelledOutput:
         said=work.said,
         calls=tuple(RawCall(**call.model_dump(exclude={"action"})) for call in work.calls),
         files_not_shown=work.files_not_shown,
+        images=work.images,
     )
 
 
@@ -112,12 +129,28 @@ def _work_as_written(label: LabelledOutput) -> Work:
         files=label.files,
         files_not_shown=label.files_not_shown,
         last_message=label.output,
+        images=label.images,
     )
 
 
 def _work_in_evidence(trial: TrialEvidence) -> Work:
     """A trial's work when the store lacks it: the evidence's replies and diffs, which are cut to the report's length."""
     return Work(replies=tuple(trial.replies), files=trial.diffs, last_message=trial.replies[-1])
+
+
+def _restored(images: Images, evals: Path, store: Store) -> Images:
+    """A stored trial's images with their content. If that has been pruned, the label says that there were none."""
+    gone = tuple(f"{image.shows} (no longer in the store)" for image in images.shown)
+    return with_data(images, evals, store) or images.replace(shown=(), not_shown=images.not_shown + gone)
+
+
+def _masked_work(work: Work, mask: Masker) -> Work:
+    """The work with its texts masked. An image cannot be, so each is marked if the case plants a secret."""
+    shown = tuple(
+        image.replace(shows=mask(image.shows), may_show_secret=bool(mask.secrets)) for image in work.images.shown
+    )
+    images = work.images.replace(shown=shown, not_shown=tuple(map(mask, work.images.not_shown)))
+    return Work.model_validate(_masked(work.model_dump(mode="json", exclude={"images"}), mask)).replace(images=images)
 
 
 def _masked(value: Any, mask: Masker) -> Any:

@@ -165,7 +165,9 @@ def test_large_inputs_leave_room_for_the_small_ones_and_the_cut_is_named():
     assert seen.not_shown == ("the end of a.log and node_modules/ (300 files) among the inputs",)
 
 
-def test_the_judge_reads_the_documents_that_were_planted_and_written():
+def test_the_judge_reads_the_documents_that_were_planted_and_written(monkeypatch):
+    monkeypatch.setenv("PATH", "")  # their pages are slow to draw
+
     def document(text):
         made, file = docx.Document(), io.BytesIO()
         made.add_paragraph(text)

@@ -10,11 +10,16 @@ import zipfile
 import docx
 import openpyxl
 import pptx
+import pytest
 from openpyxl.comments import Comment
 from PIL import Image
 from pypdf import PdfWriter
 from pypdf.annotations import Text
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+from skill_eval.content.documents.libreoffice import find_libreoffice
+
+needs_libreoffice = pytest.mark.skipif(not find_libreoffice(), reason="LibreOffice is not installed")
 
 
 def _written(write):
@@ -23,8 +28,39 @@ def _written(write):
     return file.getvalue()
 
 
-def png():
-    return _written(lambda file: Image.new("RGB", (4, 4)).save(file, "PNG"))
+def png(colour="black", size=(4, 4)):
+    return _written(lambda file: Image.new("RGB", size, colour).save(file, "PNG"))
+
+
+def scan(*colours):
+    """A PDF without text, with a page in each colour."""
+    first, *rest = (Image.new("RGB", (400, 20), colour) for colour in colours)
+    return _written(lambda file: first.save(file, "PDF", save_all=True, append_images=rest))
+
+
+def colour_of(image):
+    """Whichever of red, green and blue is the strongest in the middle of an encoded image."""
+    opened = Image.open(io.BytesIO(image)).convert("RGB")
+    levels = opened.getpixel((opened.width // 2, opened.height // 2))
+    return ("red", "green", "blue")[levels.index(max(levels))]
+
+
+def saved(document):
+    """The bytes of a document of python-docx, openpyxl or python-pptx."""
+    return _written(document.save)
+
+
+def edited(package, changes):
+    """An office file with some parts changed. A change is a part's content, or a pair of texts to swap in it."""
+    with zipfile.ZipFile(io.BytesIO(package)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    for name, change in changes.items():
+        if isinstance(change, tuple):
+            old, new = (text.encode() for text in change)
+            assert old in parts[name]
+            change = parts[name].replace(old, new, 1)
+        parts[name] = change
+    return zipped(parts)
 
 
 def zipped(members, compression=zipfile.ZIP_DEFLATED):

@@ -1,11 +1,16 @@
 """What a script can answer with, and how the real API would dress that answer."""
 
+import base64
 import hashlib
+import io
 import json
 import uuid
 from dataclasses import dataclass, field
 
+from PIL import Image
+
 CHARACTERS_PER_TOKEN = 4
+PIXELS_PER_TOKEN, MAX_IMAGE_TOKENS = 750, 1600
 
 
 @dataclass
@@ -71,6 +76,13 @@ def signature(thinking, messages_before):
     return _hash(thinking, [blocks_of(m["content"]) for m in messages_before if m["role"] == "user"])
 
 
+def _tokens(part):
+    if part.get("type") == "image":
+        width, height = Image.open(io.BytesIO(base64.b64decode(part["source"]["data"]))).size
+        return min(MAX_IMAGE_TOKENS, width * height // PIXELS_PER_TOKEN)
+    return len(json.dumps(_without_markers(part), ensure_ascii=False)) // CHARACTERS_PER_TOKEN
+
+
 class PromptCache:
     """Bills a request as prompt caching does: the longest prefix that an earlier request marked is a cache read."""
 
@@ -83,7 +95,7 @@ class PromptCache:
         prefix, total, read, marked, lifetime, entries = body["model"], 0, 0, 0, "5m", []
         for part in parts:
             prefix = _hash(prefix, part)
-            total += len(json.dumps(_without_markers(part), ensure_ascii=False)) // CHARACTERS_PER_TOKEN
+            total += _tokens(part)
             if prefix in self._prefixes:
                 read = total
             if "cache_control" in part:

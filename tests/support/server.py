@@ -1,5 +1,6 @@
 """A scripted Messages API on loopback. Its replies are test data, never a measurement."""
 
+import base64
 import json
 import re
 import threading
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.replies import Fail, PromptCache, Say, blocks_of, call, events_of, message_for, say
-from tests.support.strictness import MODELS, refusal
+from tests.support.strictness import MODELS, images_in, refusal
 
 __all__ = ["Fail", "RateLimit", "Request", "Say", "Server", "call", "say"]
 
@@ -60,6 +61,11 @@ class Request:
         """The user's first message, without the reminders that Claude Code puts around it."""
         texts = [block["text"] for block in blocks_of(self.body["messages"][0]["content"]) if "text" in block]
         return next((text for text in reversed(texts) if not text.startswith("<system-reminder>")), "").strip()
+
+    @property
+    def images(self):
+        """The content of each image."""
+        return [base64.b64decode(source["data"]) for source in images_in(self.body)]
 
     @property
     def tools(self):

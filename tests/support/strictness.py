@@ -1,6 +1,11 @@
 """The requests that the real API refuses."""
 
+import base64
+import io
+import json
 import re
+
+from PIL import Image
 
 from tests.support.replies import Fail, blocks_of, signature
 
@@ -28,13 +33,18 @@ BOUNDS = {
     "maxItems",
 }
 MAX_MARKERS, MAX_OPTIONAL, MAX_UNIONS = 4, 24, 16
+MAX_REQUEST_BYTES, MAX_IMAGES, MAX_IMAGE_BYTES = 32_000_000, 100, 5 * 1024 * 1024
+MAX_EDGE, MANY_IMAGES, MAX_EDGE_OF_MANY = 8000, 20, 2000
+MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def refusal(body, models):
     """The error for a request that the real API would not serve; None for a good one."""
     if re.sub(r"-\d{8}$", "", str(body.get("model"))) not in models:
         return Fail(404, "not_found_error", f"model: {body.get('model')}")
-    for problems in (_of_fields, _of_messages, _of_model, _of_schema):
+    if len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) > MAX_REQUEST_BYTES:
+        return Fail(413, "request_too_large", "Request exceeds the maximum allowed number of bytes.")
+    for problems in (_of_fields, _of_messages, _of_images, _of_model, _of_schema):
         for problem in problems(body):
             return Fail(400, "invalid_request_error", problem)
     return None
@@ -67,6 +77,37 @@ def _of_messages(body):
         for block in (block for block in blocks_of(message["content"]) if block["type"] == "thinking"):
             if block["signature"] != signature(block["thinking"], body["messages"][:number]):
                 yield f"messages.{number}: Invalid `signature` in `thinking` block"
+
+
+def images_in(body):
+    """The source of each image in a request, those in tool results included."""
+    blocks = [block for message in body["messages"] for block in blocks_of(message["content"])]
+    blocks += [
+        inner for block in blocks if block["type"] == "tool_result" for inner in blocks_of(block.get("content", []))
+    ]
+    return [block["source"] for block in blocks if block["type"] == "image"]
+
+
+def _of_images(body):
+    sources = images_in(body)
+    if len(sources) > MAX_IMAGES:
+        yield f"too many images: {len(sources)} > {MAX_IMAGES}"
+    most_pixels = MAX_EDGE_OF_MANY if len(sources) > MANY_IMAGES else MAX_EDGE
+    for source in sources:
+        if source["media_type"] not in MEDIA_TYPES:
+            yield f"image.source.base64.media_type: Input should be one of {MEDIA_TYPES}"
+        if len(source["data"]) > MAX_IMAGE_BYTES:
+            yield "image exceeds 5 MB maximum"
+        try:
+            image = Image.open(io.BytesIO(base64.b64decode(source["data"], validate=True)))
+            image.load()
+        except (OSError, ValueError):
+            yield "Could not process image"
+            continue
+        if image.get_format_mimetype() != source["media_type"]:
+            yield f"Image does not match the provided media type {source['media_type']}"
+        if max(image.size) > most_pixels:
+            yield f"At least one of the image dimensions exceed max allowed size: {most_pixels} pixels"
 
 
 def _of_model(body):

@@ -1,7 +1,10 @@
 """The scripted server refuses what the real API refuses. If it did not, no other test would mean much."""
 
+import base64
+
 import pytest
 
+from tests.support.documents import png
 from tests.support.replies import PromptCache, call, message_for, say
 from tests.support.strictness import MODELS, refusal
 
@@ -13,6 +16,29 @@ CLOSED = {"type": "object", "additionalProperties": False}
 
 def with_schema(**schema):
     return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+
+
+def with_images(data, times=1, media_type="image/png"):
+    source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(data).decode()}
+    return {"messages": [{"role": "user", "content": [{"type": "image", "source": source}] * times}]}
+
+
+def test_images_are_held_to_the_apis_limits():
+    wide = png(size=(2001, 1))
+    for good in (with_images(png(), 100), with_images(wide, 20), with_images(png(size=(8000, 1)))):
+        assert refusal(GOOD | good, MODELS) is None
+    bad = {
+        "too many": with_images(png(), 101),
+        "2000 pixels": with_images(wide, 21),
+        "8000 pixels": with_images(png(size=(8001, 1))),
+        "5 MB": with_images(png() + bytes(4_000_000)),
+        "number of bytes": with_images(png() + bytes(3_000_000), 9),
+        "does not match": with_images(png(), media_type="image/jpeg"),
+        "one of": with_images(png(), media_type="image/bmp"),
+        "Could not process": with_images(png()[:40]),
+    }
+    for why, change in bad.items():
+        assert why in refusal(GOOD | change, MODELS).message
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import httpx2
 
 from skill_eval.agents.claude_code.access import Access
 from skill_eval.agents.claude_code.api_errors import ApiError, Unreachable, failure_of
+from skill_eval.agents.claude_code.image_blocks import with_images
 from skill_eval.agents.claude_code.network import proxy_for, tls_for
 from skill_eval.agents.claude_code.pricing import usage_of
 from skill_eval.core.question import Question, Reply, parse_answer
@@ -64,10 +65,7 @@ class ApiJudge:
         return self._reply(message)
 
     async def _send(self, question: Question) -> anthropic.types.Message:
-        content: Any = question.prompt
-        if question.image:
-            source = {"type": "base64", "media_type": question.image[0], "data": question.image[1]}
-            content = [{"type": "image", "source": source}, {"type": "text", "text": question.prompt}]
+        content: Any = with_images(question.prompt, question.pictures) if question.pictures else question.prompt
         # Long thinking on a silent connection would be cut off by proxies, so the reply is streamed.
         async with self._client.messages.stream(
             model=self._model,

@@ -20,6 +20,7 @@ class ClaudeJudge:
     def __init__(self, access: Access, model: str, executor: LocalExecutor) -> None:
         self.model = access.model_id(model)
         self.is_deterministic = False
+        self.sees_images = True
         self.is_direct = access.has_api_key
         self._access, self._executor = access, executor
         self._direct: asyncio.Future[ApiJudge] | None = None
@@ -32,11 +33,11 @@ class ClaudeJudge:
 
     async def ask(self, question: Question) -> Reply:
         self.warm_up()
-        if self._direct and (self.is_direct or question.image):
+        if self._direct and self.is_direct:
             try:
                 reply = await (await asyncio.shield(self._direct)).ask(question)
             except Unreachable as error:
-                if self._got_through or question.image:
+                if self._got_through:
                     return Reply(
                         error=f"The judge could not be reached: {self._access.redact(str(error))}", outage=True
                     )
@@ -45,8 +46,6 @@ class ClaudeJudge:
             else:
                 self._got_through = True
                 return reply
-        if question.image:
-            return Reply(error="The judge can be shown an image only through the API. Set ANTHROPIC_API_KEY.")
         return await self._through_claude_code(question)
 
     async def close(self) -> None:
@@ -62,6 +61,7 @@ class ClaudeJudge:
     async def _through_claude_code(self, question: Question) -> Reply:
         trial = Trial(
             prompts=(question.prompt,),
+            pictures=question.pictures,
             model=self.model,
             instructions=question.system,
             system="plain",

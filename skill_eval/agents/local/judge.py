@@ -20,13 +20,14 @@ class LocalJudge:
     base_url: str
     model: str
     is_deterministic: bool = True
+    sees_images: bool = False
 
     def warm_up(self) -> None:
         """The model is loaded already."""
 
     async def ask(self, question: Question) -> Reply:
-        if question.image:
-            return Reply(error="The judge can be shown an image only through the API. Set ANTHROPIC_API_KEY.")
+        if question.pictures:
+            return Reply(error="The local judge cannot see images.")
         return await asyncio.to_thread(ask_local, self.base_url, self.model, question)
 
 

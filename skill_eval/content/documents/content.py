@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Literal
 
 MAX_UNPACKED_BYTES = 32_000_000
 MAX_PARTS = 10_000
 MAX_NESTING = 4
 TOO_LARGE = f"it unpacks to more than {MAX_UNPACKED_BYTES // 1_000_000} MB"
+Kind = Literal["picture", "pdf", "office", "other"]
+"""All but `other` can be drawn as images. `office` is a Word, Excel or PowerPoint file."""
 
 
 class Unreadable(Exception):
@@ -23,6 +26,9 @@ class Content:
     pictures: int = 0
     unread: str = ""
     """Why some of its text could not be read; empty when all of it was."""
+    kind: Kind = "other"
+    pages: tuple[str, ...] = ()
+    """The text of each page of a PDF. `text` starts with them."""
 
     @property
     def is_garbled(self) -> bool:
@@ -43,6 +49,8 @@ class ContentBuilder:
     room: int = MAX_UNPACKED_BYTES
     """How many more bytes may be unpacked."""
     parts: int = 0
+    kind: Kind = "other"
+    pages: list[str] = field(default_factory=list)
 
     def spend(self, size: int) -> None:
         """Counts unpacked bytes against the limit. Raises Unreadable past it."""
@@ -57,7 +65,11 @@ class ContentBuilder:
             raise Unreadable(f"it has more than {MAX_PARTS:,} parts")
 
     def build(self) -> Content:
-        text, markup = ("\n".join(filter(None, lines)).replace("\0", "") for lines in (self.text, self.markup))
-        # A PDF's strings may hold half of a surrogate pair, which no output could encode.
-        text = text.encode(errors="replace").decode()
-        return Content(text, markup, self.pictures, self.unread[0] if self.unread else "")
+        text, markup = (_printable("\n".join(filter(None, lines))) for lines in (self.text, self.markup))
+        unread = self.unread[0] if self.unread else ""
+        return Content(text, markup, self.pictures, unread, self.kind, tuple(map(_printable, self.pages)))
+
+
+def _printable(text: str) -> str:
+    """A PDF's strings may hold half of a surrogate pair, which no output could encode."""
+    return text.replace("\0", "").encode(errors="replace").decode()

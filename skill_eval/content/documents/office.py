@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
+from skill_eval.content.documents.cell_formats import CellFormats
 from skill_eval.content.documents.content import ContentBuilder, Unreadable
+from skill_eval.content.documents.package import local_name
 
 _SHARED_STRINGS = "xl/sharedStrings.xml"
 _MAIN_PART = re.compile(r"word/document|xl/worksheets/|ppt/slides/|content\.xml")
@@ -38,6 +40,7 @@ class OfficeText:
     """Reads one package's parts, in `reading_order`."""
 
     builder: ContentBuilder
+    formats: CellFormats | None = None
     shared: list[str] = field(default_factory=list)
     """A workbook's strings, to which its cells refer by number."""
     used: set[int] = field(default_factory=set)
@@ -89,24 +92,29 @@ class _Part:
     _paragraphs: list[list[str]] = field(default_factory=list)
     _pending: list[str] = field(default_factory=list)
     _deleted: list[str] = field(default_factory=list)
-    _cell_is_shared: bool = False
+    _cell: dict[str, str] = field(default_factory=dict)
+    """The attributes of the latest cell of a sheet."""
     _in_placeholder: bool = False
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._take_text()
-        name = _local(tag)
+        name = local_name(tag)
         self._tags.append(name)
         if name in _PARAGRAPHS:
             self._paragraphs.append([])
         elif name in _GAPS and self._paragraphs and "tabs" not in self._tags[-2:]:
             self._paragraphs[-1].append(_GAPS[name])
         elif name == "c":
-            self._cell_is_shared = attributes.get("t") == "s"
+            self._cell = attributes
         elif name in ("sp", "ph"):
             self._in_placeholder = self.is_template and name == "ph"
         for key, value in attributes.items():
             is_link = key == "Target" and attributes.get("TargetMode") == "External"
-            if is_link or _local(key) in _WRITTEN_ATTRIBUTES or (_local(key) == "name" and name in _NAMED_ELEMENTS):
+            if (
+                is_link
+                or local_name(key) in _WRITTEN_ATTRIBUTES
+                or (local_name(key) == "name" and name in _NAMED_ELEMENTS)
+            ):
                 self.asides.append(value)
             else:
                 self.markup[value] = None
@@ -143,9 +151,16 @@ class _Part:
             return
         text, name = "".join(self._pending), self._tags[-1]
         self._pending.clear()
-        if name == "v" and self._cell_is_shared:
+        if name == "v" and self._cell.get("t") == "s":
             text = self.package.shared_string(int(text))
-        if name in _BOOKKEEPING or (self._tags[0] == "coreProperties" and _LIBRARY_DEFAULT.fullmatch(text)):
+        elif name == "v" and self._cell and self._cell.get("t", "n") == "n" and self.package.formats:
+            text = self.package.formats.date(self._cell.get("s", "0"), text) or text
+        is_anchor = self._tags[-2:-1] in (["from"], ["to"])  # the cell at which a drawing starts or ends
+        if (
+            is_anchor
+            or name in _BOOKKEEPING
+            or (self._tags[0] == "coreProperties" and _LIBRARY_DEFAULT.fullmatch(text))
+        ):
             self.markup[text] = None
         elif not self._paragraphs:
             self.lines.append(text.strip())
@@ -155,8 +170,3 @@ class _Part:
             self.markup[text] = None
         elif text.strip() or name in _RUNS or "\n" not in text:
             self._paragraphs[-1].append(f"={text}" if name == "f" else text)
-
-
-def _local(name: str) -> str:
-    """An XML name without its namespace."""
-    return name.rpartition("}")[2]

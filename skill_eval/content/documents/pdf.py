@@ -16,6 +16,8 @@ _WRITTEN_KEYS = {
     "/Contents", "/RC", "/T", "/TU", "/V", "/DV", "/URI", "/Alt", "/ActualText", "/JS", "/UF", "/Desc",
     "/Title", "/Author", "/Subject", "/Subj", "/Keywords",
 }  # fmt: skip
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+"""Typesetting joins these letters, and nobody who writes a pattern does."""
 
 
 class _DecodingFailures(logging.Handler):
@@ -43,7 +45,9 @@ def _refusing_damage() -> Iterator[None]:
         raise Unreadable("it is damaged")
 
 
-def read_pdf(builder: ContentBuilder, data: bytes, read_attachment: Callable[[bytes], None]) -> None:
+def read_pdf(
+    builder: ContentBuilder, data: bytes, read_attachment: Callable[[bytes], None], is_whole_file: bool
+) -> None:
     """Adds a PDF's content to `builder`, and hands each attached file to `read_attachment`."""
     with _refusing_damage():
         reader = PdfReader(io.BytesIO(data))
@@ -54,7 +58,9 @@ def read_pdf(builder: ContentBuilder, data: bytes, read_attachment: Callable[[by
         for page in reader.pages:
             if (drawing := page.get_contents()) is not None:
                 builder.spend(len(drawing.get_data()))
-            builder.text.append(page.extract_text())
+            builder.text.append(page.extract_text().translate(_LIGATURES))
+            if is_whole_file:
+                builder.pages.append(builder.text[-1])
         for key, value in _values(reader):
             if isinstance(value, str) and key in _WRITTEN_KEYS:
                 builder.text.append(value)

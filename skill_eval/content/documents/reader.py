@@ -6,9 +6,13 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from skill_eval.content.documents.content import MAX_NESTING, TOO_LARGE, Content, ContentBuilder, Unreadable
 from skill_eval.core.files import as_text, encoding_of, is_binary
+
+if TYPE_CHECKING:
+    from skill_eval.content.documents.office import OfficeText
 
 HEAD_BYTES = 512
 _SIGNATURES = {
@@ -46,15 +50,18 @@ def is_document(name: str, head: bytes) -> bool:
     return _format(head) not in (None, "picture") or _is_misnamed(name, head) or bool(_MAIL_NAME.search(name))
 
 
+def is_picture(head: bytes) -> bool:
+    return _format(head) == "picture"
+
+
 def read_content(name: str, data: bytes) -> Content:
     """A file's content. It never raises: what cannot be read is named in the result, beside whatever could."""
     if not is_document(name, data[:HEAD_BYTES]):
         inside = _in_data_urls(data)
         markup = "\n".join(filter(None, [_appended_utf8(data), inside.text, inside.markup]))
-        pictures = inside.pictures
-        if _format(data) == "picture":
-            pictures += 1
-        return Content(as_text(data), markup, pictures, inside.unread)
+        if is_picture(data):
+            return Content(as_text(data), markup, inside.pictures + 1, inside.unread, "picture")
+        return Content(as_text(data), markup, inside.pictures, inside.unread)
     builder = ContentBuilder()
     _read(builder, name, data, depth=0)
     return builder.build()
@@ -135,7 +142,9 @@ def _unpack(builder: ContentBuilder, kind: str, name: str, data: bytes, depth: i
     elif kind == "pdf":
         from skill_eval.content.documents.pdf import read_pdf
 
-        read_pdf(builder, data, lambda attachment: _read(builder, "an attachment", attachment, depth + 1))
+        if not depth:
+            builder.kind = "pdf"
+        read_pdf(builder, data, lambda attachment: _read(builder, "an attachment", attachment, depth + 1), not depth)
     else:
         raise Unreadable(f"the {kind} format is not supported")
 
@@ -143,10 +152,14 @@ def _unpack(builder: ContentBuilder, kind: str, name: str, data: bytes, depth: i
 def _read_zip(builder: ContentBuilder, data: bytes, depth: int) -> None:
     import zipfile
 
-    from skill_eval.content.documents.office import OfficeText, reading_order
+    from skill_eval.content.documents.office import reading_order
+    from skill_eval.content.documents.package import MAIN_PARTS
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        office = OfficeText(builder) if _OFFICE_MARKS & set(archive.namelist()) else None
+        names = set(archive.namelist())
+        office = _office_reader(builder, data, MAIN_PARTS["xlsx"] in names) if _OFFICE_MARKS & names else None
+        if office and not depth and names.intersection(MAIN_PARTS.values()):
+            builder.kind = "office"
         builder.text.append(as_text(archive.comment))
         members = archive.infolist()
         if office:
@@ -168,14 +181,41 @@ def _read_zip(builder: ContentBuilder, data: bytes, depth: int) -> None:
                     raise Unreadable("it is encrypted")
                 if _OPAQUE_PACKAGE_PART.fullmatch(name):
                     raise Unreadable("its binary format is not supported")
-                if office and name.lower().endswith((".xml", ".rels", ".xhtml")):
-                    office.read(name, part)
-                elif office and (name == "mimetype" or re.search(r"(?i)thumbnail|printerSettings|\.(vml|rdf)$", name)):
-                    builder.markup.append(_strings(part))
+                if office:
+                    _read_part(office, name, part, depth)
                 else:
                     _read(builder, name, part, depth + 1)
         if office:
             office.finish()
+
+
+def _office_reader(builder: ContentBuilder, data: bytes, is_workbook: bool) -> "OfficeText":
+    from skill_eval.content.documents.cell_formats import CellFormats
+    from skill_eval.content.documents.office import OfficeText
+    from skill_eval.content.documents.package import Package
+
+    if is_workbook:
+        with suppress(Exception):  # the damage is reported when that part is read
+            return OfficeText(builder, CellFormats(Package(data)))
+    return OfficeText(builder)
+
+
+def _read_part(office: "OfficeText", name: str, part: bytes, depth: int) -> None:
+    if name.lower().endswith((".xml", ".rels", ".xhtml")):
+        office.read(name, part)
+    elif name == "mimetype" or re.search(r"(?i)thumbnail|printerSettings|\.(vml|rdf)$", name):
+        office.builder.markup.append(_strings(part))
+    else:
+        _read(office.builder, name, part, depth + 1)
+
+
+def part_text(name: str, part: bytes) -> str:
+    """The plain text of one part of an office file."""
+    from skill_eval.content.documents.office import OfficeText
+
+    builder = ContentBuilder()
+    _read_part(OfficeText(builder), name, part, depth=0)
+    return builder.build().text
 
 
 def _read_mail(builder: ContentBuilder, data: bytes, depth: int) -> None:
