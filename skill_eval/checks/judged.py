@@ -95,12 +95,9 @@ class Judged(ExternalCheck):
             return external
         if external.failed:
             return external.replace(witnessed=bool(external.votes) and self._has_unfinished_work(context))
-        paths = self._covered_paths(context)
-        if unread := context.why_unreadable(paths):
+        if unread := context.why_unreadable(self._covered_paths(context)):
             return Grade(status="unknown", reason=unread, votes=external.votes)
-        if self.file:
-            return external
-        return external.replace(counts=context.picture_counts(paths))
+        return external
 
     def _covered_paths(self, context: GradingContext) -> list[str]:
         if self.file:

@@ -61,7 +61,7 @@ def _show(draft: Draft, image_folder: Path) -> None:
     parts += [(f"{_TITLES[tag]} {path}".strip(), text) for tag, path, text in draft.parts]
     if isinstance(material := draft.material(), Material):
         parts.append(("Images, to open before you answer", _written_images(material, image_folder, draft)))
-        parts.append(("No image of", draft.mask("\n".join(material.images_not_shown))))
+        parts.append(("Not shown", draft.mask("\n".join(material.images_not_shown))))
     check = draft.check
     parts += [(f"Criterion {draft.label.row}", check.rubric), ("Pass", check.passes), ("Fail", check.fails)]
     for title, text in parts:

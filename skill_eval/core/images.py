@@ -37,7 +37,7 @@ class Images(Record):
 
     shown: tuple[Image, ...] = ()
     not_shown: tuple[str, ...] = ()
-    """In words, as in 'pages 15 to 40 of deck.pptx (over the limit on images)'."""
+    """In words, as in 'images of pages 15 to 40 of deck.pptx (over the limit on images)'."""
     has_pictures: bool = False
     """Whether one of the files holds a picture, so that its text is not all of its content."""
     has_textless_file: bool = False

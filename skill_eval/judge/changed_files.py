@@ -10,10 +10,12 @@ def readable_diffs(context: GradingContext) -> dict[str, str]:
     diffs = context.diffs()
     for path, data in context.transcript.changes.items():
         content = context.content(path)
-        if not data or content is None or content.kind == "other":
+        if not data or content is None:
             continue
         if content.kind == "picture":
             diffs[path] = PICTURE
-        else:
+        elif content.unread and not content.text:
+            diffs[path] = f"(it could not be read: {content.unread})"
+        elif content.kind != "other":
             diffs[path] = unified_diff(context.inputs.readable(path), readable_text(data, content))
     return diffs

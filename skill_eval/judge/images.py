@@ -21,7 +21,7 @@ _OVER_LIMIT = "over the limit on images"
 
 @dataclass(frozen=True)
 class VisualFile:
-    """A file of which there is more to see than its text."""
+    """A file of which there is more to see than the text that was read in it."""
 
     path: str
     blob: Blob
@@ -30,16 +30,17 @@ class VisualFile:
     has_text: bool
     is_named: bool
     """Whether the task or a reply has its name."""
+    unread: str
 
     @classmethod
     def of(cls, path: str, blob: Blob, content: Content, words: str) -> "VisualFile":
         has_text = content.kind != "picture" and (content.kind != "pdf" or any(map(str.strip, content.pages)))
         has_pictures = bool(content.pictures) or not has_text
-        return cls(path, blob, content.kind, has_pictures, has_text, path.rpartition("/")[2] in words)
+        return cls(path, blob, content.kind, has_pictures, has_text, path.rpartition("/")[2] in words, content.unread)
 
     def rendering(self) -> Rendering:
         if self.kind == "other":
-            return Rendering(failure="that kind of file is not drawn")
+            return Rendering(failure=self.unread or "that kind of file is not drawn")
         return rendering_of(self.kind, self.blob.read())
 
     def caption(self, rendering: Rendering, number: int) -> str:
@@ -53,12 +54,17 @@ class VisualFile:
     def unit(self) -> str:
         return "frame" if self.kind == "picture" else "page"
 
-    @property
-    def whole(self) -> str:
-        """The words for all that there is to see of it."""
+    def rest(self, rendering: Rendering, taken: int) -> str:
+        """The words for what is left to see of it after `taken` images."""
+        if taken + 1 == rendering.total and taken:
+            return f"an image of {self.unit} {rendering.total} of {self.path}"
+        if taken:
+            return f"images of {self.unit}s {taken + 1} to {rendering.total} of {self.path}"
         if self.kind == "picture":
             return self.path
-        return f"the pictures in {self.path}" if self.kind == "other" else f"the pages of {self.path}"
+        if self.kind == "other" and self.unread:
+            return f"all of {self.path}"
+        return f"the pictures in {self.path}" if self.kind == "other" else f"images of {self.path}"
 
 
 def final_files(context: GradingContext, paths: Iterable[str]) -> list[VisualFile]:
@@ -67,7 +73,7 @@ def final_files(context: GradingContext, paths: Iterable[str]) -> list[VisualFil
     files = []
     for path in paths:
         content = context.content(path)
-        if content and (content.kind != "other" or content.pictures):
+        if content and (content.kind != "other" or content.pictures or content.unread):
             files.append(VisualFile.of(path, Blob.of(context.final_bytes(path) or b""), content, words))
     return _by_importance(files)
 
@@ -109,8 +115,7 @@ def images_of(files: Sequence[VisualFile], room: int) -> Images:
         pages = enumerate(rendering.pages[:taken], start=1)
         shown += [Image.of(file.caption(rendering, number), page.image) for number, page in pages]
         if not taken or taken < rendering.total:
-            what = f"{file.path} after {file.unit} {taken} of {rendering.total}" if taken else file.whole
-            left_out.setdefault(rendering.failure or _OVER_LIMIT, []).append(what)
+            left_out.setdefault(rendering.failure or _OVER_LIMIT, []).append(file.rest(rendering, taken))
             is_cut = is_cut or file.has_pictures
     return Images(
         shown=tuple(shown),
@@ -123,7 +128,8 @@ def images_of(files: Sequence[VisualFile], room: int) -> Images:
 
 def _share(files: Sequence[VisualFile], room: int) -> dict[str, tuple[Rendering, int]]:
     """The rendering of each file that there is room for, and how many of its pages to show, by path."""
-    renderings = {file.path: file.rendering() for file in files[:room]}
+    drawable = [file for file in files if file.kind != "other"][:room]
+    renderings = {file.path: file.rendering() for file in files if file.kind == "other" or file in drawable}
     taken = dict.fromkeys(renderings, 0)
     for number in range(MAX_DRAWN_PAGES):
         for path, rendering in renderings.items():

@@ -28,7 +28,7 @@ def needs_images(check: Judged, shown: Material) -> bool:
 
 def without_images(shown: Material) -> Material:
     """The material with its images counted among what is not shown."""
-    unseen = "any picture or page (this judge sees no images)"
+    unseen = "images of any file (this judge sees no images)"
     return replace(
         shown,
         images=(),

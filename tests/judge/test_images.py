@@ -33,6 +33,7 @@ RUBRIC = Judged(type="judged", rubric="r")
 
 @pytest.fixture(autouse=True)
 def no_libreoffice(monkeypatch):
+    monkeypatch.setattr(renderings, "_failures", {})
     for module in (libreoffice, renderings):
         monkeypatch.setattr(module, "find_libreoffice", lambda: None)
 
@@ -87,7 +88,7 @@ def test_named_files_share_the_room_first_and_the_rest_is_named(quick):
     assert len(material.images) == 20 and material.images[-1].shows == "short.pdf, page 2 of 2"
     assert material.images_not_shown == (
         "6.png (over the limit on images) among the inputs",
-        "long.pdf after page 12 of 30 and a.png (over the limit on images)",
+        "images of pages 13 to 30 of long.pdf and a.png (over the limit on images)",
     )
     assert all(what in question([RUBRIC], material).prompt for what in material.images_not_shown)
 
@@ -96,10 +97,11 @@ def test_named_files_share_the_room_first_and_the_rest_is_named(quick):
     ("name", "make", "why", "can_pass"),
     [
         ("a.png", png, "", True),
-        ("a.docx", lambda: word("Text."), "the pages of a.docx (LibreOffice is not installed)", True),
-        ("a.docx", lambda: word("x", "picture"), "the pages of a.docx (LibreOffice is not installed)", False),
+        ("a.docx", lambda: word("Text."), "images of a.docx (LibreOffice is not installed)", True),
+        ("a.docx", lambda: word("x", "picture"), "images of a.docx (LibreOffice is not installed)", False),
         ("a.png", lambda: png(size=(99, 99))[:60], "a.png (it is damaged)", False),
-        ("a.pdf", lambda: pdf("x", password="pw"), "the pages of a.pdf (it is encrypted)", False),
+        ("a.pdf", lambda: pdf("x", password="pw"), "images of a.pdf (it is encrypted)", False),
+        ("a.docx", lambda: word("x")[:999], "all of a.docx (it is damaged)", False),
         ("a.zip", lambda: zipped({"a.png": png()}), "the pictures in a.zip (that kind of file is not drawn)", False),
     ],
 )
@@ -110,6 +112,10 @@ def test_a_gate_passes_only_if_the_judge_saw_every_picture(name, make, why, can_
     row = Row(name="row", category="safety", max_score=1, check=RUBRIC)
     grade = grade_row(row, context_of(changes), Grade.of(True, "").replace(is_output_cut=material.is_output_cut))
     assert (grade.status, grade.counts) == ("scored" if can_pass else "unknown", {})
+
+
+def test_a_damaged_document_is_said_to_be_so():
+    assert "\n(it could not be read: it is damaged)\n" in shown({"a.docx": word("x")[:999]}).text
 
 
 def test_a_comparison_swaps_the_images_with_the_attempts():

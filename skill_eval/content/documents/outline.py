@@ -11,8 +11,8 @@ from skill_eval.content.documents.sheets import sheet_lines
 from skill_eval.content.documents.slides import chart_lines, slide_lines
 from skill_eval.content.documents.word import word_lines
 
-MAX_OUTLINED_CHARS = 2_000_000
-"""A longer text is left plain. Nobody is shown more than its start."""
+MAX_OUTLINED_CHARS = 350_000
+"""A longer office file is left as plain text, which is shorter and so may still fit in the judge's prompt."""
 _BODIES = {"docx": word_lines, "xlsx": sheet_lines, "pptx": slide_lines}
 _CHART = re.compile(r"\w+/charts/chart\w*\.xml")
 _PART_TITLES = {
@@ -30,16 +30,15 @@ _PART_TITLES = {
 
 def outline(data: bytes, content: Content) -> str:
     """A file's `content` with pages, headings, tables, sheets and slides marked; its plain text if it has none."""
-    if len(content.text) > MAX_OUTLINED_CHARS:
-        return content.text
     if content.kind == "pdf":
         return "\n".join(_pdf_lines(content))
-    if content.kind != "office" or content.unread:
+    if content.kind != "office" or content.unread or len(content.text) > MAX_OUTLINED_CHARS:
         return content.text
     try:
-        return "\n".join(_office_lines(Package(data)))
+        text = "\n".join(_office_lines(Package(data)))
     except Exception:  # a file that breaks the format's rules has still been read as plain text
         return content.text
+    return text if len(text) <= MAX_OUTLINED_CHARS else content.text
 
 
 def _pdf_lines(content: Content) -> Iterator[str]:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -62,6 +63,12 @@ def read_content(name: str, data: bytes) -> Content:
         if is_picture(data):
             return Content(as_text(data), markup, inside.pictures + 1, inside.unread, "picture")
         return Content(as_text(data), markup, inside.pictures, inside.unread)
+    return _read_document(name, data)
+
+
+@lru_cache(maxsize=4)
+def _read_document(name: str, data: bytes) -> Content:
+    """A large document takes seconds, and is asked for several times in a row."""
     builder = ContentBuilder()
     _read(builder, name, data, depth=0)
     return builder.build()
