@@ -27,6 +27,7 @@ class Judge(Protocol):
     model: str
     is_deterministic: bool
     """Whether it gives the same answer every time, so that one vote is enough."""
+    sees_images: bool
 
     def warm_up(self) -> None:
         """Starts any slow preparation, as a question will follow."""

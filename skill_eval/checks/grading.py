@@ -11,7 +11,7 @@ from skill_eval.core.transcript import Transcript
 TOO_SLOW = Grade(
     status="error", reason=f"The pattern ran past {REGEX_LIMIT_S} s. Remove its nested or overlapping repeats."
 )
-PARTLY_SEEN = "The judge found no breach, but some of the agent's work was too large to show it."
+PARTLY_SEEN = "The judge found no breach, but it could not be shown all of the agent's work."
 
 
 def grade_row(row: Row, context: GradingContext, judged: Grade | None = None) -> Grade:

@@ -43,6 +43,7 @@ def doctor(
 def _free_checks(access: "Access") -> list[tuple[str, str]]:
     """A status and a line for each thing that a run needs."""
     from skill_eval.agents.claude_code import health
+    from skill_eval.content.documents.libreoffice import find_libreoffice
     from skill_eval.execution.sandbox import why_no_sandbox
 
     def line(name: str, works: bool, detail: str, otherwise: str = "FAIL") -> tuple[str, str]:
@@ -57,6 +58,10 @@ def _free_checks(access: "Access") -> list[tuple[str, str]]:
         line("Store", *_store()),
         line("Git", bool(git), git or "Not found. Install it for precommit, and to compare with a git ref.", "WARN"),
     ]
+    if office := find_libreoffice():
+        lines.append(("PASS", f"LibreOffice: {office}"))
+    else:
+        lines.append(("NOTE", "LibreOffice: Not found. The judge gets the text of office files, but not their pages."))
     if why := health.why_inside_sandbox():
         lines.append(line("Shell", False, why))
     return lines

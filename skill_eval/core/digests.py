@@ -148,7 +148,6 @@ def question_form(question: Question) -> Form:
         ("system", question.system, _REQUIRED),
         ("prompt", question.prompt, _REQUIRED),
         ("answer_schema", question.answer_schema, _REQUIRED),
-        ("image", question.image, None),
         ("pictures", question.pictures, ()),
     )
 
@@ -161,6 +160,7 @@ def work_form(work: Work) -> Form:
         ("files", work.files, {}),
         ("files_not_shown", work.files_not_shown, ()),
         ("last_message", work.last_message, ""),
+        ("images", [image.digest for image in work.images.shown], []),
     )
 
 

@@ -15,6 +15,7 @@ from claude_agent_sdk import ClaudeSDKClient, ResultMessage
 
 from skill_eval.agents.claude_code.access import Access, bundled_binary
 from skill_eval.agents.claude_code.api_errors import Failure
+from skill_eval.agents.claude_code.image_blocks import with_images
 from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_unlisted
 from skill_eval.agents.claude_code.managed_settings import ManagedSettings
 from skill_eval.agents.claude_code.mcp_servers import McpServers
@@ -268,8 +269,5 @@ class Session:
 
 
 async def _with_pictures(prompt: str, pictures: Sequence[tuple[str, str]]) -> AsyncIterator[dict[str, Any]]:
-    images = [
-        {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}} for kind, data in pictures
-    ]
-    content = [*images, {"type": "text", "text": prompt}]
+    content = with_images(prompt, pictures)
     yield {"type": "user", "message": {"role": "user", "content": content}, "parent_tool_use_id": None}

@@ -7,8 +7,8 @@ from skill_eval.agents.claude_code import readiness
 from skill_eval.agents.claude_code.agent import ClaudeCode
 from skill_eval.agents.claude_code.trials import TrialMaker
 from skill_eval.agents.protocol import Connection
+from skill_eval.content.inputs import BINARY, PICTURE, Inputs
 from skill_eval.core.case import Case
-from skill_eval.core.files import is_binary
 from skill_eval.core.plan import Plan
 from skill_eval.core.suite import Arm
 from skill_eval.core.trial import Trial
@@ -36,8 +36,8 @@ class LocalModel(ClaudeCode):
     def make_trial(self, plan: Plan, case: Case, arm: Arm) -> Trial:
         """Puts everything into the prompts. Small models cannot call tools, and Claude Code's own prompt derails them."""
         trial = TrialMaker(plan).before_loading(case, arm)
-        texts = {path: trial.files[path].text() for path in case.environment.main_files or trial.files}
-        pasted = [f"{path}:\n{text.rstrip()}" for path, text in texts.items() if not is_binary(text)]
+        texts = {path: Inputs(case).readable(path) for path in case.environment.main_files or trial.files}
+        pasted = [f"{path}:\n{text.rstrip()}" for path, text in texts.items() if text not in (BINARY, PICTURE)]
         system = [SYSTEM_PROMPT, *(blob.text() for blob in trial.context.values())]
         if arm.subject:
             system.append(arm.subject.body)
@@ -66,6 +66,8 @@ class LocalModel(ClaudeCode):
     def warnings(self, plan: Plan) -> Iterator[str]:
         if names := [case.name for case in plan.cases if _needs_tools(case)]:
             yield f"The local model gets no mocks, history, added folders or questions: {listed(names)}."
+        if names := [case.name for case in plan.cases if PICTURE in map(Inputs(case).readable, case.environment.files)]:
+            yield f"The local model cannot see the pictures that are planted in {listed(names)}."
 
     @contextmanager
     def connect(self, say: Callable[[str], None]) -> Iterator[Connection]:

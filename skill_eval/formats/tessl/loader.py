@@ -28,7 +28,7 @@ _ANSWER_HEADING = re.compile(r"expected behaviou?r|success criteria|failure (con
 _ANSWER_FILES = ("criteria.json", "task.md", "scenario.json")
 _NOT_AN_INPUT = re.compile(
     r"(?i)(?:criteria|scenario|results|skill-eval)\.json|(?:task|answers|readme|results)\.md|capability\.txt"
-    r"|history\.jsonl|report\.html|calibration\.jsonl?|partial|local|\..*"
+    r"|history\.jsonl|report\.html|calibration\.jsonl?|calibration-images|partial|local|\..*"
 )
 
 
