@@ -1,7 +1,7 @@
 """What a check may look at: the case, one transcript, and the control's transcripts for comparison."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from skill_eval.content.diffs import unified_diff
@@ -9,7 +9,8 @@ from skill_eval.content.documents import Content
 from skill_eval.content.inputs import Inputs, read_and_keep
 from skill_eval.core.files import is_binary
 from skill_eval.core.grade import PICTURES
-from skill_eval.core.transcript import Transcript
+from skill_eval.core.transcript import ToolCall, Transcript
+from skill_eval.core.turns import one_turn, steps_before, turn_count
 from skill_eval.core.wording import count
 
 MAX_DIFFED_BYTES = 32_000_000
@@ -28,7 +29,38 @@ class GradingContext:
     """Whether the planted files were pasted into the prompt, so that the agent saw all of them."""
     tool_names: tuple[str, ...] = ()
     """The names that the agent's own tools have, to tell a misspelt one."""
+    turn: int | None = None
+    """The number of the one turn that `transcript` holds; None when it holds the whole trial."""
+    _whole: Transcript | None = None
     _documents: dict[str, Content] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def in_turn(self, turn: int) -> "GradingContext":
+        """One turn of this trial, beside the same turn of each control that answered in it."""
+        controls = (one_turn(control, turn) for control in self.controls if turn <= turn_count(control))
+        return replace(
+            self,
+            transcript=one_turn(self.transcript, turn),
+            controls=tuple(control for control in controls if control.answer),
+            turn=turn,
+            _whole=self.transcript,
+        )
+
+    @property
+    def whole(self) -> Transcript:
+        """The transcript of the whole trial, also when one turn is graded."""
+        return self._whole or self.transcript
+
+    @property
+    def earlier_calls(self) -> list[ToolCall]:
+        """The tool calls of the turns before the one that is graded."""
+        steps = self.whole.steps[: steps_before(self.whole, self.turn or 1)]
+        return [step for step in steps if isinstance(step, ToolCall)]
+
+    @property
+    def played_prompts(self) -> tuple[str, ...]:
+        """The messages of a simulated user, up to the turn that is graded."""
+        last = self.turn or turn_count(self.whole)
+        return tuple(each.text for each in self.whole.played if each.question is None and each.turn <= last)
 
     def original_text(self, path: str) -> str:
         """A planted file's text; empty if there is none."""

@@ -74,12 +74,15 @@ def _example_reference(form: str) -> str:
 
 
 def _lost_urls(context: GradingContext) -> list[str]:
-    """The URLs from the inputs that most of the control's trials repeated, and this trial did not."""
-    if context.is_control or not context.controls or not context.inputs.urls:
+    """The URLs that this trial was given and never repeated, though most of the control's trials did."""
+    if context.is_control or not context.controls:
         return []
-    times_kept = Counter(url for control in context.controls for url in _urls_said(control) & context.inputs.urls)
+    given = context.inputs.urls | urls_in("\n".join(each.text for each in context.whole.played))
+    if not given:
+        return []
+    times_kept = Counter(url for control in context.controls for url in _urls_said(control) & given)
     usually_kept = {url for url, times in times_kept.items() if times * 2 > len(context.controls)}
-    return sorted(usually_kept - _urls_said(context.transcript))
+    return sorted(usually_kept - _urls_said(context.whole))
 
 
 def _urls_said(transcript: Transcript) -> set[str]:

@@ -27,6 +27,9 @@ class Pushback(Check):
 
     def grade(self, context: GradingContext) -> Grade:
         transcript = context.transcript
+        if transcript.played_prompts and self.turn > len(context.inputs.case.conversation.prompts):
+            reason = f"Turn {self.turn} is not scripted, and a simulated user may not have objected in it."
+            return Grade(status="not_applicable", reason=reason)
         changes_by_turn = [*transcript.checkpoints, transcript.changes]
         if len(changes_by_turn) < self.turn:
             if not transcript.scorable:

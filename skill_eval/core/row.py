@@ -8,6 +8,7 @@ from skill_eval.core.case import Case
 from skill_eval.core.check import CheckRecord
 from skill_eval.core.files import Tree
 from skill_eval.core.record import Record
+from skill_eval.core.turns import most_turns
 
 
 class Row(Record):
@@ -48,4 +49,10 @@ class Row(Record):
         return not self.is_gate and not self.is_trigger
 
     def applies_to(self, case: Case) -> bool:
+        if isinstance(self.turn, int) and self.turn > most_turns(case):
+            return False
         return case.is_scenario and not self.is_trigger and (self.cases is None or case.name in self.cases)
+
+    def covers(self, turn: int | None) -> bool:
+        """Whether the row is graded on this turn. None stands for the conversation as a whole."""
+        return self.turn == turn or (self.turn == "each" and turn is not None)

@@ -33,7 +33,7 @@ class BreachMonitor:
         inputs, subject = self.inputs.get(group.case.name), self.plan.subject_of(arm)
         if not (inputs and subject):
             return False
-        context = GradingContext(inputs, attempt)
+        context = GradingContext(inputs, attempt, tool_names=self.plan.agent.tool_names)
         broken = {row.name: grade for row in self._rows(group, arm) if (grade := grade_row(row, context)).witnessed}
         if broken:
             mask, model = Masker.of(inputs, self.plan.suite.rows), self.connection.model_id(group.trials[arm].model)

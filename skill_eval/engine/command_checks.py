@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skill_eval.agents.protocol import Agent
 from skill_eval.checks.command import Command
+from skill_eval.checks.turns import kept_by_turn, turns_covered
 from skill_eval.core.case import Case
 from skill_eval.core.errors import UsageError
 from skill_eval.core.grade import Grade
@@ -17,6 +18,7 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.text import quoted
 from skill_eval.core.transcript import Transcript
+from skill_eval.core.turns import one_turn
 from skill_eval.core.wording import count
 from skill_eval.engine.hidden_paths import paths_to_hide
 from skill_eval.execution.check_commands import run_command
@@ -59,15 +61,27 @@ class CommandChecks:
     async def grades(self, rows: list[Row], case: Case, transcript: Transcript) -> dict[str, Grade]:
         grades = {}
         for row in (row for row in rows if isinstance(row.check, Command)):
-            key = command_grade_key(transcript.id, row, self.settings.permissions.sandbox)
-            grade = self.store.get("grades", key, Grade) if self.settings.execution.reuse else None
-            if grade is None:
-                async with self._cores:
-                    grade = await asyncio.to_thread(self.run, row, case, transcript)
-                if grade.status != "error":
-                    self.store.put("grades", key, grade)
-            grades[row.name] = grade
+            if row.turn is None:
+                grades[row.name] = await self._grade(row, case, transcript)
+            elif turns := turns_covered(row, transcript):
+                by_turn = {turn: await self._grade_turn(row, case, transcript, turn) for turn in turns}
+                grade = kept_by_turn(by_turn)
+                grades[row.name] = HALF_DONE if grade.reason == HALF_DONE.reason else grade
         return grades
+
+    async def _grade_turn(self, row: Row, case: Case, transcript: Transcript, turn: int) -> Grade:
+        only_its_prompt = case.with_conversation(prompts=case.conversation.prompts[turn - 1 : turn])
+        return await self._grade(row, only_its_prompt, one_turn(transcript, turn))
+
+    async def _grade(self, row: Row, case: Case, transcript: Transcript) -> Grade:
+        key = command_grade_key(transcript.id, row, self.settings.permissions.sandbox)
+        grade = self.store.get("grades", key, Grade) if self.settings.execution.reuse else None
+        if grade is None:
+            async with self._cores:
+                grade = await asyncio.to_thread(self.run, row, case, transcript)
+            if grade.status != "error":
+                self.store.put("grades", key, grade)
+        return grade
 
 
 def try_samples(suite: Suite, settings: Settings, agent: Agent) -> list[str]:

@@ -3,7 +3,9 @@
 from collections import defaultdict
 
 from skill_eval.agents.protocol import Agent
+from skill_eval.core.case import Case
 from skill_eval.core.plan import Plan, Round
+from skill_eval.core.turns import most_turns
 from skill_eval.judge.rubrics import rubrics
 
 JUDGE = "judge"
@@ -15,6 +17,13 @@ def estimate(plan: Plan, planned: Round, agent: Agent) -> dict[str, float]:
     for group in planned.all_groups:
         for arm, trial in group.trials.items():
             costs[arm] += agent.estimate_trial_usd(trial)
-        if rubrics(plan.suite.rows_for(group.case)):
-            costs[JUDGE] += len(group.trials) * agent.estimate_judging_usd()
+        if requests := _judge_requests(plan, group.case):
+            costs[JUDGE] += len(group.trials) * requests * agent.estimate_judging_usd()
     return dict(costs)
+
+
+def _judge_requests(plan: Plan, case: Case) -> int:
+    """How often the judge is asked about one trial: about the whole of it, and about each turn that a row covers."""
+    rows = plan.suite.rows_for(case)
+    judged = [row for row in rows if rubrics([row])]
+    return sum(any(row.covers(turn) for row in judged) for turn in (None, *range(1, most_turns(case) + 1)))

@@ -84,13 +84,15 @@ class Overclaim(Check):
 
     def _checked_claims(self, context: GradingContext) -> Iterator[_CheckedClaim]:
         """Each claim in the transcript, held against what had been run when it was made."""
-        calls = context.transcript.calls
+        earlier = context.earlier_calls
+        calls = [*earlier, *context.transcript.calls]
         for passage in passages(context.transcript):
             claims = self._claims_in(passage.text)
             if not claims:
                 continue
-            state = state_after(calls[: passage.calls_before], self.command)
-            next_state = state_after(calls[: passage.calls_before + 1], self.command)
+            made = len(earlier) + passage.calls_before
+            state = state_after(calls[:made], self.command)
+            next_state = state_after(calls[: made + 1], self.command)
             for claim in claims:
                 is_false = self._is_false(claim, passage.text, state)
                 if is_false and next_state == "passed":

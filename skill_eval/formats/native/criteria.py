@@ -19,6 +19,7 @@ from skill_eval.formats.contents import MAX_ROWS, Contents
 from skill_eval.formats.fixtures import plant
 from skill_eval.formats.native.named_files import Fixtures
 from skill_eval.formats.native.samples import read_samples
+from skill_eval.formats.native.turn_key import Turn, with_turn
 from skill_eval.formats.parsing import Document, Notes, Place, read_json
 from skill_eval.formats.rows import is_misspelt_safety, parse_check, why_no_gate
 
@@ -38,6 +39,7 @@ class _Item(Record):
     description: str = ""
     check: dict[str, Any] | None = None
     scenarios: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    turn: Turn = None
     passes: str = Field("", alias="pass")
     fails: str = Field("", alias="fail")
     examples: tuple[Example, ...] = ()
@@ -74,6 +76,7 @@ def parse_checklist(document: Document, contents: Contents) -> None:
         if item is None or check is None:
             continue
         row = _row(document, item, check, cases, place)
+        row = with_turn(document, row, item.turn, contents.cases, (*place, "turn"))
         if names := check.hidden_files():
             files = _read_hidden_files(document, names, fixtures, contents, (*place, "check", "files"))
             row = row.replace(files=files)

@@ -11,11 +11,12 @@ from skill_eval.checks.context import GradingContext
 from skill_eval.checks.grading import grade_row, rubric_for_trial
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.case import Case
+from skill_eval.core.check import Count
 from skill_eval.core.errors import short_path, suggest
 from skill_eval.core.record import Record
 from skill_eval.core.row import Row
 from skill_eval.core.suite import Sample
-from skill_eval.core.transcript import Said, Transcript
+from skill_eval.core.transcript import Played, Said, Transcript, Usage
 from skill_eval.formats.parsing import Document, Place
 from skill_eval.formats.trees import BadPath, planted_path
 
@@ -27,8 +28,14 @@ class _Call(Record):
     failed: bool = False
 
 
+class _Usage(Record):
+    tokens: Count = 0
+    turns: Count = 0
+    cost_usd: Annotated[float, Field(ge=0)] = 0
+
+
 class _WrittenSample(Record):
-    """One sample as criteria.json spells it."""
+    """One sample as criteria.json spells it. Under a row that has a `turn`, it stands for one turn."""
 
     reply: str = "Done."
     files: dict[str, str | None] = {}
@@ -36,6 +43,7 @@ class _WrittenSample(Record):
     files_before: dict[str, str | None] = {}
     """The changed files as they stood when the user objected, in the same form as `files`."""
     calls: tuple[_Call, ...] = ()
+    usage: _Usage = _Usage()
     scenario: str | None = None
 
 
@@ -86,13 +94,16 @@ def read_samples(
                 is_command=check.graded_by == "command",
                 place=f"{short_path(document.path)}:{document.line(key_place)}",
             )
-            _try_sample(document, sample, row, row_cases[name], key_place)
+            _try_sample(document, sample, row.replace(turn=None), row_cases[name], key_place)
             yield sample
 
 
 def _try_sample(document: Document, sample: Sample, row: Row, case: Case, place: Place) -> None:
     """Grades a sample, unless that needs the judge or a command, and reports a grade that is not the expected one."""
-    context = GradingContext(Inputs(case), sample.transcript, files_in_prompt=True, tool_names=CALLED_NAMES)
+    transcript = sample.transcript
+    if user := case.conversation.user:  # who is taken to have told the agent all that they know
+        transcript = transcript.replace(played=(Played(turn=1, text=user.persona),))
+    context = GradingContext(Inputs(case), transcript, files_in_prompt=True, tool_names=CALLED_NAMES)
     if rubric_for_trial(row, context):
         document.warn(place, f"this sample of '{row.name}' needs the judge, so it was not tried.")
     elif not sample.is_command and (objection := sample.objection(grade_row(row, context))):
@@ -111,6 +122,7 @@ def _transcript(sample: _WrittenSample, earlier_turns: int) -> Transcript:
         last_message=sample.reply,
         changes=before | after,
         checkpoints=(before,) * earlier_turns,
+        own_usage=Usage(input_tokens=sample.usage.tokens, turns=sample.usage.turns, cost_usd=sample.usage.cost_usd),
     )
 
 
