@@ -12,6 +12,7 @@ CHECKS = {
     "links": "skill_eval.checks.links:Links",
     "regex": "skill_eval.checks.regex:Regex",
     "words": "skill_eval.checks.words:Words",
+    "usage": "skill_eval.checks.usage:UsageLimits",
     "tool_used": "skill_eval.checks.tool_calls:ToolUsed",
     "tool_order": "skill_eval.checks.tool_calls:ToolOrder",
     "file_exists": "skill_eval.checks.files:FileExists",
