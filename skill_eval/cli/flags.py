@@ -20,13 +20,24 @@ Trials = Annotated[
     int | None, typer.Option("--trials", "--runs", metavar="N", help="Repeats of each prompt in each arm. [default: 3]")
 ]
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="The agents' model. [default: sonnet]")]
-JudgeModel = Annotated[str | None, typer.Option(metavar="NAME", help="The judge's model. [default: haiku]")]
+Effort = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LEVEL", help="How hard that model thinks: low, medium, high, xhigh or max. [default: its own]"
+    ),
+]
+JudgeModel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The model of the judge and of a simulated user. [default: haiku]")
+]
 Only = Annotated[str | None, typer.Option(metavar="triggers|scenarios", help="Run one of the two sweeps.")]
 Case = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only cases with a matching name. Repeatable.")]
 Tag = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only cases with this tag. Repeatable.")]
 Against = Annotated[
     list[str] | None,
-    typer.Option(metavar="REF_OR_PATH", help="One more arm: a git ref, a copy, model:NAME or style:NAME. Repeatable."),
+    typer.Option(
+        metavar="REF_OR_PATH",
+        help="One more arm: a git ref, a copy, model:NAME, effort:LEVEL or style:NAME. Repeatable.",
+    ),
 ]
 Changed = Annotated[str | None, typer.Option(metavar="REF", help="The skills that changed since the branch left REF.")]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")]

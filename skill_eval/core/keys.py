@@ -72,4 +72,21 @@ def setup_digest(plan: Plan) -> str:
     own_models = {plain_name(case.model) for case in plan.suite.cases if case.model}
     if "model" in settings.given and own_models - {plain_name(settings.models.model)}:
         parts.append("one model")
+    if effort := effort_of(plan):
+        parts.append({"effort": effort})
+    if stand_in := stand_in_of(plan):
+        parts.append({"stand_in": plain_name(stand_in)})
     return digest(*parts)
+
+
+def effort_of(plan: Plan) -> str | None:
+    """The effort that the run asks of its agent; None if it asks for none, or the agent has none."""
+    return plan.settings.models.effort if plan.agent.has_effort else None
+
+
+def stand_in_of(plan: Plan) -> str | None:
+    """The model that plays a user or a server in the plan's set; None if none is played."""
+    for case in plan.suite.cases:
+        if case.conversation.user or any(mock.is_played for mock in case.environment.mocks):
+            return plan.settings.models.judge_model
+    return None

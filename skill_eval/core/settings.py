@@ -1,16 +1,18 @@
 """The options of a run. Flags, configuration files and the Python API all end up in one Settings record."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from skill_eval.core.check import lower
 from skill_eval.core.record import Record
 from skill_eval.core.review_results import Thresholds
 
 FULL_TRIALS = 3
 """The fewest trials whose results replace the saved ones."""
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[str, ...] = get_args(Effort)
 Percent = Annotated[float, Field(ge=0, le=100)]
 
 
@@ -37,7 +39,7 @@ class Comparison(Record):
 class Models(Record):
     model: Annotated[str, Field(min_length=1)] = "sonnet"
     judge_model: Annotated[str, Field(min_length=1)] = "haiku"
-    effort: Effort | None = None
+    effort: Annotated[Effort | None, BeforeValidator(lower)] = None
     """How hard the agent's model thinks; None leaves it to the agent."""
     local: str | None = None
     """The open model to serve on this machine; empty for the default one."""

@@ -118,7 +118,7 @@ def _why_unusable(name: str, value: Any) -> str | None:
     """Why an option's text could not be stored or handed to another program. None if it can."""
     for text in value if isinstance(value, list) else [value]:
         if text == "" and name == "against":
-            return "it is empty. Name a git ref, a copy, model:NAME or style:NAME."
+            return "it is empty. Name a git ref, a copy, model:NAME, effort:LEVEL or style:NAME."
         if isinstance(text, str) and not is_unicode(text):
             return f"'{text}' is not UTF-8. Type it in UTF-8, or rename the file."
         if isinstance(text, str) and name != "label" and re.search(r"[\x00-\x1f]", text):

@@ -46,7 +46,14 @@ def test_a_keyword_takes_the_form_of_its_flag(here, options, expected):
 @pytest.mark.parametrize("command", ["run", "check"])
 def test_every_flag_is_a_keyword(here, command):
     """The target does not exist, which is noticed only once the options have been accepted."""
-    values = {"only": "scenarios", "load": "natural", "ablation": "none", "changed": None, "evals": None}
+    values = {
+        "only": "scenarios",
+        "load": "natural",
+        "effort": "low",
+        "ablation": "none",
+        "changed": None,
+        "evals": None,
+    }
     values |= dict.fromkeys(("allow_tools", "disallow_tools"), "Bash") | {"detach": False}
     for flag, kind in interface()["commands"][command].items():
         name = flag.lstrip("-").replace("-", "_")
