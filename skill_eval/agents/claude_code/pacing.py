@@ -62,8 +62,11 @@ class Pacer:
 
     async def count(self) -> float:
         """Returns what was spent since the last count."""
+        before, self.spent_usd = self.spent_usd, await self.cost_so_far()
+        return self.spent_usd - before
+
+    async def cost_so_far(self) -> float:
         # get_usage gives a number, but for a subscription it also asks the API about the plan's limits.
         report = await self.channel._send_control_request({"subtype": "get_session_cost"})
         amount = re.search(r"\$(\d+\.\d+)", report["text"])
-        before, self.spent_usd = self.spent_usd, float(amount[1]) if amount else self.spent_usd
-        return self.spent_usd - before
+        return float(amount[1]) if amount else self.spent_usd

@@ -15,6 +15,7 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
+from skill_eval.agents.claude_code.played_user import PlayedUser
 from skill_eval.agents.claude_code.tools import ASK_TOOL, WRITE_TOOLS
 from skill_eval.core.record import compact
 from skill_eval.core.transcript import Status, names_skill
@@ -22,10 +23,12 @@ from skill_eval.core.trial import Trial
 from skill_eval.execution.fixture_copies import unshare
 from skill_eval.execution.mocks import PATTERN_LIMIT_S, violation
 
+_SLOW_PATTERN = "A pattern in the script took too long. Remove its nested repeats."
+
 
 class ScriptPlayer:
-    def __init__(self, trial: Trial, end: Callable[[Status, str], None]) -> None:
-        self._trial, self._end = trial, end
+    def __init__(self, trial: Trial, end: Callable[[Status, str], None], user: PlayedUser | None = None) -> None:
+        self._trial, self._end, self._user = trial, end, user
 
     def hooks(self) -> dict[Any, list[HookMatcher]]:
         trial = self._trial
@@ -54,7 +57,7 @@ class ScriptPlayer:
                 if approval.tool.lower() == tool.lower() and _found(approval.input_match, compact(arguments)):
                     return {} if approval.allow else _denial(approval.message)
         except TimeoutError:  # a hook that raises would let the tool run
-            self._end("unanswered", "A pattern in the script took too long. Remove its nested repeats.")
+            self._end("unanswered", _SLOW_PATTERN)
             return _denial("aborted", stop=True)
         except (OSError, ValueError, RuntimeError) as error:
             self._end("outage", f"A file of the fixture could not be copied: {type(error).__name__}.")
@@ -66,14 +69,29 @@ class ScriptPlayer:
     ) -> PermissionResultAllow | PermissionResultDeny:
         if tool != ASK_TOOL:
             return PermissionResultDeny(message=f"Permission to use {tool} in this way has been denied.")
-        answers = {}
-        for question in (str(asked.get("question", "")) for asked in arguments.get("questions", [])):
-            scripted = next((each for each in self._trial.answers if _found(each.question, question)), None)
-            if scripted is None:
-                self._end("unanswered", f"The agent asked a question that the script does not answer: {question[:300]}")
-                return PermissionResultDeny(message="The user has left.", interrupt=True)
-            answers[question] = scripted.answer
+        questions = arguments.get("questions", [])
+        answers = self._scripted_answers([str(asked.get("question", "")) for asked in questions])
+        if answers is not None and self._user:
+            answers = await self._user.answer(questions, answers, context.tool_use_id)
+        if answers is None:
+            return PermissionResultDeny(message="The user has left.", interrupt=True)
         return PermissionResultAllow(updated_input={**arguments, "answers": answers})
+
+    def _scripted_answers(self, questions: list[str]) -> dict[str, str] | None:
+        """The answers that the script has. None if it lacks one that nobody else can give: the trial is then ended."""
+        answers = {}
+        for question in questions:
+            try:
+                scripted = next((each for each in self._trial.answers if _found(each.question, question)), None)
+            except TimeoutError:
+                self._end("unanswered", _SLOW_PATTERN)
+                return None
+            if scripted:
+                answers[question] = scripted.answer
+            elif self._user is None:
+                self._end("unanswered", f"The agent asked a question that the script does not answer: {question[:300]}")
+                return None
+        return answers
 
 
 def _found(pattern: str | None, text: str) -> bool:

@@ -16,20 +16,23 @@ from claude_agent_sdk import ClaudeSDKClient, ResultMessage
 from skill_eval.agents.claude_code.access import Access, bundled_binary
 from skill_eval.agents.claude_code.api_errors import Failure
 from skill_eval.agents.claude_code.image_blocks import with_images
+from skill_eval.agents.claude_code.effort import why_not_applied
 from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_unlisted
 from skill_eval.agents.claude_code.managed_settings import ManagedSettings
 from skill_eval.agents.claude_code.mcp_servers import McpServers
 from skill_eval.agents.claude_code.options import allowed_rules, options_for
 from skill_eval.agents.claude_code.pacing import Pacer
 from skill_eval.agents.claude_code.permissions import Permissions
+from skill_eval.agents.claude_code.played_user import PlayedUser
 from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.script_player import ScriptPlayer
 from skill_eval.agents.claude_code.shell import Shell
 from skill_eval.agents.claude_code.stand_in import StandIn
+from skill_eval.agents.claude_code.turn_log import TurnLog
 from skill_eval.agents.claude_code.worker_spec import SessionOptions
-from skill_eval.core.transcript import Transcript
+from skill_eval.core.transcript import NOT_RUN, Transcript
 from skill_eval.core.trial import Trial
-from skill_eval.execution.events import SendEvent
+from skill_eval.execution.events import Event, SendEvent
 from skill_eval.execution.fixture_copies import FixtureCopies
 from skill_eval.execution.full_disk import why_disk_failed
 from skill_eval.execution.processes import kill_marked, kill_tree, launcher_tied_to_parent
@@ -67,14 +70,14 @@ class Session:
         self._config, self._options = factory.config, factory.options
         self._recorder = Recorder(trial, send_event, factory.access.redact)
         self._halt, self._may_go_on = asyncio.Event(), asyncio.Event()
-        self._player = ScriptPlayer(trial, self._recorder.end)
-        self._stand_in = StandIn(trial.stand_in_model, self._run_inner_trial, self._fail)
+        self._stand_in = StandIn(trial.stand_in_model, self._run_inner_trial, self._fail, trial.timeout_s)
+        self._inner_sessions: set[Session] = set()
+        self._user = PlayedUser(trial.user, self._stand_in) if trial.user else None
+        self._player = ScriptPlayer(trial, self._recorder.end, self._user)
         self._servers = McpServers(trial, self._stand_in)
-        self._git_changes: list[dict[str, bytes | None] | None] = []
-        self._turn_starts: list[int] = []
+        self._turns = TurnLog(self._recorder, self._options.is_priced)
         self._waited_s = 0.0
         self._notes: tuple[str, ...] = ()
-        self._checkpoints: list[dict[str, bytes | None]] = []
         self._stderr: deque[str] = deque(maxlen=5)
 
     @cached_property
@@ -85,6 +88,7 @@ class Session:
         self._recorder.end("stopped", "The run stopped before this trial finished.")
         self._halt.set()
         self._may_go_on.set()
+        self._stop_inner_trials()
 
     def go(self) -> None:
         self._may_go_on.set()
@@ -95,9 +99,29 @@ class Session:
 
     async def _run_inner_trial(self, trial: Trial) -> Transcript:
         """Runs a stand-in's request. The runner hears of its cost as part of this trial's."""
-        inner = Session(trial, self._factory, lambda event, value: inner.go())
+        with suppress(Exception):  # if Claude Code has died, the conversation reports that
+            await self._wait_for_permission(await self._pacer.cost_so_far())
+        if self._recorder.ending or self._halt.is_set():
+            return NOT_RUN
+
+        def on_event(event: Event, value: Any) -> None:
+            if event == "paused":
+                inner.go()
+            elif event == "throttled":
+                self._send_event(event, value)
+
+        inner = Session(trial, self._factory, on_event)
         inner.go()
-        return await inner.run()
+        self._inner_sessions.add(inner)
+        try:
+            return await inner.run()
+        finally:
+            self._inner_sessions.discard(inner)
+            self._recorder.last_message_at = time.monotonic()  # the silence was not the API's
+
+    def _stop_inner_trials(self) -> None:
+        for inner in self._inner_sessions:
+            inner.stop()
 
     async def run(self) -> Transcript:
         started = time.monotonic()
@@ -106,6 +130,10 @@ class Session:
         self._pacer = Pacer(lambda committed_usd: self._pause(committed_usd, workspace))
         try:
             await self._run_claude_code(workspace)
+            self._halt.set()
+            self._may_go_on.set()
+            self._stop_inner_trials()
+            await self._stand_in.finish()
             full = why_disk_failed(workspace.path, self._recorder.steps, self._planted)
             if self._trial.runs_commands:
                 await asyncio.to_thread(kill_marked, workspace.folder)
@@ -115,7 +143,12 @@ class Session:
         finally:
             await asyncio.to_thread(workspace.remove)
         transcript = workspace.without_host_paths(
-            self._recorder.transcript().replace(mock_calls=self._servers.mock_calls, notes=self._notes)
+            self._recorder.transcript().replace(
+                mock_calls=self._servers.mock_calls,
+                notes=self._notes,
+                played=tuple(self._user.played) if self._user else (),
+                turn_ends=tuple(self._turns.ends),
+            )
         )
         if full:
             transcript = transcript.replace(status="fatal", error=full, retry=False)
@@ -131,9 +164,9 @@ class Session:
             changes=changes,
             oversized=oversized,
             executable=executable,
-            checkpoints=tuple(self._checkpoints),
-            git_changes=tuple(self._git_changes),
-            turn_starts=tuple(self._turn_starts),
+            checkpoints=tuple(self._turns.checkpoints),
+            turn_starts=tuple(self._turns.starts),
+            own_usage=self._turns.own_usage(transcript),
             stand_in_usage=self._stand_in.usage,
             usage=usage if self._options.is_priced else usage.replace(cost_usd=0),
             finished_at=time.time(),
@@ -183,9 +216,10 @@ class Session:
         context = await channel._send_control_request({"subtype": "get_context_usage", "detail": "summary"})
         if problems := list(problems_at_start(self._trial, workspace.path, server, context)):
             self._recorder.end("contaminated", "; ".join(problems))
-        managed = self._recorder.managed = ManagedSettings.of(
-            await channel._send_control_request({"subtype": "get_settings"})
-        )
+        settings = await channel._send_control_request({"subtype": "get_settings"})
+        if why_not := why_not_applied(self._trial, settings):
+            self._recorder.end("fatal", why_not)
+        managed = self._recorder.managed = ManagedSettings.of(settings)
         if problems := list(managed.problems(self._trial, allowed_rules(self._trial))):
             self._recorder.end("managed", "; ".join(problems))
         self._notes = tuple(managed.notes(context))
@@ -230,6 +264,7 @@ class Session:
             stalled = time.monotonic() - self._recorder.last_message_at > limit_s / 2
             cause = "The API stalled" if stalled else "The agent was still working"
             self._recorder.end("timeout", f"{cause} at the limit of {limit_s:g} s (timeout_s).", retry=stalled)
+            self._stop_inner_trials()
             # An interrupt makes no further request and still reports the cost.
             with suppress(Exception):
                 async with asyncio.timeout(INTERRUPT_GRACE_S):
@@ -244,28 +279,58 @@ class Session:
             self._send_event("answered", 0)
 
     async def _converse(self, client: ClaudeSDKClient, workspace: Workspace) -> None:
+        """Sends the scripted prompts, and then those of the simulated user."""
+        trial, user = self._trial, self._user
+        for number, prompt in enumerate(trial.prompts):
+            if number and not await self._may_go_to_next_turn():
+                return
+            if user:
+                user.begin_turn(trial.user_prompts[number])
+            await self._take_turn(client, prompt, workspace, is_first=not number)
+        while user and not self._recorder.ending:
+            if not user.has_messages_left:
+                self._notes += (user.note_on_limit,)
+                return
+            message = await user.next_message()
+            if message is None or not await self._may_go_to_next_turn():
+                return
+            user.send(message)
+            # Where prompts may call a skill, a message that starts with a slash would be taken for a command.
+            await self._take_turn(client, f" {message}" if message.startswith("/") else message, workspace)
+
+    async def _may_go_to_next_turn(self) -> bool:
+        if self._recorder.ending is None:
+            await self._pacer.count()
+            await self._wait_for_permission(self._pacer.spent_usd)
+        return self._recorder.ending is None
+
+    async def _take_turn(
+        self, client: ClaudeSDKClient, prompt: str, workspace: Workspace, is_first: bool = False
+    ) -> None:
         channel: Any = client._query  # the public iterator drops the raw lines, which are the trace
-        for number, prompt in enumerate(self._trial.prompts):
-            if number:
-                self._checkpoints.append((await asyncio.to_thread(workspace.changes))[0])
-                self._git_changes.append(await asyncio.to_thread(workspace.git_changes))
-                await self._pacer.count()
-                await self._wait_for_permission(self._pacer.spent_usd)
-                if self._recorder.ending:
-                    return
-                self._turn_starts.append(len(self._recorder.steps))
-            pictures = () if number else self._trial.pictures
-            await client.query(_with_pictures(prompt, pictures) if pictures else prompt)
-            message = None
-            async for data in channel.receive_messages():
-                if isinstance(message := self._recorder.take(data), ResultMessage):
-                    break
-                if self._recorder.ending:
-                    self._halt.set()
-            if not isinstance(message, ResultMessage):
-                self._recorder.end("outage", "Claude Code ended without a result.", retry=True)
+        if not is_first:
+            played = self._user.played if self._user else ()
+            update = await self._turns.begin_next(workspace, len(self._servers.mock_calls or ()), played)
+            self._updates.send(self._recorder.steps)
+            self._send_event("update", update.model_dump_json())
             if self._recorder.ending:
                 return
+        pictures = self._trial.pictures if is_first else ()
+        await client.query(_with_pictures(prompt, pictures) if pictures else prompt)
+        message = None
+        async for data in channel.receive_messages():
+            known_steps = len(self._recorder.steps)
+            if isinstance(message := self._recorder.take(data), ResultMessage):
+                break
+            self._turns.take(message)
+            if self._user:
+                self._user.hear(message, self._recorder.steps[known_steps:])
+            if self._recorder.ending:
+                self._halt.set()
+        if not isinstance(message, ResultMessage):
+            self._recorder.end("outage", "Claude Code ended without a result.", retry=True)
+        if self._user and not self._recorder.ending:
+            self._user.end_turn(self._recorder.replies[-1])
 
 
 async def _with_pictures(prompt: str, pictures: Sequence[tuple[str, str]]) -> AsyncIterator[dict[str, Any]]:
