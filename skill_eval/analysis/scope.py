@@ -1,6 +1,6 @@
 """What a run measured, and with what: its digests, models and arms."""
 
-from skill_eval.core.keys import setup_digest
+from skill_eval.core.keys import effort_of, setup_digest
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import ArmScope, Scope, is_local_agent
 from skill_eval.core.suite import Arm
@@ -19,6 +19,7 @@ def scope_of(measurement: Measurement) -> Scope:
         executables=plan.suite.executables,
         model=ran_on,
         default_model=None if ran_on == measurement.model else measurement.model,
+        effort=effort_of(plan),
         judge_model=measurement.judge_model,
         cli_version=measurement.cli_version,
         tool_version=__version__,

@@ -23,11 +23,12 @@ def doctor(
         bool, typer.Option("--live", help="Also run a tiny built-in set on your account, for under $0.25.")
     ] = False,
     model: flags.Model = None,
+    effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
 ) -> None:
     """Check the binary, credentials, sandbox and store. Free without --live."""
-    if (model or judge_model) and not live:
-        raise UsageError("--model and --judge-model choose what --live tries. Add --live.")
+    if (model or effort or judge_model) and not live:
+        raise UsageError("--model, --effort and --judge-model choose what --live tries. Add --live.")
     from skill_eval.agents.claude_code.access import Access
 
     access = Access.from_environment()
@@ -90,7 +91,7 @@ def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, st
     if has_failed:
         say("Nothing was run or spent. Mend that first.")
         return 1
-    assumptions, results = try_assumptions(access, settings.models.model, settings.models.judge_model)
+    assumptions, results = try_assumptions(access, settings.models)
     said: set[str | None] = set()
     for assumption in assumptions:
         remedy = "For the same reason." if assumption.remedy in said else assumption.remedy

@@ -22,6 +22,9 @@ from skill_eval.workflows.labels import Draft, drafts
 _KEYS = {"p": "pass", "f": "fail", "s": "skip", "q": "quit"}
 _TITLES = {
     "task": "Task",
+    "user_message": "Simulated user",
+    "earlier_message": "Earlier message",
+    "earlier_reply": "Earlier reply",
     "output": "Output",
     "said_to_the_user_while_working": "Said on the way",
     "changed_file": "Changed",

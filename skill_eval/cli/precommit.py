@@ -34,6 +34,7 @@ def precommit(
     scaffold: flags.Scaffold = None,
     trials: flags.Trials = None,
     model: flags.Model = None,
+    effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
     load: flags.Load = None,
     project_rules: flags.ProjectRules = None,

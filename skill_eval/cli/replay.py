@@ -36,6 +36,7 @@ def replay(
     sandbox: flags.Sandbox = None,
     trials: flags.Trials = None,
     model: flags.Model = None,
+    effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
     case: flags.Case = None,
     jobs: flags.Jobs = None,

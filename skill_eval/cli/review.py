@@ -24,6 +24,7 @@ def review(
     check_only: Annotated[bool, typer.Option("--check-only", help="Validate the corpus, and stop. Free.")] = False,
     trials: flags.Trials = None,
     model: flags.Model = None,
+    effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
     case: flags.Case = None,
     jobs: flags.Jobs = None,

@@ -15,6 +15,7 @@ def run(
     evals: flags.Evals = None,
     trials: flags.Trials = None,
     model: flags.Model = None,
+    effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
     only: flags.Only = None,
     case: flags.Case = None,

@@ -84,7 +84,13 @@ def _show_trial(trial: "TrialView") -> None:
     for step in evidence.steps:
         failed = " (failed)" if step.failed else ""
         say(f"  {step.tool or 'said'}: {shorten(step.text, 200) or step.text[:200]}{failed}")
-    texts = [*evidence.replies, *(f"{path}\n{diff}" for path, diff in evidence.diffs.items())]
+    for line in evidence.conversation:
+        if isinstance(line, str):
+            say_marked(line, trial.pieces)
+        else:
+            say(f"  Simulated user, turn {line.turn}:")
+            say_quoted(f"({line.question}) {line.text}" if line.question else line.text, "  > ")
+    texts = [f"{path}\n{diff}" for path, diff in evidence.diffs.items()]
     if evidence.error:
         texts.append(evidence.error)
     # The bar keeps an agent's words from passing for one of the grades below.

@@ -14,6 +14,7 @@ def watch(
     evals: flags.Evals = None,
     trials: flags.Trials = None,
     model: flags.Model = None,
+    effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
     only: flags.Only = None,
     case: flags.Case = None,

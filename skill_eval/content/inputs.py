@@ -13,6 +13,7 @@ from skill_eval.content.secrets.markers import SecretRule
 from skill_eval.content.secrets.search import Secrets
 from skill_eval.core.case import Case
 from skill_eval.core.files import Blob, encoding_of, is_binary
+from skill_eval.core.turns import written_for_user
 
 CHUNK_BYTES = 1 << 20
 PICTURE, BINARY = "(a picture)", "(binary)"
@@ -58,7 +59,7 @@ class Inputs:
     _documents: dict[str, Content] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[str]:
-        yield from (f"{prompt}\n" for prompt in self.case.conversation.prompts)
+        yield from (f"{prompt}\n" for prompt in written_for_user(self.case))
         for path, blob in self.case.environment.files.items():
             yield from chunks_of(path, blob)
 

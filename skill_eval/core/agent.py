@@ -23,6 +23,7 @@ class AgentProfile(Record):
     why_no_triggers: str | None = None
     """Why it cannot load a skill by itself, if it cannot."""
     runs_hooks: bool = True
+    has_effort: bool = True
     pastes_files: bool = False
     """Whether a case's files are put into the prompt, as it cannot read them."""
     has_one_model: bool = False

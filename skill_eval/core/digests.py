@@ -125,6 +125,7 @@ def trial_form(trial: Trial) -> Form:
         ("effort", trial.effort, None),
         ("stand_in_model", trial.stand_in_model, ""),
         ("user", _user_form(trial.user), None),
+        ("user_prompts", trial.user_prompts, ()),
         ("toolbox", toolbox_form(trial.toolbox, tree_form), {}),
         ("network", trial.hosts, ()),
         ("servers", [_server_form(server, tree_form) for server in trial.servers], []),
@@ -161,6 +162,8 @@ def work_form(work: Work) -> Form:
         ("files_not_shown", work.files_not_shown, ()),
         ("last_message", work.last_message, ""),
         ("images", [image.digest for image in work.images.shown], []),
+        ("played_prompts", work.played_prompts, ()),
+        ("turn", work.turn, None),
     )
 
 

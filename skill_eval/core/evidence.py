@@ -3,7 +3,7 @@
 from skill_eval.core.case import CaseKind
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import Saved
-from skill_eval.core.transcript import Usage
+from skill_eval.core.transcript import Played, Usage
 
 MASK = "[secret masked]"
 
@@ -45,6 +45,14 @@ class TrialEvidence(Saved):
     transcript_id: str = ""
     previews: dict[str, Preview] = {}
     """By the paths in `diffs`."""
+    played: list[Played] = []
+
+    @property
+    def conversation(self) -> list[str | Played]:
+        """The replies, each after what a simulated user said in its turn."""
+        lines: list[tuple[int, str | Played]] = [(each.turn, each) for each in self.played]
+        lines += enumerate(self.replies, start=1)
+        return [line for _, line in sorted(lines, key=lambda item: item[0])]
 
 
 class CaseEvidence(Saved):

@@ -2,6 +2,8 @@
 
 from typing import Literal, Self
 
+from pydantic import Field
+
 from skill_eval.core.record import Record
 from skill_eval.core.transcript import Transcript, Usage
 
@@ -43,6 +45,8 @@ class Grade(Record):
     """Whether some of the agent's work was left out of the judge's prompt. A gate cannot pass on the rest."""
     tie: bool = False
     """Whether a comparison ended in a tie, which earns half the points and is no failure."""
+    by_turn: dict[int, "Grade"] = Field(default={}, exclude=True)
+    """The judge's or a command's grade of each turn, on its way to `grade_row`. It is never stored."""
 
     @classmethod
     def of(cls, passed: bool, reason: str, *quotes: str, witnessed: bool = False) -> Self:

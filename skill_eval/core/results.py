@@ -82,6 +82,8 @@ class Scope(Saved):
     """The model that the cases asked for, or several with commas between them."""
     default_model: str | None = None
     """The run's own model, where cases named another."""
+    effort: str | None = None
+    """The effort that the run asked for; None left it to the agent."""
     judge_model: str | None
     """None when no row is judged."""
     cli_version: str

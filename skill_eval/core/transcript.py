@@ -89,6 +89,26 @@ class ToolCall(RawCall):
         return data
 
 
+class Played(Record):
+    """Something that a simulated user said."""
+
+    turn: int
+    question: str | None = None
+    """What the agent had asked through a tool. None for the message that began the turn."""
+    text: str
+
+
+class TurnEnd(Record):
+    """How far a trial had got when one of its turns ended. The fields are those of Transcript, or their lengths."""
+
+    last_message: str = ""
+    trace_lines: int = 0
+    mock_calls: int = 0
+    executable: tuple[str, ...] = ()
+    oversized: tuple[str, ...] = ()
+    own_usage: Usage = Usage()
+
+
 class Transcript(Record):
     id: str = ""
     status: Status
@@ -103,8 +123,9 @@ class Transcript(Record):
     """The closing message for each prompt that got one."""
     turn_starts: tuple[int, ...] = ()
     """For each prompt after the first, the number of steps that came before it."""
-    played_prompts: tuple[str, ...] = ()
-    """What a simulated user said, after the scripted prompts."""
+    turn_ends: tuple[TurnEnd, ...] = ()
+    """One for each turn that another followed."""
+    played: tuple[Played, ...] = ()
     last_message: str = ""
     """The main agent's last block of text, even if it gave no answer."""
     trace: tuple[str, ...] = ()
@@ -136,7 +157,14 @@ class Transcript(Record):
     usage: Usage = Usage()
     stand_in_usage: Usage = Usage()
     """What the models that played the user or a server used. Only its cost is also part of `usage`."""
+    own_usage: Usage = Usage()
+    """The agent's alone, at the cost that it would have had if no other trial had filled the prompt cache."""
     finished_at: float = 0
+
+    @property
+    def played_prompts(self) -> tuple[str, ...]:
+        """What a simulated user said, after the scripted prompts."""
+        return tuple(each.text for each in self.played if each.question is None)
 
     @property
     def scorable(self) -> bool:
@@ -146,6 +174,11 @@ class Transcript(Record):
     def answer(self) -> str:
         """The reply to the last prompt; empty when the agent gave none."""
         return self.replies[-1].strip() if self.status == "ok" and self.replies else ""
+
+    @property
+    def left_changes(self) -> bool:
+        """Whether a file or the repository is no longer as it began."""
+        return bool(self.changes) or (bool(self.git_changes) and self.git_changes[-1] != {})
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -163,6 +196,15 @@ class Transcript(Record):
         return any(names_skill(called, skill) for called in self.skills_called for skill in skills)
 
 
+class NextTurn(Record):
+    """The news that a running trial has ended one turn and begins another."""
+
+    reply: str
+    end: TurnEnd
+    played: tuple[Played, ...]
+    """All that a simulated user has said so far."""
+
+
 class TrialUpdate(Record):
     """What a running trial has done since its last update. The runner keeps it, in case the worker dies."""
 
@@ -171,9 +213,18 @@ class TrialUpdate(Record):
     steps: tuple[Said | ToolCall, ...]
     changes: dict[str, bytes | None] | None = None
     """The changed files; None when they are as before."""
+    next_turn: NextTurn | None = None
 
     def added_to(self, seen: Transcript) -> Transcript:
         changes = seen.changes if self.changes is None else self.changes
+        if self.next_turn:
+            seen = seen.replace(
+                replies=(*seen.replies, self.next_turn.reply),
+                turn_starts=(*seen.turn_starts, self.start + len(self.steps)),
+                turn_ends=(*seen.turn_ends, self.next_turn.end),
+                checkpoints=(*seen.checkpoints, changes),
+                played=self.next_turn.played,
+            )
         return seen.replace(steps=(*seen.steps[: self.start], *self.steps), changes=changes)
 
 

@@ -43,6 +43,8 @@ class Trial(Record):
     mocks: tuple[Mock, ...] = ()
     servers: tuple[Server, ...] = ()
     user: SimulatedUser | None = None
+    user_prompts: tuple[str, ...] = ()
+    """The prompts as a simulated user is told of them, which is the same in every arm."""
     answers: tuple[Answer, ...] = ()
     approvals: tuple[Approval, ...] = ()
     loads_rules: bool = True

@@ -1,5 +1,9 @@
 """What an agent delivered, as the judge and a person who labels it are shown it."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from skill_eval.core.check import Label
 from skill_eval.core.images import Images
 from skill_eval.core.record import Record
@@ -20,6 +24,10 @@ class Work(Record):
     last_message: str = ""
     images: Images = Images()
     """The pictures and pages among the changed files."""
+    played_prompts: tuple[str, ...] = ()
+    """What a simulated user said, after the scripted prompts."""
+    turn: int | None = None
+    """The one turn that is graded. The replies before it are context, and all else is that turn's."""
 
 
 class LabelledOutput(Record):
@@ -36,4 +44,6 @@ class LabelledOutput(Record):
     calls: tuple[RawCall, ...] = ()
     files_not_shown: tuple[str, ...] = ()
     images: Images = Images()
+    played_prompts: tuple[str, ...] = ()
+    turn: Annotated[int, Field(ge=1, le=10_000)] | None = None
     labelled_by: str = ""

@@ -51,7 +51,7 @@ class CommandChecks:
         if transcript.oversized:
             return Grade(status="unknown", reason=f"{transcript.oversized[0]} was too large to keep for the command.")
         grade = run_command(row.check.run, row.check.timeout_s, row.files, case, transcript, self._private)
-        if not (row.is_gate and grade.failed and transcript.changes and not transcript.answer):
+        if not (row.is_gate and grade.failed and transcript.left_changes and not transcript.answer):
             return grade
         # The trial was cut short. The failure is its doing if the command passed on the planted files.
         if self.run(row, case, Transcript(status="ok")).value != 1:

@@ -79,6 +79,10 @@ def _trial(context: GradingContext, outcome: Outcome, mask: Masker, previews: Pr
         status=transcript.status,
         error=transcript.error,
         replies=[mask(reply) for reply in transcript.replies],
+        played=[
+            each.replace(text=mask(each.text), question=each.question and mask(each.question))
+            for each in transcript.played
+        ],
         steps=_steps(transcript, mask),
         diffs={mask(path): mask(diffs[path], FILE_CHARS) for path in shown_files},
         more_files=len(diffs) - len(shown_files),

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from skill_eval.agents.protocol import Connection
 from skill_eval.checks.context import GradingContext
-from skill_eval.checks.grading import rubric_for_trial
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.plan import Group, Plan
@@ -21,8 +20,9 @@ from skill_eval.engine.budget import WorkKind
 from skill_eval.engine.command_checks import HALF_DONE, CommandChecks
 from skill_eval.engine.concurrency import Slot
 from skill_eval.engine.dispatch import Dispatcher
-from skill_eval.engine.judging import JudgeRequest, Judging, judge_requests
+from skill_eval.engine.judging import JudgeRequest, Judging
 from skill_eval.engine.stored_trials import StoredTrials
+from skill_eval.engine.trial_requests import is_finished, judged_grades, trial_requests
 from skill_eval.judge.rubrics import rubrics
 from skill_eval.system.stamps import Stamp, stamps
 
@@ -37,8 +37,7 @@ class _Graded:
 
     @property
     def grades(self) -> dict[str, Grade]:
-        judged = {row: grade for request in self.requests for row, grade in request.grades.items()}
-        return judged | self.command_grades
+        return judged_grades(self.requests) | self.command_grades
 
     @property
     def judge_failed(self) -> bool:
@@ -116,9 +115,7 @@ class GroupRunner:
         graded = {}
         for arm, context in contexts.items():
             rows = self.plan.rows_of(group.case, arm)
-            checks = rubrics(rows) if _is_finished(context.transcript) else {}
-            checks |= {row.name: question for row in rows if (question := rubric_for_trial(row, context))}
-            requests = judge_requests(context, contexts.get(CONTROL), checks, self.plan.suite.subject)
+            requests = trial_requests(rows, context, contexts.get(CONTROL), self.plan.suite.subject)
             graded[arm] = _Graded(context.transcript, requests)
         return graded
 
@@ -129,8 +126,8 @@ class GroupRunner:
             await self.judging.grade(requests)
         for arm, each in graded.items():
             rows = self.plan.rows_of(group.case, arm)
-            if not _is_finished(each.transcript):
-                rows = [row for row in rows if row.is_gate and each.transcript.changes]
+            if not is_finished(each.transcript):
+                rows = [row for row in rows if row.is_gate and (row.turn or each.transcript.changes)]
             each.command_grades = await self.commands.grades(rows, group.case, each.transcript)
 
     async def _attempt_that_counts(self, group: Group, last: _Graded, earlier: Iterable[Transcript]) -> _Graded:
@@ -175,10 +172,6 @@ def _outcome(group: Group, arm: str, graded: _Graded, reused: bool) -> Outcome:
 
 def not_run(group: Group, why: str) -> list[Outcome]:
     return [_outcome(group, arm, _Graded(NOT_RUN.replace(error=why)), reused=False) for arm in group.trials]
-
-
-def _is_finished(transcript: Transcript) -> bool:
-    return transcript.scorable and transcript.status != "aborted"
 
 
 def _stamps_in(folders: Iterable[Path]) -> dict[Path, Stamp]:

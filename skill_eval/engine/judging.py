@@ -51,6 +51,8 @@ class JudgeRequest:
     checks: Mapping[str, Judged]
     work: Work | None = None
     """Kept in the store, so that a person can label exactly what the judge was shown."""
+    turn: int | None = None
+    """The one turn that the rows are graded on."""
     grades: dict[str, Grade] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     reused: int = 0

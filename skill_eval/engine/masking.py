@@ -16,6 +16,7 @@ from skill_eval.core.evidence import MASK
 from skill_eval.core.grade import Grade
 from skill_eval.core.row import Row
 from skill_eval.core.suite import Suite
+from skill_eval.core.turns import written_for_user
 
 T = TypeVar("T")
 _OWN_FIELDS = {"status", "effect", "kind", "state", "outcome", "date", "run_id", "key", "digest", "comparable"}
@@ -47,7 +48,7 @@ def _other_text(suite: Suite, searched: Collection[str]) -> Iterator[str]:
     texts = [
         text
         for case in suite.cases
-        for text in (case.name, case.conversation.instructions, *case.conversation.prompts, *case.environment.files)
+        for text in (case.name, case.conversation.instructions, *written_for_user(case), *case.environment.files)
     ]
     for row in suite.rows:
         texts += [row.name, row.description]

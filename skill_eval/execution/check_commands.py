@@ -139,5 +139,5 @@ def _as_json(case: Case, transcript: Transcript) -> dict[str, object]:
         "answer": transcript.answer,
         "steps": steps,
         "changed_files": sorted(transcript.changes),
-        "usage": transcript.usage.model_dump(mode="json"),
+        "usage": transcript.own_usage.model_dump(mode="json"),
     }

@@ -19,7 +19,7 @@ def parse_labels(path: Path, cases: Sequence[Case], rows: Sequence[Row], notes: 
     judged = {
         row.name.casefold(): row.name for row in rows if isinstance(row.check, Judged) and row.check.can_be_labelled
     }
-    labels = {}
+    labels, turns = {}, {row.name: row.turn for row in rows}
     for number, line in enumerate((read_text(path, notes) or "").split("\n"), start=1):
         document = parse_json(path, line, notes, number) if line.strip() else None
         label = document.validate(LabelledOutput, document.data) if document else None
@@ -33,5 +33,13 @@ def parse_labels(path: Path, cases: Sequence[Case], rows: Sequence[Row], notes: 
             hint = suggest(label.row, judged.values())
             notes.warn(path, number, f"skipped: there is no judged row '{label.row}'. {hint}")
         else:
-            labels[number] = label.replace(scenario=scenario, row=row)
+            labels[number] = _with_turn(label.replace(scenario=scenario, row=row), turns[row])
     return labels
+
+
+def _with_turn(label: LabelledOutput, turn: int | str | None) -> LabelledOutput:
+    """The label with the turn that its row grades. Earlier replies that it leaves out are empty."""
+    if turn is None:
+        return label.replace(turn=None)
+    number = turn if isinstance(turn, int) else label.turn or len(label.earlier_replies) + 1
+    return label.replace(turn=number, earlier_replies=(*label.earlier_replies, *[""] * number)[: number - 1])

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 
 from skill_eval.checks.base import NO_ANSWER
 from skill_eval.checks.context import GradingContext
@@ -14,12 +13,13 @@ from skill_eval.core.files import is_binary
 from skill_eval.core.grade import Grade
 from skill_eval.core.images import Image, Images
 from skill_eval.core.record import digest
-from skill_eval.core.transcript import Said, Transcript
+from skill_eval.core.transcript import Said, ToolCall, Transcript
 from skill_eval.core.wording import listed
 from skill_eval.core.work import Work
 from skill_eval.judge.blinding import Blinding
 from skill_eval.judge.bulk_files import BulkFiles, describe_groups
 from skill_eval.judge.changed_files import readable_diffs
+from skill_eval.judge.conversation import conversation_parts
 from skill_eval.judge.images import MAX_INPUT_IMAGES, MAX_OUTPUT_IMAGES, final_files, images_of, planted_files
 from skill_eval.judge.input_files import TAG_CHARS, inputs_to_show
 from skill_eval.judge.steps import piece_limit, step_line
@@ -76,7 +76,9 @@ def work_of(context: GradingContext) -> Work:
     said = [text for text in said if not any(text in reply for reply in transcript.replies)]
     diffs, not_shown = _fitting_diffs(context, MAX_OUTPUT_CHARS - sum(map(len, [*said, *transcript.replies])))
     return Work(
-        replies=transcript.replies,
+        replies=context.whole.replies[: context.turn],
+        played_prompts=context.played_prompts,
+        turn=context.turn,
         said=tuple(said),
         calls=tuple(transcript.calls),
         files=diffs,
@@ -202,13 +204,16 @@ def shows_calls(check: Judged, blinding: Blinding) -> bool:
     return check.target == "work" or bool(blinding.asked_files)
 
 
+def calls_to_show(check: Judged, work: Work, blinding: Blinding) -> list[ToolCall]:
+    """Questions to the user are part of the conversation, so they are shown even where the other calls are not."""
+    return [call for call in work.calls if shows_calls(check, blinding) or call.action.kind == "ask_user"]
+
+
 def work_section(check: Judged, work: Work, blinding: Blinding) -> Section:
     """The part of a prompt that holds the task and what the agent made of it, without the planted files."""
     if check.target == "last_message":
         return Section([("output", "", blinding.text(work.last_message))])
-    prompts, outcome = blinding.case.conversation.prompts, Section(images=_blinded(work.images, blinding))
-    for prompt, reply in zip_longest(prompts, work.replies[: len(prompts)], fillvalue=""):
-        outcome.parts += [("task", "", prompt), ("output", "", blinding.text(reply).strip() or "(no reply)")]
+    outcome = Section(conversation_parts(work, blinding), images=_blinded(work.images, blinding))
     outcome.parts += _speech(work, blinding)
     outcome.parts += [("changed_file", blinding.text(path), blinding.text(diff)) for path, diff in work.files.items()]
     if work.files_not_shown:
@@ -217,8 +222,8 @@ def work_section(check: Judged, work: Work, blinding: Blinding) -> Section:
             ("not_shown", "", f"The assistant also changed these, which are too large to show: {names}")
         )
         outcome.not_shown.append(f"the changes to {listed(work.files_not_shown)}")
-    if shows_calls(check, blinding):
-        calls = [seen for call in work.calls if (seen := blinding.call(call))]
+    calls = [seen for call in calls_to_show(check, work, blinding) if (seen := blinding.call(call))]
+    if calls or shows_calls(check, blinding):
         limit = piece_limit(calls)
         outcome.parts.append(("tool_calls", "", "\n".join(step_line(call, limit) for call in calls)))
         if limit:

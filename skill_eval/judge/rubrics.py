@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from skill_eval.checks.base import check_of
 from skill_eval.checks.judged import Judged
 from skill_eval.core.row import Row
+from skill_eval.judge.conversation import ABOUT_ONE_TURN
 
 
 def rubrics(rows: Iterable[Row]) -> dict[str, Judged]:
@@ -12,5 +13,9 @@ def rubrics(rows: Iterable[Row]) -> dict[str, Judged]:
     asked = {}
     for row in rows:
         if rubric := check_of(row).judge_rubric(row.is_gate):
-            asked[row.name] = rubric
+            asked[row.name] = about_one_turn(rubric) if row.turn else rubric
     return asked
+
+
+def about_one_turn(rubric: Judged) -> Judged:
+    return rubric.replace(context=f"{rubric.context}\n{ABOUT_ONE_TURN}".strip())

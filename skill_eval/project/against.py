@@ -5,6 +5,7 @@ from pathlib import Path
 
 from skill_eval.core.errors import UsageError
 from skill_eval.core.files import Blob
+from skill_eval.core.settings import EFFORTS
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Arm, Suite
 from skill_eval.formats.parsing import Notes, find
@@ -29,9 +30,13 @@ class NotThereYet(UsageError):
 
 
 def arm_against(against: str, suite: Suite) -> Arm:
-    """The arm for one value of --against: model:NAME, style:NAME, the path of a copy, or a git ref."""
+    """The arm for one value of --against: model:NAME, effort:LEVEL, style:NAME, the path of a copy, or a git ref."""
     subject = suite.subject
     assert subject
+    if match := re.fullmatch(r"effort[:=](.*)", against, re.I):
+        if (effort := match[1].strip().lower()) not in EFFORTS:
+            raise UsageError(f"--against {against} names no effort. Choose one of: {', '.join(EFFORTS)}.")
+        return Arm(name=f"effort:{effort}", subject=subject, effort=effort, description=f"at {effort} effort")
     if match := re.fullmatch(r"(model|style)[:=](.+)", against, re.I):
         if match[1].lower() == "model":
             return Arm(name=f"model:{match[2]}", subject=subject, model=match[2], description=f"on {match[2]}")
@@ -49,7 +54,7 @@ def arm_against(against: str, suite: Suite) -> Arm:
     if not commit or not repository:
         raise UsageError(
             f"--against {against} is neither a git ref nor a copy of the {subject.kind}. In a shallow clone, fetch the "
-            "ref first. For another model or output style, write model:NAME or style:NAME."
+            "ref first. For another model, effort or output style, write model:NAME, effort:LEVEL or style:NAME."
         )
     with snapshot(repository, commit) as old:
         today = subject.path.relative_to(repository).as_posix()

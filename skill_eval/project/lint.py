@@ -19,6 +19,7 @@ from skill_eval.core.case import Case
 from skill_eval.core.files import Tree
 from skill_eval.core.row import Row
 from skill_eval.core.suite import Suite
+from skill_eval.core.turns import written_for_user
 from skill_eval.formats.base import Format
 
 MAX_LINTED_BYTES = 2_000_000
@@ -97,7 +98,7 @@ def _canary_warnings(suite: Suite) -> Iterator[str]:
             files = _linted_files(case)
             if len(files) < len(case.environment.files):
                 searched_all = False
-            found = [_search(prompt, check) for prompt in case.conversation.prompts]
+            found = [_search(prompt, check) for prompt in written_for_user(case)]
             for path, blob in files.items():
                 if (path, blob.digest) not in searched:
                     searched[path, blob.digest] = _search("".join(chunks_of(path, blob)), check)
@@ -138,6 +139,8 @@ def _prompt_warnings(suite: Suite) -> Iterator[str]:
     as_a_skill = re.compile(rf"\s/{name}(?![\w/.-])|(?<![\w-]){name}\W{{0,2}} skill\b|\bskill \W?{name}(?![\w-])", re.I)
     for case in suite.cases:
         prompt = "\n".join(case.conversation.prompts)
+        if case.conversation.user and as_a_skill.search(case.conversation.user.persona):
+            yield f"The persona of '{case.name}' names the skill, which the control does not have. Describe only the user."
         if case.kind == "should_fire" and anywhere.search(prompt):
             yield f"'{case.name}' names the skill, so it fires whatever the description says. Describe the need instead."
         elif case.is_scenario and case.needs_control and as_a_skill.search(prompt):

@@ -15,6 +15,8 @@ def what_was_tested(run: ScoredRun, scenarios: str) -> str:
         repeats = f"up to {repeats}"
     model = f"the {run.plan.agent.label} {scope.model}" if run.plan.agent.label else scope.model
     sentence = f"{listed(cases) or 'One probe'}, {repeats}, on {model}"
+    if scope.effort:
+        sentence += f" at {scope.effort} effort"
     if scope.judge_model:
         sentence += f", judged by {scope.judge_model}"
     if reuse.oldest_s is not None:

@@ -36,7 +36,9 @@ def _rows_to_label(suite: Suite) -> dict[str, Judged]:
 
 def calibration_digest(suite: Suite) -> str:
     """The digest of the rubric and the judge's instructions. A calibration is stale once it changes."""
-    return digest({row: check_form(check) for row, check in _rows_to_label(suite).items()}, INSTRUCTIONS["grade"])
+    forms = {row: check_form(check) for row, check in _rows_to_label(suite).items()}
+    forms |= {row.name: forms[row.name] | {"turn": row.turn} for row in suite.rows if row.turn and row.name in forms}
+    return digest(forms, INSTRUCTIONS["grade"])
 
 
 def calibration_status(suite: Suite, agent: str, judge_model: str) -> Calibration:
@@ -108,7 +110,7 @@ async def _judge_labels(
     requests: dict[str, JudgeRequest] = {}
     by_line = {}
     for line, label in labels.items():
-        blinding, rows = view_of(suite, inputs[label.scenario].case, label.row)
+        blinding, rows = view_of(suite, inputs[label.scenario].case, label.row, label.turn)
         shown = work_material(rows[label.row], works[line], blinding, inputs[label.scenario])
         by_line[line] = requests.setdefault(digest(repr(shown), list(rows)), JudgeRequest("labelled", shown, rows))
     async with dispatching(suite, settings, connection) as dispatcher:

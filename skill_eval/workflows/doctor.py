@@ -14,7 +14,7 @@ from skill_eval.core.grade import Outcome
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.results import Results
-from skill_eval.core.settings import Settings
+from skill_eval.core.settings import Models, Settings
 from skill_eval.core.suite import CONTROL, TREATMENT
 from skill_eval.core.wording import listed
 from skill_eval.engine.measure import RunContext
@@ -44,9 +44,10 @@ class Assumption:
     """What to do about it; None when the claim held."""
 
 
-def try_assumptions(access: Access, model: str, judge_model: str) -> tuple[list[Assumption], Results]:
+def try_assumptions(access: Access, models: Models) -> tuple[list[Assumption], Results]:
     """Runs the built-in set. Nothing is kept: the set, its outputs and its store are in a temporary folder."""
-    settings = Settings.of(model=model, judge_model=judge_model, trials=1, max_cost_usd=CAP_USD, project_rules=False)
+    chosen = models.model_dump(include={"model", "effort", "judge_model"})
+    settings = Settings.of(**chosen, trials=1, max_cost_usd=CAP_USD, project_rules=False)
     with tempfile.TemporaryDirectory() as folder:
         template = resource_folder("templates") / "live"
         skill = shutil.copytree(template, Path(folder, "harbour-log"), copy_function=shutil.copyfile)

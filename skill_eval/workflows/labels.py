@@ -16,10 +16,11 @@ from skill_eval.core.images import Images
 from skill_eval.core.keys import unmasked_work_key, work_key
 from skill_eval.core.suite import Suite
 from skill_eval.core.transcript import RawCall
+from skill_eval.core.turns import turn_id
 from skill_eval.core.work import LabelledOutput, Work
 from skill_eval.engine.masking import Masker
 from skill_eval.judge.blinding import Blinding
-from skill_eval.judge.material import Material, Part, shows_calls, work_material, work_section
+from skill_eval.judge.material import Material, Part, calls_to_show, work_material, work_section
 from skill_eval.judge.rubrics import rubrics
 from skill_eval.storage.label_images import with_data
 from skill_eval.storage.store import Store
@@ -39,10 +40,14 @@ class Draft:
     mask: Masker
 
 
-def view_of(suite: Suite, case: Case, row: str) -> tuple[Blinding, dict[str, Judged]]:
+def view_of(suite: Suite, case: Case, row: str, turn: int | None = None) -> tuple[Blinding, dict[str, Judged]]:
     """The blinding that a run uses for this row, and the rows that share its request."""
-    checks = rubrics(suite.rows_for(case)) | rubrics(each for each in suite.rows if each.name == row)
+    checks = _rubrics_in(suite, case, turn) | rubrics(each for each in suite.rows if each.name == row)
     return next(view for view in Blinding.of(suite.subject, case).by_view(checks) if row in view[1])
+
+
+def _rubrics_in(suite: Suite, case: Case, turn: int | None) -> dict[str, Judged]:
+    return rubrics(row for row in suite.rows_for(case) if row.covers(turn))
 
 
 def work_in(label: LabelledOutput, evals: Path, store: Store) -> Work | None:
@@ -64,12 +69,9 @@ def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
         case = cases[shown.name]
         planted = Inputs(case)
         mask = Masker.of(planted, suite.rows)
-        views = Blinding.of(suite.subject, case).by_view(rubrics(suite.rows_for(case)))
-        for trial in (trial for trial in shown.trials if trial.status == "ok" and trial.replies):
-            whole = store.get("evidence", work_key(trial.transcript_id), Work, describe_call) or _work_in_evidence(
-                trial
-            )
-            whole = whole.replace(images=_restored(whole.images, suite.folder, store))
+        for trial, stored in _judged_work(shown.trials, store):
+            whole = stored.replace(images=_restored(stored.images, suite.folder, store))
+            views = Blinding.of(suite.subject, case).by_view(_rubrics_in(suite, case, whole.turn))
             for row, check, blinding in _open_to_labels(suite, views, trial):
                 work = _as_shown(whole, check, blinding)
                 masked = _masked_work(work, mask)
@@ -90,6 +92,16 @@ def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
     return found
 
 
+def _judged_work(trials: list[TrialEvidence], store: Store) -> Iterator[tuple[TrialEvidence, Work]]:
+    """The work of each finished trial, and that of each of its turns that was judged by itself."""
+    for trial in (trial for trial in trials if trial.status == "ok" and trial.replies):
+        whole = store.get("evidence", work_key(trial.transcript_id), Work, describe_call)
+        yield trial, whole or _work_in_evidence(trial)
+        for turn in range(1, len(trial.replies) + 1):
+            if work := store.get("evidence", work_key(turn_id(trial.transcript_id, turn)), Work, describe_call):
+                yield trial, work
+
+
 def _open_to_labels(
     suite: Suite, views: list[tuple[Blinding, dict[str, Judged]]], trial: TrialEvidence
 ) -> Iterator[tuple[str, Judged, Blinding]]:
@@ -102,7 +114,7 @@ def _as_shown(work: Work, check: Judged, blinding: Blinding) -> Work:
     """Only the parts of the work that this row's judge is shown."""
     if check.target == "last_message":
         return Work(replies=(work.last_message,), last_message=work.last_message)
-    calls = tuple(call for call in work.calls if blinding.call(call)) if shows_calls(check, blinding) else ()
+    calls = tuple(call for call in calls_to_show(check, work, blinding) if blinding.call(call))
     return work.replace(calls=calls, last_message=work.replies[-1])
 
 
@@ -118,6 +130,8 @@ def _label_for(work: Work, case: Case, row: str) -> LabelledOutput:
         calls=tuple(RawCall(**call.model_dump(exclude={"action"})) for call in work.calls),
         files_not_shown=work.files_not_shown,
         images=work.images,
+        played_prompts=work.played_prompts,
+        turn=work.turn,
     )
 
 
@@ -130,12 +144,15 @@ def _work_as_written(label: LabelledOutput) -> Work:
         files_not_shown=label.files_not_shown,
         last_message=label.output,
         images=label.images,
+        played_prompts=label.played_prompts,
+        turn=label.turn,
     )
 
 
 def _work_in_evidence(trial: TrialEvidence) -> Work:
     """A trial's work when the store lacks it: the evidence's replies and diffs, which are cut to the report's length."""
-    return Work(replies=tuple(trial.replies), files=trial.diffs, last_message=trial.replies[-1])
+    played = tuple(each.text for each in trial.played if each.question is None)
+    return Work(replies=tuple(trial.replies), files=trial.diffs, last_message=trial.replies[-1], played_prompts=played)
 
 
 def _restored(images: Images, evals: Path, store: Store) -> Images:

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.e2e.test_conversations import ASKS, interview, play, reply
 from tests.support.cases import round_of
 from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_skill, helped, scenarios, until
 from tests.support.server import call, say
@@ -52,6 +53,16 @@ def cluster(project, tmp_path):
         for process in processes:
             process.kill()
             process.wait()
+
+
+def test_a_worker_plays_the_user_with_its_own_key(project, server, cluster):
+    project.make(interview(), [ASKS, CONCISE | {"turn": 2}])
+    server.agent = lambda request: SHORT if "Locals." in request.text else "Who is it for?"
+    play(server, lambda request: reply(request, "" if SHORT in request.prompt else "Locals."))
+    done = project.run("--cluster", cluster.address, "--trials", "1")
+    assert (done.row("asks_first")["awarded"], done.row("concise")["awarded"]) == (10, 10)
+    assert keys(server.requests) <= {"one", "two"}
+    assert "Simulated user, turn 2" in project.cli("show", "terse", "site").out
 
 
 def reader(request):

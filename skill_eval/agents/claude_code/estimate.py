@@ -8,13 +8,18 @@ REQUESTS = 3
 """The requests of a typical trial. The first writes the prompt to the cache, and the others read it."""
 CLAUDE_CODES_TOKENS, OUTPUT_TOKENS = 6000, 600
 _JUDGE_TOKENS = {"input_tokens": 4000, "output_tokens": 800}
+_USER_TOKENS = {"input_tokens": 3000, "output_tokens": 200}
 
 
 def trial_usd(trial: Trial) -> float:
     size = CLAUDE_CODES_TOKENS + _own_bytes(trial) // BYTES_PER_TOKEN
     first = usage_of(trial.model, {"cache_creation_input_tokens": size, "output_tokens": OUTPUT_TOKENS})
     later = usage_of(trial.model, {"cache_read_input_tokens": size})
-    return (first.cost_usd + (REQUESTS - 1) * later.cost_usd) * len(trial.prompts)
+    turn_usd = first.cost_usd + (REQUESTS - 1) * later.cost_usd
+    if trial.user is None:
+        return turn_usd * len(trial.prompts)
+    message_usd = usage_of(trial.stand_in_model, _USER_TOKENS).cost_usd
+    return turn_usd * len(trial.prompts) + (turn_usd + message_usd) * trial.user.max_turns
 
 
 def judging_usd(model: str) -> float:

@@ -15,8 +15,8 @@ from claude_agent_sdk import ClaudeSDKClient, ResultMessage
 
 from skill_eval.agents.claude_code.access import Access, bundled_binary
 from skill_eval.agents.claude_code.api_errors import Failure
-from skill_eval.agents.claude_code.image_blocks import with_images
 from skill_eval.agents.claude_code.effort import why_not_applied
+from skill_eval.agents.claude_code.image_blocks import with_images
 from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_unlisted
 from skill_eval.agents.claude_code.managed_settings import ManagedSettings
 from skill_eval.agents.claude_code.mcp_servers import McpServers
@@ -138,7 +138,7 @@ class Session:
             if self._trial.runs_commands:
                 await asyncio.to_thread(kill_marked, workspace.folder)
             changes, oversized = await asyncio.to_thread(workspace.changes)
-            self._git_changes.append(await asyncio.to_thread(workspace.git_changes))
+            git_changes = await asyncio.to_thread(workspace.git_changes)
             executable = workspace.executable(changes)
         finally:
             await asyncio.to_thread(workspace.remove)
@@ -165,6 +165,7 @@ class Session:
             oversized=oversized,
             executable=executable,
             checkpoints=tuple(self._turns.checkpoints),
+            git_changes=(*self._turns.git_changes, git_changes),
             turn_starts=tuple(self._turns.starts),
             own_usage=self._turns.own_usage(transcript),
             stand_in_usage=self._stand_in.usage,

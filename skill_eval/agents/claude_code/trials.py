@@ -75,6 +75,7 @@ class TrialMaker:
             toolbox=environment.toolbox,
             hosts=environment.hosts,
             user=conversation.user,
+            user_prompts=tuple(map(self._without_slash_command, conversation.prompts)) if conversation.user else (),
             answers=conversation.answers,
             approvals=conversation.approvals,
             loads_rules=environment.loads_rules,

@@ -19,6 +19,7 @@ class TurnLog:
         self.starts: list[int] = []
         self.ends: list[TurnEnd] = []
         self.checkpoints: list[dict[str, bytes | None]] = []
+        self.git_changes: list[dict[str, bytes | None] | None] = []
 
     def take(self, message: Message | None) -> None:
         self._savings.take(message)
@@ -42,6 +43,7 @@ class TurnLog:
         self.starts.append(len(recorded.steps))
         self.ends.append(end)
         self.checkpoints.append(changes)
+        self.git_changes.append(await asyncio.to_thread(workspace.git_changes))
         if sum(len(content or b"") for content in changes.values()) > MAX_FILE_BYTES:
             changes, oversized = await asyncio.to_thread(workspace.changes, MAX_FILE_BYTES)
         news = NextTurn(reply=recorded.replies[-1], end=end.replace(oversized=oversized), played=tuple(played))

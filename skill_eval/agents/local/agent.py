@@ -7,6 +7,7 @@ from skill_eval.agents.claude_code import readiness
 from skill_eval.agents.claude_code.agent import ClaudeCode
 from skill_eval.agents.claude_code.trials import TrialMaker
 from skill_eval.agents.protocol import Connection
+from skill_eval.checks.usage import UsageLimits
 from skill_eval.content.inputs import BINARY, PICTURE, Inputs
 from skill_eval.core.case import Case
 from skill_eval.core.plan import Plan
@@ -28,6 +29,7 @@ class LocalModel(ClaudeCode):
         is_priced=False,
         why_no_triggers=_CANNOT_LOAD,
         runs_hooks=False,
+        has_effort=False,
         pastes_files=True,
         has_one_model=True,
         is_slow_to_read=True,
@@ -52,6 +54,8 @@ class LocalModel(ClaudeCode):
         )
 
     def why_no_arm(self, against: str, arm: Arm) -> str | None:
+        if arm.effort:
+            return f"--against {against} does not go with --local, whose model has no effort."
         if arm.model or arm.style:
             return f"--against {against} does not go with --local, which has one model and no output styles."
         return None
@@ -68,6 +72,13 @@ class LocalModel(ClaudeCode):
             yield f"The local model gets no mocks, history, added folders or questions: {listed(names)}."
         if names := [case.name for case in plan.cases if PICTURE in map(Inputs(case).readable, case.environment.files)]:
             yield f"The local model cannot see the pictures that are planted in {listed(names)}."
+        if names := [case.name for case in plan.cases if case.conversation.user]:
+            yield f"The local model cannot play the user, so only the scripted turns are run of {listed(names)}."
+        if self.settings.models.effort:
+            yield "--effort has no effect on the local model."
+        checks = {row.name: row.check for row in plan.suite.rows}
+        if names := [name for name, check in checks.items() if isinstance(check, UsageLimits) and check.max_cost_usd]:
+            yield f"The local model has no price, so max_cost_usd cannot be checked in {listed(names)}."
 
     @contextmanager
     def connect(self, say: Callable[[str], None]) -> Iterator[Connection]:
