@@ -1,4 +1,4 @@
-"""What a fixed MCP mock accepts and replies."""
+"""What an MCP mock accepts, and its text with the input filled in."""
 
 import re
 from collections.abc import Mapping

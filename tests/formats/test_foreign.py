@@ -70,14 +70,31 @@ def test_a_plugin_case_says_what_it_cannot_honour(project, case, message):
     assert text.startswith("ERROR") == message.startswith("ERROR") and message.removeprefix("ERROR ") in text
 
 
-def test_yaml_is_typed_as_1_2_and_a_model_played_mock_is_named(project):
+def test_yaml_is_typed_as_1_2_and_a_played_mock_is_read(project):
     files = {
         "evals/one/prompt.md": "---\ntags: [no, 2026-01-01]\n---\nHi",
         "evals/mocks/crm/find.md": "---\ntype: agent\n---\nx",
     }
     make_plugin(project, {"one": ONE}, files)
     assert load(project.root).cases[0].tags == ("no", "2026-01-01")
-    assert "find.md:1: a mock that a model plays (type: agent) is not supported" in said(project.root)
+    assert [mock.is_played for mock in load(project.root).cases[0].environment.mocks] == [True]
+    assert "find.md" not in said(project.root)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("find.md", "---\nabort_when: Always.\n---\nx", "Add type: agent"),
+        ("find.md", "---\ntype: agent\nerror: true\n---\nx", "'error' is for fixed mocks"),
+        ("find.md", "---\ntype: agent\n---\n", "has no instructions"),
+        ("find.md", "---\ntype: model\n---\nx", "should be 'fixed' or 'agent'"),
+        ("_server.md", "A server.", "names no tool"),
+    ],
+)
+def test_a_mock_that_contradicts_itself_blocks_its_cases(project, file, text, message):
+    make_plugin(project, {"one": ONE}, {f"evals/mocks/crm/{file}": text})
+    (blocker,) = load(project.root).cases[0].blockers
+    assert f"crm/{file}:" in blocker and message in blocker
 
 
 def test_a_plugin_takes_in_its_skills_suites_once_and_hides_them(project, monkeypatch):

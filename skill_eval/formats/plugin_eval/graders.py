@@ -96,10 +96,17 @@ _BODY_KEYS = {"regex": "pattern", "llm": "criteria", "baseline": "criteria"}
 
 
 def read_graders(
-    folder: Path, definition: Document | None, case: str, mocks: Sequence[Mock], blocked: Notes, notes: Notes
+    folder: Path,
+    definition: Document | None,
+    case: str,
+    mocks: Sequence[Mock],
+    unmocked: Sequence[str],
+    blocked: Notes,
+    notes: Notes,
 ) -> tuple[list[Row], list[dict[str, Any]]]:
     """A case's graders as rows, and each grader as aggregate-result.json describes it.
 
+    `unmocked` names the plugins' servers that have no mock, and that a flag may start.
     `blocked` takes the problems that stop only this case from running, and `notes` those that make the set invalid.
     """
     rows: dict[str, Row] = {}
@@ -116,7 +123,7 @@ def read_graders(
         else:
             problems = Document(document.path, document.text, None, blocked, document.first_line)
             check = _check(grader, folder, problems, place)
-            _warn_if_never_passes(grader, mocks, problems, place)
+            _warn_if_never_passes(grader, mocks, unmocked, problems, place)
             rows[grader.name] = Row.model_construct(
                 name=f"{case}/{grader.name}",
                 max_score=grader.weight,
@@ -208,14 +215,15 @@ def _check(grader: _Grader, folder: Path, problems: Document, place: Place) -> C
     return Judged(type="judged", rubric=grader.criteria, target="trace", reference=baseline_reference(text or ""))
 
 
-def _warn_if_never_passes(grader: _Grader, mocks: Sequence[Mock], problems: Document, place: Place) -> None:
+def _warn_if_never_passes(
+    grader: _Grader, mocks: Sequence[Mock], unmocked: Sequence[str], problems: Document, place: Place
+) -> None:
     if isinstance(grader, _ToolUsed) and grader.max is not None and grader.min > grader.max:
         problems.warn(place, f"'{grader.name}' can never pass, as 'min' is {grader.min}. For 'never', add min: 0.")
     elif isinstance(grader, _ToolUsed) and grader.min and grader.tool.startswith("mcp__"):
-        if all(mock.name != grader.tool for mock in mocks):
-            problems.warn(
-                place, f"'{grader.name}' wants {grader.tool}, which no mock offers, and real servers never start."
-            )
+        may_be_real = grader.tool.startswith(tuple(f"mcp__{name}__" for name in unmocked))
+        if not may_be_real and all(mock.name != grader.tool for mock in mocks):
+            problems.warn(place, f"'{grader.name}' wants {grader.tool}, which none of the case's mocks offers.")
     elif isinstance(grader, _FileExists) and grader.path.startswith("./"):
         problems.warn(place, f"the path of '{grader.name}' never matches. Drop its leading './'.")
 

@@ -73,7 +73,9 @@ def _read_cases(
         if subject and not own:
             own = [subject]
         mocks = read_mocks(folder, root, own, reader.blocked)
-        rows, graders = read_graders(folder, reader.definition, name, mocks, reader.blocked, notes)
+        declared = (server.name for plugin in own for server in plugin.servers.values())
+        unmocked = [server for server in declared if all(mock.server != server for mock in mocks)]
+        rows, graders = read_graders(folder, reader.definition, name, mocks, unmocked, reader.blocked, notes)
         contents.rows += rows
         is_only_the_subject = not own or [plugin.path for plugin in own] == [subject and subject.path]
         case = case.with_environment(mocks=mocks, plugins=None if is_only_the_subject else tuple(own))

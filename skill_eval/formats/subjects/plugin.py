@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from skill_eval.core.errors import UsageError
 from skill_eval.core.files import Blob, Tree
+from skill_eval.core.servers import Server, server_name, with_texts_changed
 from skill_eval.core.subject import Subject
 from skill_eval.formats.parsing import Notes, find, peek_json, read_json
 from skill_eval.formats.subjects.installed import installed_files
@@ -51,7 +52,7 @@ def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_na
     """The plugin in a folder. Without Claude Code's manifest it is given one, so that its skills can be installed."""
     document = read_json(root / MANIFEST, notes) if (root / MANIFEST).is_file() else None
     manifest = document.data if document and isinstance(document.data, dict) else {}
-    name = re.sub(r"[^\w.-]+", "-", str(manifest.get("name") or folder_name or root.name)).strip(".") or "plugin"
+    name = _name(manifest, folder_name or root.name)
     skip = [*hide, *root.glob("skills/*/evals"), *root.glob("skills/*/*/evals")]
     try:
         files = installed_files(root, notes, [path for path in skip if path != root], {})
@@ -65,7 +66,7 @@ def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_na
     skills_have_hooks = any(
         re.search(r"\A\s*---\n(?:(?!---).*\n)*?hooks\s*:", text.replace("\r", "")) for text in frontmatters
     )
-    declared = _servers_in_file(files.get(".mcp.json")) | _declared_servers(manifest.get("mcpServers"), files)
+    declared = _servers(manifest, files.get)
     return Subject(
         kind="plugin",
         name=name,
@@ -77,9 +78,35 @@ def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_na
         skills=tuple(skills),
         commands=tuple(PurePosixPath(path).stem for path in files if re.fullmatch(r"commands/.*\.md", path)),
         has_hooks=skills_have_hooks or "hooks" in manifest or "hooks/hooks.json" in files,
-        servers=tuple(declared),
+        servers={
+            key: Server(name=server_name(key, name), definition=definition, plugin=name)
+            for key, definition in declared.items()
+        },
         version=str(manifest.get("version", "")),
     )
+
+
+def plugin_name(root: Path) -> str:
+    return _name(_manifest(root), root.name)
+
+
+def plugin_servers(root: Path) -> dict[str, dict[str, Any]]:
+    """The definitions of a plugin's MCP servers by name, read without the rest of the plugin."""
+
+    def read(name: str) -> Blob | None:
+        path = real_path(root, name)
+        return Blob.from_file(path) if path.is_relative_to(root) and path.is_file() else None
+
+    return _servers(_manifest(root), read)
+
+
+def _manifest(root: Path) -> dict[str, Any]:
+    manifest = peek_json(root / MANIFEST)
+    return manifest if isinstance(manifest, dict) else {}
+
+
+def _name(manifest: dict[str, Any], folder_name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", str(manifest.get("name") or folder_name)).strip(".") or "plugin"
 
 
 def _with_manifest(files: Tree, name: str) -> Tree:
@@ -113,9 +140,27 @@ def _servers_in_file(blob: Blob | None) -> dict[str, Any]:
     return servers if isinstance(servers, dict) else {}
 
 
-def _declared_servers(declared: object, files: Tree) -> dict[str, Any]:
+def _declared_servers(declared: object, read: Callable[[str], Blob | None]) -> dict[str, Any]:
     if isinstance(declared, list):
-        return {name: server for part in declared for name, server in _declared_servers(part, files).items()}
+        return {name: server for part in declared for name, server in _declared_servers(part, read).items()}
     if isinstance(declared, str):
-        return _servers_in_file(files.get(declared.removeprefix("./")))
+        return _servers_in_file(read(declared.removeprefix("./")))
     return declared if isinstance(declared, dict) else {}
+
+
+def _servers(manifest: dict[str, Any], read: Callable[[str], Blob | None]) -> dict[str, dict[str, Any]]:
+    """The servers in .mcp.json and the manifest. A faulty one is reported only by a run that would start it."""
+    options = manifest.get("userConfig")
+
+    def as_variable(match: re.Match[str]) -> str:
+        """A trial has no user to fill in the plugin's options, so each is taken from a variable."""
+        option = options.get(match[1]) if isinstance(options, dict) else None
+        default = option.get("default") if isinstance(option, dict) else None
+        variable = f"CLAUDE_PLUGIN_OPTION_{match[1].upper()}"
+        if default is None:
+            return f"${{{variable}}}"
+        return f"${{{variable}:-{default if isinstance(default, str) else json.dumps(default)}}}"
+
+    declared = _servers_in_file(read(".mcp.json")) | _declared_servers(manifest.get("mcpServers"), read)
+    declared = with_texts_changed(declared, lambda text: re.sub(r"\$\{user_config\.(\w+)\}", as_variable, text))
+    return {name: definition if isinstance(definition, dict) else {} for name, definition in declared.items()}
