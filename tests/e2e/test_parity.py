@@ -1,10 +1,11 @@
 """Both tools run the same suites against one scripted server. Every grader's result and every score must agree."""
 
 import json
+import shutil
 
 import pytest
 
-from tests.support.plugins import GREET, graders, has_plugin, is_their_judge, make_plugin, regex, run_theirs
+from tests.support.plugins import GREET, MCP_SERVER, graders, has_plugin, is_their_judge, make_plugin, regex, run_theirs
 from tests.support.server import call, say
 
 pytestmark = pytest.mark.slow
@@ -165,9 +166,12 @@ def outcomes(aggregate):
     return found
 
 
-def compare(project, server, *flags):
-    server.agent = agent
-    server.judge = lambda request: request.verdicts("pass" if "AHOY" in request.prompt else "fail")
+def our_judge(request):
+    return request.verdicts("pass" if "AHOY" in request.prompt else "fail")
+
+
+def compare(project, server, *flags, script=agent, judge=our_judge):
+    server.agent, server.judge = script, judge
     flags = ("--scaffold", "--allow-tools", "Write", "Edit", "-j", "4", *flags)
     done = project.cli("run", ".", "--no-publish", "--trust-plugin", "--json", project.tmp / "ours.json", *flags)
     assert done.code in (0, 1), done.text
@@ -201,3 +205,80 @@ def test_a_folder_with_only_a_skill_is_a_plugin(project, server):
         project.write(path, FILES[path])
     done, found = compare(project, server)
     assert done.code == 0 and found["prose", "scores"]["delta"] == 1
+
+
+CRM = "mcp__plugin_demo_crm__"
+PLAYED_FILES = {
+    ".mcp.json": json.dumps({"mcpServers": {"crm": {"command": "false"}}}),
+    "evals/mocks/crm/find.md": "\ufeff---\r\ntype: agent\r\nabort_when: The id is bad.\r\n---\r\nPLAY\r\n{{input.id}}\r\n",
+    "evals/mocks/crm/_server.md": "---\ntype: agent\ntools: [list, ping]\n---\nPLAY the rest\n",
+    "evals/mocks/crm/ping.md": "pong",
+}
+PLAYED_CALLS = {
+    "played": [("find", {"z": "é", "id": "a1"}), ("ping", {}), ("list", {}), ("find", {"z": "é", "id": "a1"})],
+    "abort": [("find", {"id": "bad"})],
+    "too_many": [("list", {})] * 9,
+}
+
+
+def test_played_mocks_agree_and_their_recordings_are_replayed(project, server):
+    plays = []
+
+    def play(request):
+        plays.append(request)
+        return "abort" if '"bad"' in request.prompt else "result", f"row {request.prompt.count('row ')}"
+
+    def script(request):
+        if is_their_judge(request):
+            outcome, text = play(request)
+            return f"ABORT: {text}" if outcome == "abort" else text
+        if not has_plugin(request) or request.results:
+            return " ".join(request.results) or "No tools."
+        return say(*(call(CRM + tool, **arguments) for tool, arguments in PLAYED_CALLS[request.prompt]))
+
+    def our_player(request):
+        return request.structured(dict(zip(("outcome", "text"), play(request), strict=True)))
+
+    logged = regex(r'__list","input":\{\},"output":"row 1","verdict":"ok"', target="mock_calls")
+    cases = {
+        "played": {"graders": graders(relayed=regex("row 0 pong row 1 row 2"), logged=logged)},
+        "abort": {"graders": graders(anything=regex("."))},
+        "too_many": {"execution": {"max_turns": 2}, "graders": graders(anything=regex("."))},
+    }
+    make_plugin(project, cases, PLAYED_FILES)
+    _, found = compare(project, server, script=script, judge=our_player)
+    assert found["played", "with", 0][:2] == (1, True)
+    assert found["abort", "with", 0] == found["too_many", "with", 0] == (0, False, True)
+
+    shutil.copytree(project.tmp / "theirs/mock-recordings/crm", project.root / "evals/mocks/.replay/crm")
+    plays.clear()
+    done = project.cli("run", ".", "--case", "played", "--ablation", "none")
+    assert (done.code, plays) == (0, []), done.text
+
+    project.write("evals/mocks/crm/_server.md", PLAYED_FILES["evals/mocks/crm/_server.md"] + "Edited.")
+    project.cli("run", ".", "--case", "played", "--ablation", "none")
+    assert len(plays) == 1 and "Edited." in plays[0].system
+
+
+@pytest.mark.parametrize(
+    ("flags", "passed"),
+    [
+        (("--allow-real-servers", "--allow-tools", "mcp__plugin_demo_db__find"), [True, False, True, False]),
+        (
+            ("--mocks", "off", "--allow-real-servers", "--allow-tools", "mcp__plugin_demo_crm__*"),
+            [False, True, False, False],
+        ),
+    ],
+)
+def test_a_plugins_real_servers_agree(project, server, flags, passed):
+    def script(request):
+        calls = [call(f"{CRM}find", of="crm"), call("mcp__plugin_demo_db__find"), call("mcp__plugin_demo_db__send")]
+        return "\n".join(request.results) or say(*calls)
+
+    patterns = {"mocked": "mocked", "crm": 'real find {"of"', "granted": "real find {}", "not_granted": "real send"}
+    servers = {name: {"command": "python", "args": ["${CLAUDE_PLUGIN_ROOT}/server.py", name]} for name in ("crm", "db")}
+    files = {".mcp.json": json.dumps(servers), "server.py": MCP_SERVER, "evals/mocks/crm/find.md": "mocked"}
+    make_plugin(project, {"one": {"graders": graders(**{name: regex(text) for name, text in patterns.items()})}}, files)
+    _, found = compare(project, server, *flags, script=script)
+    assert [found["one", "with", 0, name][0] for name in patterns] == passed
+    assert found["one", "without", 0][0] == 0

@@ -2,10 +2,12 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 from skill_eval.agents.claude_code.access import bundled_binary
 
 GREET = "---\nname: greet\ndescription: Greets people warmly.\n---\nAlways greet with AHOY.\n"
+MCP_SERVER = Path(__file__).with_name("mcp_server.py").read_text("utf-8")
 
 
 def make_plugin(project, cases, files=None):
