@@ -25,7 +25,7 @@ __all__ = ["Forecast", "Results", "UsageError", "check", "load_results", "run"]
 
 Name = str | PathLike[str]
 _OUTPUTS = ("junit", "summary", "aggregate", "report", "output_dir")
-_ALWAYS_SO = {"no_publish": True, "verbose": True, "mocks": "record"}
+_ALWAYS_SO = {"no_publish": True, "verbose": True}
 """Flags of `claude plugin eval` that ask for what skill-eval does anyway."""
 
 

@@ -7,12 +7,10 @@ from pathlib import Path
 from skill_eval.core.errors import UsageError
 from skill_eval.core.text import is_unicode
 
-_ALREADY_THE_DEFAULT = ("--no-publish", "--verbose", "--mocks=record")
+_ALREADY_THE_DEFAULT = ("--no-publish", "--verbose")
 _OUTPUT_FLAGS = ("--junit", "--summary", "--aggregate", "--report", "--output-dir", "--json")
 _REFUSED = {
     "--publish-report": "skill-eval publishes nothing. Upload report.html yourself.",
-    "--allow-real-servers": "real MCP servers never start in a trial. Mock their tools.",
-    "--mocks=off": "real MCP servers never start in a trial, so the mocks stay on.",
 }
 
 
@@ -26,10 +24,8 @@ def normalised(arguments: list[str]) -> list[str]:
     words, rest = [], arguments[::-1]
     while rest:
         word = rest.pop()
-        if word == "--mocks" and rest:
-            word += f"={rest.pop()}"
         if word in _REFUSED:
-            raise UsageError(f"{word.replace('=', ' ')} is not supported: {_REFUSED[word]}")
+            raise UsageError(f"{word} is not supported: {_REFUSED[word]}")
         if word == "--json" and rest and _is_output_file(rest[-1]):
             words += ["--aggregate", rest.pop()]
         elif word in ("--allow-tools", "--disallow-tools", "--tag") and rest:

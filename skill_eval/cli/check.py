@@ -33,6 +33,8 @@ def check(
     sandbox: flags.Sandbox = None,
     trust: flags.Trust = None,
     trust_plugin: flags.TrustPlugin = None,
+    allow_real_servers: flags.AllowRealServers = None,
+    mocks: flags.Mocks = None,
     ablation: flags.Ablation = None,
     scaffold: flags.Scaffold = None,
     eval_dir: flags.EvalDir = None,

@@ -112,6 +112,12 @@ Scaffold = Annotated[
     bool | None, _plugin_option("--scaffold/--no-scaffold", help="Run scaffold scripts, or start without them.")
 ]
 TrustPlugin = Annotated[bool | None, _plugin_option("--trust-plugin", help="Run the plugin's hooks.")]
+AllowRealServers = Annotated[
+    bool | None, _plugin_option("--allow-real-servers", help="Start real MCP servers, the plugin's unmocked ones too.")
+]
+Mocks = Annotated[
+    str | None, _plugin_option(metavar="record|off", help="off: drop the mocks, and start the plugin's MCP servers.")
+]
 DisallowTools = Annotated[list[str] | None, _plugin_option(metavar="TOOLS", help="Take tools away from every case.")]
 EvalDir = Annotated[str | None, _plugin_option(metavar="DIR", help="The suite's folder inside the plugin.")]
 KeepTemp = Annotated[bool | None, _plugin_option("--keep-temp", help="Keep each trial's trace and final workspace.")]

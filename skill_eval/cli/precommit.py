@@ -31,6 +31,7 @@ def precommit(
     allow_tools: flags.AllowTools = None,
     sandbox: flags.Sandbox = None,
     trust: flags.Trust = None,
+    allow_real_servers: flags.AllowRealServers = None,
     scaffold: flags.Scaffold = None,
     trials: flags.Trials = None,
     model: flags.Model = None,

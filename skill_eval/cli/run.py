@@ -41,6 +41,8 @@ def run(
     ablation: flags.Ablation = None,
     scaffold: flags.Scaffold = None,
     trust_plugin: flags.TrustPlugin = None,
+    allow_real_servers: flags.AllowRealServers = None,
+    mocks: flags.Mocks = None,
     disallow_tools: flags.DisallowTools = None,
     eval_dir: flags.EvalDir = None,
     keep_temp: flags.KeepTemp = None,

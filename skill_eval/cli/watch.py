@@ -25,6 +25,7 @@ def watch(
     allow_tools: flags.AllowTools = None,
     sandbox: flags.Sandbox = None,
     trust: flags.Trust = None,
+    allow_real_servers: flags.AllowRealServers = None,
     scaffold: flags.Scaffold = None,
     reuse: flags.AlwaysReuse = True,
     jobs: flags.Jobs = None,

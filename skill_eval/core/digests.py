@@ -202,6 +202,8 @@ def _mock_form(mock: Mock) -> Form:
         ("fixtures", mock.fixtures, {}),
         ("of_plugin", mock.of_plugin, False),
         ("played", mock.is_played, False),
+        ("abort_when", mock.abort_when, ""),
+        ("recordings", to_jsonable_python(mock.recordings), None),
     )
 
 
@@ -214,7 +216,9 @@ def _server_form(server: Server, form_of_files: Callable[[Tree], Form]) -> Form:
         ("name", server.name, _REQUIRED),
         ("definition", server.definition, _REQUIRED),
         ("files", form_of_files(server.files), {}),
-        ("of_plugin", server.of_plugin, False),
+        ("plugin", server.plugin, ""),
+        ("grants", server.grants, ()),
+        ("banned", server.banned, ()),
     )
 
 

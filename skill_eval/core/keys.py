@@ -67,6 +67,8 @@ def setup_digest(plan: Plan) -> str:
         parts.append(sorted(permissions.disallow_tools))
     if permissions.scaffold is False:
         parts.append("bare")
+    if permissions.starts_plugin_servers:
+        parts.append(f"real servers, mocks {permissions.mocks}")
     if plan.suite.hooks_off:
         parts.append("no hooks")
     own_models = {plain_name(case.model) for case in plan.suite.cases if case.model}

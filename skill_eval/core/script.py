@@ -33,8 +33,18 @@ class SimulatedUser(Record):
     """The most messages that they send."""
 
 
+class Recordings(Record):
+    """Replies of a played mock that `claude plugin eval` saved."""
+
+    server: str
+    mock_digest: str
+    """The name of the server's folder and the hash of the mock's file, which are part of each reply's key."""
+    replies: dict[str, tuple[str, bool]]
+    """By key, the output and whether it is an error."""
+
+
 class Mock(Record):
-    """An MCP tool with a fixed reply."""
+    """An MCP tool whose reply is fixed, or made up by a model."""
 
     server: str
     tool: str
@@ -49,6 +59,9 @@ class Mock(Record):
     """It stands in for the plugin's own server, which an arm without the plugin does not have."""
     is_played: bool = False
     """Whether a model makes up each reply. The body is then its instructions."""
+    abort_when: str = ""
+    """The calls at which that model ends the trial, in words."""
+    recordings: Recordings | None = None
 
     @property
     def name(self) -> str:

@@ -56,6 +56,13 @@ class Permissions(Record):
     trust_plugin: bool = False
     scaffold: bool | None = None
     """False runs the cases without their scaffold scripts; None leaves it to `trust`."""
+    allow_real_servers: bool = False
+    mocks: Literal["record", "off"] = "record"
+
+    @property
+    def starts_plugin_servers(self) -> bool:
+        """Whether a plugin's own MCP servers start where they have no mock."""
+        return self.allow_real_servers or self.mocks == "off"
 
     @property
     def runs_scaffolds(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from skill_eval.core.files import Tree
 from skill_eval.core.record import Record
+from skill_eval.core.servers import Server
 
 
 class Subject(Record):
@@ -24,8 +25,8 @@ class Subject(Record):
     commands: tuple[str, ...] = ()
     """A plugin's skills, and its other slash commands."""
     has_hooks: bool = False
-    servers: tuple[str, ...] = ()
-    """The MCP servers that a plugin declares. They never start."""
+    servers: dict[str, Server] = {}
+    """The MCP servers that a plugin declares, by the names that it gives them."""
     version: str = ""
     rules: tuple[str, ...] = ()
     """Those of its files that are always loaded, as a Tessl tile's rules are."""

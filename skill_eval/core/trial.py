@@ -42,6 +42,8 @@ class Trial(Record):
     """The hosts that commands may reach."""
     mocks: tuple[Mock, ...] = ()
     servers: tuple[Server, ...] = ()
+    server_variables: dict[str, str] = {}
+    """The servers' variables, which may be secrets. Only the machine that runs the trial fills them in."""
     user: SimulatedUser | None = None
     user_prompts: tuple[str, ...] = ()
     """The prompts as a simulated user is told of them, which is the same in every arm."""

@@ -26,6 +26,7 @@ from skill_eval.execution.packages import installed, packages_folder
 from skill_eval.execution.processes import kill_marked
 from skill_eval.execution.programs import missing_programs
 from skill_eval.execution.sandbox import hidden_roots
+from skill_eval.execution.server_variables import with_server_variables
 from skill_eval.execution.worker_config import WorkerConfig, WorkerSpec
 
 MAX_SOCKET_FOLDER = 30
@@ -145,7 +146,7 @@ class LocalExecutor:
             return WORKER_DIED
         number = next(self._numbers)
         job = worker.jobs[number] = _Job(listener, asyncio.get_running_loop().create_future())
-        worker.send(id=number, trial=trial.model_dump(mode="json"))
+        worker.send(id=number, trial=with_server_variables(trial).model_dump(mode="json"))
         if turn is None:
             worker.send(id=number, go=True)
         else:

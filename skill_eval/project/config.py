@@ -25,6 +25,8 @@ _FLAGS_ONLY = {
     "trust": "--trust",
     "trust_plugin": "--trust-plugin",
     "scaffold": "--scaffold",
+    "allow_real_servers": "--allow-real-servers",
+    "mocks": "--mocks off",
     "cluster": "--cluster",
 }
 _OTHER_NAMES = {"runs": "trials", "concurrency": "jobs", "j": "jobs"}
@@ -131,8 +133,6 @@ def _tool_rules(values: Sequence[str], is_grant: bool) -> tuple[str, ...]:
     rules = []
     for name, pattern in (found for value in values for found in re.findall(r"([^,\s(]+)(\([^()]*\))?", value)):
         tool = name if name.startswith("mcp__") else tool_name(name)
-        if is_grant and tool.startswith("mcp__"):
-            raise ValueError(f"real MCP servers never start, and a mocked tool needs no grant. Drop {tool}.")
         if pattern and (not is_grant or tool not in GRANTED_TOOLS):
             raise ValueError(
                 f"only a grant of {listed(GRANTED_TOOLS)} takes a pattern. Write {tool}, not {tool}{pattern}."

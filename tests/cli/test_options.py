@@ -54,7 +54,7 @@ def test_every_flag_is_a_keyword(here, command):
         "changed": None,
         "evals": None,
     }
-    values |= dict.fromkeys(("allow_tools", "disallow_tools"), "Bash") | {"detach": False}
+    values |= dict.fromkeys(("allow_tools", "disallow_tools"), "Bash") | {"detach": False, "mocks": "off"}
     for flag, kind in interface()["commands"][command].items():
         name = flag.lstrip("-").replace("-", "_")
         if kind != "argument":

@@ -11,6 +11,7 @@ import pytest
 
 from tests.e2e.test_conversations import ASKS, interview, play, reply
 from tests.support.cases import round_of
+from tests.support.plugins import MCP_SERVER
 from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_skill, helped, scenarios, until
 from tests.support.server import call, say
 
@@ -165,3 +166,13 @@ def test_a_worker_is_sent_no_answer_key_and_no_path(project):
         sent = trial.model_dump_json() + "".join(blob.text() for blob in trial.blobs)
         assert "shown" in sent
         assert not any(word in sent for word in ("HIDDEN", "check.py", "EXPECTED", JUDGED["pass"], str(project.root)))
+
+
+def test_a_server_travels_with_its_script_and_takes_its_variables_from_the_worker(project, server, cluster):
+    project.make(scenarios("a", setup="mcp: {db: {command: python, args: [server/db.py, '${HOME}']}}"))
+    project.write("skills/terse/evals/server/db.py", MCP_SERVER)
+    server.agent = lambda request: helped(request) if request.results else say(call("mcp__db__show"))
+    done = project.run("--cluster", cluster.address, "--trust", "--trials", "1")
+    shown = [json.loads(request.results[0]) for request in server.requests if request.results]
+    assert done.code == 0 and [each["beside"] for each in shown] == [["db.py"]] * 2, done.text
+    assert {each["args"][0] for each in shown} <= {str(cluster.folder / name) for name in cluster.workers}

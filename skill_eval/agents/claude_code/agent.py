@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from skill_eval.agents.claude_code import effort, estimate, readiness, tools, trials
+from skill_eval.agents.claude_code import effort, estimate, readiness, server_choice, tools, trials
 from skill_eval.agents.claude_code.access import Access, private_paths
 from skill_eval.agents.protocol import Connection
 from skill_eval.core.agent import DEFAULT_AGENT, AgentProfile
@@ -43,10 +43,12 @@ class ClaudeCode:
         if self.settings.execution.cluster and find_spec("distributed") is None:
             yield "--cluster needs Dask. Install skill-eval with its `cluster` extra."
         yield from readiness.planted_skill_blockers(plan)
+        yield from server_choice.server_blockers(plan)
 
     def warnings(self, plan: Plan) -> Iterator[str]:
         yield from readiness.warnings(plan)
         yield from effort.effort_warnings(plan)
+        yield from server_choice.server_warnings(plan)
 
     def private_paths(self) -> list[Path]:
         return private_paths()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from skill_eval.agents.claude_code.server_choice import is_server_tool
 from skill_eval.agents.claude_code.shell import has_own_sandbox
 from skill_eval.core.transcript import names_skill
 from skill_eval.core.trial import Trial
@@ -38,10 +39,11 @@ def problems_at_init(trial: Trial, init: Report) -> Iterator[str]:
     if "Agent" in trial.tools:
         expected.add("Task")
     expected |= {mock.name for mock in trial.mocks}
+    expected |= {tool for tool in init.get("tools", []) if is_server_tool(tool, trial.servers)}
     if extra := sorted(set(init.get("tools", [])) - expected):
         yield f"tools that were not granted are on offer: {', '.join(extra)}"
     for server in init.get("mcp_servers", []):
-        if all(mock.server != server["name"] for mock in trial.mocks):
+        if server["name"] not in {*(mock.server for mock in trial.mocks), *(real.name for real in trial.servers)}:
             yield f"the MCP server '{server['name']}' started"
     if absent := sorted({mock.name for mock in trial.mocks} - set(init.get("tools", []))):
         yield f"the mocked tool {absent[0]} is not on offer; check its schema in _tools.json"

@@ -24,6 +24,7 @@ from skill_eval.agents.claude_code.options import allowed_rules, options_for
 from skill_eval.agents.claude_code.pacing import Pacer
 from skill_eval.agents.claude_code.permissions import Permissions
 from skill_eval.agents.claude_code.played_user import PlayedUser
+from skill_eval.agents.claude_code.real_servers import RealServers
 from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.script_player import ScriptPlayer
 from skill_eval.agents.claude_code.shell import Shell
@@ -74,7 +75,8 @@ class Session:
         self._inner_sessions: set[Session] = set()
         self._user = PlayedUser(trial.user, self._stand_in) if trial.user else None
         self._player = ScriptPlayer(trial, self._recorder.end, self._user)
-        self._servers = McpServers(trial, self._stand_in)
+        self._servers = McpServers(trial, self._stand_in, self._fail)
+        self._real_servers = RealServers(trial, self._options.secret_variables, self._fail)
         self._turns = TurnLog(self._recorder, self._options.is_priced)
         self._waited_s = 0.0
         self._notes: tuple[str, ...] = ()
@@ -135,7 +137,7 @@ class Session:
             self._stop_inner_trials()
             await self._stand_in.finish()
             full = why_disk_failed(workspace.path, self._recorder.steps, self._planted)
-            if self._trial.runs_commands:
+            if self._trial.runs_commands or self._trial.servers:
                 await asyncio.to_thread(kill_marked, workspace.folder)
             changes, oversized = await asyncio.to_thread(workspace.changes)
             git_changes = await asyncio.to_thread(workspace.git_changes)
@@ -159,7 +161,7 @@ class Session:
             cost_usd = max(cost_usd, self._pacer.spent_usd)
         cost_usd += self._stand_in.usage.cost_usd
         usage = transcript.usage.replace(duration_s=round(max(0, elapsed_s), 3), cost_usd=cost_usd)
-        return transcript.replace(
+        transcript = transcript.replace(
             id=uuid.uuid4().hex,
             changes=changes,
             oversized=oversized,
@@ -172,6 +174,7 @@ class Session:
             usage=usage if self._options.is_priced else usage.replace(cost_usd=0),
             finished_at=time.time(),
         )
+        return self._real_servers.secrets.hidden_in_transcript(transcript)
 
     async def _run_claude_code(self, workspace: Workspace) -> None:
         hidden = self._config.hidden
@@ -191,12 +194,14 @@ class Session:
                     self._stderr.append,
                 )
                 options.cli_path = self._factory.binary
+                self._real_servers.add_to(options, workspace, self._config.blobs)
                 async with _starting:
                     client = await stack.enter_async_context(ClaudeSDKClient(options))
                     self._pacer.channel = client._query
                     server = await client.get_server_info() or {}
                     await self._inspect(client, server, workspace)
                 waiting = time.monotonic()
+                await self._real_servers.wait_until_started(client, self._halt)
                 await self._may_go_on.wait()
                 self._waited_s, self._recorder.last_message_at = time.monotonic() - waiting, time.monotonic()
                 if self._recorder.ending is None:
@@ -321,7 +326,7 @@ class Session:
         message = None
         async for data in channel.receive_messages():
             known_steps = len(self._recorder.steps)
-            if isinstance(message := self._recorder.take(data), ResultMessage):
+            if isinstance(message := self._recorder.take(self._real_servers.watched(data)), ResultMessage):
                 break
             self._turns.take(message)
             if self._user:

@@ -21,7 +21,7 @@ PATH_KEYS = ("file_path", "notebook_path", "path")
 
 def allowed_tools(permissions: Permissions) -> tuple[str, ...]:
     """The tools that --allow-tools names, without the patterns that narrow them."""
-    names = [rule.partition("(")[0] for rule in permissions.allow_tools]
+    names = [rule.partition("(")[0] for rule in permissions.allow_tools if not rule.startswith("mcp__")]
     if "Write" in names:
         names.append("Edit")
     return tuple(dict.fromkeys(names))

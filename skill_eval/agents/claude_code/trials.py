@@ -2,6 +2,7 @@
 
 import re
 
+from skill_eval.agents.claude_code.server_choice import mocks_for, servers_for
 from skill_eval.agents.claude_code.tools import READ_TOOLS, banned_tools, offered_tools
 from skill_eval.core.case import Case
 from skill_eval.core.files import Tree
@@ -55,7 +56,7 @@ class TrialMaker:
 
     def _base(self, case: Case, arm: Arm) -> Trial:
         conversation, environment, permissions = case.conversation, case.environment, self._settings.permissions
-        tools, banned = offered_tools(case, permissions), banned_tools(case, permissions)
+        tools = offered_tools(case, permissions)
         return Trial(
             prompts=conversation.prompts,
             model=self._model(case, arm),
@@ -70,8 +71,8 @@ class TrialMaker:
             grants=tuple(rule for rule in permissions.allow_tools if "(" in rule and rule.partition("(")[0] in tools),
             runs_commands="Bash" in tools,
             variables=environment.variables,
-            mocks=tuple(m for m in environment.mocks if (arm.subject or not m.of_plugin) and m.name not in banned),
-            servers=tuple(server for server in environment.servers if arm.subject or not server.of_plugin),
+            mocks=mocks_for(case, self._subject, bool(arm.subject), permissions),
+            servers=servers_for(case, self._subject, self._plugins(arm.subject, case), permissions),
             toolbox=environment.toolbox,
             hosts=environment.hosts,
             user=conversation.user,

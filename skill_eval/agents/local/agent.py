@@ -69,7 +69,7 @@ class LocalModel(ClaudeCode):
 
     def warnings(self, plan: Plan) -> Iterator[str]:
         if names := [case.name for case in plan.cases if _needs_tools(case)]:
-            yield f"The local model gets no mocks, history, added folders or questions: {listed(names)}."
+            yield f"The local model gets no mocks, servers, history, added folders or questions: {listed(names)}."
         if names := [case.name for case in plan.cases if PICTURE in map(Inputs(case).readable, case.environment.files)]:
             yield f"The local model cannot see the pictures that are planted in {listed(names)}."
         if names := [case.name for case in plan.cases if case.conversation.user]:
@@ -94,4 +94,5 @@ class LocalModel(ClaudeCode):
 
 
 def _needs_tools(case: Case) -> bool:
-    return bool(case.environment.mocks or case.environment.outside_files or case.conversation.answers)
+    environment = case.environment
+    return bool(environment.mocks or environment.servers or environment.outside_files or case.conversation.answers)

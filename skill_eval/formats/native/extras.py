@@ -50,5 +50,7 @@ def _with_setup(case: Case, block: SetupBlock, turns: tuple[str, ...]) -> Case:
     files = dict(case.environment.files)
     plant(files, block.files, block.document.path, block.line("files"), block.document.notes)
     adds_rules = any(name.endswith("CLAUDE.md") for name in files.keys() - case.environment.files.keys())
-    case = block.applied_to(case).with_conversation(prompts=(*case.conversation.prompts, *turns))
+    case = block.applied_to(case.with_environment(files=files)).with_conversation(
+        prompts=(*case.conversation.prompts, *turns)
+    )
     return case.with_environment(files=files, loads_rules=case.environment.loads_rules or adds_rules)

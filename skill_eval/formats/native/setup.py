@@ -12,7 +12,7 @@ from skill_eval.core.files import Blob, Tree
 from skill_eval.core.record import digest
 from skill_eval.core.toolbox import Packages, Toolbox
 from skill_eval.formats.fixtures import plant
-from skill_eval.formats.native.mcp import with_mcp
+from skill_eval.formats.native.mcp import McpSetup, read_mcp
 from skill_eval.formats.native.named_files import Fixtures
 from skill_eval.formats.native.packages import node_packages, python_packages, with_overrides
 from skill_eval.formats.native.setup_keys import Setup
@@ -55,7 +55,7 @@ class SetupBlock:
         if "run" in keys.model_fields_set:
             case = case.with_environment(setup_command=self._command)
         if keys.mcp is not None:
-            case = with_mcp(case, keys.mcp, self.document, (*self.place, "mcp"))
+            case = self._mcp.applied_to(case)
         case = case.with_conversation(**self._given("answers", "approvals")).with_environment(
             variables=environment.variables | keys.env,
             toolbox=_together(environment.toolbox, self._toolbox),
@@ -74,6 +74,10 @@ class SetupBlock:
     @property
     def _fixtures(self) -> Fixtures:
         return Fixtures(self.document.path, self.document.notes)
+
+    @cached_property
+    def _mcp(self) -> McpSetup:
+        return read_mcp(self.keys.mcp, self.document, (*self.place, "mcp"))
 
     @cached_property
     def _command(self) -> SetupCommand | None:
