@@ -127,7 +127,7 @@ class GroupRunner:
         for arm, each in graded.items():
             rows = self.plan.rows_of(group.case, arm)
             if not is_finished(each.transcript):
-                rows = [row for row in rows if row.is_gate and (row.turn or each.transcript.changes)]
+                rows = [row for row in rows if row.is_gate and (row.turn or each.transcript.left_changes)]
             each.command_grades = await self.commands.grades(rows, group.case, each.transcript)
 
     async def _attempt_that_counts(self, group: Group, last: _Graded, earlier: Iterable[Transcript]) -> _Graded:

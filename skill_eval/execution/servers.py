@@ -36,7 +36,7 @@ class CannotStart(Exception):
 
 def server_environment(workspace: Workspace, of_machine: Mapping[str, str]) -> dict[str, str]:
     """The variables that every stdio server of a trial gets, besides those under its own `env`."""
-    return system_variables() | variables_matching(INHERITED, of_machine) | workspace.trial.variables
+    return system_variables() | variables_matching(INHERITED, of_machine) | workspace.variables
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class ServerFolder:
 
     @property
     def path(self) -> Path:
-        return self.workspace.folder / "servers" / self.server.name
+        return self.workspace.own / "servers" / self.server.name
 
     def prepare(self, blobs: Path, of_machine: Mapping[str, str]) -> dict[str, Any]:
         """Writes what the server needs, and returns the definition by which the agent reaches it. Raises CannotStart."""

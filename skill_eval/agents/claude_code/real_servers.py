@@ -50,7 +50,7 @@ class RealServers:
             except CannotStart as error:
                 self._stop(server, "did not start", str(error))
         # On the command line, where the SDK puts definitions, any user of the machine could read their tokens.
-        path = workspace.folder / "servers.json"
+        path = workspace.own / "servers.json"
         path.write_bytes(json.dumps({"mcpServers": definitions}).encode())
         options.extra_args["mcp-config"] = str(path)
         options.env["MCP_TIMEOUT"] = str(START_LIMIT_S * 1000)
