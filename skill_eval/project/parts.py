@@ -1,0 +1,134 @@
+"""The skills, commands and subagents that a skill can call by name, and the plugins that they belong to."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skill_eval.formats.parsing import FRONTMATTER, peek_json
+from skill_eval.project.mentions import PartKind
+from skill_eval.project.project_files import ProjectFiles
+
+_MANIFEST, _MARKETPLACE = ".claude-plugin/plugin.json", ".claude-plugin/marketplace.json"
+
+
+@dataclass(frozen=True)
+class Plugin:
+    name: str
+    root: Path
+
+
+@dataclass(frozen=True)
+class Part:
+    """A skill, a command or a subagent."""
+
+    kind: PartKind
+    name: str
+    path: Path
+    """A skill's folder, or the file of one of the others. Links are resolved."""
+    plugin: Plugin | None = None
+    alias: str = ""
+    """The name in a skill's frontmatter."""
+
+    @property
+    def names(self) -> list[str]:
+        """Every name by which it can be called."""
+        names = [self.name, self.alias] if self.alias else [self.name]
+        if self.plugin:
+            names += [f"{self.plugin.name}:{name}" for name in names]
+        return names
+
+
+class Catalogue:
+    """Looks up names as seen from one skill."""
+
+    def __init__(self, files: ProjectFiles, skill_folder: Path) -> None:
+        self._files, self._folder = files, skill_folder
+        self._plugins: dict[Path, list[tuple[Plugin, list[Path]]]] = {}
+
+    def skill_at(self, folder: Path) -> Part:
+        real = Path(os.path.realpath(folder))
+        alias = frontmatter_name(self._files.text(self._files.main_file(real) or real))
+        return Part("skill", folder.name, real, self.plugin_of(real), alias)
+
+    @cached_property
+    def neighbours(self) -> list[Part]:
+        """What Claude Code offers along with the skill: the folders beside it, its plugin's parts and the project's."""
+        plugin, project = self.plugin_of(self._folder), self._files.project
+        homes = [self._folder.parent, *([plugin.root / "skills"] if plugin else [])]
+        homes += [project / ".claude/skills"] if project else []
+        folders = [folder for home in dict.fromkeys(homes) for folder in self._files.skills_in(home)]
+        parts = [self.skill_at(folder) for folder in folders]
+        if plugin:
+            parts += self._commands_and_agents(plugin.root, plugin)
+        if project:
+            parts += self._commands_and_agents(project / ".claude", None)
+        return parts
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {name for part in self.neighbours for name in part.names}
+
+    def near(self, kind: PartKind, called: str) -> list[Part]:
+        """The nearest neighbour with this name, if there is one. A folder's name wins over one in frontmatter."""
+        found = [part for part in self.neighbours if part.kind == kind and called in part.names]
+        return sorted(found, key=lambda part: part.name != called.rpartition(":")[2])[:1]
+
+    def anywhere(self, kind: PartKind, called: str) -> list[Part]:
+        """The neighbour with this name, or else every skill of the repository that has it."""
+        if (near := self.near(kind, called)) or kind != "skill":
+            return near
+        name = called.rpartition(":")[2]
+        found = (self.skill_at(folder) for folder in self._files.all_skills if folder.name == name)
+        return list({part.path: part for part in found if called in part.names}.values())
+
+    def plugin_of(self, folder: Path) -> Plugin | None:
+        """The plugin that a skill belongs to, by a manifest or a marketplace above it."""
+        for root in (folder, *folder.parents):
+            if root.name == ".claude" or not self._files.holds(root):
+                return None
+            if root not in self._plugins:
+                self._plugins[root] = list(self._declared_in(root))
+            for plugin, skills in self._plugins[root]:
+                if any(map(folder.is_relative_to, skills)):
+                    return plugin
+        return None
+
+    def _declared_in(self, root: Path) -> Iterator[tuple[Plugin, list[Path]]]:
+        """The plugins that a folder declares, each with the folders of its skills."""
+        manifest, marketplace = (
+            peek_json(root / name) if self._files.is_file(root / name) else None for name in (_MANIFEST, _MARKETPLACE)
+        )
+        if isinstance(manifest, dict):
+            yield Plugin(_folder_name(manifest.get("name") or root.name), root), [root]
+        entries = marketplace.get("plugins") if isinstance(marketplace, dict) else None
+        for entry in entries if isinstance(entries, list) else ():
+            if isinstance(entry, dict) and isinstance(entry.get("source"), str) and entry.get("name"):
+                source = Path(os.path.normpath(root / entry["source"]))
+                listed = entry["skills"] if isinstance(entry.get("skills"), list) else ["skills"]
+                folders = [Path(os.path.normpath(source / str(name))) for name in listed]
+                yield Plugin(_folder_name(entry["name"]), source), folders
+
+    def _commands_and_agents(self, root: Path, plugin: Plugin | None) -> Iterator[Part]:
+        for path in self._files.below(root / "commands"):
+            if path.suffix == ".md":
+                name = ":".join(path.relative_to(root / "commands").with_suffix("").parts)
+                yield Part("command", name, Path(os.path.realpath(path)), plugin)
+        for path in self._files.below(root / "agents"):
+            if path.suffix == ".md":
+                name = frontmatter_name(self._files.text(path)) or path.stem
+                yield Part("agent", name, Path(os.path.realpath(path)), plugin)
+
+
+def frontmatter_name(text: str) -> str:
+    frontmatter = FRONTMATTER.match(text)
+    name = (
+        re.search(r"""^name:[ \t]*["']?([\w-]+)["']?[ \t]*(?:#.*)?$""", frontmatter[2], re.M) if frontmatter else None
+    )
+    return name[1] if name else ""
+
+
+def _folder_name(name: object) -> str:
+    return re.sub(r"[^\w.-]+", "-", str(name)).strip(".") or "plugin"

@@ -1,0 +1,100 @@
+"""The files around a skill that it may lead to. Nothing here raises an error for a name that no file could have."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from skill_eval.core.files import as_text, is_binary
+from skill_eval.system.git import git, repository_of, split_paths
+from skill_eval.system.snapshot import is_exported
+
+MAX_TEXT_BYTES = 300_000
+MAX_LISTED = 2000
+_NEVER_LISTED = re.compile(r"\.git|node_modules|\.?venv|__pycache__|\.DS_Store|\.\w+_cache|evals")
+
+
+class ProjectFiles:
+    def __init__(self, skill_folder: Path, project: Path | None) -> None:
+        self.project = project
+        self._names: dict[Path, frozenset[str]] = {}
+        self._roots = [project] if project else []
+        if not (project and skill_folder.is_relative_to(project)):
+            # One of the user's own skills has the others beside it.
+            self._roots.append(skill_folder.parent if skill_folder.parent.name == "skills" else skill_folder)
+
+    def holds(self, path: Path) -> bool:
+        """Whether the path lies within the project."""
+        return any(map(path.is_relative_to, self._roots))
+
+    def is_file(self, path: Path) -> bool:
+        return _is(Path.is_file, path)
+
+    def is_folder(self, path: Path) -> bool:
+        return _is(Path.is_dir, path)
+
+    def names_in(self, folder: Path) -> frozenset[str]:
+        if folder not in self._names:
+            try:
+                self._names[folder] = frozenset(path.name for path in folder.iterdir())
+            except (OSError, ValueError):
+                self._names[folder] = frozenset()
+        return self._names[folder]
+
+    def text(self, path: Path) -> str:
+        """A file's text; empty if it is absent, large or binary."""
+        try:
+            if not self.is_file(path) or path.stat().st_size > MAX_TEXT_BYTES:
+                return ""
+            text = as_text(path.read_bytes())
+        except OSError:
+            return ""
+        return "" if is_binary(text) else text.replace("\r\n", "\n")
+
+    def below(self, folder: Path) -> list[Path]:
+        """The first MAX_LISTED files in a folder, without eval sets, caches and installed packages."""
+        if not self.is_folder(folder):
+            return []
+        found: list[Path] = []
+        for parent, folders, names in os.walk(folder):
+            folders[:] = sorted(name for name in folders if not _NEVER_LISTED.fullmatch(name))
+            paths = (Path(parent, name) for name in sorted(names) if not _NEVER_LISTED.fullmatch(name))
+            found += islice(filter(self.is_file, paths), MAX_LISTED - len(found))
+            if len(found) == MAX_LISTED:
+                break
+        return found
+
+    def main_file(self, folder: Path) -> Path | None:
+        """The folder's SKILL.md, if it is a skill."""
+        return next(filter(self.is_file, (folder / name for name in ("SKILL.md", "skill.md", "Skill.md"))), None)
+
+    def skills_in(self, home: Path) -> list[Path]:
+        """The skills directly in a folder of the project."""
+        folders = [home / name for name in sorted(self.names_in(home))] if self.holds(home) else []
+        return list(filter(self.main_file, folders))
+
+    @cached_property
+    def all_skills(self) -> list[Path]:
+        """The project's skills as git lists them, but for those that are some set's fixtures."""
+        if not self.project:
+            return []
+        command = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(icase,glob)**/skill.md")
+        folders = (Path(name).parent for name in split_paths(git(self.project, *command)))
+        return sorted({self.project / folder for folder in folders if "evals" not in folder.parts})
+
+    def ignored(self, paths: Sequence[Path]) -> set[Path]:
+        """Those of the files that git ignores. They must lie in one repository, and behind no link."""
+        repository = repository_of(paths[0]) if paths else None
+        if repository is None or is_exported(repository):
+            return set()
+        names = b"\0".join(os.fsencode(path) for path in paths)
+        return set(map(Path, split_paths(git(repository, "check-ignore", "-z", "--stdin", stdin=names))))
+
+
+def _is(test: Callable[[Path], bool], path: Path) -> bool:
+    try:
+        return test(path)
+    except OSError:  # a word may be too long for a file's name
+        return False

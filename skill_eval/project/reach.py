@@ -1,0 +1,259 @@
+"""What of its project a skill leads to: the files, skills, commands and subagents that it names, and theirs in turn."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal, get_args
+
+from skill_eval.project.mentions import (
+    PROSE,
+    SCRIPTS,
+    PartKind,
+    PathMention,
+    hyphenated_words,
+    names_called,
+    paths_in,
+    possible_names,
+)
+from skill_eval.project.parts import Catalogue, Part
+from skill_eval.project.project_files import ProjectFiles
+
+MAX_STEPS, MAX_FILES, MAX_BYTES, MAX_PARTS = 5, 500, 20_000_000, 40
+Anchor = Literal["skill", "project", "plugin"]
+"""The folder from which a file is found: that of the skill, the project or the skill's plugin."""
+WhyLeftOut = Literal["outside", "ignored", "private", "limit"]
+
+# A skill that says "update README.md" or "look in src/" means those of whichever project it is used in.
+_IN_ANY_PROJECT = re.compile(
+    r"(readme|licen[sc]e|changelog|todo|agents|claude|gemini|skill)(\.\w+)?|(package|package-lock|tsconfig|composer)\.json"
+    r"|pyproject\.toml|setup\.(py|cfg)|requirements\.txt|cargo\.toml|go\.mod|pom\.xml|.*\.lock|\.git\w+|index\.\w+",
+    re.I,
+)
+_PRIVATE = re.compile(
+    r"(.*/)?(\.env(\.(?!example|sample|template)[^/]*)?|\.envrc|\.(npm|pypi|net)rc|id_(rsa|ecdsa|ed25519)"
+    r"|[^/]*\.(pem|key|p12|pfx)|\.?(credentials|secrets?)(\.(json|ya?ml|toml))?|\.mcp\.json|\.claude/[^/]*\.json)",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class NamedFile:
+    path: Path
+    """As it is named, with links unresolved."""
+    anchor: Anchor
+
+
+@dataclass
+class Reach:
+    """What one skill, command or subagent names."""
+
+    part: Part
+    files: list[NamedFile] = field(default_factory=list)
+    """The files outside its folder, and those inside that it names by their path in the project."""
+    calls: list[Part] = field(default_factory=list)
+    left_out: dict[Path, WhyLeftOut] = field(default_factory=dict)
+    unknown: dict[str, list[Part]] = field(default_factory=dict)
+    """The names that it calls and that do not mean one thing, with what they may mean."""
+    needs_plugin: bool = False
+    """Whether it names something that works only in an installed plugin."""
+
+
+def reached_paths(skill_folder: Path, project: Path) -> set[Path]:
+    """The files outside a skill's folder that it leads to, those of the skills that it calls included."""
+    folder = Path(os.path.realpath(skill_folder))
+    explorer = Explorer(folder, Path(os.path.realpath(project)))
+    paths: set[Path] = set()
+    for reach in explorer.explore(explorer.catalogue.skill_at(folder)):
+        paths.update(named.path for named in reach.files)
+        paths.update(explorer.files.below(reach.part.path) or [reach.part.path])
+    paths |= {Path(os.path.realpath(path)) for path in paths}
+    return {path for path in paths if not path.is_relative_to(folder)}
+
+
+class Explorer:
+    """Follows names through a project, as seen from one skill."""
+
+    def __init__(self, skill_folder: Path, project: Path | None) -> None:
+        self.files = ProjectFiles(skill_folder, project)
+        self.catalogue = Catalogue(self.files, skill_folder)
+
+    def explore(self, first: Part, own_files: Iterable[str] | None = None, barred: Path | None = None) -> list[Reach]:
+        """The reach of `first`, then of all that it calls. `own_files` are those of `first`, if not all are to be read.
+
+        What it calls is not followed back into `first`, and nothing is followed into the folder `barred`.
+        """
+        own = None if own_files is None else [first.path / name for name in own_files]
+        reaches = [_Walk(self, first, barred).run(own)]
+        seen = {first.path}
+        for reach in reaches:
+            for part in (part for part in reach.calls if part.path not in seen):
+                seen.add(part.path)
+                if not self.files.holds(part.path):
+                    reach.left_out[part.path] = "outside"
+                elif len(reaches) > MAX_PARTS:
+                    reach.left_out[part.path] = "limit"
+                else:
+                    reaches.append(_Walk(self, part, barred or first.path).run(None))
+        return reaches
+
+
+class _Walk:
+    """Works out the Reach of one part."""
+
+    def __init__(self, explorer: Explorer, part: Part, barred: Path | None) -> None:
+        self._files, self._catalogue, self._part, self._barred = explorer.files, explorer.catalogue, part, barred
+        self._folder = part.path if part.kind == "skill" else part.path.parent
+        self._reach = Reach(part)
+        self._unread: deque[tuple[NamedFile, int]] = deque()
+        self._seen: set[NamedFile] = set()
+        self._bytes = 0
+
+    def run(self, own: list[Path] | None) -> Reach:
+        if own is None:
+            own = self._files.below(self._part.path) or [self._part.path]
+        self._unread += [(NamedFile(path, "skill"), 0) for path in own]
+        while self._unread:
+            source, steps = self._unread.popleft()
+            suffix = source.path.suffix.lower()
+            if suffix not in (*PROSE, *SCRIPTS):
+                continue
+            text = self._files.text(source.path)
+            if "CLAUDE_PLUGIN_" in text and self._part.plugin:
+                self._reach.needs_plugin = True
+            for mention in paths_in(source.path.name, text):
+                for named in self._meanings(mention, source):
+                    self._take(named, steps + 1)
+            if suffix in PROSE and (source.anchor != "project" or steps == 1):
+                self._take_names(text)
+        return self._reach
+
+    def _meanings(self, mention: PathMention, source: NamedFile) -> Iterator[NamedFile]:
+        """The files and folders that a mention may mean. One that the skill itself has hides the project's."""
+        if mention.path.startswith(("/", "~")):
+            return
+        first_step = mention.path.partition("/")[0]
+        for start, anchor in self._starts(mention, source):
+            if (
+                first_step not in (".", "..")
+                and "*" not in first_step
+                and first_step not in self._files.names_in(start)
+            ):
+                continue
+            path = Path(os.path.normpath(start / mention.path))
+            if self._folder.is_relative_to(path) or source.path.parent.is_relative_to(path):
+                continue
+            if ".git" in path.parts or (start == self._files.project and self._is_scenarios_own(mention, path, source)):
+                continue
+            if found := self._matches(path):
+                yield from (NamedFile(each, anchor) for each in found)
+                return
+
+    def _starts(self, mention: PathMention, source: NamedFile) -> list[tuple[Path, Anchor]]:
+        starts: dict[str, tuple[Path, Anchor]] = {"file": (source.path.parent, source.anchor)}
+        if self._part.kind == "skill":
+            starts["skill"] = (self._folder, "skill")
+        elif source.path == self._part.path and not mention.path.startswith("../"):
+            del starts["file"]  # a command or a subagent is not told where its file is
+        if self._files.project and not mention.path.startswith("../"):
+            starts["project"] = (self._files.project, "project")
+        if self._part.plugin and mention.start == "plugin":
+            starts["plugin"] = (self._part.plugin.root, "plugin")
+        return [start for name, start in starts.items() if mention.start in (name, "any")]
+
+    def _is_scenarios_own(self, mention: PathMention, path: Path, source: NamedFile) -> bool:
+        """Whether a path from the project's top means what the agent works on, rather than what the skill needs."""
+        if path.is_relative_to(self._part.path):
+            return False
+        is_at_top = path.parent == self._files.project
+        if self._files.is_file(path):
+            return is_at_top and not mention.is_marked and bool(_IN_ANY_PROJECT.fullmatch(path.name))
+        if mention.is_destination or "**" in mention.path:
+            return True
+        if "*" in path.name:
+            is_at_top = is_at_top or path.parent.parent == self._files.project
+        return not mention.is_marked and (is_at_top or source.anchor == "project")
+
+    def _matches(self, path: Path) -> list[Path]:
+        """What is at a path, whose last step may be a pattern such as *.md."""
+        if "*" not in path.name:
+            return [path] if self._files.is_file(path) or self._files.is_folder(path) else []
+        if not self._files.holds(path):
+            return []
+        beside = (each for each in self._files.below(path.parent) if each.parent == path.parent)
+        return [each for each in beside if fnmatchcase(each.name, path.name)]
+
+    def _take(self, named: NamedFile, steps: int) -> None:
+        real = Path(os.path.realpath(named.path))
+        is_own = named.path.is_relative_to(self._part.path)
+        if named in self._seen or (is_own and named.anchor == "skill") or self._is_barred(real):
+            return
+        self._seen.add(named)
+        if not self._files.holds(named.path) or not self._files.holds(real):
+            self._reach.left_out[named.path] = "outside"
+            return
+        is_folder = self._files.is_folder(named.path)
+        skill = named.path.parent if named.path.name.lower() == "skill.md" else named.path
+        if self._files.main_file(skill) and "evals" not in skill.parts[-4:]:
+            self._call(self._catalogue.skill_at(skill))
+        paths = self._files.below(named.path) if is_folder else [named.path]
+        if is_folder and any(path.name.lower() == "skill.md" and path.parent != named.path for path in paths):
+            return  # a folder of skills, such as .claude/skills/, is named as a place to look or to write
+        if steps > MAX_STEPS or len(self._reach.files) + len(paths) > MAX_FILES:
+            self._reach.left_out[named.path] = "limit"
+            return
+        for path in self._allowed(paths):
+            file = NamedFile(path, named.anchor)
+            if file not in self._reach.files:
+                self._reach.files.append(file)
+            if not is_folder or path.suffix.lower() in SCRIPTS:
+                self._unread.append((file, steps))
+
+    def _allowed(self, paths: list[Path]) -> Iterator[Path]:
+        """Those of the files that may come along. The others are noted as left out."""
+        reals = {path: Path(os.path.realpath(path)) for path in paths}
+        inside: Mapping[Path, Path] = {path: real for path, real in reals.items() if self._files.holds(real)}
+        ignored = self._files.ignored([real for real in inside.values() if not real.is_relative_to(self._part.path)])
+        for path, real in reals.items():
+            if self._is_barred(real):
+                continue
+            if path not in inside:
+                self._reach.left_out[path] = "outside"
+            elif _PRIVATE.fullmatch(real.as_posix()) or _PRIVATE.fullmatch(path.as_posix()):
+                self._reach.left_out[path] = "private"
+            elif real in ignored:
+                self._reach.left_out[path] = "ignored"
+            elif self._bytes + (size := real.stat().st_size) > MAX_BYTES:
+                self._reach.left_out[path] = "limit"
+            else:
+                self._bytes += size
+                yield path
+
+    def _is_barred(self, real: Path) -> bool:
+        return bool(self._barred and real.is_relative_to(self._barred) and not real.is_relative_to(self._part.path))
+
+    def _take_names(self, text: str) -> None:
+        called, words = names_called(text), hyphenated_words(text)
+        for kind in get_args(PartKind):
+            names = (called | words | possible_names(text, kind)) & self._catalogue.names
+            for name in sorted(names | called):
+                found = self._catalogue.anywhere(kind, name) if name in called else self._catalogue.near(kind, name)
+                if len(found) == 1:
+                    self._call(found[0])
+                    if found[0].plugin and name.startswith(f"{found[0].plugin.name}:"):
+                        self._reach.needs_plugin = True
+                elif found or (kind == "skill" and self._is_missing_from_plugin(name)):
+                    self._reach.unknown[name] = found
+
+    def _is_missing_from_plugin(self, name: str) -> bool:
+        plugin = self._part.plugin
+        if not plugin or not name.startswith(f"{plugin.name}:"):
+            return False
+        return not any(self._catalogue.near(kind, name) for kind in get_args(PartKind))
+
+    def _call(self, part: Part) -> None:
+        if part.path != self._part.path and not self._is_barred(part.path) and part not in self._reach.calls:
+            self._reach.calls.append(part)
