@@ -8,7 +8,7 @@ from skill_eval.core.files import Tree
 from skill_eval.core.record import Record
 from skill_eval.core.row import Row
 from skill_eval.core.settings import Settings
-from skill_eval.core.subject import Subject
+from skill_eval.core.subject import Companion, Subject
 from skill_eval.core.suite import CONTROL, TREATMENT, Arm, Suite
 from skill_eval.core.trial import Trial
 
@@ -20,6 +20,10 @@ class SharedInputs(Record):
     rule_paths: frozenset[Path] = frozenset()
     """The files that decide the project's rules, whether or not they exist."""
     other_skills: tuple[Subject, ...] = ()
+    listed_skills: dict[str, tuple[Companion, ...]] = {}
+    """By case, the skills that its setup lists, and what those call."""
+    prompted_files: dict[str, Tree] = {}
+    """By case, those of the subject's shared files that its prompts name too."""
     warnings: tuple[str, ...] = ()
     """About what was taken out, since it holds the subject's text or the answers."""
 
@@ -85,7 +89,13 @@ class Plan(Record):
         """The skills whose loading counts as the case firing."""
         if case.skill:
             return (case.skill,)
-        return self.suite.subject.skill_names if self.suite.subject else ()
+        return self.names_of(self.suite.subject, case) if self.suite.subject else ()
+
+    def names_of(self, subject: Subject, case: Case) -> tuple[str, ...]:
+        """The names that load the subject's skills. An alias does not, if another skill's folder has that name."""
+        taken = {other.name for other in self.shared.other_skills}
+        taken |= {other.name for other in (*subject.companions, *self.shared.listed_skills.get(case.name, ()))}
+        return (subject.name,) if subject.alias in taken else subject.skill_names
 
 
 class Group(Record):

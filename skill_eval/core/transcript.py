@@ -9,6 +9,8 @@ from skill_eval.core.record import Record, Saved
 
 WORKSPACE = "/workspace"
 """What transcripts call the trial's folder, wherever it really was."""
+RECORDED = "recorded"
+"""The reason with which a trigger trial denies the call that it was waiting for."""
 Status = Literal[
     "ok", "max_turns", "refused", "output_limit", "too_long", "aborted",
     "outage", "timeout", "fatal", "contaminated", "bad_prompt", "unanswered", "stopped", "not_run",
@@ -190,7 +192,9 @@ class Transcript(Record):
 
     @property
     def skills_called(self) -> list[str]:
-        return [call.action.skill for call in self.calls if call.action.kind == "load_skill"]
+        """The skills that the agent loaded. A call that returned an error loaded none."""
+        calls = (call for call in self.calls if call.action.kind == "load_skill")
+        return [call.action.skill for call in calls if not call.failed or _was_only_recorded(call)]
 
     def fired(self, *skills: str) -> bool:
         return any(names_skill(called, skill) for called in self.skills_called for skill in skills)
@@ -228,9 +232,14 @@ class TrialUpdate(Record):
         return seen.replace(steps=(*seen.steps[: self.start], *self.steps), changes=changes)
 
 
+def _was_only_recorded(call: ToolCall) -> bool:
+    return (call.output or "").rpartition(": ")[2].strip() == RECORDED
+
+
 def names_skill(called: str, skill: str) -> bool:
     """Whether a call names this skill, as `name` or `plugin:name`. A longer name that contains it does not."""
-    return called.strip().removeprefix("/").rpartition(":")[2] == skill
+    name = called.strip().removeprefix("/")
+    return skill in (name, name.rpartition(":")[2])
 
 
 NOT_RUN = Transcript(status="not_run", error="The run stopped before this trial began.")

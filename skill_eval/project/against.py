@@ -4,16 +4,19 @@ import re
 from pathlib import Path
 
 from skill_eval.core.errors import UsageError
-from skill_eval.core.files import Blob
+from skill_eval.core.files import Blob, Tree
 from skill_eval.core.settings import EFFORTS
-from skill_eval.core.subject import Subject
+from skill_eval.core.subject import Companion, Subject
 from skill_eval.core.suite import Arm, Suite
 from skill_eval.formats.parsing import Notes, find
 from skill_eval.formats.registry import format_named
 from skill_eval.formats.subjects.plugin import MANIFESTS, read_plugin
 from skill_eval.formats.subjects.skill import read_subject
-from skill_eval.project.answers import AnswerKey, without_answers
-from skill_eval.project.layout import user_folder
+from skill_eval.project.answers import AnswerKey, searchable_texts, without_answers
+from skill_eval.project.bringing import with_what_it_names
+from skill_eval.project.layout import project_of, user_folder
+from skill_eval.project.leaks import SAME_SKILL_SHARE, Leaks
+from skill_eval.project.skill_links import in_checkout
 from skill_eval.system.disk import typed_path
 from skill_eval.system.git import git, repository_of, split_paths
 from skill_eval.system.snapshot import commit_of, snapshot
@@ -107,10 +110,42 @@ def _read_version(path: Path, suite: Suite, is_temporary: bool = False) -> Subje
     if suite.format:
         found = format_named(suite.format).complete_subject(found, notes)
     found, _ = without_answers(found, AnswerKey.of(suite))
+    # A copy of the folder alone has no project around it, so it leads to the files around the subject.
+    found, _ = with_what_it_names(
+        found, suite, path if is_temporary or _is_in_a_checkout(path, suite) else current.path
+    )
+    found = found.replace(companions=tuple(_as_of_today(each, suite) for each in found.companions))
     if is_temporary:
-        held = {name: Blob.of(blob.read()).replace(executable=blob.executable) for name, blob in found.files.items()}
-        found = found.replace(files=held, path=current.path)
+        found = found.replace(
+            files=_in_memory(found.files),
+            shared_files=_in_memory(found.shared_files),
+            companions=tuple(each.replace(files=_in_memory(each.files)) for each in found.companions),
+            path=current.path,
+        )
     return found if found.kind == "style" else found.replace(name=current.name)
+
+
+def _is_in_a_checkout(copy: Path, suite: Suite) -> bool:
+    """Whether the copy lies in its project as the subject does in its own."""
+    assert suite.subject
+    project, own = project_of(copy), suite.subject.path
+    if not (project and suite.project and copy.is_relative_to(project) and own.is_relative_to(suite.project)):
+        return False
+    return copy.parent.relative_to(project) == own.parent.relative_to(suite.project)
+
+
+def _as_of_today(companion: Companion, suite: Suite) -> Companion:
+    """Keeps a companion of another version from the other arms, if it is gone since or holds the subject's text."""
+    assert suite.subject
+    leaks = Leaks(suite, suite.subject)
+    texts = (text for _, text in searchable_texts(companion.files))
+    if in_checkout(companion.path).exists() and not any(leaks.copied_in(text, SAME_SKILL_SHARE) for text in texts):
+        return companion
+    return companion.replace(is_for_control=False)
+
+
+def _in_memory(files: Tree) -> Tree:
+    return {name: Blob.of(blob.read()).replace(executable=blob.executable) for name, blob in files.items()}
 
 
 def _style(name: str, suite: Suite) -> Subject:

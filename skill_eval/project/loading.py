@@ -15,8 +15,9 @@ from skill_eval.formats.registry import all_formats
 from skill_eval.formats.subjects.plugin import read_plugin
 from skill_eval.formats.subjects.skill import read_subject
 from skill_eval.project.answers import AnswerKey, without_answers
-from skill_eval.project.layout import project_of
+from skill_eval.project.bringing import with_what_it_names
 from skill_eval.project.lint import lint
+from skill_eval.project.skill_links import linked_name, project_using
 from skill_eval.project.target import Target
 from skill_eval.system.git import has_file_modes
 
@@ -37,7 +38,7 @@ def load_suite(target: Target, name: str = "") -> Suite:
     if notes.errors and target.subject:
         notes.errors += notes.absent
     notes.raise_errors()
-    project, defaults = project_of(target.subject or target.evals), contents.run_defaults
+    project, defaults = project_using(target.subject or target.evals), contents.run_defaults
     has_rules = bool(subject and subject.rules)  # they act whether or not a skill loads
     suite = Suite(
         name=subject.name if subject else target.name,
@@ -62,7 +63,8 @@ def load_suite(target: Target, name: str = "") -> Suite:
     warnings = [*suite.warnings, *fixture_warnings(notes, target.source)]
     if subject:
         subject, answer_warnings = without_answers(subject, AnswerKey.of(suite))
-        warnings += answer_warnings
+        subject, left_out = with_what_it_names(subject, suite)
+        warnings += [*answer_warnings, *left_out]
     return suite.replace(subject=subject, warnings=(*warnings, *lint(suite, set_format)))
 
 
@@ -112,7 +114,7 @@ def _read_subject(target: Target, set_format: Format, name: str, notes: Notes) -
         return read_plugin(path, notes, [*hide, *(each for each in top_folders if each.name != "skills")], name)
     if path == target.source:
         notes.error(path, None, "the set lies among the skill's own files. Move it into evals/.")
-    return read_subject(path, notes, hide, name)
+    return read_subject(path, notes, hide, linked_name(path) or name)
 
 
 def _lacks_skill(target: Target, subject: Subject | None) -> bool:

@@ -26,7 +26,7 @@ _URL = re.compile(r"\b[a-z]{2,10}://[^\s)>\"'`]+")
 # A variable, or a substitution such as $(dirname "$0"), may stand for the folder in which the path starts.
 _PATH = re.compile(
     r"(?:(?:\$\{?|\{)(?P<variable>\w+)\}?\"?/|(?P<computed>[)}]\"?/)|(?<![\w./~-])(?P<at>@)?)"
-    r"(?P<path>[\w./*-]+)(?P<unfinished>[<{$])?"
+    r"(?P<path>(?:~/)?[\w./*-]+)(?P<unfinished>[<{$])?"
 )
 _WRITING = re.compile(r"\b(?:sav|writ|creat|output|stor|generat|put|add)\w*\b[^\n]*\Z", re.I)
 _WITH_SPACES = re.compile(r"""\]\(<?([^()<>\n#]{3,200}?)>?[#)]|[`"']([\w./][\w./ -]{2,200}\.\w{1,5})[`"']""")
@@ -72,7 +72,7 @@ def paths_in(file_name: str, text: str) -> list[PathMention]:
 
 def _written_paths(text: str) -> Iterator[PathMention]:
     for link, quoted in _WITH_SPACES.findall(text):
-        if link or " " in quoted:
+        if (link and "%00" not in link) or " " in quoted:
             yield PathMention(unquote(link or quoted), "any", is_marked=bool(link))
     # Windows paths are written with backslashes.
     text = re.sub(r"\\(?<=[\w.}]{2}\\)(?=[\w.]{2})", "/", text)

@@ -49,6 +49,7 @@ class Catalogue:
         self._plugins: dict[Path, list[tuple[Plugin, list[Path]]]] = {}
 
     def skill_at(self, folder: Path) -> Part:
+        self._files.is_folder(folder)  # in a snapshot, that puts a link on disk
         real = Path(os.path.realpath(folder))
         alias = frontmatter_name(self._files.text(self._files.main_file(real) or real))
         return Part("skill", folder.name, real, self.plugin_of(real), alias)
@@ -76,9 +77,9 @@ class Catalogue:
         found = [part for part in self.neighbours if part.kind == kind and called in part.names]
         return sorted(found, key=lambda part: part.name != called.rpartition(":")[2])[:1]
 
-    def anywhere(self, kind: PartKind, called: str) -> list[Part]:
+    def skills_called(self, called: str) -> list[Part]:
         """The neighbour with this name, or else every skill of the repository that has it."""
-        if (near := self.near(kind, called)) or kind != "skill":
+        if near := self.near("skill", called):
             return near
         name = called.rpartition(":")[2]
         found = (self.skill_at(folder) for folder in self._files.all_skills if folder.name == name)
@@ -92,7 +93,7 @@ class Catalogue:
             if root not in self._plugins:
                 self._plugins[root] = list(self._declared_in(root))
             for plugin, skills in self._plugins[root]:
-                if any(map(folder.is_relative_to, skills)):
+                if folder.is_relative_to(plugin.root) and any(map(folder.is_relative_to, skills)):
                     return plugin
         return None
 

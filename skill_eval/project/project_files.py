@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from skill_eval.core.files import as_text, is_binary
+from skill_eval.core.errors import UsageError
+from skill_eval.core.files import Blob, is_binary
 from skill_eval.system.git import git, repository_of, split_paths
-from skill_eval.system.snapshot import is_exported
+from skill_eval.system.snapshot import is_exported, snapshot_holding
 
 MAX_TEXT_BYTES = 300_000
 MAX_LISTED = 2000
@@ -17,10 +19,13 @@ _NEVER_LISTED = re.compile(r"\.git|node_modules|\.?venv|__pycache__|\.DS_Store|\
 
 
 class ProjectFiles:
-    def __init__(self, skill_folder: Path, project: Path | None) -> None:
-        self.project = project
+    """Reads the checkout, or a snapshot, whose files are written to disk as they are asked for."""
+
+    def __init__(self, skill_folder: Path, project: Path | None, own_project: Path | None = None) -> None:
+        """`own_project` is the one that the skill lies in, if `project` only links to it."""
+        self.project, self._snapshot = project, snapshot_holding(skill_folder)
         self._names: dict[Path, frozenset[str]] = {}
-        self._roots = [project] if project else []
+        self._roots = list(filter(None, (project, own_project)))
         if not (project and skill_folder.is_relative_to(project)):
             # One of the user's own skills has the others beside it.
             self._roots.append(skill_folder.parent if skill_folder.parent.name == "skills" else skill_folder)
@@ -30,17 +35,32 @@ class ProjectFiles:
         return any(map(path.is_relative_to, self._roots))
 
     def is_file(self, path: Path) -> bool:
+        self._reveal(path)
         return _is(Path.is_file, path)
 
     def is_folder(self, path: Path) -> bool:
+        self._reveal(path)
         return _is(Path.is_dir, path)
+
+    def _reveal(self, path: Path) -> None:
+        if self._snapshot:
+            with suppress(UsageError):  # a file with a merge conflict counts as absent
+                self._snapshot.reveal(path)
+
+    def _name_in_snapshot(self, path: Path) -> str | None:
+        if self._snapshot and path.is_relative_to(self._snapshot.root):
+            return path.relative_to(self._snapshot.root).as_posix()
+        return None
 
     def names_in(self, folder: Path) -> frozenset[str]:
         if folder not in self._names:
-            try:
-                self._names[folder] = frozenset(path.name for path in folder.iterdir())
-            except (OSError, ValueError):
-                self._names[folder] = frozenset()
+            self._reveal(folder)
+            names: set[str] = set()
+            with suppress(OSError):
+                names.update(path.name for path in folder.iterdir())
+            if self._snapshot and (name := self._name_in_snapshot(folder)):
+                names.update(self._snapshot.children.get(name, ()))
+            self._names[folder] = frozenset(names)
         return self._names[folder]
 
     def text(self, path: Path) -> str:
@@ -48,15 +68,17 @@ class ProjectFiles:
         try:
             if not self.is_file(path) or path.stat().st_size > MAX_TEXT_BYTES:
                 return ""
-            text = as_text(path.read_bytes())
+            return searchable_text(Blob.of(path.read_bytes()))
         except OSError:
             return ""
-        return "" if is_binary(text) else text.replace("\r\n", "\n")
 
     def below(self, folder: Path) -> list[Path]:
         """The first MAX_LISTED files in a folder, without eval sets, caches and installed packages."""
         if not self.is_folder(folder):
             return []
+        if self._snapshot and (name := self._name_in_snapshot(folder)):
+            with suppress(UsageError):
+                self._snapshot.export(name)
         found: list[Path] = []
         for parent, folders, names in os.walk(folder):
             folders[:] = sorted(name for name in folders if not _NEVER_LISTED.fullmatch(name))
@@ -81,7 +103,11 @@ class ProjectFiles:
         if not self.project:
             return []
         command = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(icase,glob)**/skill.md")
-        folders = (Path(name).parent for name in split_paths(git(self.project, *command)))
+        if self._snapshot and (top := self._name_in_snapshot(self.project)):
+            names = [os.path.relpath(name, top) for name in self._snapshot.below(top) if name.lower().endswith(".md")]
+        else:
+            names = split_paths(git(self.project, *command))
+        folders = (Path(name).parent for name in names if Path(name).name.lower() == "skill.md")
         return sorted({self.project / folder for folder in folders if "evals" not in folder.parts})
 
     def ignored(self, paths: Sequence[Path]) -> set[Path]:
@@ -91,6 +117,12 @@ class ProjectFiles:
             return set()
         names = b"\0".join(os.fsencode(path) for path in paths)
         return set(map(Path, split_paths(git(repository, "check-ignore", "-z", "--stdin", stdin=names))))
+
+
+def searchable_text(blob: Blob) -> str:
+    """A file's text; empty if it is large or binary."""
+    text = blob.text() if blob.size <= MAX_TEXT_BYTES else ""
+    return "" if is_binary(text) else text.replace("\r\n", "\n")
 
 
 def _is(test: Callable[[Path], bool], path: Path) -> bool:

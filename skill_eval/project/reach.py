@@ -3,12 +3,13 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, get_args
 
+from skill_eval.core.files import Blob, Tree
 from skill_eval.project.mentions import (
     PROSE,
     SCRIPTS,
@@ -19,13 +20,14 @@ from skill_eval.project.mentions import (
     paths_in,
     possible_names,
 )
-from skill_eval.project.parts import Catalogue, Part
-from skill_eval.project.project_files import ProjectFiles
+from skill_eval.project.parts import Catalogue, Part, Plugin
+from skill_eval.project.project_files import ProjectFiles, searchable_text
+from skill_eval.system.disk import typed_path
 
 MAX_STEPS, MAX_FILES, MAX_BYTES, MAX_PARTS = 5, 500, 20_000_000, 40
 Anchor = Literal["skill", "project", "plugin"]
 """The folder from which a file is found: that of the skill, the project or the skill's plugin."""
-WhyLeftOut = Literal["outside", "ignored", "private", "limit"]
+WhyLeftOut = Literal["outside", "absolute", "ignored", "private", "limit"]
 
 # A skill that says "update README.md" or "look in src/" means those of whichever project it is used in.
 _IN_ANY_PROJECT = re.compile(
@@ -57,9 +59,9 @@ class Reach:
     calls: list[Part] = field(default_factory=list)
     left_out: dict[Path, WhyLeftOut] = field(default_factory=dict)
     unknown: dict[str, list[Part]] = field(default_factory=dict)
-    """The names that it calls and that do not mean one thing, with what they may mean."""
-    needs_plugin: bool = False
-    """Whether it names something that works only in an installed plugin."""
+    """The words that it seems to call and that do not mean one skill, with the skills that they may mean."""
+    plugins: set[Plugin] = field(default_factory=set)
+    """The plugins that have to be installed as such, since it names something by way of them."""
 
 
 def reached_paths(skill_folder: Path, project: Path) -> set[Path]:
@@ -77,16 +79,16 @@ def reached_paths(skill_folder: Path, project: Path) -> set[Path]:
 class Explorer:
     """Follows names through a project, as seen from one skill."""
 
-    def __init__(self, skill_folder: Path, project: Path | None) -> None:
-        self.files = ProjectFiles(skill_folder, project)
+    def __init__(self, skill_folder: Path, project: Path | None, own_project: Path | None = None) -> None:
+        self.files = ProjectFiles(skill_folder, project, own_project)
         self.catalogue = Catalogue(self.files, skill_folder)
 
-    def explore(self, first: Part, own_files: Iterable[str] | None = None, barred: Path | None = None) -> list[Reach]:
-        """The reach of `first`, then of all that it calls. `own_files` are those of `first`, if not all are to be read.
+    def explore(self, first: Part, own_files: Tree | None = None, barred: Path | None = None) -> list[Reach]:
+        """The reach of `first`, then of all that it calls. `own_files` are read in place of the folder of `first`.
 
         What it calls is not followed back into `first`, and nothing is followed into the folder `barred`.
         """
-        own = None if own_files is None else [first.path / name for name in own_files]
+        own = None if own_files is None else {first.path / name: blob for name, blob in own_files.items()}
         reaches = [_Walk(self, first, barred).run(own)]
         seen = {first.path}
         for reach in reaches:
@@ -112,18 +114,17 @@ class _Walk:
         self._seen: set[NamedFile] = set()
         self._bytes = 0
 
-    def run(self, own: list[Path] | None) -> Reach:
-        if own is None:
-            own = self._files.below(self._part.path) or [self._part.path]
-        self._unread += [(NamedFile(path, "skill"), 0) for path in own]
+    def run(self, own: Mapping[Path, Blob] | None) -> Reach:
+        paths = own or self._files.below(self._part.path) or [self._part.path]
+        self._unread += [(NamedFile(path, "skill"), 0) for path in paths]
         while self._unread:
             source, steps = self._unread.popleft()
             suffix = source.path.suffix.lower()
             if suffix not in (*PROSE, *SCRIPTS):
                 continue
-            text = self._files.text(source.path)
+            text = searchable_text(own[source.path]) if own and source.path in own else self._files.text(source.path)
             if "CLAUDE_PLUGIN_" in text and self._part.plugin:
-                self._reach.needs_plugin = True
+                self._reach.plugins.add(self._part.plugin)
             for mention in paths_in(source.path.name, text):
                 for named in self._meanings(mention, source):
                     self._take(named, steps + 1)
@@ -134,6 +135,9 @@ class _Walk:
     def _meanings(self, mention: PathMention, source: NamedFile) -> Iterator[NamedFile]:
         """The files and folders that a mention may mean. One that the skill itself has hides the project's."""
         if mention.path.startswith(("/", "~")):
+            real = Path(os.path.realpath(typed_path(mention.path)))
+            if self._files.holds(real) and self._files.is_file(real) and not self._is_barred(real):
+                self._reach.left_out[real] = "absolute"
             return
         first_step = mention.path.partition("/")[0]
         for start, anchor in self._starts(mention, source):
@@ -188,7 +192,7 @@ class _Walk:
 
     def _take(self, named: NamedFile, steps: int) -> None:
         real = Path(os.path.realpath(named.path))
-        is_own = named.path.is_relative_to(self._part.path)
+        is_own = _is_part_of(named.path, self._part.path)
         if named in self._seen or (is_own and named.anchor == "skill") or self._is_barred(real):
             return
         self._seen.add(named)
@@ -222,7 +226,7 @@ class _Walk:
                 continue
             if path not in inside:
                 self._reach.left_out[path] = "outside"
-            elif _PRIVATE.fullmatch(real.as_posix()) or _PRIVATE.fullmatch(path.as_posix()):
+            elif is_private(real.as_posix()) or is_private(path.as_posix()):
                 self._reach.left_out[path] = "private"
             elif real in ignored:
                 self._reach.left_out[path] = "ignored"
@@ -233,27 +237,34 @@ class _Walk:
                 yield path
 
     def _is_barred(self, real: Path) -> bool:
-        return bool(self._barred and real.is_relative_to(self._barred) and not real.is_relative_to(self._part.path))
+        return bool(self._barred and _is_part_of(real, self._barred) and not real.is_relative_to(self._part.path))
 
     def _take_names(self, text: str) -> None:
         called, words = names_called(text), hyphenated_words(text)
         for kind in get_args(PartKind):
-            names = (called | words | possible_names(text, kind)) & self._catalogue.names
-            for name in sorted(names | called):
-                found = self._catalogue.anywhere(kind, name) if name in called else self._catalogue.near(kind, name)
-                if len(found) == 1:
-                    self._call(found[0])
-                    if found[0].plugin and name.startswith(f"{found[0].plugin.name}:"):
-                        self._reach.needs_plugin = True
-                elif found or (kind == "skill" and self._is_missing_from_plugin(name)):
-                    self._reach.unknown[name] = found
+            for name in sorted((called | words | possible_names(text, kind)) & self._catalogue.names):
+                for part in self._catalogue.near(kind, name):
+                    self._call(part, name)
+        for name in sorted(called - self._catalogue.names):
+            found = self._catalogue.skills_called(name)
+            if len(found) == 1:
+                self._call(found[0], name)
+            else:
+                self._reach.unknown[name] = found
 
-    def _is_missing_from_plugin(self, name: str) -> bool:
-        plugin = self._part.plugin
-        if not plugin or not name.startswith(f"{plugin.name}:"):
-            return False
-        return not any(self._catalogue.near(kind, name) for kind in get_args(PartKind))
-
-    def _call(self, part: Part) -> None:
-        if part.path != self._part.path and not self._is_barred(part.path) and part not in self._reach.calls:
+    def _call(self, part: Part, name: str = "") -> None:
+        if part.plugin and name.startswith(f"{part.plugin.name}:"):
+            self._reach.plugins.add(part.plugin)
+        is_other = not _is_part_of(part.path, self._part.path) and not self._is_barred(part.path)
+        if is_other and part not in self._reach.calls:
             self._reach.calls.append(part)
+
+
+def _is_part_of(path: Path, folder: Path) -> bool:
+    """Whether the path belongs to the skill in a folder. A skill at a project's top does not own its .claude."""
+    return path.is_relative_to(folder) and not path.is_relative_to(folder / ".claude")
+
+
+def is_private(path: str) -> bool:
+    """Whether a file is named like one that holds secrets, or settings of Claude Code's."""
+    return bool(_PRIVATE.fullmatch(path))

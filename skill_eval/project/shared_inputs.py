@@ -1,15 +1,20 @@
 """What every arm is given besides its case: the project's rules and other skills. None of it may hold the skill."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from skill_eval.core.case import Case
 from skill_eval.core.errors import SHOWN_PROBLEMS, UsageError
+from skill_eval.core.files import Tree
 from skill_eval.core.plan import SharedInputs
 from skill_eval.core.settings import Comparison
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import listed
+from skill_eval.project.answers import MAX_FILE_BYTES
 from skill_eval.project.layout import other_skills
 from skill_eval.project.leaks import Leaks
+from skill_eval.project.listed_skills import listed_skills
+from skill_eval.project.passages import Passage
 from skill_eval.project.rules import Rules, read_rules
 
 
@@ -37,6 +42,26 @@ def shared_inputs(suite: Suite, leaks: Leaks, cases: Sequence[Case], comparison:
             f"No arm gets {listed(copies)}: the text is that of {suite.name}, which the control must not have."
         )
         skills = [skill for skill in skills if skill.name not in copies]
+    listed_by_case, left_out = listed_skills(leaks, cases)
     return SharedInputs(
-        rules=rules.files, rule_paths=frozenset(rules.paths), other_skills=tuple(skills), warnings=tuple(warnings)
+        rules=rules.files,
+        rule_paths=frozenset(rules.paths),
+        other_skills=tuple(skills),
+        listed_skills=listed_by_case,
+        prompted_files={case.name: files for case in cases if (files := _prompted_files(case, leaks))},
+        warnings=(*warnings, *left_out),
     )
+
+
+def _prompted_files(case: Case, leaks: Leaks) -> Tree:
+    """The subject's shared files that the case's prompts name. The task leads to those too, so every arm needs them."""
+    subject, prompts = leaks.subject, "\n".join(case.conversation.prompts)
+    own = {blob.digest for blob in subject.files.values()}
+    return {
+        place: blob
+        for place, blob in subject.shared_files.items()
+        if place in prompts
+        and re.search(rf"(?<![\w-]){re.escape(place)}(?![\w-])", prompts)
+        and blob.digest not in own
+        and not leaks.copied_in(Passage(blob.text(MAX_FILE_BYTES)))
+    }

@@ -12,6 +12,7 @@ from skill_eval.core.errors import UsageError
 from skill_eval.system.git import git, git_line, repository_of, split_paths
 
 PLAIN_MODE, EXECUTABLE_MODE, _LINK_MODE = "100644", "100755", "120000"
+_open_snapshots: dict[Path, "Snapshot"] = {}
 
 
 @dataclass
@@ -32,6 +33,28 @@ class Snapshot:
         command = ("diff-index", "--cached", "--raw", "--no-renames", "-z", "HEAD", "--")
         fields = split_paths(git(self.repository, *command, env=self.env))
         return {name: (entry[1:7], entry[8:14]) for entry, name in zip(fields[::2], fields[1::2], strict=True)}
+
+    @cached_property
+    def children(self) -> dict[str, set[str]]:
+        """The names in each folder. The top folder is "."."""
+        found: dict[str, set[str]] = {}
+        for name in self.modes:
+            while name:
+                name, _, last = name.rpartition("/")
+                found.setdefault(name or ".", set()).add(last)
+        return found
+
+    def reveal(self, path: Path) -> None:
+        """Makes a path exist on disk if the snapshot has it. A folder is made without its files."""
+        name = ""
+        for step in path.relative_to(self.root).parts if path.is_relative_to(self.root) else ():
+            name = f"{name}/{step}" if name else step
+            if name in self.children:
+                (self.root / name).mkdir(exist_ok=True)
+            elif name not in self.modes:
+                return
+            elif not os.path.lexists(self.root / name):
+                self.export(name)
 
     def below(self, folder: str) -> list[str]:
         return [name for name in self.modes if folder in (".", name) or name.startswith(f"{folder}/")]
@@ -68,7 +91,16 @@ def snapshot(repository: Path, commit: str | None = None, env: Mapping[str, str]
         if commit:
             env = {"GIT_INDEX_FILE": str(root / ".git/index")}
             git(repository, "read-tree", commit, env=env)
-        yield Snapshot(repository, root, env or {})
+        _open_snapshots[root] = Snapshot(repository, root, env or {})
+        try:
+            yield _open_snapshots[root]
+        finally:
+            del _open_snapshots[root]
+
+
+def snapshot_holding(path: Path) -> Snapshot | None:
+    """The open snapshot that a path lies in. Whoever reads a skill there can ask it for the files around the skill."""
+    return next((each for root, each in list(_open_snapshots.items()) if path.is_relative_to(root)), None)
 
 
 def is_exported(path: Path) -> bool:

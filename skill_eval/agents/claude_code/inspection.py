@@ -58,14 +58,13 @@ def problems_at_init(trial: Trial, init: Report) -> Iterator[str]:
 
 
 def is_offered(trial: Trial, workspace: Path, context: Report) -> bool:
-    ours = (entry["name"] for entry in _skills(context) if _is_planted(entry, workspace, trial))
-    return any(names_skill(name, skill) for name in ours for skill in trial.skills)
+    return any(_is_under_test(entry, workspace, trial) for entry in _skills(context))
 
 
 def why_unlisted(trial: Trial, workspace: Path, context: Report) -> str | None:
     """The message for a skill that the model sees by name alone, as happens when the list outgrows its budget."""
     for entry in _skills(context):
-        is_ours = _is_planted(entry, workspace, trial) and any(names_skill(entry["name"], s) for s in trial.skills)
+        is_ours = _is_under_test(entry, workspace, trial)
         if is_ours and entry["tokens"] <= round(len(f"- {entry['name']}") / CHARACTERS_PER_TOKEN):
             return (
                 f"With {len(_skills(context))} skills installed, Claude Code's listing budget dropped the description "
@@ -76,6 +75,13 @@ def why_unlisted(trial: Trial, workspace: Path, context: Report) -> str | None:
 
 def _skills(context: Report) -> list[Report]:
     return list((context.get("skills") or {}).get("skillFrontmatter", []))
+
+
+def _is_under_test(skill: Report, workspace: Path, trial: Trial) -> bool:
+    """The report has a skill's frontmatter name. The model calls it by its folder's, which is in the path."""
+    path = Path(skill.get("path", ""))
+    names = (skill["name"], path.parent.name if path.name == "SKILL.md" else path.name)
+    return _is_planted(skill, workspace, trial) and any(names_skill(n, own) for n in names for own in trial.skills)
 
 
 def _is_planted(skill: Report, workspace: Path, trial: Trial) -> bool:

@@ -68,6 +68,9 @@ class Recorder:
     _tokens: dict[str, Any] = field(default_factory=dict)
     _estimate: Usage = field(default_factory=Usage)
     _message_id: str | None = None
+    _fork: str | None = None
+    """How far the subagent is that a prompt's /name started, for a skill with `context: fork`."""
+    _fork_id: str | None = None
 
     def end(self, status: Status, reason: str = "", retry: bool = False) -> None:
         self.ending = self.ending or Failure(status, self.redact(reason), retry)
@@ -208,6 +211,10 @@ class Recorder:
             self.end("contaminated", "; ".join(problems))
         elif message.data.get("tag") == "settings_not_in_effect":
             self.end("contaminated", "Claude Code discarded the settings that isolate the trial")
+        elif message.subtype == "task_started" and self._is_forked_prompt(message.data):
+            self._fork, self._fork_id = "running", message.data.get("task_id")
+        elif message.subtype == "task_notification" and self._fork and message.data.get("task_id") == self._fork_id:
+            self._fork = message.data.get("status")
         elif message.subtype == "api_retry":
             self._retry_delay_s = message.data.get("retry_delay_ms", 0) / 1000
             self.waited_s += self._retry_delay_s
@@ -217,6 +224,21 @@ class Recorder:
                 self.ending = self.ending or self._failure(ApiError(401, "HTTP 401."))
             self._report_repeat()
             self.send_event("throttled", 0)
+
+    def _is_forked_prompt(self, task: dict[str, Any]) -> bool:
+        is_command = str(task.get("description", "")).startswith("/") and not task.get("tool_use_id")
+        return self.trial.slash_command and is_command and self._fork is None
+
+    def _close_fork(self, answer: str) -> None:
+        """Ends a prompt that a forked skill handled. Claude Code reports that as a success even if the API failed."""
+        if self._fork != "completed":
+            status = re.search(r"API Error: (\d{3})", answer)
+            self.ending = self.ending or self._failure(ApiError(int(status[1]) if status else None, answer))
+        elif self.ending is None:
+            if self.steps[-1:] != [Said(text=answer)]:
+                self.steps.append(Said(text=answer))
+            self.replies.append(answer)
+            self._last_message = answer
 
     def _failure(self, error: ApiError) -> Failure:
         error = replace(error, message=self.redact(error.message), resets_at=self._resets_at)
@@ -246,11 +268,16 @@ class Recorder:
             kind, code = data.get("api_error_type") or "", data.get("api_error_code") or ""
             wait_s = self._retry_delay_s if result.api_error_status == 429 else 0
             self.ending = self.ending or self._failure(ApiError(result.api_error_status, detail, kind, code, wait_s))
+        elif result.num_turns == 0 and self._fork:
+            self._close_fork(result.result or "")
+        elif result.num_turns == 0 and detail.startswith("Shell command"):
+            self.end("bad_prompt", f"The skill did not load, because of one of its !`commands`. {detail[:400]}")
         elif result.num_turns == 0:
             self.end("bad_prompt", "Claude Code handled the prompt itself and never asked the model.")
         elif self.ending is None:
             self.replies.append("".join(self._reply_pieces))
         self._reply_pieces, self._api_error, self._reply_is_open = [], None, False
+        self._fork = None
 
     def transcript(self) -> Transcript:
         self._keep_broken_text()

@@ -1,11 +1,16 @@
 """What an arm is given for a case. Arms differ here and nowhere else."""
 
+import posixpath
 import re
+from collections.abc import Sequence
 
+from skill_eval.agents.claude_code.injection import injected, must_be_called
+from skill_eval.agents.claude_code.installing import companions_of, manifests, skill_files, with_files
 from skill_eval.agents.claude_code.server_choice import mocks_for, servers_for
 from skill_eval.agents.claude_code.tools import READ_TOOLS, banned_tools, offered_tools
 from skill_eval.core.case import Case
 from skill_eval.core.files import Tree
+from skill_eval.core.places import plugin_at
 from skill_eval.core.plan import Plan
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Arm
@@ -16,8 +21,10 @@ class TrialMaker:
     def __init__(self, plan: Plan) -> None:
         assert plan.suite.subject
         self._subject, self._settings, self._shared = plan.suite.subject, plan.settings, plan.shared
+        self._plan = plan
         names = "|".join(map(re.escape, (*self._subject.skill_names, *self._subject.commands))) or "(?!)"
-        self._slash_command = re.compile(rf"/(?:{re.escape(self._subject.name)}:)?(?:{names})(?:\s+|$)")
+        prefix = re.escape(self._subject.name) if self._subject.kind == "plugin" else r"[\w.-]+"
+        self._slash_command = re.compile(rf"/(?:{prefix}:)?(?:{names})(?:\s+|$)")
 
     def scenario(self, case: Case, arm: Arm) -> Trial:
         trial, subject = self.before_loading(case, arm), arm.subject
@@ -30,14 +37,10 @@ class TrialMaker:
         is_natural = self._settings.comparison.load == "natural"
         if self._subject.kind == "plugin" or (is_natural and self._subject.kind == "skill"):
             return self._with_slash_commands(self._with_installed(trial, subject, case), subject, case)
-        if subject and subject.kind == "skill":
-            main = f"{_folder(subject)}/SKILL.md"
-            supporting = {path: blob for path, blob in _installed(subject).items() if path != main}
-            return trial.replace(
-                context=trial.context | supporting,
-                instructions="\n".join(filter(None, [_injected(subject), instructions])),
-            )
-        return trial
+        skill = subject if subject and subject.kind == "skill" else None
+        if self._is_called(case, trial):
+            return self._with_call(self._with_skills(trial, case, skill), skill, case)
+        return self._with_injected(trial, skill, case)
 
     def trigger(self, case: Case, arm: Arm) -> Trial:
         trial = self._base(case, arm).replace(tools=READ_TOOLS, grants=(), runs_commands=False, sandbox=True)
@@ -93,23 +96,90 @@ class TrialMaker:
             return case.model
         return self._settings.models.model
 
+    def arguments_of(self, case: Case) -> str | None:
+        """What follows the first /name in the case's prompts; None if no prompt starts with one."""
+        matches = filter(None, map(self._slash_command.match, case.conversation.prompts))
+        return next((match.string[match.end() :].strip() for match in matches), None)
+
+    def _with_injected(self, trial: Trial, skill: Subject | None, case: Case) -> Trial:
+        trial = self._with_skills(trial, case, skill, is_injected=True)
+        if skill is None:
+            return trial
+        files = {f"../{path}": blob for path, blob in trial.outside_files.items()} | trial.context | trial.files
+        text = injected(skill, self.arguments_of(case), files)
+        return trial.replace(
+            instructions="\n".join(filter(None, [text, trial.instructions])),
+            effort=skill.calling.effort or trial.effort,
+        )
+
+    def _is_called(self, case: Case, trial: Trial) -> bool:
+        """Whether the first prompt has to call the skill, in place of its injection. That holds for all arms or none."""
+        is_typed = self.arguments_of(case) is not None
+        subjects = (self._subject, *(arm.subject for arm in self._plan.arms))
+        skills = [subject for subject in subjects if subject and subject.kind == "skill"]
+        return all(skill.calling.is_for_user for skill in skills) and any(
+            must_be_called(skill, trial.runs_commands, is_typed) for skill in skills
+        )
+
+    def _with_call(self, trial: Trial, skill: Subject | None, case: Case) -> Trial:
+        if self.arguments_of(case) is None:
+            first, *later = case.conversation.prompts
+            case = case.with_conversation(prompts=(f"/{self._subject.name} {first}", *later))
+        trial = trial.replace(skills=self._plan.names_of(skill, case) if skill else ())
+        return self._with_slash_commands(trial, skill, case)
+
+    def _with_skills(
+        self, trial: Trial, case: Case, own: Subject | None, rivals: Sequence[Subject] = (), is_injected: bool = False
+    ) -> Trial:
+        """The trial with the arm's own skill, and with the skills, commands and subagents that every arm has."""
+        companions = companions_of(self._plan, case, own)
+        names = {companion.name for companion in companions if companion.kind == "skill"}
+        rivals = [self._beside_subject(rival) for rival in rivals if rival.name not in names]
+        files = dict(self._shared.prompted_files.get(case.name, {}))
+        for tree in (*map(skill_files, rivals), *(companion.files for companion in companions)):
+            files |= tree
+        # The project's rules may import one of these, and have had the skill's text cut out of it.
+        files = {place: blob for place, blob in files.items() if place not in trial.context}
+        folders = [*(rival.folder for rival in rivals), *(each.place for each in companions if each.kind == "skill")]
+        if own:
+            files |= skill_files(own, with_main_file=not is_injected)
+        if own and not is_injected:
+            folders.append(own.folder)
+        # A plugin's folder is named to the model, so each arm has the plugins of all arms, if only as empty ones.
+        subjects = filter(None, (self._subject, *(arm.subject for arm in self._plan.arms)))
+        trial = with_files(trial, files | manifests(folders, [*files, *(subject.folder for subject in subjects)]))
+        if any(not plugin_at(companion.place) for companion in companions):
+            trial = trial.replace(loads_rules=True)  # Claude Code reads the workspace's skills only with its rules
+        kinds = {companion.kind for companion in companions if companion.is_for_control}
+        if kinds & {"skill", "command"}:
+            trial = self._with_tool(trial, "Skill", case)
+        if "agent" in kinds and case.is_scenario and (case.tools.offered is None or case.tools.takes_grants):
+            trial = self._with_tool(trial, "Agent", case)
+        return trial
+
+    def _beside_subject(self, rival: Subject) -> Subject:
+        """A competing skill, in the subject's plugin if that is where it lives."""
+        if plugin_at(self._subject.folder) and rival.path.parent == self._subject.path.parent:
+            home = f"{posixpath.dirname(self._subject.folder)}/{rival.name}"
+            return rival.replace(home=home) if plugin_at(home) == plugin_at(self._subject.folder) else rival
+        return rival
+
+    def _with_tool(self, trial: Trial, tool: str, case: Case) -> Trial:
+        if tool in (*trial.tools, *banned_tools(case, self._settings.permissions)):
+            return trial
+        return trial.replace(tools=(*trial.tools, tool))
+
     def _with_installed(self, trial: Trial, subject: Subject | None, case: Case) -> Trial:
         """The trial with the arm's skill or plugins installed among the project's other skills, for the model to load."""
-        own = [subject] if subject and subject.kind == "skill" else []
-        skills = {
-            path: blob for skill in (*self._shared.other_skills, *own) for path, blob in _installed(skill).items()
-        }
+        own = subject if subject and subject.kind == "skill" else None
+        trial = self._with_skills(self._with_tool(trial, "Skill", case), case, own, self._shared.other_skills)
         plugins = self._plugins(subject, case)
         plugin_files = {f"plugins/{p.name}/{path}": blob for p in plugins for path, blob in p.files.items()}
-        names = tuple(name for installed in (*own, *plugins) for name in installed.skill_names)
-        tools = trial.tools
-        if "Skill" not in (*tools, *banned_tools(case, self._settings.permissions)):
-            tools += ("Skill",)
+        installed = filter(None, (own, *plugins))
+        names = tuple(name for each in installed for name in self._plan.names_of(each, case))
         return trial.replace(
-            context=trial.context | skills,
             outside_files=trial.outside_files | plugin_files,
             hooks=self._settings.permissions.runs_hooks and any(plugin.has_hooks for plugin in plugins),
-            tools=tools,
             skills=(case.skill,) if case.skill and names else names,
         )
 
@@ -127,8 +197,8 @@ class TrialMaker:
             return trial
         prompts = []
         for prompt in case.conversation.prompts:
-            if subject and self._slash_command.match(prompt):
-                prompts.append(prompt)
+            if subject and (match := self._slash_command.match(prompt)):
+                prompts.append(_typed_for(subject, match))
             else:
                 prompts.append(_as_text(self._without_slash_command(prompt)))
         return trial.replace(prompts=tuple(prompts), slash_command=True)
@@ -155,22 +225,13 @@ def _as_text(prompt: str) -> str:
     return f" {prompt}" if prompt.startswith("/") else prompt
 
 
-def _folder(skill: Subject) -> str:
-    return f".claude/skills/{skill.name}"
-
-
-def _installed(skill: Subject) -> Tree:
-    return {f"{_folder(skill)}/{path}": blob for path, blob in skill.files.items()}
+def _typed_for(subject: Subject, match: re.Match[str]) -> str:
+    """A prompt that starts with /name or /plugin:name. A skill that is not installed in its plugin has no prefix."""
+    if subject.kind == "skill" and not plugin_at(subject.folder) and ":" in match[0]:
+        return f"/{match.string.partition(':')[2]}"
+    return match.string
 
 
 def _own_rules(subject: Subject) -> Tree:
     """The subject's always-loaded files, as rules. Claude Code loads only those whose names end in .md."""
     return {f".claude/rules/{subject.name}/{name.rpartition('.')[0]}.md": subject.files[name] for name in subject.rules}
-
-
-def _injected(skill: Subject) -> str:
-    """The skill as text for the system prompt. Its paths are relative, so that all trials share one cached prompt."""
-    body = skill.body.replace("${CLAUDE_SKILL_DIR}", _folder(skill)).replace("${CLAUDE_PROJECT_DIR}", ".")
-    body = re.sub(r"\$ARGUMENTS(?!\[)", "(the user's request)", body)
-    where = f" Its files are in {_folder(skill)}/ under the working directory." if len(skill.files) > 1 else ""
-    return f"# Skill: {skill.name}\n\nThis skill is loaded for the conversation. Follow it.{where}\n\n{body}\n"

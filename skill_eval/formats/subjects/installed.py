@@ -65,6 +65,15 @@ def read_unignored(root: Path, boundary: Path | None, skip: Collection[Path], no
     return files
 
 
+def left_behind(root: Path) -> tuple[str, ...]:
+    """What lies in a skill's or plugin's folder and may be missed in a trial: ignored files and installed packages."""
+    ignored = ignored_in(root) if repository_of(root) else []
+    paths = [] if root in ignored else without_caches(ignored)
+    paths += filter(None, (find(root, name) for name in ("node_modules", ".venv")))
+    names = {path.relative_to(root).as_posix() for path in paths if not _TEMPORARY_FILES.fullmatch(path.name)}
+    return tuple(sorted(name for name in names if {"evals", ".claude"}.isdisjoint(name.lower().split("/"))))
+
+
 def instructions_in(files: Tree) -> str:
     """The text of every SKILL.md among the files."""
     return "\n".join(blob.text() for name, blob in files.items() if name.rpartition("/")[2] == "SKILL.md")

@@ -10,11 +10,9 @@ from skill_eval.core.files import Blob, Tree
 from skill_eval.core.record import digest
 from skill_eval.core.subject import Subject
 from skill_eval.formats.parsing import FRONTMATTER, Notes, find, parse_yaml, read_text
-from skill_eval.formats.subjects.frontmatter import frontmatter_warnings
+from skill_eval.formats.subjects.frontmatter import TOP_LEVEL_PAIR, calling_of, frontmatter_warnings
 from skill_eval.formats.subjects.installed import installed_files
 from skill_eval.formats.trees import BadPath
-
-_TOP_LEVEL_PAIR = re.compile(r"^([\w-]+):[ \t]+(.+)$", re.MULTILINE)
 
 
 def split_frontmatter(path: Path, text: str, notes: Notes) -> tuple[dict[str, Any], str]:
@@ -25,7 +23,7 @@ def split_frontmatter(path: Path, text: str, notes: Notes) -> tuple[dict[str, An
     yaml_notes = Notes()
     document = parse_yaml(path, match[2], yaml_notes, first_line=match[1].count("\n") + 2)
     notes.warnings += yaml_notes.errors
-    data = document.data if document else dict(_TOP_LEVEL_PAIR.findall(match[2]))
+    data = document.data if document else dict(TOP_LEVEL_PAIR.findall(match[2]))
     return (data if isinstance(data, dict) else {}), text[match.end() :].strip()
 
 
@@ -62,6 +60,8 @@ def read_subject(path: Path, notes: Notes, hide: Collection[Path] = (), folder_n
         files=files,
         digest=portable_digest(files),
         no_trigger=_why_no_trigger(frontmatter),
+        alias=str(frontmatter.get("name") or "").strip(),
+        calling=calling_of(frontmatter),
     )
 
 

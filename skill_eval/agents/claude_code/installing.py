@@ -1,0 +1,96 @@
+"""Puts skills, and what comes with them, where Claude Code finds them in a trial."""
+
+import json
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+
+from skill_eval.agents.claude_code.injection import runs_commands_to_load
+from skill_eval.agents.claude_code.tools import banned_tools, offered_tools
+from skill_eval.core.case import Case
+from skill_eval.core.files import Blob, Tree
+from skill_eval.core.places import PLUGINS, plugin_at, split_places
+from skill_eval.core.plan import Plan
+from skill_eval.core.subject import Companion, Subject
+from skill_eval.core.trial import Trial
+from skill_eval.core.wording import listed
+
+_EMPTY_FOLDER = Blob.of("").replace(kind="folder")
+
+
+def companions_of(plan: Plan, case: Case, own: Subject | None) -> list[Companion]:
+    """The other skills, commands and subagents of the arm whose subject is `own`.
+
+    Every arm gets those that any version of the subject names, as the version under test has them.
+    """
+    subjects = filter(None, (plan.suite.subject, *(arm.subject for arm in plan.arms)))
+    named = [companion for subject in subjects for companion in subject.companions if companion.is_for_control]
+    found: dict[str, Companion] = {}
+    for companion in (*named, *plan.shared.listed_skills.get(case.name, ()), *(own.companions if own else ())):
+        found.setdefault(companion.place, companion)
+    return list(found.values())
+
+
+def warnings(plan: Plan) -> Iterator[str]:
+    """Where a skill will not load, or not call others, as it does for its author."""
+    skill, permissions = plan.suite.subject, plan.settings.permissions
+    calling_others = [
+        case.name
+        for case in plan.scenarios
+        if "Skill" in banned_tools(case, permissions)
+        and any(companion.kind != "agent" for companion in companions_of(plan, case, None))
+    ]
+    if calling_others:
+        yield f"The other skills cannot be called in {listed(calling_others)}, where Skill is a disallowed tool. Allow it."
+    if not (skill and skill.kind == "skill" and plan.scenarios):
+        return
+    has_commands = runs_commands_to_load(skill)
+    if has_commands and (names := [c.name for c in plan.scenarios if "Bash" not in offered_tools(c, permissions)]):
+        yield (
+            f"The skill's !`commands` do not run in {listed(names)}, for lack of Bash. Add --allow-tools Bash, "
+            "and list Bash in any `tools:` of the setup."
+        )
+    is_injected = plan.settings.comparison.load == "injected"
+    if is_injected and not skill.calling.is_for_user and (has_commands or skill.calling.changes_session):
+        yield (
+            "Only the model can call this skill, so it is injected as plain text, without its !`commands`, fork or "
+            "disallowed tools. To measure with them, pass --load natural."
+        )
+
+
+def skill_files(skill: Subject, with_main_file: bool = True) -> Tree:
+    """A skill's own and shared files, by place. Without its SKILL.md, Claude Code does not offer it."""
+    own = {f"{skill.folder}/{name}": blob for name, blob in skill.files.items() if with_main_file or name != "SKILL.md"}
+    if not own and (skill.shared_files or "../" in skill.body or "CLAUDE_SKILL_DIR" in skill.body):
+        own = {skill.folder: _EMPTY_FOLDER}  # a shell cannot follow .. out of a folder that is not there
+    return skill.shared_files | own
+
+
+def manifests(skill_folders: Iterable[str], other_places: Iterable[str]) -> Tree:
+    """A manifest for each plugin that one of the places lies in. It declares nothing but the skills."""
+    folders = sorted(set(skill_folders))
+    files = {}
+    for name in sorted(set(filter(None, map(plugin_at, (*folders, *other_places))))):
+        root = f"{PLUGINS}/{name}"
+        inner = [f".{folder.removeprefix(root)}" for folder in folders if plugin_at(folder) == name]
+        elsewhere = [folder if folder != "." else "./" for folder in inner if posixpath.dirname(folder) != "./skills"]
+        manifest = {"name": name, "skills": elsewhere} if elsewhere else {"name": name}
+        files[f"{root}/.claude-plugin/plugin.json"] = Blob.of(json.dumps(manifest))
+    return files
+
+
+def with_files(trial: Trial, files: Tree) -> Trial:
+    """The trial with these files, by place. The scenario's own files win."""
+    inside, beside = split_places(files)
+    if inside and trial.files:
+        folders = {folder for name in trial.files for folder in _folders_above(name)}
+        inside = {
+            place: blob
+            for place, blob in inside.items()
+            if place not in folders and trial.files.keys().isdisjoint((place, *_folders_above(place)))
+        }
+    return trial.replace(context=trial.context | inside, outside_files=beside | trial.outside_files)
+
+
+def _folders_above(path: str) -> Sequence[str]:
+    steps = path.split("/")
+    return ["/".join(steps[:length]) for length in range(1, len(steps))]
