@@ -121,6 +121,15 @@ def test_an_api_error_in_a_forked_skill_is_not_its_answer(project, server, failu
 
 
 @slow
+def test_an_injected_skill_that_is_typed_runs_on_its_own_model(project, server):
+    make(project, skill("", "model: haiku"), "/terse Sum it up.")
+    server.agent = lambda request: SHORT if has_skill(request) else LONG
+    done = run(project)
+    assert "haiku" in last_with_skill(server.requests).body["model"]
+    assert scores(done) == (0, 100) and "by itself" not in done.text
+
+
+@slow
 @pytest.mark.parametrize("load", ["injected", "natural"])
 def test_a_skill_in_a_plugin_has_its_plugins_skills_and_files(project, server, load):
     body = "Use superpowers:testing. Read ${CLAUDE_PLUGIN_ROOT}/docs/guide.md and ../../docs/more.md."

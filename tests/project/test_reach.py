@@ -6,9 +6,12 @@ import shutil
 
 import pytest
 
+from skill_eval.agents.claude_code.tools import tool_call
+from skill_eval.agents.local.agent import LocalModel
 from skill_eval.core.errors import UsageError
 from skill_eval.core.settings import Settings
 from skill_eval.formats.subjects.skill import portable_digest
+from skill_eval.judge.blinding import Blinding
 from skill_eval.project.layout import user_folder
 from skill_eval.project.loading import load_suite
 from skill_eval.project.reach import MAX_STEPS, reached_paths
@@ -297,3 +300,20 @@ def test_a_skill_inside_the_skill_is_not_the_projects(project):
     plan = planned(project)
     assert given(trials(plan)["control"]) == {}
     assert "names your own skill mine" in warned(plan)
+
+
+def test_the_judge_does_not_see_a_read_that_only_the_skill_leads_to(project):
+    make(project, "See docs/style.md.", {"docs/style.md": "STYLE"})
+    plan = planned(project)
+    blinding = Blinding.of(plan.suite.subject, plan.cases[0])
+    assert blinding.call(tool_call("Read", {"file_path": "/workspace/docs/style.md"})) is None
+    assert blinding.call(tool_call("Read", {"file_path": "/workspace/docs/other.md"}))
+
+
+def test_the_local_model_gets_the_arguments_and_a_warning_about_the_rest(project):
+    make(project, "Ticket $0. See docs/a.md.", {"docs/a.md": "SHARED"}, "## Scenarios\n### one\n> /terse T-41\n")
+    plan = planned(project)
+    agent = LocalModel(plan.settings)
+    instructions = agent.make_trial(plan, plan.cases[0], plan.arms[1]).instructions
+    assert "Ticket T-41." in instructions and "SHARED" not in instructions
+    assert "no other skill, subagent or shared file" in "".join(agent.warnings(plan))

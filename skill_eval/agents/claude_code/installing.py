@@ -46,14 +46,14 @@ def warnings(plan: Plan) -> Iterator[str]:
     has_commands = runs_commands_to_load(skill)
     if has_commands and (names := [c.name for c in plan.scenarios if "Bash" not in offered_tools(c, permissions)]):
         yield (
-            f"The skill's !`commands` do not run in {listed(names)}, for lack of Bash. Add --allow-tools Bash, "
-            "and list Bash in any `tools:` of the setup."
+            f"The skill's !`commands` do not run in {listed(names)}, for lack of Bash. "
+            "Use `skill-eval run --allow-tools Bash`, and list Bash in any `tools:` of the setup."
         )
     is_injected = plan.settings.comparison.load == "injected"
     if is_injected and not skill.calling.is_for_user and (has_commands or skill.calling.changes_session):
         yield (
             "Only the model can call this skill, so it is injected as plain text, without its !`commands`, fork or "
-            "disallowed tools. To measure with them, pass --load natural."
+            "disallowed tools. To measure with them, use `skill-eval run --load natural`."
         )
 
 

@@ -125,7 +125,6 @@ class TrialMaker:
         if self.arguments_of(case) is None:
             first, *later = case.conversation.prompts
             case = case.with_conversation(prompts=(f"/{self._subject.name} {first}", *later))
-        trial = trial.replace(skills=self._plan.names_of(skill, case) if skill else ())
         return self._with_slash_commands(trial, skill, case)
 
     def _with_skills(
