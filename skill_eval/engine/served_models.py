@@ -19,12 +19,12 @@ class ServedModels:
         """The models that answered, by the model that was asked for."""
         if not plan.agent.has_one_model:
             for trial, outcome in finished:
-                self._answered_by[self._asked(trial)] |= self._served(outcome)
+                self._answered_by[self._asked(trial)] |= self._served(trial, outcome)
 
     def why_void(self, trial: Trial, outcome: Outcome) -> str | None:
         """Why this trial cannot be compared with the others, if another model answered it."""
         asked = self._asked(trial)
-        if len(self._answered_by[asked]) > 1 and (others := self._served(outcome) - {asked}):
+        if len(self._answered_by[asked]) > 1 and (others := self._served(trial, outcome) - {asked}):
             return f"It was answered by {listed(sorted(others))} in place of {asked}, and other replies were not."
         return None
 
@@ -39,8 +39,9 @@ class ServedModels:
     def _asked(self, trial: Trial) -> str:
         return plain_name(self._connection.api_model(trial.model))
 
-    def _served(self, outcome: Outcome) -> set[str]:
+    def _served(self, trial: Trial, outcome: Outcome) -> set[str]:
         # A skill may name its own model, which the agent turns to once the skill is loaded.
-        if not outcome.transcript.scorable or (outcome.loaded and outcome.arm in self._arms_with_own_model):
+        is_loaded = outcome.loaded or trial.slash_command
+        if not outcome.transcript.scorable or (is_loaded and outcome.arm in self._arms_with_own_model):
             return set()
         return set(map(plain_name, outcome.transcript.served_by))

@@ -12,6 +12,7 @@ from typing import Self, TypeVar
 
 from skill_eval.core.digests import tree_form
 from skill_eval.core.files import Blob, Tree
+from skill_eval.core.places import with_real_paths
 from skill_eval.core.record import Record, digest
 from skill_eval.core.text import is_unicode
 from skill_eval.core.transcript import WORKSPACE
@@ -80,7 +81,7 @@ class Workspace:
         equipment = equip(trial.toolbox, folder, _own_folder(folder), config.packages, config.private, config.blobs)
         workspace = cls(trial, folder, config.tmp / folder.name, equipment, copies)
         workspace.commands_tmp.mkdir(parents=True)
-        workspace.instructions.write_bytes(trial.instructions.encode() or b"\n")
+        workspace.instructions.write_bytes(with_real_paths(trial.instructions, workspace.path).encode() or b"\n")
         if trial.is_large:
             key = digest(tree_form(trial.files), tree_form(trial.repository), trial.runs_commands)
             copies.lend(key, workspace.path, lambda root: _plant(root, trial, config), linked=trial.shares_files)

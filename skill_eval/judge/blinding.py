@@ -101,7 +101,7 @@ class Blinding:
             paths = ["/".join(parts)]
         elif action.kind == "run" and (printing := _PRINTING_COMMAND.fullmatch(action.command)):
             paths = [word.strip("\"'") for word in printing[1].split()]
-        if not all(map(self._folder.search, paths)):
+        if not all(self._folder.search(path) or f"/{path}".endswith(self._shared_files) for path in paths):
             return set()
         return {PurePosixPath(path.replace("\\", "/")).name for path in paths}
 
@@ -122,6 +122,13 @@ class Blinding:
     @cached_property
     def _paths(self) -> list[PurePosixPath]:
         return [PurePosixPath(path) for subject in self.subjects for path in subject.files]
+
+    @cached_property
+    def _shared_files(self) -> tuple[str, ...]:
+        """How the paths end of the files that only the subject leads to."""
+        places = (place for subject in self.subjects for place in subject.shared_files)
+        own = (place for place in places if place not in self.case.environment.files)
+        return tuple(f"/{place.removeprefix('../')}" for place in own if place.casefold() not in self._task)
 
     @cached_property
     def _own_names(self) -> set[str]:
@@ -162,7 +169,7 @@ def _folder_of(subject: Subject) -> str:
         return rf"(?<![\w./-])/plugins/{re.escape(subject.name)}(?:{skill})?"
     if subject.kind == "style":
         return rf"\.claude{_SLASH}output-styles{_SLASH}{_any_of(tuple(subject.files))}"
-    return rf"\.claude{_SLASH}skills{_SLASH}{re.escape(subject.name)}"
+    return _SLASH.join(map(re.escape, subject.folder.removeprefix("../").split("/")))
 
 
 def _mention_of(subject: Subject) -> str:

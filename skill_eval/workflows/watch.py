@@ -131,8 +131,12 @@ def _inputs(target: Target, plan: Plan) -> tuple[set[Path], set[Path]]:
     if suite.project and (suite.triggers or plan.settings.comparison.load == "natural"):
         trees |= {suite.project / name for name in SKILL_FOLDERS}
     read = [*(subject.files for subject in subjects), *(case.environment.files for case in suite.cases)]
+    companions = [each for subject in subjects for each in subject.companions]
+    companions += [each for listed in plan.shared.listed_skills.values() for each in listed]
+    read += [*(subject.shared_files for subject in subjects), *(each.files for each in companions)]
     origins = {blob.origin for tree in read for blob in tree.values() if isinstance(blob.origin, Path)}
     origins |= {main for subject in subjects if (main := find(subject.path, "SKILL.md"))}
+    origins |= {find(each.path, "SKILL.md") or each.path for each in companions}
     files = {*own, *plan.shared.rule_paths, *(Path(os.path.realpath(origin)) for origin in origins)}
     return trees, {path for path in files if not any(path.is_relative_to(tree) for tree in trees)}
 

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from skill_eval.agents.claude_code import effort, estimate, readiness, server_choice, tools, trials
+from skill_eval.agents.claude_code import effort, estimate, installing, readiness, server_choice, tools, trials
 from skill_eval.agents.claude_code.access import Access, private_paths
 from skill_eval.agents.protocol import Connection
 from skill_eval.core.agent import DEFAULT_AGENT, AgentProfile
@@ -49,6 +49,7 @@ class ClaudeCode:
         yield from readiness.warnings(plan)
         yield from effort.effort_warnings(plan)
         yield from server_choice.server_warnings(plan)
+        yield from installing.warnings(plan)
 
     def private_paths(self) -> list[Path]:
         return private_paths()

@@ -29,6 +29,9 @@ def judging_usd(model: str) -> float:
 def _own_bytes(trial: Trial) -> int:
     """The size of the prompts, the instructions, the project's rules and the body of a skill that the agent is to load."""
     loaded = tuple(f"/{skill}/SKILL.md" for skill in trial.skills if not trial.stop_when_fired)
-    files = [blob for path, blob in trial.context.items() if not path.startswith(".claude/skills/")]
+    if trial.slash_command:
+        loaded += tuple(f"{prompt.split()[0]}/SKILL.md" for prompt in trial.prompts if prompt.startswith("/"))
+    rules = (path for path in trial.context if path.endswith(".md") and not path.startswith(".claude/skills/"))
+    files = [trial.context[path] for path in rules]
     files += [blob for path, blob in (trial.context | trial.outside_files).items() if path.endswith(loaded)]
     return len("".join((*trial.prompts, trial.instructions)).encode()) + sum(blob.size for blob in files)

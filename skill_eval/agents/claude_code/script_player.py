@@ -18,7 +18,7 @@ from claude_agent_sdk import (
 from skill_eval.agents.claude_code.played_user import PlayedUser
 from skill_eval.agents.claude_code.tools import ASK_TOOL, WRITE_TOOLS
 from skill_eval.core.record import compact
-from skill_eval.core.transcript import Status, names_skill
+from skill_eval.core.transcript import RECORDED, Status, names_skill
 from skill_eval.core.trial import Trial
 from skill_eval.execution.fixture_copies import unshare
 from skill_eval.execution.mocks import PATTERN_LIMIT_S, violation
@@ -43,7 +43,7 @@ class ScriptPlayer:
             and tool == "Skill"
             and any(names_skill(str(arguments.get("skill", "")), s) for s in trial.skills)
         ):
-            return _denial("recorded", stop=True)
+            return _denial(RECORDED, stop=True)
         try:
             for mock in trial.mocks:
                 if mock.name == tool and (problem := violation(mock, arguments)):

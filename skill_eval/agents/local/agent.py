@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from skill_eval.agents.claude_code import readiness
 from skill_eval.agents.claude_code.agent import ClaudeCode
+from skill_eval.agents.claude_code.injection import with_arguments
 from skill_eval.agents.claude_code.trials import TrialMaker
 from skill_eval.agents.protocol import Connection
 from skill_eval.checks.usage import UsageLimits
@@ -41,7 +42,9 @@ class LocalModel(ClaudeCode):
         texts = {path: Inputs(case).readable(path) for path in case.environment.main_files or trial.files}
         pasted = [f"{path}:\n{text.rstrip()}" for path, text in texts.items() if text not in (BINARY, PICTURE)]
         system = [SYSTEM_PROMPT, *(blob.text() for blob in trial.context.values())]
-        if arm.subject:
+        if arm.subject and arm.subject.kind == "skill":
+            system.append(with_arguments(arm.subject.body, arm.subject, TrialMaker(plan).arguments_of(case)))
+        elif arm.subject:
             system.append(arm.subject.body)
         system.append(trial.instructions)
         return Trial(
@@ -79,6 +82,9 @@ class LocalModel(ClaudeCode):
         checks = {row.name: row.check for row in plan.suite.rows}
         if names := [name for name, check in checks.items() if isinstance(check, UsageLimits) and check.max_cost_usd]:
             yield f"The local model has no price, so max_cost_usd cannot be checked in {listed(names)}."
+        subject = plan.suite.subject
+        if plan.shared.listed_skills or (subject and (subject.shared_files or subject.companions)):
+            yield "The local model gets only the text of SKILL.md: no other skill, subagent or shared file."
 
     @contextmanager
     def connect(self, say: Callable[[str], None]) -> Iterator[Connection]:
