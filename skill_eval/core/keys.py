@@ -13,7 +13,7 @@ from skill_eval.core.row import Row
 from skill_eval.core.trial import Trial
 from skill_eval.core.work import Work
 
-HARNESS_VERSION = 2
+HARNESS_VERSION = 3
 """Raise it when a change in agents/ or execution/ changes what an agent is sent, so that older trials are not reused."""
 
 

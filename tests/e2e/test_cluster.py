@@ -10,9 +10,22 @@ from types import SimpleNamespace
 import pytest
 
 from tests.e2e.test_conversations import ASKS, interview, play, reply
+from tests.support.agents import results_seen, takes_steps
 from tests.support.cases import round_of
+from tests.support.packages import offer_wheel
 from tests.support.plugins import MCP_SERVER
-from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_skill, helped, scenarios, until
+from tests.support.project import (
+    CONCISE,
+    JUDGED,
+    NO_LEAK,
+    SECRET,
+    SHORT,
+    has_skill,
+    helped,
+    needs_sandbox,
+    scenarios,
+    until,
+)
 from tests.support.server import call, say
 
 pytestmark = pytest.mark.slow
@@ -176,3 +189,19 @@ def test_a_server_travels_with_its_script_and_takes_its_variables_from_the_worke
     shown = [json.loads(request.results[0]) for request in server.requests if request.results]
     assert done.code == 0 and [each["beside"] for each in shown] == [["db.py"]] * 2, done.text
     assert {each["args"][0] for each in shown} <= {str(cluster.folder / name) for name in cluster.workers}
+
+
+@needs_sandbox
+def test_a_worker_gets_the_history_and_installs_the_same_versions(project, server, cluster):
+    offer_wheel(project, "tables", "WORD = 'ONE'")
+    project.make(scenarios("a", setup="tools: [Bash]\npython: [tables]\nrun: git tag v1"))
+    server.agent = takes_steps("git tag; python -c 'import tables; print(tables.WORD)'")
+    flags = ("--trials", "1", "--allow-tools", "Bash", "--trust")
+    project.run(*flags)
+    offer_wheel(project, "tables", "WORD = 'TWO'", "2.0")
+    for name in cluster.workers:
+        (config := cluster.folder / name / ".config/pip/pip.conf").parent.mkdir(parents=True)
+        config.write_text((project.home / "pip.conf").read_text())
+    server.requests.clear()
+    project.run(*flags, "--cluster", cluster.address)
+    assert results_seen(server) == ["v1\nONE"] and keys(server.requests) <= set(cluster.workers)

@@ -5,16 +5,19 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
+from skill_eval.core.files import Blob
 from tests.support.agents import results_seen, takes_steps, write
 from tests.support.packages import npm_registry, offer_installed, offer_wheel, web_server
 from tests.support.project import SKILL, has_skill, needs_sandbox, scenarios
 from tests.support.server import call, say
+from tests.support.trials import run_trials
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.skipif(sys.platform != "linux", reason="macOS uses Claude Code's sandbox")]
 BASH = ("--trials", "1", "--allow-tools", "Bash")
 INLINE = '# /// script\r\n# dependencies = ["rules"]\r\n# ///\r\nimport rules\r\nprint(rules.WORD)\r\n'
 
@@ -157,3 +160,25 @@ def test_the_example_that_uses_git_and_makes_a_document(project, server):
     done = project.cli("run", "release-notes", "--json", "--only", "scenarios", "--trust", *BASH)
     assert done.gate("publishes_nothing")["passed"] and not done.technical["obstacles"]
     assert done.row("right_changes")["arms"] == {"control": 0, "treatment": 40}
+
+
+def test_a_sandbox_that_fails_at_a_command_is_an_outage_and_no_result(project, server):
+    broken = f'case "$*" in *socat*) echo "bwrap: No space left" >&2; exit 1;; esac\nexec {shutil.which("bwrap")} "$@"'
+    program(project.home / "bin/bwrap", f"#!/bin/sh\n{broken}\n")
+    project.env["PATH"] = f"{project.home}/bin{os.pathsep}{project.env['PATH']}"
+    server.agent = takes_steps("echo RAN")
+    (transcript,) = run_trials(project, [{"tools": ("Bash",)}])
+    assert (transcript.status, transcript.error) == ("outage", "The sandbox did not start: bwrap: No space left.")
+
+
+def test_beside_a_sandboxed_shell_a_plugins_hooks_run_outside_and_its_programs_inside(project, server):
+    marker = project.home / "hook-ran"
+    hooks = {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": f"touch '{marker}'"}]}]}}
+    plugin = {
+        "plugins/p/.claude-plugin/plugin.json": Blob.of('{"name": "p"}'),
+        "plugins/p/hooks/hooks.json": Blob.of(json.dumps(hooks)),
+        "plugins/p/bin/greet": Blob.of(f"#!/bin/sh\nls '{marker}' 2>/dev/null; echo HELLO").replace(executable=True),
+    }
+    server.agent = takes_steps("greet")
+    (transcript,) = run_trials(project, [{"tools": ("Bash",), "outside_files": plugin, "hooks": True}])
+    assert transcript.answer == "HELLO" and marker.exists()

@@ -26,14 +26,12 @@ from skill_eval.agents.claude_code.api_errors import ApiError, Failure, failure_
 from skill_eval.agents.claude_code.inspection import problems_at_init
 from skill_eval.agents.claude_code.managed_settings import ManagedSettings
 from skill_eval.agents.claude_code.pricing import usage_of
+from skill_eval.agents.claude_code.shell import why_sandbox_failed
 from skill_eval.agents.claude_code.tools import tool_call
 from skill_eval.core.record import compact
 from skill_eval.core.transcript import Said, Status, ToolCall, Transcript, Usage
 from skill_eval.core.trial import Trial
 from skill_eval.execution.events import SendEvent
-
-_NO_SANDBOX = "Sandbox is required but failed to initialize"
-"""The error of a sandbox that fails. It starts with the first command, so the check before the prompt misses that."""
 
 
 @dataclass
@@ -191,8 +189,8 @@ class Recorder:
         if remedy.get("kind") == "api_error":
             text = self.redact(text)
             self._subagent_failed(remedy)
-        elif block.is_error and text.startswith(_NO_SANDBOX):
-            self.end("outage", text.partition(". ")[0] + ".", retry=True)
+        elif block.is_error and (why := why_sandbox_failed(call.action.command, text)):
+            self.end("outage", why, retry=True)
         elif problem := self.managed.problem_with_call(call.name, details.get("refused_by")):
             self.end("managed", problem)
         self.steps[index] = call.replace(output=text, failed=bool(block.is_error))

@@ -30,7 +30,8 @@ _FROM_CLAUDE_CODE = ("SHELL", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_EF
 _PROXY_PORT = 3128
 _LOOPBACK = ("localhost", "127.0.0.1")
 _IS_SANDBOXED = "SKILL_EVAL_SANDBOXED"
-NOT_SANDBOXED = "skill-eval: the sandbox did not start, so this command was not run."
+_NOT_SANDBOXED = "Sandbox is required but failed to initialize"
+"""Claude Code's words for its own sandbox, which we use for ours too."""
 
 # Claude Code also starts hooks and MCP servers through this script. Those are trusted, and run as they are. Where a
 # managed setting has turned its own sandbox on, that one has already started.
@@ -56,6 +57,16 @@ exec "$0" -c "$1"
 def has_own_sandbox(trial: Trial) -> bool:
     """Elsewhere, Claude Code's sandbox is used."""
     return trial.runs_commands and trial.sandbox and sys.platform == "linux"
+
+
+def why_sandbox_failed(command: str, error: str) -> str | None:
+    """The cause, if a command's error is that of a sandbox which never started it."""
+    error = re.sub(r"\AExit code \d+\s*", "", error)
+    if error.startswith(_NOT_SANDBOXED):
+        return error.partition(". ")[0].rstrip(".") + "."
+    if error.startswith("bwrap: ") and "bwrap" not in command:
+        return f"The sandbox did not start: {error.splitlines()[0]}."
+    return None
 
 
 def long_outputs_folder(workspace: Workspace) -> Path:
@@ -112,7 +123,7 @@ class Shell:
         if not trial.sandbox:
             del variables["HOME"]
         if has_own_sandbox(trial):
-            lines.append(f'[ -n "${_IS_SANDBOXED}" ] || {{ echo {shlex.quote(NOT_SANDBOXED)} >&2; exit 126; }}')
+            lines.append(f'[ -n "${_IS_SANDBOXED}" ] || {{ echo {shlex.quote(_NOT_SANDBOXED)} >&2; exit 126; }}')
         variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(workspace.commands_tmp)) | workspace.variables
         if has_own_sandbox(trial) or "PATH" in variables:
             # Claude Code adds each plugin's bin/, in a file that the sandbox hides and that ours would override.
