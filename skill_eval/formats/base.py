@@ -50,8 +50,6 @@ class Format(ABC):
     """Whether the subject is always loaded as a plugin, which need not have a skill."""
     has_near_misses: ClassVar[bool] = False
     """Whether a trigger prompt can be marked as a near miss. If so, a set with none gets a warning."""
-    prints_skill_name_as_target: ClassVar[bool] = False
-    """Whether printed commands always give the subject's name, and never the path of the set."""
     wins_over_inner_folders: ClassVar[bool] = False
     """Whether a folder that it recognises is the set, even if there is an evals/ folder or a project inside."""
 
@@ -86,6 +84,21 @@ class Format(ABC):
     def gathered_cases(self, source: Path, subject_path: Path | None) -> list[Path]:
         """The folders of all the set's cases, for a format whose sets take in the cases of other sets."""
         return []
+
+    def parts(self, folder: Path) -> list[Path]:
+        """The files or folders directly in a set's folder that can each be run as a set of their own."""
+        return []
+
+    def declared_skills(self, source: Path) -> set[str]:
+        """The names of the skills that the set's own files say that it is for."""
+        return set()
+
+    def named_inputs(self, source: Path, subject_path: Path | None) -> set[Path]:
+        """The paths that the set names as inputs from elsewhere than its own folder. They need not exist.
+
+        A path that starts with ../ is found without this, and so are those in setup blocks.
+        """
+        return set()
 
     def find_owner(self, source: Path) -> Path | None:
         """The folder of the skill or plugin that a set belongs to, when the user named only the set."""

@@ -1,20 +1,21 @@
 """Finds the eval set and the subject that the user means by a name or a path."""
 
 import os
-from dataclasses import dataclass
+import shlex
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from skill_eval.core.errors import UsageError, short_path, suggest
+from skill_eval.core.errors import UsageError, short_path
 from skill_eval.formats.base import Format
 from skill_eval.formats.parsing import find
 from skill_eval.formats.registry import all_formats, format_of
 from skill_eval.formats.subjects.plugin import eval_folder, has_manifest, is_plugin
-from skill_eval.project.changes import skills_in_repository
-from skill_eval.project.layout import project_of, skills_in, user_folder
+from skill_eval.project.inventory import Inventory
+from skill_eval.project.kept_apart import SetApart, SetsApart
+from skill_eval.project.layout import main_file
+from skill_eval.project.names import as_typed, known_skills, path_of
 from skill_eval.storage.results import result_folders
-from skill_eval.system.disk import typed_path
-from skill_eval.system.git import repository_of
 
 _SUBJECT_FILES = ("skill.md", "plugin.json", "tile.json")
 
@@ -27,6 +28,10 @@ class Target:
     """A skill's or a plugin's folder, or an output style's file."""
     source: Path
     """The set: a folder, or one JSON file."""
+    sets_of_skill: tuple[Path, ...] = field(default=(), compare=False)
+    """All the sets of the skill, if this one was found from the skill. Its name leads to the first."""
+    problem: str = field(default="", compare=False)
+    """Why it is not known what the set is for, or where it is."""
 
     @cached_property
     def evals(self) -> Path:
@@ -57,40 +62,14 @@ class Target:
 
     @property
     def has_set(self) -> bool:
-        return self.format is not None
-
-
-def known_skills() -> list[Path]:
-    """The project's skills, in the order in which a name is looked up."""
-    here = Path.cwd().resolve()
-    roots = dict.fromkeys(root for root in (here, project_of(here)) if root)
-    return [skill for root in roots for skill in skills_in(root)]
-
-
-def every_target() -> list[Target]:
-    """The project's skills, wherever in the repository they are, but for those whose cases another set runs."""
-    here = Path.cwd().resolve()
-    folders = [*known_skills(), *skills_in_repository(repository_of(here) or here)]
-    targets = list(dict.fromkeys(map(locate, folders)))
-    taken_in: set[Path] = set()
-    for target in targets:
-        for cases in target.gathered_cases.values():
-            taken_in.update(case for case in cases if not case.is_relative_to(target.source))
-    return [target for target in targets if not _is_run_by_another(target, taken_in)]
-
-
-def _is_run_by_another(target: Target, taken_in: set[Path]) -> bool:
-    if target.format is None or not target.source.exists():
-        return False
-    cases = target.gathered_cases.get(target.format)
-    return cases is not None and taken_in.issuperset(cases)
+        return self.format is not None or bool(self.problem)
 
 
 def locate(
     target: str | os.PathLike[str], evals: Path | None = None, may_be_new: bool = False, eval_dir: str | None = None
 ) -> Target:
     """The Target for a skill's name or a path. `may_be_new` allows an `evals` folder that does not exist yet."""
-    path = _folder_for_known_file(_path_of(os.fspath(target)))
+    path = _folder_for_known_file(path_of(os.fspath(target)))
     if evals is not None:
         is_to_be_made = may_be_new and not evals.exists()
         if not (evals.is_dir() or _has_set_suffix(evals) or is_to_be_made):
@@ -98,7 +77,77 @@ def locate(
     given = evals.resolve() if evals else None
     if path.is_file():
         return _locate_file(path, given)
+    if not given and not eval_dir and find(path, "SKILL.md"):
+        return _locate_skill(path)
     return _locate_folder(path, given, eval_dir)
+
+
+def _locate_skill(skill: Path) -> Target:
+    """The Target for a skill's first set. If there is only one that may be another skill's, that is its problem."""
+    apart = SetsApart(Inventory.around(skill))
+    first = targets_of_skill(skill, apart)[0]
+    if not first.has_set and (doubtful := apart.of(skill)):
+        return replace(first, problem=target_apart(doubtful[0]).problem)
+    return first
+
+
+def targets_of_skill(skill: Path, apart: SetsApart) -> list[Target]:
+    """One for each of the skill's sets, its own evals/ first. Without any, the one that `init` would write."""
+    own = Target(skill, eval_folder(skill, None).resolve())
+    found = apart.of(skill)
+    targets = [own] if own.has_set else []
+    targets = list(dict.fromkeys([*targets, *(target_apart(each) for each in found if each.subject)]))
+    if not targets:
+        return [own]
+    others = tuple(target.source for target in targets)
+    return [replace(target, sets_of_skill=others) for target in targets]
+
+
+def every_target(inventory: Inventory | None = None) -> list[Target]:
+    """Every set of the repository, each case once, and the skills that have none."""
+    known = [] if inventory else [path.resolve() for path in known_skills()]
+    inventory = inventory or Inventory.around(Path.cwd().resolve())
+    apart, targets = SetsApart(inventory), []
+    for folder in dict.fromkeys([*known, *(skill.path for skill in inventory.skills), *inventory.plugins]):
+        try:
+            targets += targets_of_skill(folder, apart) if main_file(folder) else _own_suite(folder)
+        except UsageError as error:
+            targets.append(Target(folder, folder / "evals", problem=f"{short_path(folder)}: {error}"))
+    sources = {target.source for target in targets}
+    targets += [target_apart(found) for found in apart.everything() if found.source not in sources]
+    return _without_repeated_cases(list(dict.fromkeys(targets)))
+
+
+def _own_suite(plugin: Path) -> list[Target]:
+    """The plugin's suite, if it is one for `claude plugin eval` or lies where the manifest says."""
+    source = eval_folder(plugin, None).resolve()
+    if source.name.lower() != "evals":
+        target = _locate_folder(plugin, None, None)
+        return [target] if target.has_set else []
+    target = Target(plugin, source)
+    return [target] if is_plugin(plugin) and target.format and target.format.tests_plugins else []
+
+
+def _without_repeated_cases(targets: list[Target]) -> list[Target]:
+    """The targets but for those whose cases a plugin's suite takes in."""
+    cases = {target: set(target.gathered_cases.get(target.format, ())) for target in targets if target.format}
+    suites = [target for target in cases if cases[target]]
+
+    def takes_in(outer: Target, inner: Target) -> bool:
+        return cases[inner] <= cases[outer] and len(outer.source.parts) < len(inner.source.parts)
+
+    repeated = {inner for inner in suites for outer in suites if takes_in(outer, inner)}
+    return [target for target in targets if target not in repeated]
+
+
+def target_apart(found: SetApart) -> Target:
+    if found.subject or not found.skills:
+        return Target(found.subject, found.source)
+    commands = (["skill-eval", "run", as_typed(skill), "--evals", as_typed(found.source)] for skill in found.skills)
+    problem = (
+        f"{short_path(found.source)} is named after {len(found.skills)} skills. Move it beside its own, or name both:"
+    )
+    return Target(None, found.source, problem="\n  ".join([problem, *map(shlex.join, commands)]))
 
 
 def _folder_for_known_file(path: Path) -> Path:
@@ -150,7 +199,18 @@ def _is_empty_or_for_plugins(source: Path) -> bool:
 
 def _with_owner(source: Path) -> Target:
     set_format = format_of(source)
-    return Target(set_format.find_owner(source) if set_format else None, source)
+    if set_format is None:
+        return Target(None, source)
+    owner = set_format.find_owner(source)
+    is_in_skill = owner is not None and source.is_relative_to(owner / "evals") and main_file(owner)
+    found = None if is_in_skill else SetsApart(Inventory.around(source)).at(source)
+    if found is None or not found.skills:
+        return Target(owner, source)
+    # `claude plugin eval` loads nothing for a suite in the project's evals/ that has no plugin above it.
+    is_projects_own = found.source.name == "evals" and found.skills[0].is_relative_to(found.source.parent)
+    if set_format.tests_plugins and is_projects_own:
+        return Target(owner, source)
+    return replace(target_apart(found), source=source)
 
 
 def _holds_only_results(folder: Path) -> bool:
@@ -158,19 +218,3 @@ def _holds_only_results(folder: Path) -> bool:
     if not result_folders(folder):
         return False
     return not (is_plugin(folder) or find(folder, "evals") or format_of(folder))
-
-
-def _path_of(target: str) -> Path:
-    """The folder of the skill with this name, or else the path that was typed."""
-    if target and Path(target).name == target and target != "..":
-        user = user_folder() / "skills"
-        skills = known_skills() + (sorted(user.iterdir()) if user.is_dir() else [])
-        for skill in sorted(skills, key=lambda path: path.name != target):
-            if skill.name.lower() == target.lower():
-                return skill.resolve()
-        if not os.path.lexists(target):
-            hint = suggest(target, [skill.name for skill in skills]) if skills else "Give the path to its folder."
-            raise UsageError(f"There is no skill '{target}' in .claude/skills/, skills/ or your own skills. {hint}")
-    if not target or not os.path.lexists(path := typed_path(target)):
-        raise UsageError(f"'{target}' does not exist. Give a skill's name, or the path to a skill or an eval set.")
-    return path.resolve()

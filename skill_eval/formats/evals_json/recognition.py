@@ -50,6 +50,11 @@ def objects_in(data: Any) -> list[dict[str, Any]]:
     return [item for _, item in items_in(data) if isinstance(item, dict)]
 
 
+def input_names(file: Path) -> list[str]:
+    """The paths that a JSON set has under `files`, as they are written."""
+    return [name for item in objects_in(peek_json(file)) for name in _inputs_of_case(item)]
+
+
 def _candidates(folder: Path) -> list[Path]:
     children = sorted(folder.iterdir())
     nested = [found for child in children if (found := find(child, "eval.json"))]
@@ -67,12 +72,12 @@ def _is_json_set(path: Path) -> bool:
 
 
 def _inputs_of(sets: list[Path], folder: Path) -> set[Path]:
-    names = [name for path in sets for item in objects_in(peek_json(path)) for name in _input_names(item)]
+    names = [name for path in sets for name in input_names(path)]
     paths = {root / name.replace("\\", "/") for name in names for root in (folder, folder.parent)}
     return {path for path in paths if folder in path.parents}
 
 
-def _input_names(item: dict[str, Any]) -> Iterator[str]:
+def _inputs_of_case(item: dict[str, Any]) -> Iterator[str]:
     files = item.get("files")
     entries = files if isinstance(files, list) else [files]
     for entry in entries:

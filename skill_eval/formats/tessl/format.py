@@ -24,6 +24,10 @@ class Tessl(Format):
 
         return load_tessl(request.source, request.notes)
 
+    def parts(self, folder: Path) -> list[Path]:
+        inner = (scenario.relative_to(folder).parts for scenario in complete_scenarios(folder))
+        return list(dict.fromkeys(folder / parts[0] for parts in inner if parts))
+
     def find_owner(self, source: Path) -> Path | None:
         return nearest_owner(source, also_owns=has_rules)
 
