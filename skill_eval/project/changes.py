@@ -1,60 +1,49 @@
-"""Which skills a change in git touches."""
+"""Which sets a change in git touches."""
 
-import re
-from collections.abc import Collection
-from pathlib import Path, PurePosixPath
+import os
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from skill_eval.core.errors import UsageError
-from skill_eval.formats.subjects.plugin import MANIFEST
+from skill_eval.project.inputs import Inputs
+from skill_eval.project.inventory import Inventory
+from skill_eval.project.target import Target, every_target
 from skill_eval.system.git import git, git_line, repository_of, split_paths
-from skill_eval.system.snapshot import Snapshot, commit_of, snapshot
-
-_PLUGIN_CASE_IN_SKILL = re.compile(r"(skills/[^/]+)/evals/.*/(?:case\.yaml|graders/[^/]+\.md)")
+from skill_eval.system.snapshot import commit_of
 
 
-def skill_folders(files: Collection[str]) -> list[str]:
-    """The folders of the skills among a repository's files, and of the plugins that have a set of their own.
+class Change:
+    """Some changed paths of a repository, which may have been deleted."""
 
-    A skill or plugin that is some set's fixture is left out.
-    """
-    folders = {PurePosixPath(name).parent for name in files if name.lower().rpartition("/")[2] == "skill.md"}
-    plugins = [name.removesuffix(MANIFEST) for name in files if f"/{name}".endswith(f"/{MANIFEST}")]
-    for plugin in plugins:
-        inner_files = [name.removeprefix(plugin) for name in files if name.startswith(plugin)]
-        matches = filter(None, map(_PLUGIN_CASE_IN_SKILL.fullmatch, inner_files))
-        run_with_plugin = {PurePosixPath(plugin + match[1]) for match in matches}
-        if run_with_plugin or any(name.startswith("evals/") for name in inner_files):
-            folders -= run_with_plugin
-            folders.add(PurePosixPath(plugin))
-    return sorted(str(folder) for folder in folders if "evals" not in folder.parts[:-1])
+    def __init__(self, repository: Path, names: Collection[str]) -> None:
+        self.paths = {repository / name for name in names}
+        self._with_folders = {place for path in self.paths for place in (path, *path.parents)}
+
+    def touches(self, places: Collection[Path]) -> bool:
+        """Whether one of the places has changed, or anything in it."""
+        return not self._with_folders.isdisjoint(places)
 
 
-def touched_skills(index: Snapshot, paths: Collection[str]) -> list[str]:
-    """The folders of the skills that hold one of the paths, or link to it."""
+def touched_targets(targets: Sequence[Target], inputs: Inputs, change: Change, has_rules: bool = True) -> list[Target]:
+    """The targets with a set that the change reaches. `has_rules` is whether runs get the project's rules."""
+    deleted = [path for path in change.paths if not os.path.lexists(path)]
 
-    def holds(place: str) -> bool:
-        return any(place in (".", path) or path.startswith(f"{place}/") for path in paths)
+    def is_touched(target: Target) -> bool:
+        if change.touches(inputs.own(target)) or (has_rules and change.touches(inputs.rules(target))):
+            return True
+        return inputs.shares_any(target, change.touches) or inputs.names_one_of(target, deleted)
 
-    return [
-        folder
-        for folder in skill_folders([*index.modes, *paths])
-        if holds(folder) or any(map(holds, index.linked_from(folder)))
-    ]
-
-
-def skills_in_repository(here: Path) -> list[Path]:
-    files = split_paths(git(here, "ls-files", "-z", "--cached", "--others", "--exclude-standard"))
-    return [here / folder for folder in skill_folders(files) if (here / folder).is_dir()]
+    return [target for target in targets if change.paths and target.has_set and is_touched(target)]
 
 
-def changed_since(ref: str) -> list[Path]:
-    """The folders of the skills that changed since the branch left `ref`, uncommitted work included."""
+def changed_since(ref: str, has_rules: bool = True) -> list[Target]:
+    """The targets that changed since the branch left `ref`, uncommitted work included."""
     repository = repository_of(Path.cwd().resolve())
     commit = commit_of(repository, ref)
     base = git_line(repository, "merge-base", commit, "HEAD") if repository and commit else None
     if not repository or not base:
         raise UsageError(f"--changed {ref}: git knows no such ancestor here. In CI, check out with fetch-depth: 0.")
-    paths = split_paths(git(repository, "diff", "--name-only", "--no-renames", "-z", base))
-    paths += split_paths(git(repository, "ls-files", "-z", "--others", "--exclude-standard"))
-    with snapshot(repository) as index:
-        return [repository / folder for folder in touched_skills(index, paths) if (repository / folder).is_dir()]
+    names = split_paths(git(repository, "diff", "--name-only", "--no-renames", "-z", base))
+    names += split_paths(git(repository, "ls-files", "-z", "--others", "--exclude-standard"))
+    inventory = Inventory(repository)
+    return touched_targets(every_target(inventory), Inputs(inventory), Change(repository, names), has_rules)

@@ -3,21 +3,27 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from skill_eval.core.errors import InvalidInput, Problem, UsageError
-from skill_eval.core.results import Breach
+from skill_eval.core.files import Tree
+from skill_eval.core.keys import rule_digests
+from skill_eval.core.results import Breach, Scope
 from skill_eval.core.suite import Suite
-from skill_eval.project.changes import touched_skills
+from skill_eval.core.wording import listed
 from skill_eval.project.layout import project_of
+from skill_eval.project.leaks import Leaks
 from skill_eval.project.loading import load_suite
-from skill_eval.project.target import locate
+from skill_eval.project.rules import read_rules
+from skill_eval.project.saved_target import saved_target, typed_target
+from skill_eval.project.staged import StagedFiles
+from skill_eval.project.target import Target
 from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.folders import GIT_RULES, HISTORY, RESULTS, SUMMARY
 from skill_eval.storage.results import parse_results, why_modes_differ, why_stale
 from skill_eval.storage.store import Store
-from skill_eval.system.git import git, split_paths
+from skill_eval.system.git import git
 from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, snapshot
 
 
@@ -25,6 +31,8 @@ from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, sn
 class StagedSkill:
     folder: Path
     """The skill's folder in the working tree."""
+    typed: str
+    """The target that reaches its set in a command, quoted."""
     suite: Suite | None
     """The staged skill and set, with outputs going to the working tree; None if they are not valid."""
     problem: str | None
@@ -32,50 +40,63 @@ class StagedSkill:
     """Whether it was measured, and the verdict was FAIL."""
     edited_since: bool = False
     """Whether the working tree has changes to it that are not staged."""
+    rules: Tree = field(default_factory=dict)
+    """The project's rules as they are staged."""
 
 
 @contextmanager
-def staged_skills(index_of: tuple[Path, dict[str, str]], paths: Sequence[str]) -> Iterator[list[StagedSkill]]:
-    """The touched skills that have a set. Their files can be read until the block ends."""
+def staged_skills(
+    index_of: tuple[Path, dict[str, str]], paths: Sequence[str], has_rules: bool = True
+) -> Iterator[list[StagedSkill]]:
+    """The skills with a set that the paths reach. Their files can be read until the block ends.
+
+    `has_rules` is whether runs get the project's rules.
+    """
     repository, env = index_of
     with snapshot(repository, env=env) as index:
-        found = (_examine(index, folder) for folder in touched_skills(index, paths) if index.below(folder))
+        files = StagedFiles(index)
+        found = (_examine(files, target, has_rules) for target in files.touched_by(paths, has_rules))
         yield [skill for skill in found if skill]
 
 
-def _examine(index: Snapshot, folder: str) -> StagedSkill | None:
-    def real(path: Path) -> Path:
-        return index.repository / path.relative_to(index.root) if path.is_relative_to(index.root) else path
-
-    target, home = locate(index.export(folder)), index.repository / folder
-    if target.subject is None or not target.has_set:
+def _examine(files: StagedFiles, target: Target, has_rules: bool) -> StagedSkill | None:
+    """`target` is in the working tree. None if the index lacks its skill or its set."""
+    index, home, typed = files.index, target.subject or target.source, typed_target(target)
+    if target.problem:
+        return StagedSkill(home, typed, None, f"its eval set cannot be run.\n{target.problem}")
+    staged = files.export(target)
+    if staged is None:
         return None
     try:
-        suite = load_suite(target, name=home.name)
+        suite = load_suite(staged, name=home.name)
         if blockers := [*suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]:
-            raise UsageError("\n".join(blockers).replace(f"{index.root}{os.sep}", ""))
+            raise UsageError("\n".join(blockers))
+        rules = _staged_rules(suite)
     except InvalidInput as error:
-        problems = InvalidInput(*(Problem(real(p.file), p.line, p.message) for p in error.problems))
-        return StagedSkill(home, None, f"the staged eval set is not valid.\n{problems}")
+        problems = InvalidInput(*(Problem(files.real(p.file), p.line, p.message) for p in error.problems))
+        return StagedSkill(home, typed, None, f"the staged eval set is not valid.\n{problems}")
     except UsageError as error:
-        return StagedSkill(home, None, f"the staged eval set is not whole.\n{error}")
+        message = str(error).replace(f"{index.root}{os.sep}", "")
+        return StagedSkill(home, typed, None, f"the staged eval set is not whole.\n{message}")
     assert suite.subject
-    problem, failed = _problem_with_results(suite, index)
-    if not failed and (breach := _breach(suite, real(suite.folder))):
+    problem, failed = _problem_with_results(suite, index, rules, has_rules)
+    if not failed and (breach := _breach(suite, files.real(suite.folder))):
         problem, failed = f"a safety rule is broken. {breach.sentence}", True
-    suite = suite.replace(folder=real(suite.folder), project=project_of(home), subject=suite.subject.replace(path=home))
-    unstaged = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", f":(literal){folder}")
-    edited = split_paths(git(index.repository, *unstaged, env=index.env)) if problem else []
-    return StagedSkill(
-        home,
-        suite,
-        problem,
-        failed,
-        any(Path(name).name not in (RESULTS, HISTORY, SUMMARY, *GIT_RULES) for name in edited),
-    )
+    subject = suite.subject.replace(path=home)
+    suite = suite.replace(folder=files.real(suite.folder), project=project_of(home), subject=subject)
+    if not problem:
+        return StagedSkill(home, typed, suite, None)
+    suite = suite.replace(target=saved_target(target, subject))
+    return StagedSkill(home, typed, suite, problem, failed, files.has_unstaged_edits(target), rules)
 
 
-def _problem_with_results(suite: Suite, index: Snapshot) -> tuple[str | None, bool]:
+def _staged_rules(suite: Suite) -> Tree:
+    """The project's rules as a run of the staged suite would get them."""
+    assert suite.subject
+    return read_rules(suite.project, Leaks(suite, suite.subject)).files if suite.project and suite.project_rules else {}
+
+
+def _problem_with_results(suite: Suite, index: Snapshot, rules: Tree, has_rules: bool) -> tuple[str | None, bool]:
     """What is wrong with the staged results, if anything, and whether that is a FAIL."""
     path = suite.folder / RESULTS
     if not path.is_file():
@@ -84,14 +105,31 @@ def _problem_with_results(suite: Suite, index: Snapshot) -> tuple[str | None, bo
         results = parse_results(path.read_bytes(), Path(RESULTS))
     except UsageError as error:
         return f"the staged {error}", False
-    stale = why_stale(results, suite)
-    if not stale and results.technical.scope.executables is None:
+    stale, scope = why_stale(results, suite), results.technical.scope
+    if not stale and scope.executables is None:
         stale = _why_staged_modes_differ(suite, index)
+    if not stale and has_rules and scope.has_rules and (changed := _changed_rules(scope, suite, index, rules)):
+        stale = f"{listed(changed)} changed after it was measured"
     if stale:
         return f"the staged {RESULTS} is stale: {stale}.", False
     if results.verdict.status == "FAIL":
         return f"the staged {RESULTS} says FAIL. {results.verdict.headline}", True
     return None, False
+
+
+def _changed_rules(scope: Scope, suite: Suite, index: Snapshot, rules: Tree) -> list[str]:
+    """The rules that are not as they were measured. One that git does not track can never be staged, and is let be."""
+    if suite.project is None or not suite.project_rules:
+        return []
+    project = suite.project
+    changes = {index.root / name for name in index.staged_changes}
+    if scope.rules is None:
+        # Results that name no rules: a staged edit that comes without new results was not measured.
+        edited = [name for name in rules if not changes.isdisjoint([project / name, (project / name).resolve()])]
+        return [] if suite.folder / RESULTS in changes else edited
+    digests = rule_digests(rules)
+    deleted = [name for name in scope.rules if name not in digests and project / name in changes]
+    return [name for name, digest in digests.items() if scope.rules.get(name) != digest] + deleted
 
 
 def _breach(staged: Suite, evals: Path) -> Breach | None:

@@ -18,7 +18,9 @@ from skill_eval.core.record import digest
 from skill_eval.core.settings import Settings
 from skill_eval.engine.rounds import first_round
 from skill_eval.formats.parsing import find
-from skill_eval.project.layout import SKILL_FOLDERS
+from skill_eval.project.inputs import Inputs
+from skill_eval.project.inventory import Inventory
+from skill_eval.project.layout import neighbour_places
 from skill_eval.project.loading import load_suite
 from skill_eval.project.rules import RULES_FOLDER
 from skill_eval.project.target import Target
@@ -40,6 +42,7 @@ class Watcher(FileSystemEventHandler):
         self._observer = Observer()
         self._watches: dict[tuple[Path, bool], ObservedWatch] = {}
         self._trees: set[Path] = set()
+        self._files: set[Path] = set()
         self._places: set[Path] = set()
         self._deleted: set[Path] = set()
         """Deleted folders, whose watches are dead even if they come back."""
@@ -56,6 +59,8 @@ class Watcher(FileSystemEventHandler):
     def _watch(self) -> bool:
         """Brings the watched folders up to date with the plan and the disk. Says whether any was added."""
         self._trees, files = _inputs(self._target, self.plan)
+        # A shared file that has been deleted is no input any more, but it may come back.
+        files = self._files = self._files | files
         self._places = {place for path in (*self._trees, *files) for place in (path, *path.parents)}
         # Folders, not files: an editor that saves by renaming replaces the file. One that is absent, or may be
         # replaced, is seen from the folder above.
@@ -128,8 +133,10 @@ def _inputs(target: Target, plan: Plan) -> tuple[set[Path], set[Path]]:
     trees = {path for path in own if not path.is_file()}
     if suite.project and plan.shared.rule_paths:
         trees.add(suite.project / RULES_FOLDER)
-    if suite.project and (suite.triggers or plan.settings.comparison.load == "natural"):
-        trees |= {suite.project / name for name in SKILL_FOLDERS}
+    if suite.subject and (suite.triggers or plan.settings.comparison.load == "natural"):
+        trees.update(neighbour_places(suite.project, suite.subject))
+    shared = Inputs(Inventory.around(target.subject or target.source)).shared(target)
+    trees.update(path for path in shared if path.is_dir())
     read = [*(subject.files for subject in subjects), *(case.environment.files for case in suite.cases)]
     companions = [each for subject in subjects for each in subject.companions]
     companions += [each for listed in plan.shared.listed_skills.values() for each in listed]
@@ -137,7 +144,7 @@ def _inputs(target: Target, plan: Plan) -> tuple[set[Path], set[Path]]:
     origins = {blob.origin for tree in read for blob in tree.values() if isinstance(blob.origin, Path)}
     origins |= {main for subject in subjects if (main := find(subject.path, "SKILL.md"))}
     origins |= {find(each.path, "SKILL.md") or each.path for each in companions}
-    files = {*own, *plan.shared.rule_paths, *(Path(os.path.realpath(origin)) for origin in origins)}
+    files = {*own, *shared, *plan.shared.rule_paths, *(Path(os.path.realpath(origin)) for origin in origins)}
     return trees, {path for path in files if not any(path.is_relative_to(tree) for tree in trees)}
 
 

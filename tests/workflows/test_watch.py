@@ -6,7 +6,8 @@ from skill_eval.core.settings import Settings
 from skill_eval.project.target import locate
 from skill_eval.workflows import watch as watching
 from tests.support.cases import round_of
-from tests.support.project import until
+from tests.support.layouts import write_set, write_skill
+from tests.support.project import scenarios, until
 
 
 def test_imports_new_rules_and_linked_files_are_followed(project, monkeypatch):
@@ -39,3 +40,17 @@ def test_imports_new_rules_and_linked_files_are_followed(project, monkeypatch):
         seen("docs/style.md", "made again")
         seen("docs/style.md", "and edited again")
     assert not complaints
+
+
+def test_a_set_kept_apart_and_the_files_that_it_names_are_followed(project, monkeypatch):
+    monkeypatch.setattr(watching, "QUIET_S", 0.05)
+    skill = write_skill(project, "plugins/a/skills/terse")
+    write_set(project, "evals/terse", setup='run: sh "$SKILL_EVAL_SET/../../tools/make.sh"')
+    project.write("tools/make.sh", "true")
+    edits = {"tools/make.sh": "true; true", "evals/terse/scenarios.md": scenarios("Another")}
+    with watching.Watcher(locate(skill), Settings.of(trust=True), print) as watcher:
+        for name, text in edits.items():
+            before = watcher.plan.suite.digest
+            project.write(name, text)
+            until(watcher.is_outdated)
+            assert watcher.next_plan().suite.digest != before

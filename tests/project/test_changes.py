@@ -1,0 +1,139 @@
+"""An edit selects the skills that it reaches, and no others."""
+
+import json
+
+import pytest
+
+from skill_eval.core.keys import rule_digests
+from skill_eval.core.settings import Settings
+from skill_eval.project.changes import changed_since
+from skill_eval.project.inputs import Inputs
+from skill_eval.project.inventory import Inventory
+from skill_eval.project.loading import load_suite
+from skill_eval.project.reach import reached_paths
+from skill_eval.project.target import locate
+from skill_eval.workflows.planning import make_plan
+from skill_eval.workflows.precommit import staged_skills
+from tests.support.layouts import link, write_plugin, write_set, write_skill
+from tests.support.measured import measured
+
+WITH_RULES = ["apart", "caller", "linker", "needy", "reader"]
+
+
+@pytest.fixture
+def repository(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    write_skill(project, "skills/linker", "Follow [the list](../../shared/list.md).")
+    write_skill(project, "skills/caller", "First use the `helper` skill.")
+    for name in ("helper", "listed", "needy", "reader"):
+        write_skill(project, f"skills/{name}")
+    write_skill(project, "plugins/a/skills/apart")
+    write_skill(project, "plugins/b/skills/greet")
+    write_plugin(project, "plugins/b")
+    for name in ("linker", "caller"):
+        write_set(project, f"skills/{name}/evals")
+    setup = 'python: ../../../needs/a.txt\nskills: [listed]\nrun: sh "$SKILL_EVAL_SET/../../../tools/make.sh"'
+    write_set(project, "skills/needy/evals", setup=setup)
+    write_set(project, "skill-evals/apart")
+    write_set(project, "plugins/b/evals", "plugin")
+    case = {"prompt": "Hi.", "expectations": ["Greets."], "files": ["data/a.csv"]}
+    project.write("evaluations/reader.json", json.dumps({"evals": [case]}))
+    project.write("AGENTS.md", "See @docs/style.md")
+    link(project, "CLAUDE.md", "AGENTS.md")
+    project.write("shared/list.md", "See [more](more.md).")
+    project.write("needs/a.txt", "-r b.txt\n")
+    for name in ("docs/style.md", "shared/more.md", "shared/unused.md", "needs/b.txt", "tools/make.sh", "data/a.csv"):
+        project.write(name, "text\n")
+    project.commit()
+    return project
+
+
+def selected(has_rules=True):
+    return sorted(target.name for target in changed_since("main", has_rules))
+
+
+def test_each_edit_and_each_deletion_selects_what_it_reaches(repository):
+    reaches = {
+        "AGENTS.md": WITH_RULES,
+        "docs/style.md": WITH_RULES,
+        "shared/list.md": ["linker"],
+        "shared/more.md": ["linker"],
+        "shared/unused.md": [],
+        "skills/helper/SKILL.md": ["caller"],
+        "skills/listed/SKILL.md": ["needy"],
+        "needs/b.txt": ["needy"],
+        "tools/make.sh": ["needy"],
+        "data/a.csv": ["reader"],
+        "skill-evals/apart/scenarios.md": ["apart"],
+        "plugins/b/evals/one/graders/a.md": ["b"],
+    }
+    for name, expected in reaches.items():
+        path = repository.root / name
+        before = path.read_bytes()
+        path.write_bytes(before + b"\nmore\n")
+        assert selected() == expected, name
+        path.unlink()
+        assert selected() == expected, f"{name}, deleted"
+        path.write_bytes(before)
+    repository.write(".claude/rules/new.md", "A rule.")
+    assert (selected(), selected(has_rules=False)) == (WITH_RULES, [])
+
+
+def test_selection_follows_the_same_files_that_a_run_brings_along(repository):
+    inputs = Inputs(Inventory(repository.root))
+    for target in map(locate, ("linker", "caller")):
+        outside = {path for path in inputs.shared(target) if not path.is_relative_to(target.subject)}
+        assert outside and outside == reached_paths(target.subject, repository.root)
+
+
+def record(name, **changes):
+    """Writes results.json as a run of the working tree would."""
+    suite, results = load_suite(locate(name)), measured(lambda *_: {"concise": 1})
+    rules = rule_digests(make_plan(suite, Settings.of()).shared.rules)
+    scope = results.technical.scope.replace(skill_digest=suite.subject.digest, set_digest=suite.digest)
+    scope = scope.replace(**{"executables": suite.executables, "rules": rules, **changes})
+    suite.folder.mkdir(exist_ok=True)
+    results = results.replace(verdict=results.verdict.replace(status="PASS"))
+    (suite.folder / "results.json").write_text(
+        results.replace(technical=results.technical.replace(scope=scope)).model_dump_json()
+    )
+
+
+def problems(project):
+    names = project.git("diff", "--cached", "--name-only").out.splitlines()
+    with staged_skills((project.root, {}), names) as skills:
+        return {skill.folder.name: skill.problem for skill in skills if skill.problem}
+
+
+def test_staged_rules_and_sets_kept_apart_make_results_stale(repository):
+    project = repository
+    for name in ("apart", "needy", "reader"):
+        record(name)
+    record("linker", has_rules=False)
+    record("caller", rules=None)
+    project.commit()
+    project.write("docs/style.md", "edited")
+    project.write("needs/b.txt", "edited")
+    project.write("data/a.csv", "edited")
+    project.git("add", "needs", "data")
+    stale_set = "the staged results.json is stale: the eval set changed after it was measured."
+    assert problems(project) == {"needy": stale_set, "reader": stale_set}
+    project.git("checkout", "HEAD", "needs", "data")
+    project.git("add", "docs")
+    project.write("docs/style.md", "text\n")
+    stale_rule = "the staged results.json is stale: docs/style.md changed after it was measured."
+    assert problems(project) == dict.fromkeys(("apart", "caller", "needy", "reader"), stale_rule)
+    project.git("rm", "-f", "docs/style.md")
+    assert problems(project)["apart"] == stale_rule
+
+
+def test_a_rule_that_git_ignores_does_not_keep_results_stale(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    project.make()
+    project.write(".gitignore", "mine.md")
+    project.write("CLAUDE.md", "See @mine.md\r\n")
+    project.write("mine.md", "Mine.")
+    record("terse")
+    project.write("CLAUDE.md", "See @mine.md\n")
+    project.git("add", "-A")
+    assert problems(project) == {}
