@@ -15,10 +15,11 @@ from skill_eval.core.suite import Suite
 from skill_eval.core.text import json_text, one_line
 from skill_eval.project.config import configured_grants, load_settings
 from skill_eval.project.selection import load_all, select
+from skill_eval.project.skips import Skipped, Skips
 from skill_eval.storage.results import parse_results
 from skill_eval.system.disk import typed_path
-from skill_eval.workflows.batch import ready_plans, run_in_turn
-from skill_eval.workflows.extra_outputs import ExtraOutputs
+from skill_eval.workflows.batch import built_plans, ready_plans, run_in_turn
+from skill_eval.workflows.extra_outputs import ExtraOutputs, documents_of
 from skill_eval.workflows.forecast import Forecast, forecast
 
 __all__ = ["Forecast", "Results", "UsageError", "check", "load_results", "run"]
@@ -37,6 +38,7 @@ def run(target: Name | Sequence[Name] | None = None, **options: Any) -> Any:
     """Does what `skill-eval run` does, without printing. The options are its flags, with underscores.
 
     Returns Results, or a list of them for a list of targets, `all=True` or `changed=REF`.
+    If one of several targets cannot run, the others do. UsageError is then raised, with theirs as its `results`.
     """
     if options.pop("detach", False):
         raise UsageError("detach: run() returns the results, so it cannot detach. Use a thread, or the command.")
@@ -48,13 +50,18 @@ def run(target: Name | Sequence[Name] | None = None, **options: Any) -> Any:
     extras = ExtraOutputs(many=asked.many, **paths)
     for grant in configured_grants(options):
         logging.getLogger("skill_eval").warning(one_line(grant))
-    plans = ready_plans(asked.suites, asked.settings, asked.many)
-    runs = list(run_in_turn(plans, asked.settings, _ignore, lambda name: nullcontext(_ignore)))
+    skips = asked.skips
+    with built_plans(ready_plans(asked.suites, asked.settings, asked.many, skips), skips) as built:
+        for skipped in skips.found:
+            logging.getLogger("skill_eval").warning(one_line(f"{skipped.name} cannot run: {skipped.problem}"))
+        runs = list(run_in_turn(built, asked.settings, _ignore, lambda name: nullcontext(_ignore)))
     if as_json:
-        print(json_text(asked.shaped([done.results.model_dump(mode="json") for done in runs])))
-    extras.write(runs, asked.settings.reporting.strict)
+        print(json_text(asked.shaped(documents_of(runs, skips.found))))
+    extras.write(runs, asked.settings.reporting.strict, skips.found)
     if errors := [done.save_error for done in runs if done.save_error]:
         raise OSError(errors[0])
+    if skips.found:
+        raise _SomeNotRun(skips.found, [done.results for done in runs])
     return asked.shaped([done.results for done in runs])
 
 
@@ -69,6 +76,7 @@ def check(target: Name | Sequence[Name] | None = None, **options: Any) -> Any:
     """
     as_json = options.pop("json", False)
     asked = _Request.of(target, options)
+    asked.skips.raise_if_any()
     forecasts = [forecast(suite, asked.settings) for suite in asked.suites]
     if as_json:
         documents = [{"name": s.name, **asdict(f)} for s, f in zip(asked.suites, forecasts, strict=True)]
@@ -81,11 +89,20 @@ def load_results(path: Name) -> Results:
     return parse_results(Path(path).read_bytes(), Path(path))
 
 
+class _SomeNotRun(UsageError):
+    """Some targets could not run. A list that merely lacked them would pass for the whole."""
+
+    def __init__(self, skipped: Sequence[Skipped], results: list[Results]) -> None:
+        super().__init__("\n".join(f"{each.headline} {each.problem}" for each in skipped))
+        self.results = results
+
+
 @dataclass(frozen=True)
 class _Request:
     suites: list[Suite]
     settings: Settings
     many: bool
+    skips: Skips
 
     @classmethod
     def of(cls, target: Name | Sequence[Name] | None, options: dict[str, Any]) -> "_Request":
@@ -97,7 +114,8 @@ class _Request:
         settings = load_settings(options)
         names = [target] if isinstance(target, str | PathLike) else target
         many = everything or changed is not None or not isinstance(target, str | PathLike | None)
-        return cls(load_all(select(names, everything, settings, changed)), settings, many)
+        skips = Skips()
+        return cls(load_all(select(names, everything, settings, changed, skips), skips), settings, many, skips)
 
     def shaped(self, values: Sequence[object]) -> object:
         return values if self.many else values[0]

@@ -4,30 +4,45 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from skill_eval.agents.claude_code.health import refuse_inside_sandbox
-from skill_eval.cli.console import print_json, say
+from skill_eval.cli.console import print_json, say, say_status
 from skill_eval.cli.display import print_run, progress_display
+from skill_eval.cli.selection import say_skipped
 from skill_eval.core.plan import Plan
 from skill_eval.core.settings import Settings
+from skill_eval.project.skips import Skipped, Skips
 from skill_eval.storage.store import cache_folder
 from skill_eval.system.jobs import Job
-from skill_eval.workflows.batch import run_in_turn
+from skill_eval.workflows.batch import built_plans, run_in_turn
 from skill_eval.workflows.conclude import Run
-from skill_eval.workflows.extra_outputs import ExtraOutputs
+from skill_eval.workflows.extra_outputs import ExtraOutputs, documents_of
+from skill_eval.workflows.not_run import NOT_RUN_STATUS
 
 
-def run_plans(plans: Sequence[Plan], settings: Settings, err: bool = False) -> list[Run]:
-    runs = []
-    with closing(run_in_turn(plans, settings, lambda line: say(line, err=True), progress_display)) as finishing:
-        for done in finishing:
-            print_run(done, err)
-            runs.append(done)
+def run_plans(plans: Sequence[Plan], settings: Settings, err: bool = False, skips: Skips | None = None) -> list[Run]:
+    """Runs and prints the plans. The targets that cannot run are named before the first trial, and again at the end."""
+    runs, skips = [], skips or Skips()
+    with built_plans(plans, skips) as built:
+        for skipped in skips.found:
+            say_skipped(skipped)
+        with closing(run_in_turn(built, settings, lambda line: say(line, err=True), progress_display)) as finishing:
+            for done in finishing:
+                print_run(done, err)
+                runs.append(done)
+    if skips.found:
+        say(f"\nMeasured {len(runs)} of {len(runs) + len(skips.found)} targets.", bold=True, err=err)
+    for skipped in skips.found:
+        first_line, _, rest = skipped.problem.partition("\n")
+        more = " The rest is above." if rest else ""
+        say_status(NOT_RUN_STATUS, f"{skipped.headline} {first_line}{more}", err=err)
     return runs
 
 
-def write_outputs(runs: Sequence[Run], extras: ExtraOutputs, strict: bool, as_json: bool) -> None:
+def write_outputs(
+    runs: Sequence[Run], extras: ExtraOutputs, strict: bool, as_json: bool, skipped: Sequence[Skipped] = ()
+) -> None:
     if as_json:
-        print_json([done.results.model_dump(mode="json") for done in runs], as_list=extras.many)
-    extras.write(runs, strict)
+        print_json(documents_of(runs, skipped), as_list=extras.many)
+    extras.write(runs, strict, skipped)
 
 
 def start_detached(arguments: Sequence[str]) -> None:
@@ -36,8 +51,10 @@ def start_detached(arguments: Sequence[str]) -> None:
     say(f"Started in the background. For the verdict: skill-eval wait {job.folder.name}")
 
 
-def exit_code(runs: Sequence[Run], strict: bool) -> int:
-    """One code for all the runs. A FAIL wins over an incomplete run, and that over a strict WARN."""
+def exit_code(runs: Sequence[Run], strict: bool, skipped: Sequence[Skipped] = ()) -> int:
+    """One code for all the runs. A FAIL wins over an incomplete or skipped one, and that over a strict WARN."""
     if any(done.results.verdict.status == "FAIL" for done in runs):
         return 1
+    if skipped:
+        return 3
     return max((3 if done.save_error else done.results.exit_code(strict) for done in runs), default=0)

@@ -52,7 +52,7 @@ def precommit(
         diff.append("--diff-filter=D")  # the pre-commit tool leaves deleted files out of its list
     paths = split_paths(git(repository, *diff, env=env))
     paths += [Path(os.path.relpath(file.parent.resolve() / file.name, repository)).as_posix() for file in files or ()]
-    with staged_skills(index, paths) as skills:
+    with staged_skills(index, paths, _has_rules(context)) as skills:
         wrong = [skill for skill in skills if skill.problem]
         stale = [skill for skill in wrong if measure and skill.suite and not skill.failed]
         for skill in (skill for skill in wrong if skill not in stale):
@@ -63,9 +63,19 @@ def precommit(
     raise typer.Exit(1 if len(wrong) > len(stale) else code)
 
 
+def _has_rules(context: typer.Context) -> bool:
+    """Whether runs get the project's rules, going by the flags and the configuration."""
+    from skill_eval.project.config import load_settings
+
+    try:
+        return load_settings({"project_rules": context.params["project_rules"]}).comparison.project_rules
+    except UsageError:
+        return True  # a run says what is wrong with the configuration
+
+
 def _explain(skill: "StagedSkill", status: str, context: typer.Context) -> None:
     say_status(status, f"{skill.folder.name}: {skill.problem}")
-    where = shlex.quote(short_path(skill.folder))
+    where = skill.typed
     if skill.suite is None:
         say(f"Mend it, check it with `skill-eval check {where}`, and stage it.")
         return
@@ -74,7 +84,7 @@ def _explain(skill: "StagedSkill", status: str, context: typer.Context) -> None:
         f"  skill-eval run {where} --reuse{_more_trials(skill.suite, context)} && git add {shlex.quote(short_path(skill.suite.folder))}"
     )
     if skill.edited_since:
-        say("That measures the working tree, which has unstaged changes to this skill. Stage or stash them first,")
+        say("That measures the working tree, which has unstaged changes to its files. Stage or stash them first,")
         say("or measure only what is staged: skill-eval precommit --run")
 
 
@@ -92,17 +102,25 @@ def _more_trials(suite: "Suite", context: typer.Context) -> str:
 
 def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
     from skill_eval.cli.batch import exit_code, run_plans
+    from skill_eval.project.skips import Skips
     from skill_eval.workflows.batch import ready_plans
     from skill_eval.workflows.precommit import stage_outputs
 
-    suites = [skill.suite for skill in skills if skill.suite]
+    suites, skips = [skill.suite for skill in skills if skill.suite], Skips()
+    rules = {skill.suite.folder: skill.rules for skill in skills if skill.suite}
     try:
-        runs = run_plans(ready_plans(suites, settings), settings)
+        plans = ready_plans(suites, settings, skips=skips)
+        if settings.comparison.project_rules:
+            plans = [plan.replace(shared=plan.shared.replace(rules=rules[plan.suite.folder])) for plan in plans]
+        runs = run_plans(plans, settings, skips=skips)
     except UsageError as error:
         say_error(str(error))
         return 2
-    code = exit_code(runs, settings.reporting.strict)
-    for suite, done in zip(suites, runs, strict=True):
+    code = exit_code(runs, settings.reporting.strict, skips.found)
+    for done in runs:
+        if done.measurement is None:
+            continue  # its results could not be saved, which has been said
+        suite = done.measurement.plan.suite
         if done.results.technical.is_baseline and stage_outputs(suite, current_index()):
             say(f"Staged the results in {short_path(suite.folder)}.")
         else:

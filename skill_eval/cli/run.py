@@ -53,17 +53,20 @@ def run(
 ) -> None:
     """Measure a skill against no skill, and write the report."""
     from skill_eval.cli.batch import exit_code, run_plans, start_detached, write_outputs
-    from skill_eval.cli.selection import selected_suites
+    from skill_eval.cli.selection import say_skipped, selected_suites
+    from skill_eval.project.skips import Skips
     from skill_eval.workflows.batch import ready_plans
     from skill_eval.workflows.extra_outputs import ExtraOutputs
 
-    settings = flags.settings_from(context)
-    suites = selected_suites(targets, everything, settings, changed)
-    many = everything or changed is not None or len(suites) > 1
+    settings, skips = flags.settings_from(context), Skips()
+    suites = selected_suites(targets, everything, settings, changed, skips)
+    many = everything or changed is not None or len(suites) + len(skips.found) > 1
     extras = ExtraOutputs(junit, summary, aggregate, report, output_dir, many)
-    plans = ready_plans(suites, settings, many)
+    plans = ready_plans(suites, settings, many, skips)
     if detach:
+        for skipped in skips.found:
+            say_skipped(skipped)
         return start_detached([word for word in sys.argv[1:] if word != "--detach"])
-    runs = run_plans(plans, settings, err=as_json)
-    write_outputs(runs, extras, settings.reporting.strict, as_json)
-    raise typer.Exit(exit_code(runs, settings.reporting.strict))
+    runs = run_plans(plans, settings, err=as_json, skips=skips)
+    write_outputs(runs, extras, settings.reporting.strict, as_json, skips.found)
+    raise typer.Exit(exit_code(runs, settings.reporting.strict, skips.found))

@@ -2,16 +2,23 @@
 
 from collections.abc import Sequence
 
-from skill_eval.cli.console import say
+from skill_eval.cli.console import say, say_error, say_status
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.project.selection import load_all, select
+from skill_eval.project.skips import Skipped, Skips
 
 
 def selected_suites(
-    names: Sequence[str] | None, everything: bool, settings: Settings, changed: str | None
+    names: Sequence[str] | None, everything: bool, settings: Settings, changed: str | None, skips: Skips
 ) -> list[Suite]:
-    suites = load_all(select(names, everything, settings, changed))
+    """The suites that load. The others go into `skips`, unless none is left: then their problems are raised."""
+    suites = load_all(select(names, everything, settings, changed, skips), skips)
     if not suites:
         say(f"No skill with an eval set has changed since {changed}.", err=True)
     return suites
+
+
+def say_skipped(skipped: Skipped) -> None:
+    say_status("NOTE", f"{skipped.name} cannot run, so it is left out:", err=True)
+    say_error(skipped.problem)

@@ -1,5 +1,6 @@
 """Which suites a command was asked about."""
 
+import os
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -7,25 +8,35 @@ from pathlib import Path
 from skill_eval.core.errors import UsageError
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
-from skill_eval.project.changes import changed_since
 from skill_eval.project.loading import load_suite
+from skill_eval.project.saved_target import distinct_names
+from skill_eval.project.skips import Skips
 from skill_eval.project.target import Target, every_target, locate
 
 
 def select(
-    names: Sequence[str | PathLike[str]] | None, everything: bool, settings: Settings, changed: str | None = None
+    names: Sequence[str | PathLike[str]] | None,
+    everything: bool,
+    settings: Settings,
+    changed: str | None,
+    skips: Skips,
 ) -> list[Target]:
     """The targets for the given names, --all or --changed. With none of those, the set in the current folder."""
     evals, eval_dir = settings.selection.evals, settings.selection.eval_dir
-    targets = [locate(name, evals, eval_dir=eval_dir) for name in names or ()]
+    targets = []
+    for name in dict.fromkeys(os.fspath(name) for name in names or ()):
+        with skips.on_error(name):
+            targets.append(locate(name, evals, eval_dir=eval_dir))
     if changed is not None:
-        touched = [target for target in map(locate, changed_since(changed)) if target.has_set]
-        return [target for target in touched if not targets or target in targets]
+        from skill_eval.project.changes import changed_since  # it brings in much that a named target does not need
+
+        touched = changed_since(changed, settings.comparison.project_rules)
+        return [target for target in touched if not names or _is_among(target, targets)]
     if everything:
         targets += [target for target in every_target() if target.has_set]
-        if not targets:
+        if not targets and not skips.found:
             raise UsageError("No skill in this project has an eval set. Write one: skill-eval init SKILL")
-    if targets:
+    if targets or names:
         return list(dict.fromkeys(targets))
     here = locate(Path.cwd(), evals, eval_dir=eval_dir)
     if not here.has_set:
@@ -33,14 +44,16 @@ def select(
     return [here]
 
 
-def load_all(targets: Sequence[Target]) -> list[Suite]:
-    """The targets' suites. All are loaded before any is run, so that no mistake surfaces after money is spent."""
-    suites, errors = [], []
-    for target in targets:
-        try:
+def _is_among(target: Target, named: Sequence[Target]) -> bool:
+    return any(target == other or target.source in other.sets_of_skill for other in named)
+
+
+def load_all(targets: Sequence[Target], skips: Skips) -> list[Suite]:
+    """The suites that load. All are loaded before any is run, so that no mistake surfaces after money is spent."""
+    suites = []
+    for target, name in zip(targets, distinct_names(targets), strict=True):
+        with skips.on_error(name):
             suites.append(load_suite(target))
-        except UsageError as error:
-            errors.append(str(error))
-    if errors:
-        raise UsageError("\n".join(errors))
+    if not suites:
+        skips.raise_if_any()
     return suites

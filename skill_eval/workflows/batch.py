@@ -1,7 +1,7 @@
 """Runs several suites in turn, under one cost cap."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from skill_eval.agents.registry import agent_for
 from skill_eval.core.plan import Plan
@@ -10,6 +10,7 @@ from skill_eval.core.suite import Suite
 from skill_eval.engine.measure import RunContext
 from skill_eval.engine.progress import Progress
 from skill_eval.project.against import NotThereYet
+from skill_eval.project.skips import Skips
 from skill_eval.storage.store import Store
 from skill_eval.workflows.conclude import Run
 from skill_eval.workflows.planning import make_plan
@@ -20,11 +21,25 @@ ProgressDisplay = Callable[[str], AbstractContextManager[Callable[[Progress], No
 """Takes a suite's name, and gives the function that shows its progress."""
 
 
-def ready_plans(suites: Sequence[Suite], settings: Settings, many: bool = False) -> list[Plan]:
-    plans = [_plan(suite, settings, many) for suite in suites]
-    for plan in plans:
-        check_ready(plan)
+def ready_plans(
+    suites: Sequence[Suite], settings: Settings, many: bool = False, skips: Skips | None = None
+) -> list[Plan]:
+    """The plans that can run. The others go into `skips`, unless none is left: then their problems are raised."""
+    plans, skips = [], skips or Skips()
+    for suite in suites:
+        with skips.on_error(_name_of(suite, suites)):
+            plan = _plan(suite, settings, many)
+            check_ready(plan)
+            plans.append(plan)
+    if not plans:
+        skips.raise_if_any()
     return plans
+
+
+def _name_of(suite: Suite, suites: Sequence[Suite]) -> str:
+    """What to call a suite that cannot run: its name, or its path if another has that name too."""
+    is_shared = sum(other.name == suite.name for other in suites) > 1
+    return suite.target if is_shared and suite.target else suite.name
 
 
 def _plan(suite: Suite, settings: Settings, many: bool) -> Plan:
@@ -39,16 +54,27 @@ def _plan(suite: Suite, settings: Settings, many: bool) -> Plan:
         return _plan(suite.replace(warnings=(*suite.warnings, str(error))), settings, many)
 
 
-def run_in_turn(
-    plans: Sequence[Plan], settings: Settings, say: Callable[[str], None], display: ProgressDisplay
-) -> Generator[Run, None, None]:
-    """Yields each run as it ends. Every scaffold script runs before the first trial, so that one which fails costs nothing."""
-    if not plans:
-        return
+@contextmanager
+def built_plans(plans: Sequence[Plan], skips: Skips) -> Iterator[list[Plan]]:
+    """The plans whose environments could be built. All are built before any runs, so that a failure costs nothing."""
     with ExitStack() as stack:
-        built = [stack.enter_context(with_scaffolds(plan, say)) for plan in plans]
-        agent = agent_for(settings)
-        connection = stack.enter_context(agent.connect(say))
+        built, suites = [], [plan.suite for plan in plans]
+        for plan in plans:
+            with skips.on_error(_name_of(plan.suite, suites)):
+                built.append(stack.enter_context(with_scaffolds(plan)))
+        if not built:
+            skips.raise_if_any()
+        yield built
+
+
+def run_in_turn(
+    built: Sequence[Plan], settings: Settings, say: Callable[[str], None], display: ProgressDisplay
+) -> Generator[Run, None, None]:
+    """Yields each run as it ends. The plans are those of `built_plans`."""
+    if not built:
+        return
+    agent = agent_for(settings)
+    with agent.connect(say) as connection:
         spent_usd = 0.0
         for plan in built:
             with display(plan.suite.name) as show_progress:

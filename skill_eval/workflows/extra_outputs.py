@@ -7,12 +7,14 @@ from pathlib import Path
 
 from skill_eval.core.errors import UsageError
 from skill_eval.engine.masking import masked
+from skill_eval.project.skips import Skipped
 from skill_eval.report.aggregate import aggregate, render_aggregate
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import render_markdown
 from skill_eval.storage.folders import AGGREGATE, PAGE
 from skill_eval.system.disk import write_together
 from skill_eval.workflows.conclude import Run
+from skill_eval.workflows.not_run import NOT_RUN_STATUS, skipped_document, skipped_markdown
 
 
 @dataclass
@@ -36,7 +38,7 @@ class ExtraOutputs:
         for path in filter(None, (self.junit, self.summary, self.aggregate, self.report)):
             check_output(path)
 
-    def write(self, runs: Sequence[Run], strict: bool) -> None:
+    def write(self, runs: Sequence[Run], strict: bool, skipped: Sequence[Skipped] = ()) -> None:
         results = [done.results for done in runs]
         for done in runs:
             if self.aggregate and done.measurement:
@@ -45,11 +47,18 @@ class ExtraOutputs:
             if self.report and done.report:
                 write_together({self.report: done.report.read_bytes()})
         if self.junit:
-            write_together({self.junit: render_junit(results, strict)})
+            not_run = [(each.name, f"{NOT_RUN_STATUS}: {each.headline} {each.problem}") for each in skipped]
+            write_together({self.junit: render_junit(results, strict, not_run)})
         if self.summary:
             self.summary.parent.mkdir(parents=True, exist_ok=True)
+            sections = [*map(skipped_markdown, skipped), *map(render_markdown, results)]
             with self.summary.open("a", encoding="utf-8") as file:
-                file.write("\n" + ("\n".join(map(render_markdown, results)) or "skill-eval had no skill to measure.\n"))
+                file.write("\n" + ("\n".join(sections) or "skill-eval had no skill to measure.\n"))
+
+
+def documents_of(runs: Sequence[Run], skipped: Sequence[Skipped]) -> list[object]:
+    """What --json prints: the results of each run, then an entry for each target that was not run."""
+    return [*(done.results.model_dump(mode="json") for done in runs), *map(skipped_document, skipped)]
 
 
 def check_output(path: Path) -> None:

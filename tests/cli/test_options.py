@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 from xml.etree.ElementTree import parse
@@ -110,7 +111,8 @@ def test_an_argument_that_is_not_utf8_is_refused(here, server, words):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no file name that is not Unicode")
-def test_a_skill_whose_folder_is_not_named_in_utf8_is_refused_before_any_is_run(here, server):
+def test_a_skill_whose_folder_is_not_named_in_utf8_is_refused_before_it_is_run(here, server):
+    shutil.rmtree(here.skill)
     here.make(name=NOT_UTF8)
     done = here.cli("run", "--all")
     assert done.code == 2 and "not UTF-8" in done.err and not server.requests
@@ -151,7 +153,7 @@ def test_a_files_grants_are_printed_before_the_first_trial(here, server):
     assert "WebFetch" in server.agent_requests[0].tools
 
 
-def test_a_scaffold_that_fails_in_the_last_suite_stops_the_first(project, server):
+def test_a_scaffold_that_fails_in_the_last_suite_is_reported_before_the_first_runs(project, server):
     project.make()
     project.write("zoo/.claude-plugin/plugin.json", '{"name": "zoo"}')
     case = {
@@ -163,9 +165,10 @@ def test_a_scaffold_that_fails_in_the_last_suite_stops_the_first(project, server
     project.write("zoo/evals/a/case.yaml", json.dumps(case | {"graders": graders(ahoy=regex("AHOY"))}))
     project.write("zoo/evals/a/make.sh", "echo '::error::no disk'; exit 4\n")
     project.write("zoo/skills/greet/SKILL.md", SKILL.replace("terse", "greet"))
-    done = project.cli("run", "terse", "--all", "--trust")
-    assert done.code == 2 and "exited with 4" in done.err and "  | : :error::no disk" in done.err
-    assert not server.requests and not project.history()
+    assert project.cli("run", "zoo", "--trust").code == 2 and not server.requests
+    done = project.cli("run", "terse", "--all", "--trust", "--trials", 1, "--ablation", "none")
+    assert done.code == 3 and "  | : :error::no disk" in done.err and len(server.requests) == 1
+    assert done.err.index("exited with 4") < done.err.index("terse: ") and "INCOMPLETE  zoo was not run." in done.out
 
 
 def test_listing_the_commands_imports_none_of_their_work(project):
