@@ -32,4 +32,4 @@ jobs:
           include-hidden-files: true # for .claude/skills
           path: |
             junit.xml
-            **/evals/**/report.html
+            **/*eval*/**/report.html

@@ -43,18 +43,26 @@ def check(
     as_json: flags.Json = False,
 ) -> None:
     """Validate an eval set and forecast its run. Free."""
-    from skill_eval.cli.selection import selected_suites
+    from skill_eval.cli.selection import say_skipped, selected_suites
+    from skill_eval.project.skips import Skips
     from skill_eval.workflows.forecast import forecast
 
-    settings = flags.settings_from(context)
-    suites = selected_suites(targets, everything, settings, changed)
-    forecasts = [forecast(suite, settings) for suite in suites]
+    settings, skips, forecasts = flags.settings_from(context), Skips(), []
+    for suite in selected_suites(targets, everything, settings, changed, skips):
+        with skips.on_error(suite.name):
+            forecasts.append((suite.name, forecast(suite, settings)))
+    if not forecasts:
+        skips.raise_if_any()
     if as_json:
-        documents: list[object] = [{"name": s.name, **asdict(f)} for s, f in zip(suites, forecasts, strict=True)]
-        print_json(documents, as_list=everything or bool(changed) or len(suites) > 1)
-        return
-    for suite, found in zip(suites, forecasts, strict=True):
-        _print(suite.name, found)
+        documents: list[object] = [{"name": name, **asdict(found)} for name, found in forecasts]
+        documents += [{"name": skipped.name, "error": skipped.problem} for skipped in skips.found]
+        print_json(documents, as_list=everything or bool(changed) or len(documents) > 1)
+    else:
+        for name, found in forecasts:
+            _print(name, found)
+    for skipped in skips.found:
+        say_skipped(skipped)
+    raise typer.Exit(2 if skips.found else 0)
 
 
 def _print(name: str, found: "Forecast") -> None:

@@ -39,7 +39,7 @@ def label_outputs(suite: Suite) -> None:
     evidence = store.get("evidence", results.technical.run_id, Evidence)
     if evidence is None:
         raise UsageError(
-            f"The last run's transcripts are not in this machine's store. Run: skill-eval run {suite.name}"
+            f"The last run's transcripts are not in this machine's store. Run: skill-eval run {suite.typed}"
         )
     path = find(suite.folder, LABELS_FILE) or suite.folder / LABELS_FILE
     queue, added = drafts(suite, evidence, store), 0
@@ -56,7 +56,7 @@ def label_outputs(suite: Suite) -> None:
             commit_images(draft.label.images.shown, suite.folder)
             write_together({path: with_line(path, line)})
             added += 1
-    say(f"\nAdded {count(added, 'label')} to {short_path(path)}. Test the judge: skill-eval calibrate {suite.name}")
+    say(f"\nAdded {count(added, 'label')} to {short_path(path)}. Test the judge: skill-eval calibrate {suite.typed}")
 
 
 def _show(draft: Draft, image_folder: Path) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.case import Case
 from skill_eval.core.digests import check_form, question_form, set_digest, tree_form, trial_form, work_form
+from skill_eval.core.files import Tree
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.plan import Plan
 from skill_eval.core.question import Question
@@ -54,6 +55,11 @@ def row_digest(row: Row) -> str:
 def breach_key(subject: str, case: str, row: str, agent: str) -> str:
     """The key of a broken safety rule, from the digests of the subject, the case and the row, and the agent's name."""
     return digest(subject, digest(case, row), agent != DEFAULT_AGENT)
+
+
+def rule_digests(rules: Tree) -> dict[str, str]:
+    """The digest of each of the project's rules. It is the same on a checkout with CRLF line endings."""
+    return {path: digest(blob.text().replace("\r\n", "\n")) for path, blob in sorted(rules.items())}
 
 
 def setup_digest(plan: Plan) -> str:

@@ -100,6 +100,10 @@ class Scope(Saved):
     """The set's path in its project, where the subject's name does not lead to it."""
     executables: list[str] | None = None
     """The skill's and the set's files that could be run, which neither digest covers. None when that is not known."""
+    has_rules: bool = True
+    """Whether the arms were given the project's rules, if it had any."""
+    rules: dict[str, str] | None = None
+    """The digest of each of those rules, by its path in the project. None when that is not known."""
 
     @property
     def agent(self) -> str:

@@ -16,6 +16,7 @@ from skill_eval.project.answers import AnswerKey, searchable_texts, without_answ
 from skill_eval.project.bringing import with_what_it_names
 from skill_eval.project.layout import project_of, user_folder
 from skill_eval.project.leaks import SAME_SKILL_SHARE, Leaks
+from skill_eval.project.set_folders import sets_within
 from skill_eval.project.skill_links import in_checkout
 from skill_eval.system.disk import typed_path
 from skill_eval.system.git import git, repository_of, split_paths
@@ -103,6 +104,7 @@ def _read_version(path: Path, suite: Suite, is_temporary: bool = False) -> Subje
     assert suite.subject
     notes, current = Notes(), suite.subject
     its_set = [path / suite.folder.relative_to(current.path)] if suite.folder.is_relative_to(current.path) else []
+    its_set += sets_within(path)
     read = read_plugin if current.kind == "plugin" and path.is_dir() else read_subject
     found = read(path, notes, its_set, current.name)
     notes.raise_errors()

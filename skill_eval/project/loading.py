@@ -17,6 +17,9 @@ from skill_eval.formats.subjects.skill import read_subject
 from skill_eval.project.answers import AnswerKey, without_answers
 from skill_eval.project.bringing import with_what_it_names
 from skill_eval.project.lint import lint
+from skill_eval.project.names import as_typed
+from skill_eval.project.saved_target import other_sets_warnings, saved_target
+from skill_eval.project.set_folders import sets_within
 from skill_eval.project.skill_links import linked_name, project_using
 from skill_eval.project.target import Target
 from skill_eval.system.git import has_file_modes
@@ -25,8 +28,10 @@ from skill_eval.system.git import has_file_modes
 def load_suite(target: Target, name: str = "") -> Suite:
     """The target's set and subject. `name` is the skill's name, when it is read from a copy of its folder."""
     set_format = target.format
+    if target.problem:
+        raise UsageError(target.problem)
     if set_format is None:
-        where = shlex.quote(short_path(target.subject or target.evals.parent))
+        where = shlex.quote(as_typed(target.subject or target.evals.parent))
         raise UsageError(
             f"{target.name} has no eval set in {short_path(target.evals)}, so there is nothing to measure.\n"
             f"Write one: skill-eval init {where}"
@@ -44,7 +49,7 @@ def load_suite(target: Target, name: str = "") -> Suite:
         name=subject.name if subject else target.name,
         folder=target.evals,
         source=None if target.source == target.evals else target.source,
-        target="" if set_format.prints_skill_name_as_target else _path_to_type(target, subject, project),
+        target=saved_target(target, subject),
         project=project,
         subject=subject,
         cases=tuple(contents.cases),
@@ -60,7 +65,7 @@ def load_suite(target: Target, name: str = "") -> Suite:
         must_load=defaults.must_load and not has_rules,
         needs_hooks=defaults.needs_hooks,
     )
-    warnings = [*suite.warnings, *fixture_warnings(notes, target.source)]
+    warnings = [*suite.warnings, *fixture_warnings(notes, target.source), *other_sets_warnings(target)]
     if subject:
         subject, answer_warnings = without_answers(subject, AnswerKey.of(suite))
         subject, left_out = with_what_it_names(subject, suite)
@@ -107,7 +112,7 @@ def _read_subject(target: Target, set_format: Format, name: str, notes: Notes) -
     path = target.subject
     if path is None:
         return None
-    hide = [target.evals, target.source]
+    hide = [target.evals, target.source, *sets_within(path)]
     if path.is_dir() and (set_format.tests_plugins or not find(path, "SKILL.md")):
         # Sets for other skills often lie beside this one, and hold answers too.
         top_folders = [path / each.relative_to(path).parts[0] for each in hide if path in each.parents]
@@ -122,15 +127,6 @@ def _lacks_skill(target: Target, subject: Subject | None) -> bool:
     if subject is None:
         return target.subject is None
     return subject.kind == "plugin" and not subject.skills and not subject.rules
-
-
-def _path_to_type(target: Target, subject: Subject | None, project: Path | None) -> str:
-    """The path that reaches the set from the project's top folder. Empty if the subject's name reaches it."""
-    is_in_subject = target.source.parent == target.subject and target.source == target.evals
-    if subject and (subject.kind == "style" or (subject.kind == "skill" and is_in_subject)):
-        return ""
-    path = target.source.parent if is_in_subject and target.source.name == "evals" else target.source
-    return path.relative_to(project).as_posix() if project and path.is_relative_to(project) else ""
 
 
 def _portable_warning(problem: Problem, target: Target) -> str:

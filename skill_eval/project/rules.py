@@ -68,6 +68,18 @@ def read_rules(project: Path, leaks: Leaks) -> Rules:
     return rules
 
 
+def rule_paths(project: Path) -> set[Path]:
+    """Every path that may decide the project's rules for some skill, whether or not it exists."""
+    rules = Rules(paths={project / RULES_FOLDER})
+    unread = [*MAIN_FILES, *(path.relative_to(project).as_posix() for path in project.glob(f"{RULES_FOLDER}/**/*.md"))]
+    for name in unread:
+        rules.paths |= {project / name, Path(os.path.realpath(project / name))}
+        if _is_file(project / name) and os.access(project / name, os.R_OK):
+            rules.files[name] = Blob.from_file(project / name)
+            unread += [each for each in _imports(name, project, rules) if each not in unread]
+    return rules.paths
+
+
 def _imports(name: str, project: Path, rules: Rules) -> list[str]:
     """The paths in the project that a rule imports. One that leads elsewhere gets a warning."""
     found = []

@@ -7,7 +7,8 @@ from skill_eval.core.results import Results
 from skill_eval.core.text import one_line
 
 
-def render_junit(runs: Sequence[Results], strict: bool) -> bytes:
+def render_junit(runs: Sequence[Results], strict: bool, not_run: Sequence[tuple[str, str]] = ()) -> bytes:
+    """`not_run` has the name and the problem of each target that could not run."""
     root = Element("testsuites", name="skill-eval")
     for results in runs:
         name = one_line(results.technical.scope.subject)
@@ -16,6 +17,10 @@ def render_junit(runs: Sequence[Results], strict: bool) -> bytes:
             case = SubElement(suite, "testcase", classname=name, name=one_line(title))
             line = one_line(text)
             SubElement(case, outcome or "system-out", {"message": line} if outcome else {}).text = line
+    for target, problem in not_run:
+        suite = SubElement(root, "testsuite", name=one_line(target), time="0")
+        case = SubElement(suite, "testcase", classname=one_line(target), name="verdict")
+        SubElement(case, "error", message=one_line(problem)).text = one_line(problem)
     for element in (root, *root):
         for key, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             element.set(key, str(len(list(element.iter(tag)))))

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -56,8 +57,15 @@ class Snapshot:
             elif not os.path.lexists(self.root / name):
                 self.export(name)
 
+    @cached_property
+    def _names(self) -> list[str]:
+        return sorted(self.modes)
+
     def below(self, folder: str) -> list[str]:
-        return [name for name in self.modes if folder in (".", name) or name.startswith(f"{folder}/")]
+        if folder == "." or folder in self.modes:
+            return list(self.modes) if folder == "." else [folder]
+        # "0" is the character after the slash.
+        return self._names[bisect_left(self._names, f"{folder}/") : bisect_left(self._names, f"{folder}0")]
 
     def linked_from(self, folder: str) -> list[str]:
         """The paths in the repository that links in this folder point to."""

@@ -55,13 +55,15 @@ def _plan(suite: Suite, settings: Settings, many: bool) -> Plan:
 
 
 @contextmanager
-def built_plans(plans: Sequence[Plan], skips: Skips) -> Iterator[list[Plan]]:
+def built_plans(
+    plans: Sequence[Plan], skips: Skips, say: Callable[[str], None] = lambda line: None
+) -> Iterator[list[Plan]]:
     """The plans whose environments could be built. All are built before any runs, so that a failure costs nothing."""
     with ExitStack() as stack:
         built, suites = [], [plan.suite for plan in plans]
         for plan in plans:
             with skips.on_error(_name_of(plan.suite, suites)):
-                built.append(stack.enter_context(with_scaffolds(plan)))
+                built.append(stack.enter_context(with_scaffolds(plan, say)))
         if not built:
             skips.raise_if_any()
         yield built

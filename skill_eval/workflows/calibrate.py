@@ -60,7 +60,7 @@ def require_labels(suite: Suite) -> None:
     if not suite.labels:
         raise UsageError(
             "\n".join([*suite.warnings, f"{suite.name} has no labelled outputs in calibration.jsonl."])
-            + f"\nAfter a run, label some: skill-eval calibrate {suite.name} --labelling"
+            + f"\nAfter a run, label some: skill-eval calibrate {suite.typed} --labelling"
         )
 
 

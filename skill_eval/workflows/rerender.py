@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,6 +10,7 @@ from skill_eval.core.errors import UsageError
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.results import Breach, HistoryLine, Results, Verdict
 from skill_eval.kinds.registry import kind_of_results
+from skill_eval.project.saved_target import distinct_names
 from skill_eval.project.target import Target
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import CatalogueEntry, render_catalogue, render_page
@@ -69,7 +70,8 @@ def _compare_with_current(results: Results, target: Target, store: Store) -> tup
 
 def catalogue(targets: Sequence[Target], page: Path) -> list[CatalogueEntry]:
     """Writes the catalogue to `page` and returns its entries. It also renders each skill's page, which git does not carry."""
-    entries = [_entry(target, page.parent) for target in targets]
+    names = zip(targets, distinct_names(targets), strict=True)
+    entries = [replace(_entry(target, page.parent), name=name) for target, name in names]
     entries.sort(key=lambda entry: (_rank(entry), entry.name))
     write_together({page: render_catalogue(entries).encode()})
     return entries

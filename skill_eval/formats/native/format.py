@@ -15,7 +15,6 @@ class Native(Format):
     answer_files = ("criteria.json",)
     takes_extras = False
     has_near_misses = True
-    prints_skill_name_as_target = True
     wins_over_inner_folders = True
 
     def recognises(self, source: Path) -> bool:
