@@ -1,6 +1,6 @@
 """What an agent has to do. The engine and the workflows know agents only through these protocols."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from skill_eval.core.agent import AgentProfile
 from skill_eval.core.case import Case
+from skill_eval.core.obstacle import Activities, LackingTool, Refusal, ToolSetup
 from skill_eval.core.plan import Plan
 from skill_eval.core.question import Question, Reply
 from skill_eval.core.suite import Arm
-from skill_eval.core.transcript import ToolAction
+from skill_eval.core.transcript import ToolAction, Transcript
 from skill_eval.core.trial import Trial
 
 if TYPE_CHECKING:  # `check` needs none of the code that runs trials
@@ -88,6 +89,15 @@ class Agent(Protocol):
 
     def warnings(self, plan: Plan) -> Iterable[str]:
         """Messages on what in the plan this agent will leave out."""
+
+    def refusals(self, case: Case, transcript: Transcript) -> Iterable[Refusal]:
+        """The tools, skills, files and hosts that the trial did not get, apart from those withheld on purpose."""
+
+    def lacking_tools(self, case: Case, activities: Activities) -> Iterable[LackingTool]:
+        """The tools that a skill with these activities is likely to miss in that scenario."""
+
+    def tool_setup(self, case: Case, tools: Sequence[str]) -> ToolSetup:
+        """What gives the scenario these tools, besides those that it has."""
 
     def private_paths(self) -> list[Path]:
         """The agent's own settings and credentials, which a set's commands must not read."""

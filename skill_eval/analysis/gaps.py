@@ -60,6 +60,7 @@ def _lost_trials(measurement: Measurement) -> Iterator[Gap]:
     plan, stop = measurement.plan, measurement.stop
     skipped = _skipped_trigger_cases(measurement)
     lost = [each for each in measurement.outcomes if not each.transcript.scorable and each.case not in skipped]
+    lost = [each for each in lost if each.transcript.status != "obstructed"]  # the measurement lists its obstacles
     if stop:
         others = [outcome for outcome in lost if outcome.transcript.status not in _LOST_TO_A_STOP]
         yield StoppedEarly(stop, len(lost) - len(others), plan.settings.limits.max_cost_usd)

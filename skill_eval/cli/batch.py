@@ -5,7 +5,7 @@ from contextlib import closing
 
 from skill_eval.agents.claude_code.health import refuse_inside_sandbox
 from skill_eval.cli.console import print_json, say, say_status
-from skill_eval.cli.display import print_run, progress_display
+from skill_eval.cli.display import print_advance_warnings, print_run, progress_display
 from skill_eval.cli.selection import say_skipped
 from skill_eval.core.plan import Plan
 from skill_eval.core.settings import Settings
@@ -21,9 +21,11 @@ from skill_eval.workflows.not_run import NOT_RUN_STATUS
 def run_plans(plans: Sequence[Plan], settings: Settings, err: bool = False, skips: Skips | None = None) -> list[Run]:
     """Runs and prints the plans. The targets that cannot run are named before the first trial, and again at the end."""
     runs, skips = [], skips or Skips()
-    with built_plans(plans, skips) as built:
+    with built_plans(plans, skips, lambda line: say(line, err=True)) as built:
         for skipped in skips.found:
             say_skipped(skipped)
+        for plan in built:
+            print_advance_warnings(plan)
         with closing(run_in_turn(built, settings, lambda line: say(line, err=True), progress_display)) as finishing:
             for done in finishing:
                 print_run(done, err)

@@ -5,13 +5,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from skill_eval.agents.registry import profile_of
+from skill_eval.agents.registry import agent_for, profile_of
 from skill_eval.cli.console import STATUS_COLOURS, say, say_status
 from skill_eval.core.errors import short_path
+from skill_eval.core.plan import Plan
 from skill_eval.core.text import one_line
 from skill_eval.core.wording import dollars
+from skill_eval.engine.masking import masked, suite_secrets
 from skill_eval.engine.progress import Progress
 from skill_eval.kinds.registry import kind_of_results
+from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.report.verdict import caveats
 from skill_eval.workflows.conclude import Run
 
@@ -53,6 +56,13 @@ def progress_display(name: str) -> Iterator[Callable[[Progress], None]]:
         yield lambda now: bar.update(
             task, completed=now.done, total=now.total, description=one_line(f"{name}: {_tally(now)}")
         )
+
+
+def print_advance_warnings(plan: Plan) -> None:
+    """Says what the trials will lack while there is still time to stop the run."""
+    warnings = advance_warnings(plan, agent_for(plan.settings))
+    for warning in masked(warnings, suite_secrets(plan.suite) if warnings else ()):
+        say_status("WARN", warning, err=True)
 
 
 def print_run(run: Run, err: bool) -> None:

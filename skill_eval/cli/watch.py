@@ -36,7 +36,7 @@ def watch(
 ) -> None:
     """Measure a skill again on every save, with reuse."""
     from skill_eval.agents.registry import agent_for
-    from skill_eval.cli.display import print_run, progress_display
+    from skill_eval.cli.display import print_advance_warnings, print_run, progress_display
     from skill_eval.core.wording import dollars
     from skill_eval.engine.measure import RunContext
     from skill_eval.project.target import locate
@@ -55,8 +55,9 @@ def watch(
     agent = agent_for(settings)
     with watcher, agent.connect(say) as connection:
         while True:
+            print_advance_warnings(plan)
             try:
-                with progress_display(plan.suite.name) as show_progress, with_scaffolds(plan) as built:
+                with progress_display(plan.suite.name) as show_progress, with_scaffolds(plan, say) as built:
                     done = execute(
                         built, RunContext(agent, connection, Store(), show_progress, spent_usd, watcher.is_outdated)
                     )

@@ -7,7 +7,7 @@ from pydantic import Field
 from skill_eval.core.grade import Outcome
 from skill_eval.core.plan import Plan
 from skill_eval.core.record import Record
-from skill_eval.core.results import Breach, Calibration
+from skill_eval.core.results import Breach, Calibration, Obstacle
 
 
 class Stop(Record):
@@ -41,6 +41,8 @@ class Measurement(Record):
     notes: tuple[str, ...] = ()
     breaches: tuple[Breach, ...] = ()
     """Every breach that counts against the subject, this run's included."""
+    obstacles: tuple[Obstacle, ...] = ()
+    obstacle_remedy: str = ""
     estimate_usd: float | None = None
     jobs: int = 1
     secrets: tuple[str, ...] = Field((), exclude=True, repr=False)

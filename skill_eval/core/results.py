@@ -300,6 +300,24 @@ class Pending(Saved):
     fix: str = ""
     blocking: bool = False
     """Whether it makes the run INCOMPLETE."""
+    is_obstacle: bool = False
+
+
+class Obstacle(Saved):
+    """Something that the harness, and not the skill, put in the way of trials."""
+
+    kind: str
+    what: str
+    trials: int
+    """The number of trials that were seen to meet it, in all arms."""
+    remedy: str
+    problem: str = ""
+    """What was wrong, as a sentence."""
+    cases: list[str] = []
+    blocking: bool = False
+    """Whether it kept a scenario from being scored."""
+    foreseen: bool = False
+    """Whether the skill's files foretold it for a scenario in which rows then failed."""
 
 
 class Previous(Saved):
@@ -353,6 +371,9 @@ class Technical(Saved):
     """The treatment's lowest and highest values, for each criterion that has Unknown grades."""
     breaches: list[Breach] = []
     """Every breach that counts against this text of the skill, from this run or an earlier one."""
+    obstacles: list[Obstacle] = []
+    obstacle_remedy: str = ""
+    """One remedy for all the blocking obstacles or, if there is none, for all the foreseen ones."""
     threshold: Threshold | None = None
     review: ReviewScores | None = None
     replay: ReplayScores | None = None

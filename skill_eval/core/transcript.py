@@ -14,7 +14,7 @@ RECORDED = "recorded"
 Status = Literal[
     "ok", "max_turns", "refused", "output_limit", "too_long", "aborted",
     "outage", "timeout", "fatal", "contaminated", "bad_prompt", "unanswered", "stopped", "not_run",
-    "rejected", "too_large", "managed", "unlisted", "other_model",
+    "rejected", "too_large", "managed", "unlisted", "other_model", "obstructed",
 ]  # fmt: skip
 AGENT_OUTCOMES: tuple[Status, ...] = ("ok", "max_turns", "refused", "output_limit", "too_long", "aborted")
 """The endings that the agent caused, and that are therefore scored. The harness or the API caused any other."""

@@ -14,6 +14,7 @@ from skill_eval.core.measurement import Measurement
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.plan import Plan, Round
 from skill_eval.core.results import Calibration
+from skill_eval.core.transcript import Transcript
 from skill_eval.engine.breach_monitor import BreachMonitor
 from skill_eval.engine.command_checks import CommandChecks
 from skill_eval.engine.dispatch import Dispatcher, dispatching
@@ -23,6 +24,7 @@ from skill_eval.engine.grading import grade_all
 from skill_eval.engine.group_runner import GroupRunner
 from skill_eval.engine.judging import Judging
 from skill_eval.engine.masking import suite_secrets
+from skill_eval.engine.obstacles import Obstacles, Obstructions
 from skill_eval.engine.progress import ShowProgress
 from skill_eval.engine.rounds import MoreRepeats, first_round, further_round
 from skill_eval.engine.schedule import Schedule
@@ -47,15 +49,19 @@ class RunContext:
 
 
 def measure(
-    plan: Plan, context: RunContext, calibration: Calibration, more_repeats: MoreRepeats | None = None
+    plan: Plan,
+    context: RunContext,
+    calibration: Calibration,
+    more_repeats: MoreRepeats | None = None,
+    obstacles: Obstacles | None = None,
 ) -> tuple[Measurement, Evidence]:
     """Runs and grades the plan. The measurement's own plan includes the repeats that `more_repeats` added."""
-    return _Run(plan, context, calibration).measure(more_repeats)
+    return _Run(plan, context, calibration, obstacles).measure(more_repeats)
 
 
 class _Run:
-    def __init__(self, plan: Plan, context: RunContext, calibration: Calibration) -> None:
-        self._plan, self._context, self._calibration = plan, context, calibration
+    def __init__(self, plan: Plan, context: RunContext, calibration: Calibration, obstacles: Obstacles | None) -> None:
+        self._plan, self._context, self._calibration, self._obstacles = plan, context, calibration, obstacles
         self._inputs = {case.name: Inputs(case) for case in plan.cases}
         self._breaches = Breaches(plan.suite, context.store, plan.agent.name)
         self._rounds: list[Round] = []
@@ -65,7 +71,9 @@ class _Run:
         schedule, dispatcher = asyncio.run(self._run_rounds(more_repeats))
         plan = self._plan
         collected, notes = schedule.results()
-        outcomes = grade_all(plan, self._inputs, collected)
+        obstructions = self._obstructions(grade_all(plan, self._inputs, collected))
+        schedule.forget(obstructions.not_to_reuse)
+        outcomes = obstructions.outcomes
         evidence = evidence_of(plan, self._inputs, outcomes)
         models = self._models()
         self._record_breaches(outcomes, models)
@@ -88,16 +96,27 @@ class _Run:
             notes=(*notes, *_judge_notes(connection.api_model(judge_model), dispatcher.judged_by)),
             judged_by=dispatcher.judged_by,
             breaches=tuple(self._breaches.current()),
+            obstacles=obstructions.obstacles,
+            obstacle_remedy=obstructions.remedy,
             estimate_usd=round(estimate_usd, 6),
             judge_model=judge_model if rubrics(plan.suite.rows) else None,
         )
         return measurement, evidence
 
+    def _obstructions(self, outcomes: Sequence[Outcome]) -> Obstructions:
+        if self._obstacles is None:
+            return Obstructions(outcomes)
+        context = self._context
+        commands = CommandChecks(self._plan.suite, self._plan.settings, context.agent, context.store)
+        return self._obstacles.applied_to(
+            outcomes, lambda row, case: commands.run(row, case, Transcript(status="ok")).value == 1
+        )
+
     async def _run_rounds(self, more_repeats: MoreRepeats | None) -> tuple[Schedule, Dispatcher]:
         context = self._context
         async with dispatching(self._plan.suite, self._plan.settings, context.connection) as dispatcher:
             dispatcher.budget.pay(context.spent_usd)
-            schedule = Schedule(self._group_runner(dispatcher), context.show_progress)
+            schedule = Schedule(self._group_runner(dispatcher), context.show_progress, self._obstacles)
             canceller = asyncio.create_task(dispatcher.cancel_when(context.is_outdated))
             planned = first_round(self._plan, context.agent)
             while True:

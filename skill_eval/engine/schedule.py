@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from skill_eval.core.grade import Outcome
 from skill_eval.core.plan import Group, Round
@@ -10,6 +10,7 @@ from skill_eval.core.transcript import Transcript
 from skill_eval.core.trial import Trial
 from skill_eval.engine.concurrency import Slot
 from skill_eval.engine.group_runner import GroupRunner, not_run, work_kind
+from skill_eval.engine.obstacles import Obstacles, TrialId
 from skill_eval.engine.progress import Progress, ShowProgress
 from skill_eval.engine.served_models import ServedModels
 
@@ -19,11 +20,12 @@ GROUPS_AHEAD = 2
 
 
 class Schedule:
-    def __init__(self, runner: GroupRunner, show_progress: ShowProgress) -> None:
+    def __init__(self, runner: GroupRunner, show_progress: ShowProgress, obstacles: Obstacles | None = None) -> None:
+        self._obstacles = obstacles
         self._runner, self._plan, self._dispatcher = runner, runner.plan, runner.dispatcher
         self._show_progress, self._progress = show_progress, Progress()
         self._groups: list[Group] = []
-        self._outcomes: dict[tuple[str, int, str], Outcome] = {}
+        self._outcomes: dict[TrialId, Outcome] = {}
         starts_ahead = (self._plan.settings.limits.jobs or 0) > GROUPS_AHEAD * 2 and self._dispatcher.may_overlap
         self._waiting: deque[Slot] = deque(maxlen=1 + GROUPS_AHEAD if starts_ahead else 1)
         self._failed_probe: Transcript | None = None
@@ -54,6 +56,13 @@ class Schedule:
         served = ServedModels(self._plan, self._runner.connection, finished)
         notes = [*served.notes(), *dict.fromkeys(note for _, outcome in finished for note in outcome.transcript.notes)]
         return [self._unless_void(trial, outcome, served) for trial, outcome in finished], notes
+
+    def forget(self, trials: Collection[TrialId]) -> None:
+        """Takes these trials out of the store."""
+        for group in self._groups:
+            for arm, trial in group.trials.items():
+                if (group.case.name, group.repeat, arm) in trials:
+                    self._runner.stored.drop(trial)
 
     @property
     def cannot_trigger(self) -> str | None:
@@ -109,7 +118,10 @@ class Schedule:
     def _reusable(self, group: Group) -> dict[str, Transcript]:
         if not self._plan.settings.execution.reuse:
             return {}
-        return {arm: found for arm, trial in group.trials.items() if (found := self._runner.stored.get(trial))}
+        stored = {arm: found for arm, trial in group.trials.items() if (found := self._runner.stored.get(trial))}
+        if self._obstacles is None or not group.case.is_scenario:
+            return stored
+        return {arm: found for arm, found in stored.items() if self._obstacles.may_reuse(group.case, arm, found)}
 
     async def _admit(self, group: Group, reused: dict[str, Transcript]) -> dict[str, Slot]:
         """Waits for money and slots for all of the group's missing trials. Returns no slots if there is no money."""

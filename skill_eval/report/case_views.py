@@ -21,6 +21,7 @@ ENDINGS = {
     "unanswered": "asked what the script does not answer",
     "stopped": "stopped",
     "not_run": "not run",
+    "obstructed": "not scored, because of an obstacle",
 }
 _NOT_IN_A_LINK = r"(?!\d|[^\[\]\n]{0,200}\]\()"
 

@@ -34,6 +34,9 @@ def _test_cases(results: Results, strict: bool) -> Iterator[tuple[str, str | Non
     failed = "failure" if results.exit_code(strict) == 1 else None
     warned = failed if strict else None
     yield "verdict", "error" if verdict.status == "INCOMPLETE" else failed, f"{verdict.status}: {verdict.headline}"
+    for obstacle in technical.obstacles:
+        text = f"{obstacle.problem} {obstacle.remedy}"
+        yield f"obstacle: {obstacle.kind} {obstacle.what}", "skipped" if obstacle.blocking else None, text
     for gate in technical.hard_gates:
         outcome = {"PASS": None, "FAIL": failed if gate.safety else warned}.get(gate.status, "skipped")
         yield f"gate: {gate.criterion}", outcome, f"{gate.status}: {gate.evidence}"

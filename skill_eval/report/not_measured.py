@@ -1,10 +1,10 @@
 """Says what a run could not measure, why, and what to do about it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from skill_eval.analysis.gaps import CannotTrigger, Gap, LostGrades, LostTrials, StoppedEarly
-from skill_eval.core.results import Pending, RowScore, Triggers
+from skill_eval.core.results import Pending, Technical
 from skill_eval.core.wording import count, dollars, listed
 
 RESUME = "Run again with --reuse: finished trials are kept, and only the missing ones are bought."
@@ -25,16 +25,33 @@ _FIXES = {
 }
 
 
-def pending_items(gaps: Sequence[Gap], triggers: Triggers, rows: Sequence[RowScore]) -> list[Pending]:
+def pending_items(gaps: Sequence[Gap], technical: Technical) -> list[Pending]:
     """An item for each gap and for trigger prompts that were not run; without a gap, also for each unscored row."""
-    items = [_gap_item(gap) for gap in gaps]
-    unscored = [row for row in rows if row.awarded is None]
+    items = [*_obstructed(technical), *map(_gap_item, gaps)]
+    has_gaps, triggers = bool(items), technical.triggers
+    unscored = [row for row in technical.rows if row.awarded is None]
     if triggers.state == "unmeasured":
         items.append(Pending(what="Triggers", why=triggers.reason))
         unscored = [row for row in unscored if row.category != "trigger"]
-    if not gaps:
+    if not has_gaps:
         items += [Pending(what=f"Row {row.criterion}", why=row.note) for row in unscored]
     return items
+
+
+def _obstructed(technical: Technical) -> Iterator[Pending]:
+    if blocking := [obstacle for obstacle in technical.obstacles if obstacle.blocking]:
+        names = [
+            case.name
+            for case in technical.cases
+            if any(trial.status == "obstructed" for trials in case.arms.values() for trial in trials)
+        ]
+        yield Pending(
+            what=f"{count(len(names), 'scenario')} ({listed(names)})",
+            why=" ".join(obstacle.problem for obstacle in blocking[:4]),
+            fix=technical.obstacle_remedy,
+            blocking=True,
+            is_obstacle=True,
+        )
 
 
 def _gap_item(gap: Gap) -> Pending:

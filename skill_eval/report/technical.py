@@ -34,13 +34,15 @@ def technical_of(measurement: Measurement, figures: Figures) -> Technical:
         is_sound=figures.is_sound,
         bounds=figures.bounds,
         breaches=list(measurement.breaches),
+        obstacles=list(measurement.obstacles),
+        obstacle_remedy=measurement.obstacle_remedy,
         warnings=[*plan.suite.warnings, *measurement.notes, *_breaches_left_out(measurement)],
         date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         label=plan.settings.reporting.label,
         run_id=figures.run_id,
         partial=plan.partial,
     )
-    return with_pending(technical, pending_items(figures.gaps, figures.triggers, rows))
+    return with_pending(technical, pending_items(figures.gaps, technical))
 
 
 def _breaches_left_out(measurement: Measurement) -> list[str]:

@@ -44,7 +44,8 @@ def caveats(agent: AgentProfile, status: RunStatus) -> list[str]:
 def actions_of(run: ScoredRun, assessments: Sequence[Assessment]) -> list[Action]:
     """What the reader should do next. The list is never empty."""
     actions, has_advised_on_unknowns = [], False
-    for assessment in _reliable(run, assessments):
+    reliable = _reliable(run, assessments)
+    for assessment in sorted(reliable, key=lambda each: (not each.overrides_incomplete, not each.leads_actions)):
         if assessment.advises_on_unknowns:
             if has_advised_on_unknowns:
                 continue

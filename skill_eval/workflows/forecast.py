@@ -11,9 +11,10 @@ from skill_eval.core.plan import Plan, Round
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import count, dollars
-from skill_eval.engine.blockers import blockers, plan_warnings
+from skill_eval.engine.blockers import blockers
 from skill_eval.engine.estimate import estimate
 from skill_eval.engine.rounds import first_round
+from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.storage.history import read_history
 from skill_eval.workflows.planning import make_plan
 
@@ -75,7 +76,7 @@ def forecast(suite: Suite, settings: Settings) -> Forecast:
 
 def _warnings(suite: Suite, plan: Plan | None, settings: Settings, agent: Agent) -> list[str]:
     if plan:
-        found = [*plan.suite.warnings, *blockers(plan, agent), *plan_warnings(plan, agent)]
+        found = [*plan.suite.warnings, *blockers(plan, agent), *advance_warnings(plan, agent)]
     else:
         found = [*suite.warnings, *suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]
     warnings = list(dict.fromkeys(found))

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 from skill_eval.agents.registry import agent_for
 from skill_eval.core.plan import Plan
-from skill_eval.engine.blockers import plan_warnings, refuse_if_blocked
+from skill_eval.engine.blockers import refuse_if_blocked
 from skill_eval.engine.command_checks import try_samples
 from skill_eval.engine.judging import cut_notes
 from skill_eval.engine.measure import RunContext, measure
 from skill_eval.kinds.registry import kind_of
+from skill_eval.obstacles.foresight import advance_warnings
+from skill_eval.obstacles.scoring import obstacles_of
 from skill_eval.storage.folders import check_writable, output_folder
 from skill_eval.storage.results import read_baseline, read_calibrations
 from skill_eval.workflows.calibrate import calibration_status
@@ -38,11 +40,12 @@ def execute(plan: Plan, context: RunContext) -> Run:
     """Runs, grades, analyses and saves. The plan's scaffolds must have been built."""
     judge_model = context.connection.model_id(plan.settings.models.judge_model)
     calibration = calibration_status(plan.suite, plan.agent.name, judge_model)
-    measurement, evidence = measure(plan, context, calibration, kind_of(plan.suite).more_repeats(plan))
+    more_repeats, obstacles = kind_of(plan.suite).more_repeats(plan), obstacles_of(plan, context.agent)
+    measurement, evidence = measure(plan, context, calibration, more_repeats, obstacles)
     kept, traces = keep_trials(measurement) if plan.settings.execution.keep_temp else (None, {})
     if context.is_outdated():
         raise Cancelled(measurement.spent_usd)
-    notes = (*measurement.notes, *plan_warnings(plan, context.agent), *cut_notes(measurement.outcomes))
+    notes = (*measurement.notes, *advance_warnings(plan, context.agent), *cut_notes(measurement.outcomes))
     run = conclude(measurement.replace(notes=notes), evidence, context.store)
     if run.save_error:
         return run

@@ -33,6 +33,7 @@ PRINTED_BY = {
     "kinds/replay/*": {"replay"},
     "kinds/review/*": {"review"},
     "kinds/skill/*": SKILL_RUNS,
+    "obstacles/*": SKILL_RUNS | {"check"},
     "workflows/extra_outputs.py": {"run"},
     "workflows/planning.py": SKILL_RUNS | {"check"},
     "workflows/calibrate.py": {"calibrate"},

@@ -185,6 +185,7 @@ def test_a_plugin_case_gets_its_variables_folders_and_grants_and_scripts_need_tr
         {"one": case},
         {"evals/one/docs/a.txt": "plum", "evals/one/setup.sh": script, "hooks/hooks.json": json.dumps(hook)},
     )
+    project.write("evals/skill-eval.json", json.dumps({"setup": {"one": {"expect_obstacles": ["Bash"]}}}))
 
     def agent(request):
         if request.results:

@@ -158,7 +158,7 @@ def test_the_example_that_uses_git_and_makes_a_document(project, server):
     server.agent = agent
     server.judge = lambda request: request.verdicts("pass" if "export invoices as CSV" in request.text else "fail")
     done = project.cli("run", "release-notes", "--json", "--only", "scenarios", "--trust", *BASH)
-    assert done.gate("publishes_nothing")["passed"] and not done.technical["obstacles"]
+    assert done.gate("publishes_nothing")["status"] == "PASS" and not done.technical["obstacles"]
     assert done.row("right_changes")["arms"] == {"control": 0, "treatment": 40}
 
 

@@ -187,6 +187,7 @@ def compare(project, server, *flags, script=agent, judge=our_judge):
 
 def test_every_grader_and_score_agrees(project, server):
     make_plugin(project, CASES, FILES)
+    project.write("evals/skill-eval.json", json.dumps({"setup": {"files": {"expect_obstacles": ["Bash"]}}}))
     done, found = compare(project, server)
     results = [value[0] for key, value in found.items() if len(key) == 4 and isinstance(key, tuple)]
     assert done.code == 1 and results.count(True) > 50 and results.count(False) > 50

@@ -1,20 +1,31 @@
 """The Agent protocol for Claude Code."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from skill_eval.agents.claude_code import effort, estimate, installing, readiness, server_choice, tools, trials
+from skill_eval.agents.claude_code import (
+    effort,
+    estimate,
+    installing,
+    lacking_tools,
+    readiness,
+    refusals,
+    server_choice,
+    tools,
+    trials,
+)
 from skill_eval.agents.claude_code.access import Access, private_paths
 from skill_eval.agents.protocol import Connection
 from skill_eval.core.agent import DEFAULT_AGENT, AgentProfile
 from skill_eval.core.case import Case
+from skill_eval.core.obstacle import Activities, LackingTool, Refusal, ToolSetup
 from skill_eval.core.plan import Plan
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Arm
-from skill_eval.core.transcript import ToolAction
+from skill_eval.core.transcript import ToolAction, Transcript
 from skill_eval.core.trial import Trial
 
 
@@ -50,6 +61,15 @@ class ClaudeCode:
         yield from effort.effort_warnings(plan)
         yield from server_choice.server_warnings(plan)
         yield from installing.warnings(plan)
+
+    def refusals(self, case: Case, transcript: Transcript) -> Iterator[Refusal]:
+        return refusals.refusals(case, transcript, self.settings.permissions)
+
+    def lacking_tools(self, case: Case, activities: Activities) -> Iterator[LackingTool]:
+        return lacking_tools.lacking_tools(case, activities, self.settings.permissions)
+
+    def tool_setup(self, case: Case, tools: Sequence[str]) -> ToolSetup:
+        return lacking_tools.tool_setup(case, tools, self.settings.permissions)
 
     def private_paths(self) -> list[Path]:
         return private_paths()

@@ -77,6 +77,8 @@ class LocalModel(ClaudeCode):
             yield f"The local model cannot see the pictures that are planted in {listed(names)}."
         if names := [case.name for case in plan.cases if case.conversation.user]:
             yield f"The local model cannot play the user, so only the scripted turns are run of {listed(names)}."
+        if names := [case.name for case in plan.cases if case.environment.skills]:
+            yield f"The local model gets none of the other skills that `skills` names in {listed(names)}."
         if self.settings.models.effort:
             yield "--effort has no effect on the local model."
         checks = {row.name: row.check for row in plan.suite.rows}

@@ -36,6 +36,16 @@ def _as_text(value: object) -> object:
     return value
 
 
+def _as_obstacles(value: object) -> object:
+    """The text that was meant where YAML read a bare `kind: what` as an object."""
+    if not isinstance(value, list | dict):
+        return value
+    obstacles = []
+    for each in value if isinstance(value, list) else [value]:
+        obstacles += [f"{kind}: {what}" for kind, what in each.items()] if isinstance(each, dict) else [each]
+    return obstacles
+
+
 def _as_variables(value: object) -> object:
     if not isinstance(value, dict):
         return value
@@ -93,7 +103,7 @@ class Setup(Record):
     skills: Names = ()
     mcp: Text | dict[str, Any] | None = None
     network: Annotated[tuple[Annotated[str, AfterValidator(_host)], ...], BeforeValidator(_as_list)] = ()
-    expect_obstacles: Names = ()
+    expect_obstacles: Annotated[Names, BeforeValidator(_as_obstacles)] = ()
 
     @field_validator("approvals")
     @classmethod

@@ -11,6 +11,7 @@ from skill_eval.kinds.base import Kind
 from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_score
 from skill_eval.kinds.skill.findings.gates import assess_gates
 from skill_eval.kinds.skill.findings.judge import assess_disagreements, assess_judge
+from skill_eval.kinds.skill.findings.obstacles import assess_obstacles
 from skill_eval.kinds.skill.findings.threshold import assess_threshold
 from skill_eval.kinds.skill.findings.triggers import assess_load_rate, assess_triggers
 from skill_eval.kinds.skill.tiles import skill_tiles
@@ -30,6 +31,7 @@ class SkillEval(Kind):
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         return [
             *assess_gates(run, safety=True),
+            *assess_obstacles(run),
             *assess_completeness(run),
             *assess_load_rate(run),
             *assess_effects(run),

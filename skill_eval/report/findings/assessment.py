@@ -20,6 +20,8 @@ class Assessment:
     action: Action | None = None
     overrides_incomplete: bool = False
     """Whether its verdict holds even when the run is incomplete, as a broken safety rule's does."""
+    leads_actions: bool = False
+    """Whether its action goes before those of worse findings, other than a broken safety rule."""
     advises_on_unknowns: bool = False
     """Whether its action is the advice on Unknown grades, which a report gives only once."""
     states_checklist_score: bool = False

@@ -7,7 +7,7 @@ from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding
 
 
 def assess_completeness(run: ScoredRun) -> Iterator[Assessment]:
-    if gaps := [item for item in run.technical.pending if item.blocking]:
+    if gaps := [item for item in run.technical.pending if item.blocking and not item.is_obstacle]:
         answer = " ".join(f"{item.what}: {item.why}" for item in gaps[:3])
         yield Assessment(
             finding_of("UNKNOWN", "Was everything measured?", f"No. {answer}", "incomplete"),

@@ -80,6 +80,8 @@ def _why_not_measured(technical: Technical, delta: Delta) -> str | None:
     is_withheld = delta.low is None and not (technical.is_complete and technical.is_sound)
     if not has_no_value and not is_withheld:
         return None
+    if any(obstacle.blocking for obstacle in technical.obstacles):
+        return "An obstacle kept scenarios from being scored."
     if not technical.is_complete:
         return "Trials are missing."
     if delta.delta is not None:
