@@ -41,6 +41,7 @@ PRINTED_BY = {
     "engine/command_checks.py": SKILL_RUNS | {"check"},
     "engine/blockers.py": SKILL_RUNS | {"check"},  # a reviewer has no scripts or plugins
     "engine/plan.py": SKILL_RUNS | {"check"},
+    "engine/environments.py": SKILL_RUNS | {"check"},
     "agents/claude_code/readiness.py": SKILL_RUNS | {"check"},  # nor tools to grant
     "agents/claude_code/server_choice.py": SKILL_RUNS | {"check"},  # nor servers
     "agents/claude_code/access.py": RUNS | {"calibrate", "doctor"},
