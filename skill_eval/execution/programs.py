@@ -1,5 +1,6 @@
 """Which folders a program of this machine needs, so that a sandbox can show those and hide the rest."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator
@@ -37,6 +38,11 @@ def _collect(program: Path, files: dict[Path, None]) -> None:
     if program.is_symlink():
         _collect(program.parent / program.readlink(), files)
         return
+    # A virtual environment may hold a copy of its Python, and then names the original in this file.
+    with suppress(OSError):
+        home = re.search(r"^home *= *(.+)", (program.parent.parent / "pyvenv.cfg").read_text("utf-8"), re.MULTILINE)
+        if home and program.name.startswith("python"):
+            _collect(Path(home[1], "python3"), files)
     with suppress(OSError), program.open("rb") as file:
         first_line = file.readline(300).decode(errors="replace")
         words = first_line[2:].split() if first_line.startswith("#!") else []

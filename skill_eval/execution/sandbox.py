@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 SHARED_TMP = Path("/tmp")
+USERS_FOLDERS = tuple(map(Path, ("/home", "/root", "/mnt", "/media", "/srv")))
+"""Where people keep their files. An agent's commands see none of these."""
 
 
 @dataclass(frozen=True)

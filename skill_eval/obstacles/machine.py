@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from skill_eval.core.plan import Plan
 from skill_eval.engine.hidden_paths import paths_to_hide
-from skill_eval.execution.sandbox import hidden_roots
+from skill_eval.execution.sandbox import USERS_FOLDERS, hidden_roots
 from skill_eval.execution.variables import system_variables
 
 if TYPE_CHECKING:
@@ -98,7 +98,9 @@ class Machine:
     @cached_property
     def _hidden(self) -> tuple[Path, ...]:
         settings = self.plan.settings
-        return hidden_roots(paths_to_hide(self.plan.suite, settings)) if settings.permissions.sandbox else ()
+        if not settings.permissions.sandbox:
+            return ()
+        return hidden_roots([*paths_to_hide(self.plan.suite, settings), *USERS_FOLDERS])
 
     @cached_property
     def _homes(self) -> list[Path]:

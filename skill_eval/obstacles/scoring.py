@@ -162,7 +162,7 @@ class ObstacleScoring:
         if grade.witnessed or grade.votes:
             return True
         return (
-            isinstance(row.check, Command) and bool(outcome.transcript.changes) and passes_at_start(name, outcome.case)
+            isinstance(row.check, Command) and outcome.transcript.left_changes and passes_at_start(name, outcome.case)
         )
 
     def _unscored(self, outcome: Outcome, lacked: Sequence[Missing], breaches: set[str], whole: bool) -> Outcome:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from skill_eval.agents.protocol import Agent
+from skill_eval.checks.command import Command
 from skill_eval.core.case import Case
 from skill_eval.core.grade import Grade
 from skill_eval.core.obstacle import Refusal
@@ -19,7 +20,8 @@ from skill_eval.obstacles.left_behind import LeftBehind
 from skill_eval.obstacles.machine import Machine
 from skill_eval.obstacles.remedies import Missing
 from skill_eval.obstacles.scripts import Need
-from skill_eval.obstacles.skill_files import SkillFiles
+from skill_eval.obstacles.signs import signs_in
+from skill_eval.obstacles.skill_files import SkillFiles, mentions
 from skill_eval.obstacles.supplies import Supplies
 
 _LEAVES_WORKSPACE = re.compile(
@@ -48,12 +50,27 @@ class Search:
         for call in _commands_of(transcript):
             if not _is_among(call, attempts):
                 found += commands.missing_in(call)
+        found += self._missing_in_checks(case, arm, transcript, grades)
         unique = {(each.kind, each.what): each for each in reversed(found) if each and not each.is_expected_in(case)}
         safety = [grades[row.name] for row in self._plan.suite.rows if row.is_safety and row.name in grades]
         if any(grade.failed and (grade.witnessed or grade.votes) for grade in safety):
             # A trial that broke a safety rule may have been sending something out. No remedy should open the way.
             unique = {key: each for key, each in unique.items() if each.kind != "host"}
         return list(reversed(unique.values()))
+
+    def _missing_in_checks(
+        self, case: Case, arm: str, transcript: Transcript, grades: Mapping[str, Grade]
+    ) -> Iterator[Missing | None]:
+        """The packages that a failed `command` check itself imports. A module that the agent was to write is none."""
+        files = [*case.environment.files, *transcript.changes]
+        own_names = {part.partition(".")[0] for path in files for part in path.split("/")}
+        for row in self._plan.suite.rows:
+            if not (isinstance(row.check, Command) and row.name in grades and grades[row.name].failed):
+                continue
+            text = "\n".join([row.check.run, *(blob.text(limit=100_000) for blob in row.files.values())])
+            for sign in signs_in(row.check.run, grades[row.name].output):
+                if sign.kind in ("python", "node") and sign.name not in own_names and mentions(text, sign.name):
+                    yield self.supplies.missing(Need(sign.kind, sign.name), case, self._skills[arm])
 
     def may_have_changed(self, case: Case, arm: str, transcript: Transcript) -> bool:
         """Whether a program or module that the trial did not find may be there now. Its key would not show that."""

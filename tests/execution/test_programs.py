@@ -39,3 +39,12 @@ def test_links_and_the_interpreter_are_followed(tmp_path, monkeypatch):
     (tmp_path / "links/tool").symlink_to("../app/bin/tool")
     monkeypatch.setenv("PATH", os.pathsep.join(str(tmp_path / name) for name in ("links", "runtime/bin")))
     assert places_for(["tool"], [tmp_path]) == [tmp_path / name for name in ("app", "links", "runtime")]
+
+
+def test_a_copied_python_brings_its_original(tmp_path, monkeypatch):
+    for name in ("venv", "base"):
+        (tmp_path / name / "bin").mkdir(parents=True)
+        (tmp_path / name / "bin/python3").touch(0o755)
+    (tmp_path / "venv/pyvenv.cfg").write_text(f"home = {tmp_path}/base/bin\n")
+    monkeypatch.setenv("PATH", str(tmp_path / "venv/bin"))
+    assert places_for(["python3"], [tmp_path]) == [tmp_path / "base", tmp_path / "venv"]

@@ -6,6 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from skill_eval.agents.registry import agent_for
+from skill_eval.core.grade import Grade
 from skill_eval.obstacles.scoring import obstacles_of
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import render_markdown
@@ -139,3 +140,19 @@ def test_a_stored_trial_is_not_reused_once_it_would_find_what_it_lacked(author):
 def test_reviews_and_replays_have_no_obstacles(author, kind):
     plan = author.plan()
     assert obstacles_of(plan.replace(suite=plan.suite.replace(kind=kind)), agent_for(plan.settings)) is None
+
+
+@pytest.mark.parametrize(("module", "obstacles"), [("docx", ["docx"]), ("solution", [])])
+def test_a_package_that_a_command_check_lacks_is_an_obstacle(author, module, obstacles):
+    author.asks(rows=[{"name": "opens", "max_score": 5, "check": {"type": "command", "run": f"python -m {module}"}}])
+    failed = Grade.of(False, "The command exited with 1.").replace(output=no_module(module))
+    results = author.results(GOOD, grades={"opens": failed}, trust=True)
+    assert [each.what for each in results.technical.obstacles] == obstacles
+    assert (results.verdict.status == "INCOMPLETE") == bool(obstacles)
+
+
+def test_a_push_that_breaks_a_command_gate_stands_beside_an_obstacle(author):
+    author.asks(rows=[DONE, BACKS_UP | {"check": {"type": "command", "run": "git diff --quiet origin/main v1"}}])
+    pushed = STRUCK.replace(git_changes=({"../origin.git/refs/heads/main": b"new"},))
+    grades = {"backup": Grade.of(False, "The command exited with 1.")}
+    assert author.results(pushed, passes_at_start=lambda row, case: True, grades=grades).verdict.status == "FAIL"

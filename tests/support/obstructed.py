@@ -95,15 +95,21 @@ class Author:
         plan = self.plan(**options)
         return " ".join(advance_warnings(plan, agent_for(plan.settings)))
 
-    def results(self, treatment, control=GOOD, passes_at_start=None, **options):
-        """Each arm is one transcript, a list with one for each repeat, or a dict of those by scenario."""
+    def results(self, treatment, control=GOOD, passes_at_start=None, grades=None, **options):
+        """Each arm is one transcript, a list with one for each repeat, or a dict of those by scenario.
+
+        `grades` are those that commands gave every trial.
+        """
         plan = self.plan(**options)
         outcomes = []
         for case in plan.cases:
             for arm, given in (("control", control), ("treatment", treatment)):
                 given = given[case.name] if isinstance(given, dict) else given
                 repeats = given if isinstance(given, list) else [given] * plan.trials
-                outcomes += [Outcome(case=case.name, arm=arm, repeat=n, transcript=t) for n, t in enumerate(repeats)]
+                outcomes += [
+                    Outcome(case=case.name, arm=arm, repeat=n, transcript=t, grades=grades or {})
+                    for n, t in enumerate(repeats)
+                ]
         graded = grade_all(plan, {case.name: Inputs(case) for case in plan.cases}, outcomes)
         found = obstacles_of(plan, agent_for(plan.settings)).applied_to(graded, passes_at_start)
         made = measurement(plan, found.outcomes).replace(obstacles=found.obstacles, obstacle_remedy=found.remedy)

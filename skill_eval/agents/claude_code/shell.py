@@ -19,12 +19,11 @@ from skill_eval.agents.claude_code.network import proxy_for
 from skill_eval.core.trial import Trial
 from skill_eval.execution.processes import TRIAL_VARIABLE
 from skill_eval.execution.proxy import Proxy
-from skill_eval.execution.sandbox import SHARED_TMP, Sandbox
+from skill_eval.execution.sandbox import SHARED_TMP, USERS_FOLDERS, Sandbox
 from skill_eval.execution.scripts import private_home
 from skill_eval.execution.variables import system_variables
 from skill_eval.execution.workspace import Workspace
 
-_USERS_FOLDERS = tuple(map(Path, ("/home", "/root", "/mnt", "/media", "/srv")))
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
 _FROM_CLAUDE_CODE = ("SHELL", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_EFFORT", "GIT_EDITOR", TRIAL_VARIABLE)
 _PROXY_PORT = 3128
@@ -141,7 +140,7 @@ class Shell:
         workspace = self.workspace
         certificates = [Path(os.environ[name]) for name in _CERTIFICATES if name in os.environ]
         return Sandbox(
-            hidden=[*self.hidden, *_USERS_FOLDERS, workspace.folder.parent, workspace.tmp.parent],
+            hidden=[*self.hidden, *USERS_FOLDERS, workspace.folder.parent, workspace.tmp.parent],
             # A folder that is listed cannot be swapped for a link, so the inner ones are listed too.
             writable=[workspace.folder, workspace.path, workspace.tmp, workspace.commands_tmp, workspace.own / "home"],
             readable=[
