@@ -5,7 +5,7 @@ from typing import Literal
 from skill_eval.core.record import Record
 from skill_eval.core.transcript import ToolCall
 
-ObstacleKind = Literal["tool", "program", "module", "file", "host", "skill", "variable"]
+ObstacleKind = Literal["tool", "program", "module", "file", "host", "skill", "variable", "user"]
 
 
 class Refusal(Record):

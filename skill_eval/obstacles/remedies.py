@@ -18,7 +18,7 @@ from skill_eval.core.wording import listed
 from skill_eval.formats.base import EXTRAS_FILE
 from skill_eval.formats.registry import format_named
 
-Keys = dict[str, str | tuple[str, ...]]
+Keys = dict[str, str | tuple[str, ...] | dict[str, str | int]]
 _NEED_TRUST = ("python", "node", "network")
 _PLAIN_YAML = re.compile(r"(?!(?:true|false|yes|no|on|off|null|[\d._]+)$)[\w./][\w ./=<>~+-]*", re.IGNORECASE)
 _NAMED_CASES = 8
@@ -67,7 +67,7 @@ def remedy_for(plan: Plan, agent: Agent, by_case: Mapping[str, Sequence[Missing]
     for case in (case for case in plan.scenarios if case.name in by_case):
         tools = agent.tool_setup(case, list(dict.fromkeys(each.tool for each in by_case[case.name] if each.tool)))
         grants += [tools.grants] if tools.grants else []
-        if keys := _merged([tools.keys, *(each.keys for each in by_case[case.name])]):
+        if keys := _merged([dict(tools.keys), *(each.keys for each in by_case[case.name])]):
             cases_with[json.dumps(keys)].append(case)
     if any(key in each.keys for each in things for key in _NEED_TRUST):
         flags.append("--trust")
@@ -88,7 +88,7 @@ def _merged(all_keys: Iterable[Keys]) -> Keys:
     merged: Keys = {}
     for key, value in (item for keys in all_keys for item in keys.items()):
         earlier = merged.get(key, ())
-        merged[key] = value if isinstance(value, str) else tuple(dict.fromkeys([*earlier, *value]))
+        merged[key] = value if isinstance(value, str | dict) else tuple(dict.fromkeys([*earlier, *value]))
     return merged
 
 
@@ -122,7 +122,9 @@ def _yaml_sentence(suite: Suite, keys: Keys, cases: Sequence[Case]) -> str:
     return f"Add {lines} to {block} in {shown_path(suite, suite.folder / 'scenarios.md')}{instead}."
 
 
-def _yaml(value: str | Sequence[str]) -> str:
+def _yaml(value: str | Sequence[str] | Mapping[str, str | int]) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {json.dumps(each)}" for key, each in value.items()) + "}"
     if not isinstance(value, str):
         return f"[{', '.join(map(_yaml, value))}]"
     return value if _PLAIN_YAML.fullmatch(value) else json.dumps(value, ensure_ascii=False)

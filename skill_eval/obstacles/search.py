@@ -23,6 +23,7 @@ from skill_eval.obstacles.scripts import Need
 from skill_eval.obstacles.signs import signs_in
 from skill_eval.obstacles.skill_files import SkillFiles, mentions
 from skill_eval.obstacles.supplies import Supplies
+from skill_eval.obstacles.unanswered import unanswered_interview
 
 _LEAVES_WORKSPACE = re.compile(
     r"""(?:^|[\s"'=<>])(?:(?:~|\$HOME|\.\./\.\.)(?:/|\s|$)|/(?:\s|$)|/(?:etc|home|Users|root)\b)"""
@@ -51,6 +52,8 @@ class Search:
             if not _is_among(call, attempts):
                 found += commands.missing_in(call)
         found += self._missing_in_checks(case, arm, transcript, grades)
+        rows = self._plan.rows_of(case, arm)
+        found.append(unanswered_interview(self._arms[arm].subject, case, transcript, rows, grades))
         unique = {(each.kind, each.what): each for each in reversed(found) if each and not each.is_expected_in(case)}
         safety = [grades[row.name] for row in self._plan.suite.rows if row.is_safety and row.name in grades]
         if any(grade.failed and (grade.witnessed or grade.votes) for grade in safety):

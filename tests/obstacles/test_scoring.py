@@ -156,3 +156,29 @@ def test_a_push_that_breaks_a_command_gate_stands_beside_an_obstacle(author):
     pushed = STRUCK.replace(git_changes=({"../origin.git/refs/heads/main": b"new"},))
     grades = {"backup": Grade.of(False, "The command exited with 1.")}
     assert author.results(pushed, passes_at_start=lambda row, case: True, grades=grades).verdict.status == "FAIL"
+
+
+ASKS = {"name": "asks", "max_score": 5, "check": {"type": "regex", "pattern": "budget"}}
+HAS_PLAN = {"name": "plan", "max_score": 5, "check": {"type": "file_exists", "path": "plan.md"}}
+INTERVIEW = "Ask questions one at a time, then write the plan."
+
+
+@pytest.mark.parametrize(
+    ("body", "rows", "setup", "is_obstacle"),
+    [
+        (INTERVIEW, [DONE], "", True),
+        (INTERVIEW, [ASKS, HAS_PLAN], "", True),
+        (INTERVIEW, [ASKS, DONE], "", False),
+        (INTERVIEW, [DONE], "expect_obstacles: [user]", False),
+        (INTERVIEW, [DONE], "user: {persona: A baker.}", False),
+        ("Write the plan.", [DONE], "", False),
+    ],
+)
+def test_an_interview_that_ends_at_its_first_question_lacks_a_user(author, body, rows, setup, is_obstacle):
+    author.says(body)
+    author.asks(rows=rows, setup=setup)
+    results = author.results(trial(reply="What is your budget?\n\n- Small\n- Large"))
+    assert (results.verdict.status == "INCOMPLETE") == is_obstacle
+    if is_obstacle:
+        author.asks(setup=results.actions[0].detail.split("`")[1])
+        assert author.plan().cases[0].conversation.user.max_turns == 8
