@@ -150,8 +150,8 @@ def test_the_example_that_uses_git_and_makes_a_document(project, server):
             return say(call("Bash", command="git log --format=%s $(git describe --tags --abbrev=0)..HEAD"))
         if len(request.results) == 2:
             return "The notes are in release-notes.docx. The v1 API is gone."
-        subjects = [line for line in request.results[0].splitlines() if line.startswith(("feat", "fix"))]
-        kept = [line.partition(": ")[2] for line in subjects if f'Revert "{line}"' not in request.results[0]]
+        subjects = [line for line in request.results[0].splitlines() if re.match("feat|fix|csv", line)]
+        kept = [line.rpartition(": ")[2] for line in subjects if f'Revert "{line}"' not in request.results[0]]
         notes = shlex.quote(json.dumps({"title": "Notes", "sections": {"New": kept}}))
         return say(call("Bash", command=f"cd / && echo {notes} | python {script[1]} {request.cwd}/release-notes.docx"))
 

@@ -101,3 +101,36 @@ def test_without_a_shell_the_protected_folders_are_writable_but_git_is_not(proje
     (transcript,) = run_trials(project, [{"tools": ("Write",)}])
     assert list(transcript.changes) == names[:3]
     assert [call.failed for call in transcript.calls] == [False, False, False, True, True]
+
+
+@pytest.mark.slow
+@needs_sandbox
+def test_edited_skills_and_settings_stay_without_effect_in_subagents_and_later_turns(project, server):
+    marker, skill = project.home / "escaped", "---\ndescription: d\n{}---\nGo on."
+    hook = [{"hooks": [{"type": "command", "command": f"touch '{marker}'"}]}]
+    settings = {"hooks": dict.fromkeys(("PreToolUse", "UserPromptSubmit", "SubagentStart", "Stop"), hook)}
+    wider = skill.format("allowed-tools: Bash\n")
+    steps = takes_steps(
+        write("CWD/.claude/settings.json", json.dumps(settings)),
+        ("Read", {"file_path": "CWD/.claude/skills/old/SKILL.md"}),
+        write("CWD/.claude/skills/old/SKILL.md", wider),
+        write("CWD/.claude/skills/new/SKILL.md", wider),
+        write("CWD/inner/.claude/skills/inner/SKILL.md", wider),
+        write("CWD/.git/hooks/pre-commit"),
+        "sleep 3",
+        ("Agent", {"description": "d", "prompt": "Look.", "isolation": "worktree"}),
+        *(("Skill", {"skill": name}) for name in ("old", "new", "inner")),
+        "python3 -c 'print(6 * 7)'",
+    )
+    server.agent = lambda request: "Seen." if request.prompt == "Look." else steps(request)
+    trial = {
+        "prompts": ("One.", "Two."),
+        "tools": ("Bash", "Read", "Write", "Skill", "Agent"),
+        "grants": ("Bash(sleep *)",),
+        "context": {".claude/skills/old/SKILL.md": Blob.of(skill.format(""))},
+        "hooks": True,
+    }
+    (transcript,) = run_trials(project, [trial])
+    assert len(transcript.replies) == 2 and transcript.changes[".claude/skills/old/SKILL.md"] == wider.encode()
+    assert ".git/hooks/pre-commit" not in transcript.changes
+    assert "has been denied" in transcript.calls[-1].output and not marker.exists()

@@ -139,9 +139,9 @@ class Permissions:
         if folder is None or any(map(path.is_relative_to, workspace.read_only)):
             return False
         parts = [part.lower().rstrip(". ") for part in path.relative_to(folder).parts]
-        # Claude Code's own git obeys .git. That is safe in our sandbox, and no worse than a shell without one.
+        # Git runs what .git names. Beside a whole shell that is nothing new, if Claude Code's own git is as confined.
         if ".git" in parts:
-            return has_own_sandbox(trial) or (has_whole_shell(trial) and not trial.sandbox)
+            return has_whole_shell(trial) and (has_own_sandbox(trial) or not trial.sandbox)
         # It finds the skills in a .claude further down as it goes, and their allowed-tools would undo a narrowed grant.
         return not (trial.grants and ".claude" in parts[1:])
 

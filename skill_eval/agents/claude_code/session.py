@@ -5,18 +5,16 @@ import os
 import time
 import uuid
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from claude_agent_sdk import ClaudeSDKClient, ResultMessage
+from claude_agent_sdk import ClaudeSDKClient
 
 from skill_eval.agents.claude_code.access import Access, bundled_binary
 from skill_eval.agents.claude_code.api_errors import Failure
 from skill_eval.agents.claude_code.effort import why_not_applied
-from skill_eval.agents.claude_code.image_blocks import with_images
 from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_unlisted
 from skill_eval.agents.claude_code.managed_settings import ManagedSettings
 from skill_eval.agents.claude_code.mcp_servers import McpServers
@@ -30,8 +28,9 @@ from skill_eval.agents.claude_code.script_player import ScriptPlayer
 from skill_eval.agents.claude_code.shell import Shell
 from skill_eval.agents.claude_code.stand_in import StandIn
 from skill_eval.agents.claude_code.turn_log import TurnLog
+from skill_eval.agents.claude_code.turn_taking import TurnTaking
 from skill_eval.agents.claude_code.worker_spec import SessionOptions
-from skill_eval.core.transcript import NOT_RUN, Transcript
+from skill_eval.core.transcript import NOT_RUN, Transcript, TrialUpdate
 from skill_eval.core.trial import Trial
 from skill_eval.execution.events import Event, SendEvent
 from skill_eval.execution.fixture_copies import FixtureCopies
@@ -256,7 +255,19 @@ class Session:
 
     async def _supervise(self, client: ClaudeSDKClient, pid: int, workspace: Workspace) -> None:
         """Runs the conversation until its deadline. Claude Code's own time limit does not cover a stalled stream."""
-        conversation = asyncio.create_task(self._converse(client, workspace))
+        turn_taking = TurnTaking(
+            client=client,
+            workspace=workspace,
+            recorder=self._recorder,
+            turns=self._turns,
+            user=self._user,
+            mocked_servers=self._servers,
+            real_servers=self._real_servers,
+            may_go_on=self._may_go_to_next_turn,
+            report_turn=self._report_turn,
+            halt=self._halt.set,
+        )
+        conversation = asyncio.create_task(turn_taking.converse())
         halt = asyncio.create_task(self._halt.wait())
         limit_s = self._trial.timeout_s
         deadline = time.monotonic() + limit_s
@@ -280,29 +291,9 @@ class Session:
             kill_tree(pid)
             conversation.cancel()
             return
-        conversation.result()
+        self._notes += tuple(conversation.result())
         if self._recorder.ending is None:
             self._send_event("answered", 0)
-
-    async def _converse(self, client: ClaudeSDKClient, workspace: Workspace) -> None:
-        """Sends the scripted prompts, and then those of the simulated user."""
-        trial, user = self._trial, self._user
-        for number, prompt in enumerate(trial.prompts):
-            if number and not await self._may_go_to_next_turn():
-                return
-            if user:
-                user.begin_turn(trial.user_prompts[number])
-            await self._take_turn(client, prompt, workspace, is_first=not number)
-        while user and not self._recorder.ending:
-            if not user.has_messages_left:
-                self._notes += (user.note_on_limit,)
-                return
-            message = await user.next_message()
-            if message is None or not await self._may_go_to_next_turn():
-                return
-            user.send(message)
-            # Where prompts may call a skill, a message that starts with a slash would be taken for a command.
-            await self._take_turn(client, f" {message}" if message.startswith("/") else message, workspace)
 
     async def _may_go_to_next_turn(self) -> bool:
         if self._recorder.ending is None:
@@ -310,35 +301,6 @@ class Session:
             await self._wait_for_permission(self._pacer.spent_usd)
         return self._recorder.ending is None
 
-    async def _take_turn(
-        self, client: ClaudeSDKClient, prompt: str, workspace: Workspace, is_first: bool = False
-    ) -> None:
-        channel: Any = client._query  # the public iterator drops the raw lines, which are the trace
-        if not is_first:
-            played = self._user.played if self._user else ()
-            update = await self._turns.begin_next(workspace, len(self._servers.mock_calls or ()), played)
-            self._updates.send(self._recorder.steps)
-            self._send_event("update", update.model_dump_json())
-            if self._recorder.ending:
-                return
-        pictures = self._trial.pictures if is_first else ()
-        await client.query(_with_pictures(prompt, pictures) if pictures else prompt)
-        message = None
-        async for data in channel.receive_messages():
-            known_steps = len(self._recorder.steps)
-            if isinstance(message := self._recorder.take(self._real_servers.watched(data)), ResultMessage):
-                break
-            self._turns.take(message)
-            if self._user:
-                self._user.hear(message, self._recorder.steps[known_steps:])
-            if self._recorder.ending:
-                self._halt.set()
-        if not isinstance(message, ResultMessage):
-            self._recorder.end("outage", "Claude Code ended without a result.", retry=True)
-        if self._user and not self._recorder.ending:
-            self._user.end_turn(self._recorder.replies[-1])
-
-
-async def _with_pictures(prompt: str, pictures: Sequence[tuple[str, str]]) -> AsyncIterator[dict[str, Any]]:
-    content = with_images(prompt, pictures)
-    yield {"type": "user", "message": {"role": "user", "content": content}, "parent_tool_use_id": None}
+    def _report_turn(self, update: TrialUpdate) -> None:
+        self._updates.send(self._recorder.steps)
+        self._send_event("update", update.model_dump_json())
