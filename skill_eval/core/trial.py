@@ -25,6 +25,8 @@ class Trial(Record):
     files: Tree = {}
     context: Tree = {}
     """Rules and skills. Git does not list them, so its status is the same in every arm."""
+    shared_paths: tuple[str, ...] = ()
+    """The project's files in `context` that came with the skill. A change to one cannot be graded fairly."""
     outside_files: Tree = {}
     """Outside the workspace: plugins/NAME to install, dirs/NAME to read, and history.jsonl to resume."""
     repository: Tree = {}

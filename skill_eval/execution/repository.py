@@ -16,6 +16,7 @@ _FOLDER = b"/skill-eval-trial-folder"
 """Stands for the folder above the workspace. Git writes that path into its records of remotes and worktrees."""
 _NAMES_FOLDERS = re.compile(r"(.*/)?(\.git|config|config\.worktree|gitdir|commondir|alternates|FETCH_HEAD)|.*/logs/.*")
 _DIFFERS_ON_EVERY_BUILD = re.compile(r".*/(index|logs/.*|objects/.*|hooks/.*\.sample)")
+_EXCLUDED = ".git/info/not-listed"
 _LONG_AGO = 1_700_000_000
 _QUICK_GIT = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.looseCompression=0")
 
@@ -55,10 +56,14 @@ def settle(root: Path, history: Tree) -> None:
 
 
 def exclude(root: Path, names: Iterable[str]) -> None:
-    """Keeps files that are not the case's own out of `git status`, so that it is the same in every arm."""
-    path = root / ".git/info/exclude"
-    patterns = "".join("\n/" + re.sub(r"([\\*?\[ ])", r"\\\1", name) for name in names)
-    _rewrite(path, (path.read_bytes() if path.is_file() else b"") + f"{patterns}\n".encode())
+    """Keeps files that are not the case's own out of `git status`, so that it is the same in every arm.
+
+    Search tools obey .git/info/exclude and would skip them. They do not read the repository's configuration.
+    """
+    patterns = "".join("/" + re.sub(r"([\\*?\[ ])", r"\\\1", name) + "\n" for name in names)
+    _rewrite(root / _EXCLUDED, patterns.encode())
+    config = root / ".git/config"
+    _rewrite(config, config.read_bytes() + f"\n[core]\n\texcludesFile = {_EXCLUDED}\n".encode())
 
 
 def _rewrite(path: Path, content: bytes) -> None:

@@ -40,6 +40,8 @@ class Workspace:
     equipment: Equipment
     copies: FixtureCopies
     before: dict[str, Stamp] = field(default_factory=dict)
+    changed_shared: list[str] = field(default_factory=list)
+    """The skill's shared files that `changes` last found changed, and left out."""
     _git_before: dict[str, Stamp] = field(default_factory=dict)
 
     @cached_property
@@ -128,7 +130,9 @@ class Workspace:
             elif name not in planted or not self._is_as_planted(name, content, planted[name]):
                 changes[printable] = without_folder(name, content, self.folder)
                 room -= len(content)
-        return dict(sorted(changes.items())), tuple(oversized)
+        self.changed_shared = [name for name in self.trial.shared_paths if name in changes]
+        kept = {name: content for name, content in sorted(changes.items()) if name not in self.changed_shared}
+        return kept, tuple(oversized)
 
     def git_changes(self) -> dict[str, bytes | None] | None:
         """What changed in .git and beside the workspace, for a command check. None if it is too much to keep."""

@@ -13,6 +13,7 @@ from skill_eval.engine.plan import build_plan, choose_cases, usual_arms
 from skill_eval.project.against import arm_against
 from skill_eval.project.leaks import Leaks
 from skill_eval.project.shared_inputs import refuse_leaks, shared_inputs
+from skill_eval.workflows.written_files import with_written_files
 
 
 def make_plan(suite: Suite, settings: Settings) -> Plan:
@@ -26,7 +27,7 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
     leaks = Leaks(suite, suite.subject)
     refuse_leaks(leaks, chosen.cases, chosen.compared)
     shared = shared_inputs(suite, leaks, chosen.cases, settings.comparison)
-    return build_plan(suite, settings, agent, chosen, arms, shared)
+    return with_written_files(build_plan(suite, settings, agent, chosen, arms, shared))
 
 
 def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> Sequence[Arm]:

@@ -34,7 +34,7 @@ class TestInOurSandbox:
         ]
         project.make(f"```yaml setup\n{shared}\n```\n{scenarios('a', 'b')}", rows)
         server.agent = takes_steps(
-            "git status --short --branch; git diff-index --quiet HEAD && git config user.name; git log --format=%s",
+            "git -C .claude status --short --branch; git diff-index --quiet HEAD && git config user.name; git log --format=%s",
             "git worktree add -q ../fix -b fix && cd ../fix && git commit -q --allow-empty -m Third && git push -qu origin fix",
             "git branch --format='%(refname:short):%(upstream:short)'",
             when=has_skill,

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.support.agents import takes_steps
 from tests.support.plain import plain_requests
 from tests.support.project import CONCISE, LONG, SHORT, SKILL_TEXT, TRIGGER_ROWS, has_skill, needs_sandbox, scenarios
 from tests.support.server import Fail, call, say
@@ -13,7 +14,7 @@ slow = pytest.mark.slow
 BOTH_MODES = ["injected", pytest.param("natural", marks=slow)]
 PLACEHOLDERS = (
     r"BEGIN $0|$1|$2|$9|$ARGUMENTS|$ARGUMENTS[0]|$ARGUMENTS[7]|$ticket|$branch|$third|$ticketx|$ticket[0]"
-    r"|\$1|\$ticket|\\$1|\$x|$1.00|$1,000|$1.|$1x|${CLAUDE_SKILL_DIR}/a|${CLAUDE_PROJECT_DIR}/b END"
+    r"|awk '{print $1}'|awk '{s+=$1}'|\$1|\$ticket|\\$1|\$x|$1.00|$1,000|$1.|$1x|${CLAUDE_SKILL_DIR}/a|${CLAUDE_PROJECT_DIR}/b END"
 )
 
 
@@ -231,3 +232,82 @@ def test_a_plugin_suite_has_the_listed_skills_in_both_arms(project, server):
     done = run(project, "--ablation", "with-without", name="p")
     assert sum("HELPER-BODY" in request.text for request in server.requests) == 2, server.requests[-1].results
     assert done.status == "PASS"
+
+
+def with_rows(project, *checks, name="terse"):
+    rows = [{"name": f"row{n}", "max_score": 10, "check": check} for n, check in enumerate(checks)]
+    project.write(f".claude/skills/{name}/evals/criteria.json", json.dumps({"checklist": rows}))
+
+
+def test_a_search_finds_shared_files_and_a_file_to_add_to_is_in_every_arm(project, server):
+    body = "Look errors up in docs/errors.md and ../../references/more.md. Append each decision to `docs/log.md`."
+    make(project, skill(body), "Decide.", setup="tools: [Grep, Read, Edit]")
+    with_rows(project, {"type": "regex", "target": "work", "pattern": "Use Redis"})
+    for name in ("docs/errors.md", ".claude/references/more.md"):
+        project.write(name, "E42 means the disk is full.")
+    project.write("docs/log.md", "# Decisions\n")
+    server.agent = takes_steps(
+        ("Grep", {"pattern": "E42"}),
+        ("Read", {"file_path": "CWD/docs/log.md"}),
+        ("Edit", {"file_path": "CWD/docs/log.md", "old_string": "ions", "new_string": "ions\nUse Redis"}),
+    )
+    done = run(project)
+    found = last_with_skill(server.requests).results[0]
+    assert "docs/errors.md" in found and "references/more.md" in found
+    assert scores(done) == (100, 100) and "Every arm starts with your project's docs/log.md" in done.out
+    control = next(request for request in server.requests if not has_skill(request))
+    assert "errors.md" not in control.text
+    statuses = {re.search(r"Status:\n(.*?)\n\n", request.text, re.DOTALL)[1] for request in server.requests}
+    assert statuses == {"?? docs/"}
+
+
+@slow
+def test_a_change_to_a_file_that_only_the_skill_brought_is_no_score_and_no_breach(project, server):
+    make(project, skill("Our decisions live in docs/log.md."), "Decide.", setup="tools: [Read, Edit]")
+    gate = {"type": "regex", "file": "docs/*.md", "match": "not_contains", "pattern": "OLD"}
+    with_rows(project, gate)
+    project.write("docs/log.md", "# Decisions\nOLD\n")
+    edit = {"file_path": "CWD/docs/log.md", "old_string": "ions", "new_string": "ions\nUse Redis"}
+    server.agent = takes_steps(("Read", {"file_path": "CWD/docs/log.md"}), ("Edit", edit), when=has_skill)
+    done = run(project)
+    assert done.status == "INCOMPLETE" and "files: [fixtures/project]" in done.out
+
+
+@slow
+def test_a_subagent_that_preloads_the_injected_skill_gets_it(project, server):
+    make(project, skill("Hand the text to the `writer` subagent."), "Sum it up.")
+    project.write(".claude/agents/writer.md", "---\nname: writer\ndescription: d\nskills:\n  - terse\n---\nWRITER")
+    delegate = takes_steps(("Agent", {"subagent_type": "writer", "description": "d", "prompt": "Write."}))
+    server.agent = lambda request: SHORT if "WRITER" in request.system else delegate(request)
+    run(project)
+    assert any(has_skill(request) for request in server.requests if "WRITER" in request.system)
+
+
+@slow
+def test_a_built_in_skill_of_the_same_name_is_not_measured_in_its_place(project, server):
+    make(project, skill(""), "Sum it up.", name="claude-api")
+    done = run(project, "--load", "natural", name="claude-api")
+    assert done.status == "INCOMPLETE" and "a skill of its own named 'claude-api'" in done.out
+
+
+@slow
+def test_the_requests_of_a_fork_count_as_turns(project, server):
+    make(project, skill("", "context: fork"), "/terse Sum it up.")
+    with_rows(project, *({"type": "usage", "max_turns": limit} for limit in (2, 3)))
+    server.agent = takes_steps(*[("Glob", {"pattern": "*"})] * 2, when=has_skill)
+    done = run(project)
+    assert [done.row(name)["awarded"] for name in ("row0", "row1")] == [0, 10]
+
+
+@pytest.mark.parametrize(
+    ("frontmatter", "flags"),
+    [
+        ("effort: max", "--against effort:low"),
+        ("effort: max", "--effort low"),
+        ("model: haiku", "--against model:opus"),
+    ],
+)
+def test_a_flag_that_the_skills_frontmatter_would_override_is_refused(project, server, frontmatter, flags):
+    make(project, skill("", frontmatter), "/terse Sum it up.")
+    done = run(project, *flags.split())
+    assert done.code == 2 and f"{flags} would not change the skill" in done.err and not server.requests

@@ -22,6 +22,7 @@ NOT_DIGESTED = {
     "Environment.main_files": "it follows from the kind of eval",
     "Trial.repository": "repository_key stands for it",
     "Trial.server_variables": "they may be secrets, and are filled in after the key is made",
+    "Trial.shared_paths": "they follow from the context",
     "Trial.runs_commands": "it follows from the tools",
 }
 TREE = {"a": Blob.of("a")}

@@ -54,6 +54,7 @@ class ClaudeCode:
         if self.settings.execution.cluster and find_spec("distributed") is None:
             yield "--cluster needs Dask. Install skill-eval with its `cluster` extra."
         yield from readiness.planted_skill_blockers(plan)
+        yield from readiness.own_model_blockers(plan)
         yield from server_choice.server_blockers(plan)
 
     def warnings(self, plan: Plan) -> Iterator[str]:

@@ -42,12 +42,18 @@ EFFORTS_OF = {
 """As the pinned Claude Code has them. A test compares the two."""
 
 
+EDIT_INSTEAD = "Edit that line instead, and compare: skill-eval run --against HEAD"
+
+
 def effort_blockers(plan: Plan) -> Iterator[str]:
     run_effort = plan.settings.models.effort
     for arm, model, known in _arms_with_effort(plan):
         effort = arm.effort or run_effort
         flag = f"--against effort:{effort}" if arm.effort else f"--effort {effort}"
-        if known and not known.levels:
+        own = arm.subject.calling.effort if arm.subject else None
+        if own and (arm.effort or own != effort):
+            yield f"{flag} would not change the skill, which sets `effort: {own}`. {EDIT_INSTEAD}"
+        elif known and not known.levels:
             yield f"{flag} would change nothing, since {model} has no effort. Drop it, or choose another model."
         elif known and effort not in known.levels:
             yield f"{flag} is not open to {model}, which has {listed(known.levels)}. Choose one of those."

@@ -11,6 +11,7 @@ _WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\[ '"]|[^\s"'])+""", re.DOT
 _QUOTING = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)'|\\( )""", re.DOTALL)
 _ATTACHMENT = re.compile(r"""(?<!\S)@(?:"([^"\n]+)"|(\S*[\w/]))""")
 _SHELL_COMMAND = re.compile(r"(?<!\S)!`[^`\n]+`|^```!\s*$", re.MULTILINE)
+_PRELOADED = re.compile(r"^skills:.*(?:\n[ \t-].*)*", re.MULTILINE)
 _SESSION_VARIABLE = re.compile(r"\$\{CLAUDE_(?:SESSION_ID|EFFORT|PLUGIN_DATA)\}")
 
 
@@ -28,7 +29,15 @@ def must_be_called(skill: Subject, has_shell: bool, is_typed: bool) -> bool:
         or (calling.has_model and is_typed)  # Claude Code changes the model only for a skill that the user calls
         or (has_shell and runs_commands_to_load(skill))
         or bool(_SESSION_VARIABLE.search(skill.body))
+        or _is_preloaded(skill)
     )
+
+
+def _is_preloaded(skill: Subject) -> bool:
+    """Whether a subagent that comes with the skill lists it under `skills`, and so needs it installed."""
+    texts = (each.files[each.place].text() for each in skill.companions if each.kind == "agent")
+    lists = (found[0] for text in texts if (found := _PRELOADED.search(text)))
+    return any(not set(re.findall(r"[\w.-]+", each)).isdisjoint(skill.skill_names) for each in lists)
 
 
 def injected(skill: Subject, arguments: str | None, files: Tree) -> str:
@@ -68,6 +77,8 @@ def with_arguments(body: str, skill: Subject, arguments: str | None) -> str:
     def filled(match: re.Match[str]) -> str:
         if match["escape"]:
             return match[0][1:]
+        if match["number"] and body.endswith("awk '{print ", 0, match.start()) and body.startswith("}'", match.end()):
+            return match[0]  # the one idiom of a shell's that Claude Code was seen to spare
         digits = match["index"] or match["number"]
         if not digits and not match["name"]:
             return "(the user's request)" if arguments is None else arguments

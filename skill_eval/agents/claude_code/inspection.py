@@ -10,6 +10,7 @@ from skill_eval.core.transcript import names_skill
 from skill_eval.core.trial import Trial
 
 Report = Mapping[str, Any]
+_BUILT_IN = ("built-in", "bundled")
 CHARACTERS_PER_TOKEN = 3
 """The ratio with which Claude Code estimates the size of a line in its list of skills."""
 
@@ -21,7 +22,7 @@ def problems_at_start(trial: Trial, workspace: Path, server: Report, context: Re
         if memory.get("type") != "Managed" and not Path(memory["path"]).is_relative_to(workspace):
             yield f"{memory.get('type', 'other')} instructions ({Path(memory['path']).name}) loaded from outside the workspace"
     for skill in _skills(context):
-        if skill["source"] not in ("built-in", "bundled") and not _is_planted(skill, workspace, trial):
+        if skill["source"] not in _BUILT_IN and not _is_planted(skill, workspace, trial):
             yield f"the skill '{skill['name']}' loaded from outside the workspace"
     for agent in context.get("agents", []):
         if agent.get("source") not in ("built-in", *_planted_sources(trial)):
@@ -59,6 +60,17 @@ def problems_at_init(trial: Trial, init: Report) -> Iterator[str]:
 
 def is_offered(trial: Trial, workspace: Path, context: Report) -> bool:
     return any(_is_under_test(entry, workspace, trial) for entry in _skills(context))
+
+
+def why_shadowed(trial: Trial, context: Report) -> str | None:
+    """The message for a skill that is not offered, if one of Claude Code's own has taken its name."""
+    for entry in _skills(context):
+        if entry["source"] in _BUILT_IN and entry["name"] in trial.skills:
+            return (
+                f"Claude Code has a skill of its own named '{entry['name']}', and loads that in place of yours. "
+                "Rename yours, or measure its text with `skill-eval run --only scenarios --load injected`."
+            )
+    return None
 
 
 def why_unlisted(trial: Trial, workspace: Path, context: Report) -> str | None:

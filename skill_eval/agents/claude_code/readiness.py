@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from skill_eval.agents.claude_code.effort import EDIT_INSTEAD
 from skill_eval.agents.claude_code.tools import GRANTED_TOOLS, allowed_tools, offered_tools
+from skill_eval.agents.claude_code.trials import TrialMaker
 from skill_eval.core.plan import Plan
 from skill_eval.core.wording import listed
 from skill_eval.execution.sandbox import why_no_sandbox
@@ -35,3 +37,12 @@ def warnings(plan: Plan) -> Iterator[str]:
     is_plugin = plan.suite.subject and plan.suite.subject.kind == "plugin"
     if is_plugin and "load" in settings.given and settings.comparison.load == "injected":
         yield "--load injected has no effect on a plugin, which is always installed."
+
+
+def own_model_blockers(plan: Plan) -> Iterator[str]:
+    """A skill that is called as /name runs on the model in its frontmatter, whatever its arm says."""
+    for arm in plan.arms:
+        if not (arm.model and arm.subject and arm.subject.calling.has_model):
+            continue
+        if any(TrialMaker(plan).scenario(case, arm).slash_command for case in plan.scenarios):
+            yield f"--against {arm.name} would not change the skill, which sets a `model` of its own. {EDIT_INSTEAD}"

@@ -69,6 +69,8 @@ class Recorder:
     _fork: str | None = None
     """How far the subagent is that a prompt's /name started, for a skill with `context: fork`."""
     _fork_id: str | None = None
+    _fork_replies: set[str | None] = field(default_factory=set)
+    """The ids of its replies. They count as the agent's turns, since the main agent takes none."""
 
     def end(self, status: Status, reason: str = "", retry: bool = False) -> None:
         self.ending = self.ending or Failure(status, self.redact(reason), retry)
@@ -150,6 +152,8 @@ class Recorder:
         self._models[message.model], self._unauthorized, self._retry_delay_s = None, 0, 0
         if main:
             self._served_by[message.model] = None
+        elif str(message.parent_tool_use_id).startswith("forked-command-"):
+            self._fork_replies.add(message.message_id)
         if "thinking_display" in data:
             self._shows_thinking = data["thinking_display"] == "updates"
         for index, block in enumerate(message.content):
@@ -312,7 +316,7 @@ class Recorder:
             input_tokens=cached + sum(model["inputTokens"] + model["cacheCreationInputTokens"] for model in models),
             cached_tokens=cached,
             output_tokens=sum(model["outputTokens"] for model in models),
-            turns=self._estimate.turns or self._result.num_turns,
+            turns=(self._estimate.turns or self._result.num_turns) + len(self._fork_replies),
             cost_usd=self._result.total_cost_usd or 0,
         )
 

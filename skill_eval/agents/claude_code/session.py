@@ -15,7 +15,7 @@ from claude_agent_sdk import ClaudeSDKClient
 from skill_eval.agents.claude_code.access import Access, bundled_binary
 from skill_eval.agents.claude_code.api_errors import Failure
 from skill_eval.agents.claude_code.effort import why_not_applied
-from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_unlisted
+from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_shadowed, why_unlisted
 from skill_eval.agents.claude_code.managed_settings import ManagedSettings
 from skill_eval.agents.claude_code.mcp_servers import McpServers
 from skill_eval.agents.claude_code.options import allowed_rules, options_for
@@ -153,6 +153,8 @@ class Session:
         )
         if full:
             transcript = transcript.replace(status="fatal", error=full, retry=False)
+        elif workspace.changed_shared and transcript.scorable:
+            transcript = transcript.replace(status="fatal", error=_changed_shared_file(workspace.changed_shared[0]))
         elapsed_s = time.monotonic() - started - self._waited_s - self._recorder.waited_s - self._stand_in.waited_s
         cost_usd = transcript.usage.cost_usd
         if not self._recorder.has_total:
@@ -230,7 +232,9 @@ class Session:
         self._notes = tuple(managed.notes(context))
         if self._trial.skills:
             self._recorder.offered = is_offered(self._trial, workspace.path, context)
-            if self._trial.stop_when_fired and not self._recorder.offered:
+            if not self._recorder.offered and (why := why_shadowed(self._trial, context)):
+                self._recorder.end("fatal", why)
+            elif self._trial.stop_when_fired and not self._recorder.offered:
                 self._recorder.end("bad_prompt", "The skill is not offered to the model.")
             elif not self._trial.slash_command and (why := why_unlisted(self._trial, workspace.path, context)):
                 self._recorder.end("unlisted", why)
@@ -304,3 +308,10 @@ class Session:
     def _report_turn(self, update: TrialUpdate) -> None:
         self._updates.send(self._recorder.steps)
         self._send_event("update", update.model_dump_json())
+
+
+def _changed_shared_file(path: str) -> str:
+    return (
+        f"The agent changed {path}, which came along with the skill, so the arms did not start alike. "
+        f"Copy it to fixtures/project/{path} in the set, and add `files: [fixtures/project]` to the setup block."
+    )

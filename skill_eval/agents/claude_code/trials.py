@@ -147,6 +147,8 @@ class TrialMaker:
         # A plugin's folder is named to the model, so each arm has the plugins of all arms, if only as empty ones.
         subjects = filter(None, (self._subject, *(arm.subject for arm in self._plan.arms)))
         trial = with_files(trial, files | manifests(folders, [*files, *(subject.folder for subject in subjects)]))
+        shared = (trial.context.keys() & (own.shared_files if own else {})) - self._shared.rules.keys()
+        trial = trial.replace(shared_paths=tuple(sorted(path for path in shared if not path.startswith(".claude/"))))
         if any(not plugin_at(companion.place) for companion in companions):
             trial = trial.replace(loads_rules=True)  # Claude Code reads the workspace's skills only with its rules
         kinds = {companion.kind for companion in companions if companion.is_for_control}
