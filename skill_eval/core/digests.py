@@ -139,6 +139,9 @@ def tree_form(tree: Tree) -> Form:
             ("size", blob.size, _REQUIRED),
             ("executable", blob.executable, False),
             ("kind", blob.kind, "file"),
+            ("mode", blob.mode, None),
+            # By the day, so that a date such as "40 days ago" does not give every run other keys.
+            ("modified", None if blob.modified_s is None else blob.modified_s // 86400, None),
         )
         for path, blob in tree.items()
     }

@@ -17,6 +17,10 @@ class Blob(Record):
     executable: bool = False
     kind: Literal["file", "link", "folder"] = "file"
     """A link's content is its target. A folder is listed only when it is empty."""
+    mode: int | None = None
+    """The permission bits, where a script set unusual ones."""
+    modified_s: int | None = None
+    """The modification time, where a script set one."""
     origin: Path | bytes = Field(default=b"", exclude=True)
     """Where this process finds the content. It is never serialised."""
 

@@ -141,6 +141,8 @@ class Transcript(Record):
     """The changes as they stood before each further prompt."""
     git_changes: tuple[dict[str, bytes | None] | None, ...] = ()
     """What changed in .git and beside the workspace, by the end of each turn. None where it was too much to keep."""
+    modes: tuple[dict[str, int], ...] = ()
+    """The type and permission bits of every file, link and folder that a command touched, by the end of each turn."""
     executable: tuple[str, ...] = ()
     """The changed files that may be run."""
     oversized: tuple[str, ...] = ()

@@ -68,6 +68,7 @@ def _until_end_of(transcript: Transcript, turn: int) -> Transcript:
         mock_calls=None if transcript.mock_calls is None else transcript.mock_calls[: end.mock_calls],
         changes=transcript.checkpoints[turn - 1],
         git_changes=transcript.git_changes[:turn],
+        modes=transcript.modes[:turn],
         executable=end.executable,
         oversized=end.oversized,
         own_usage=end.own_usage,

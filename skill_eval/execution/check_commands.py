@@ -6,24 +6,25 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 from skill_eval.core.case import Case
 from skill_eval.core.errors import UsageError
-from skill_eval.core.files import Blob, Tree
+from skill_eval.core.files import Tree
 from skill_eval.core.grade import Grade
 from skill_eval.core.transcript import Said, Transcript
 from skill_eval.execution.equipment import equip
+from skill_eval.execution.final_workspace import rebuild
 from skill_eval.execution.packages import installed, packages_folder
-from skill_eval.execution.repository import plant, settle
 from skill_eval.execution.sandbox import Sandbox, hidden_roots
 from skill_eval.execution.scripts import private_home, run_script
 from skill_eval.execution.variables import system_variables
-from skill_eval.system.disk import exact_tree, remove_tree, write_tree
+from skill_eval.system.disk import remove_tree
 
 _STARTED = "started"
 _GIT = re.compile(r"\bgit\b")
+_SCRIPT_AT_THE_TOP = re.compile(r"([\w.-]+/)?([Mm]akefile|[Jj]ustfile|package\.json|[^/]+\.(sh|py|[cm]?js))")
 _SEARCHED_FOR_GIT_BYTES = 200_000
 _GIT_TOO_LARGE = Grade(status="unknown", reason="What the trial added to .git was too large to keep for the command.")
 
@@ -32,19 +33,13 @@ def run_command(
     script: str, timeout_s: float, own_files: Tree, case: Case, transcript: Transcript, private: Collection[Path] | None
 ) -> Grade:
     """Grades a command check. `own_files` are its hidden files. `private` is what the sandbox hides; None runs without one."""
-    # Any other command does better without .git, which `grep -r` and `find` would search.
-    uses_git = any(map(_GIT.search, [script, *(blob.text(_SEARCHED_FOR_GIT_BYTES) for blob in own_files.values())]))
+    uses_git = _may_use_git(script, own_files, case)
     if uses_git and transcript.git_changes and transcript.git_changes[-1] is None:
         return _GIT_TOO_LARGE
     top = Path(tempfile.mkdtemp(prefix="check-")).resolve()
     folder = top / "trial"
     try:
-        files = laid_over(final_tree(case, transcript), own_files)
-        (folder / "workspace").mkdir(parents=True)
-        if uses_git:
-            _write_with_history(folder / "workspace", files, case, transcript)
-        else:
-            write_tree(folder / "workspace", files)
+        rebuild(folder / "workspace", case, transcript, own_files, with_git=uses_git)
         equipment = equip(installed(case.environment.toolbox), folder, top, packages_folder(), private or ())
         (transcript_file := top / "transcript.json").write_text(json.dumps(_as_json(case, transcript)), "utf-8")
         env = system_variables() | private_home(top) | case.environment.variables | equipment.variables
@@ -74,55 +69,20 @@ def run_command(
     return Grade.of(code == 0, f"The command {ending}.").replace(output=output)
 
 
+def _may_use_git(script: str, own_files: Tree, case: Case) -> bool:
+    """Any other command does better without .git, which `grep -r` and `find` would search."""
+    environment = case.environment
+    scripts = (blob for name, blob in environment.files.items() if _SCRIPT_AT_THE_TOP.fullmatch(name))
+    texts = (blob.text(_SEARCHED_FOR_GIT_BYTES) for blob in (*own_files.values(), *scripts) if blob.kind == "file")
+    return bool(environment.setup_command or _GIT.search(script) or any(map(_GIT.search, texts)))
+
+
 def _sandbox(folder: Path, private: Collection[Path], needed: Collection[Path]) -> Sandbox:
     """A sandbox in which only `folder` can be changed. This Python stays readable."""
     hidden = hidden_roots(private)
     python = [Path(prefix).resolve() for prefix in {sys.prefix, sys.base_prefix}]
     python = [prefix for prefix in python if not any(place.is_relative_to(prefix) for place in hidden)]
     return Sandbox(hidden, writable=[folder], readable=[*python, *needed])
-
-
-def _write_with_history(root: Path, files: Tree, case: Case, transcript: Transcript) -> None:
-    """The trial kept only what it changed in .git. So the rest is made again, as it was for the trial."""
-    environment = case.environment
-    plant(root, environment.files, environment.repository, commits=True)
-    at_start = exact_tree(root, skip=[path.name for path in root.iterdir() if path.name != ".git"])
-    history = environment.repository | {
-        name: blob.replace(origin=blob.read()) for name, blob in at_start.items() if name.startswith(".git/")
-    }
-    changes = transcript.git_changes[-1] if transcript.git_changes else None
-    everything = laid_over(_changed(history, changes or {}, transcript.executable), files)
-    remove_tree(root)
-    root.mkdir()
-    write_tree(root, {name: blob for name, blob in everything.items() if name.startswith(".git/")})
-    settle(root, everything)
-    # Git needs these folders even when they are empty, as they are in a new remote.
-    for head in (name for name in everything if re.search(r"\.git/HEAD$", name)):
-        for name in ("refs", "objects"):
-            (root / head).with_name(name).mkdir(exist_ok=True)
-
-
-def final_tree(case: Case, transcript: Transcript) -> Tree:
-    """The workspace as the trial left it. A link that the agent made is a plain file here."""
-    return _changed(case.environment.files, transcript.changes, transcript.executable)
-
-
-def _changed(tree: Tree, changes: Mapping[str, bytes | None], executable: Collection[str]) -> Tree:
-    written = {
-        name: Blob.of(content).replace(executable=name in executable)
-        for name, content in changes.items()
-        if content is not None
-    }
-    return laid_over({name: blob for name, blob in tree.items() if name not in changes}, written)
-
-
-def laid_over(lower: Tree, upper: Tree) -> Tree:
-    """Both trees as one. Where one has a file and the other a folder, the upper one wins."""
-    folders = {parent.as_posix() for name in upper for parent in Path(name).parents}
-    kept = (
-        name for name in lower if name not in folders and not any(p.as_posix() in upper for p in Path(name).parents)
-    )
-    return {name: lower[name] for name in kept} | upper
 
 
 def _as_json(case: Case, transcript: Transcript) -> dict[str, object]:

@@ -66,4 +66,5 @@ def _installation(file: Path, closed: Collection[Path]) -> Iterator[Path]:
         return
     yield folder if is_open(folder) and folder != prefix else file
     if folder != prefix:
-        yield from (path for name in _LIBRARY_FOLDERS if (path := prefix / name).is_dir() and is_open(path))
+        names = (*_LIBRARY_FOLDERS, f"share/{file.name}")
+        yield from (path for name in names if (path := prefix / name).is_dir() and is_open(path))

@@ -36,7 +36,7 @@ def plant(root: Path, files: Tree, history: Tree, commits: bool, is_large: bool 
     commands = []
     if is_large:
         # Git reads a file again unless its index vouches for it: by an old time and the size, which copies keep.
-        for name in (name for name, blob in files.items() if blob.kind == "file"):
+        for name in (name for name, blob in files.items() if blob.kind == "file" and blob.modified_s is None):
             os.utime(root / name, (_LONG_AGO, _LONG_AGO))
         commands = [["config", "core.checkStat", "minimal"], ["config", "core.trustctime", "false"]]
     if own_history:

@@ -1,12 +1,15 @@
 """Builds a case's workspace with its scaffold script and its `run` command."""
 
+import os
 import shutil
+import stat
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from skill_eval.core.case import Case, Environment
 from skill_eval.core.errors import UsageError, short_path
-from skill_eval.core.files import Tree
+from skill_eval.core.files import Blob, Tree
 from skill_eval.core.text import quoted
 from skill_eval.execution.equipment import equip
 from skill_eval.execution.packages import packages_folder
@@ -17,6 +20,7 @@ from skill_eval.system.disk import exact_tree
 from skill_eval.system.git import GIT_IDENTITY
 
 LIMIT_S = 600
+_USUAL_MODES = (0o644, 0o664, 0o755, 0o775)
 _FIXED_DATES = {name: value for name, value in GIT_IDENTITY.items() if name.endswith("_DATE")}
 
 
@@ -37,7 +41,7 @@ def set_up(case: Case, folder: Path) -> Environment:
     environment = case.environment
     command = environment.setup_command
     assert command
-    root = folder / "trial/workspace"
+    root, started_s = folder / "trial/workspace", time.time()
     plant(root, environment.files, environment.repository, commits=True)
     settle(root, environment.repository)
     variables = _FIXED_DATES | environment.variables | {"SKILL_EVAL_SET": str(command.folder)}
@@ -45,6 +49,7 @@ def set_up(case: Case, folder: Path) -> Environment:
     what = f"{short_path(command.folder)}: the `run` command of '{case.name}'"
     _run(["-e", "-c", command.script], what, environment, folder, variables)
     files, history = _made_in(root)
+    files = {name: _with_mode_and_time(blob, root / name, started_s) for name, blob in files.items()}
     return environment.replace(files=files, repository=history, repository_key=history_key(root, history))
 
 
@@ -57,6 +62,18 @@ def _run(
     if code != 0:
         ending = f"ran for over {LIMIT_S} s" if code is None else f"exited with {code}"
         raise UsageError(f"{what} {ending}. Mend it.\n{quoted(output[-SHOWN_BYTES:])}")
+
+
+def _with_mode_and_time(blob: Blob, path: Path, started_s: float) -> Blob:
+    """Keeps what the command set on purpose, as with `chmod 600` or `touch -d`."""
+    if blob.kind != "file":
+        return blob
+    info = path.stat()
+    mode, is_dated = stat.S_IMODE(info.st_mode), not started_s - 60 < info.st_mtime < time.time() + 60
+    return blob.replace(
+        mode=None if mode in _USUAL_MODES or os.name != "posix" else mode,
+        modified_s=int(info.st_mtime) if is_dated else None,
+    )
 
 
 def _made_in(root: Path) -> tuple[Tree, Tree]:

@@ -26,7 +26,8 @@ from skill_eval.system.stamps import Stamp, stamps
 
 MAX_KEPT_BYTES = 32_000_000
 _AGENTS_BOOKKEEPING = ".claude/.cc-writes"
-_LINK = b"link to "
+LINK = b"link to "
+"""In a transcript, a link is a file with this and its target."""
 R = TypeVar("R", bound=Record)
 
 
@@ -83,6 +84,8 @@ class Workspace:
         equipment = equip(trial.toolbox, folder, _own_folder(folder), config.packages, config.private, config.blobs)
         workspace = cls(trial, folder, config.tmp / folder.name, equipment, copies)
         workspace.commands_tmp.mkdir(parents=True)
+        if (modules := folder / "node_modules").is_symlink():
+            (workspace.commands_tmp / modules.name).symlink_to(modules.readlink())  # for a script that is put there
         workspace.instructions.write_bytes(with_real_paths(trial.instructions, workspace.path).encode() or b"\n")
         if trial.is_large:
             key = digest(tree_form(trial.files), tree_form(trial.repository), trial.runs_commands)
@@ -146,6 +149,19 @@ class Workspace:
                 changes[name] = without_folder(name, content, self.folder)
         return changes
 
+    def modes(self) -> dict[str, int]:
+        """The mode of each file and link that was touched, and of each folder that is empty or private."""
+        if not self.trial.runs_commands:
+            return {}
+        after = dict(stamps(self.path, _is_ignored)) | self._git_stamps()
+        before, parents = self.before | self._git_before, {name.rpartition("/")[0] for name in after}
+        touched = {name: stamp for name, stamp in after.items() if stamp != before.get(name) and is_unicode(name)}
+        return {
+            name: stamp.mode
+            for name, stamp in touched.items()
+            if stamp.is_file_or_link or (stamp.is_folder and (name not in parents or not stamp.mode & 0o077))
+        }
+
     def _git_stamps(self) -> dict[str, Stamp]:
         def is_skipped(name: str) -> bool:
             return name.startswith("workspace/") and name.split("/")[1] != ".git"
@@ -157,7 +173,7 @@ class Workspace:
         is_link = planted.kind == "link"
         if (self.path / name).is_symlink() != is_link:
             return False
-        return Blob.of(content.removeprefix(_LINK) if is_link else content).digest == planted.digest
+        return Blob.of(content.removeprefix(LINK) if is_link else content).digest == planted.digest
 
     def executable(self, names: Iterable[str]) -> tuple[str, ...]:
         return tuple(name for name in names if os.name == "posix" and os.access(self.path / name, os.X_OK))
@@ -166,7 +182,11 @@ class Workspace:
         path = self.path / name
         try:
             # Following a link would read, on the agent's behalf, a file that is hidden from it.
-            return _LINK + os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes()
+            if path.is_symlink():
+                target = path.readlink()
+                portable = os.path.relpath(target, path.parent) if target.is_relative_to(self.folder) else target
+                return LINK + os.fsencode(portable)
+            return path.read_bytes()
         except OSError:
             return None
 

@@ -105,6 +105,17 @@ class Document:
                 line = node.start_mark.line
         return self.first_line + line
 
+    def as_typed(self, place: Place) -> dict[str, str]:
+        """The bare values of the mapping at this place, before YAML made 1.1 of 1.10 or true of yes."""
+        node = self._root
+        for step in place:
+            pairs = node.value if isinstance(node, yaml.MappingNode) else []
+            node = next((value for key, value in pairs if key.value == step), None)
+        pairs = node.value if isinstance(node, yaml.MappingNode) else []
+        return {
+            key.value: value.value for key, value in pairs if isinstance(value, yaml.ScalarNode) and not value.style
+        }
+
     def error(self, place: Place, message: str) -> None:
         self.notes.error(self.path, self.line(place), message)
 

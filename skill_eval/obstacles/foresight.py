@@ -141,6 +141,8 @@ class Foresight:
     def _others(self, skill: _Skill, case: Case) -> Iterator[Foreseen]:
         settings = self._plan.settings
         for need, users in () if settings.execution.cluster else skill.needs.items():
+            if self._supplies.was_own_module(need, skill.files):
+                continue
             if self._is_lacking(need, case) and (missing := self._supplies.missing(need, case, skill.files)):
                 user = skill.name if users[0] == need.name else users[0]
                 problem = f"Trials lack the {missing.kind} {need.name}, which {user} needs."

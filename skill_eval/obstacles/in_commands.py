@@ -29,6 +29,7 @@ _GIT_READERS = {"log", "show", "diff", "grep", "blame"}
 _DISCARDS_ERRORS = re.compile(r"(2|&)> */dev/null|> */dev/null +2>&1|2>&-")
 _LOOKS_FOR_PROGRAM = re.compile(r"\b(which|command -v|type) ")
 _COMPLAINT = re.compile(r"install|not found|required|requires|missing|not available", re.IGNORECASE)
+_IN_BACKGROUND = re.compile(r"(?<![&>|])&(?![&>])\s*($|\w)", re.MULTILINE)
 _CANNOT_INSTALL = re.compile(r"externally-managed-environment|Read-only file system|EROFS")
 _ABOUT_IMPORTS = re.compile(
     r"ModuleNotFound|ImportError|No module named|Cannot find module|import error", re.IGNORECASE
@@ -127,7 +128,7 @@ class CommandSearch:
             case "host":
                 return self._host_without_proxy(sign.name) if is_sandboxed else None
             case "port":
-                return self._local_server(int(sign.name)) if is_sandboxed else None
+                return self._local_server(int(sign.name), call) if is_sandboxed else None
             case "variable":
                 return self.supplies.variable(sign.name, self.case)
             case "program":
@@ -146,6 +147,8 @@ class CommandSearch:
                 return None
             if self._is_imported_by_fixture(need, call.output or "") and self._is_the_task(need):
                 return None
+        if self.supplies.was_own_module(need, self.skill):
+            return None
         found = self.supplies.missing(need, self.case, self.skill)
         return found or (self.left_behind.module(need.name, self.skill) if need.kind == "python" else None)
 
@@ -166,8 +169,13 @@ class CommandSearch:
             return Missing("host", host, problem, flag="--no-sandbox", step=step)
         return Missing("host", host, problem, {"network": (host,)}, step=step)
 
-    def _local_server(self, port: int) -> Missing | None:
-        """If nothing has the port on this machine either, the agent's own server had failed to start."""
+    def _local_server(self, port: int, call: ToolCall) -> Missing | None:
+        """If nothing has the port on this machine either, the agent's own server had ended or failed to start."""
+        calls = self.transcript.calls
+        earlier = (each.action.command for each in calls[: calls.index(call)] if not each.failed)
+        if any(map(_IN_BACKGROUND.search, earlier)) and not _IN_BACKGROUND.search(call.action.command):
+            problem = "In the sandbox, a server ends with the command that started it."
+            return Missing("host", _LOOPBACK[0], problem, flag="--no-sandbox", aliases=_LOOPBACK)
         if not self.supplies.machine.is_listening(port):
             return None
         problem = f"The sandbox blocked the server on this machine's port {port}."

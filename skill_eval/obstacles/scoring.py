@@ -14,6 +14,7 @@ from skill_eval.core.case import Case
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import OVERALL, Obstacle
+from skill_eval.core.suite import CONTROL
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.wording import listed
 from skill_eval.engine.obstacles import Obstructions, PassesAtStart, TrialId
@@ -124,6 +125,9 @@ class ObstacleScoring:
             if row not in self._plan.unscored_rows
         )
 
+    def _has_passed(self, outcome: Outcome) -> bool:
+        return outcome.transcript.scorable and all(grade.value == 1 for grade in outcome.grades.values())
+
     def _in_most_failures(self, seen: Sequence[_Encounter], trials: Sequence[Outcome]) -> list[_Encounter]:
         """The encounters with each obstacle that struck most of a scenario's trials in one arm, which then failed."""
         ran = Counter((each.case, each.arm) for each in trials if each.transcript.scorable)
@@ -131,10 +135,17 @@ class ObstacleScoring:
         for each in seen:
             if each.outcome.transcript.scorable and self._has_failed(each.outcome):
                 struck[each.outcome.case, each.outcome.arm, each.missing.cause].append(each)
+        # Where another version of the skill met the same thing and failed nothing, the edit is the cause.
+        harmless = {
+            (each.outcome.case, each.missing.cause)
+            for each in seen
+            if each.outcome.arm not in (self._plan.focus, CONTROL) and self._has_passed(each.outcome)
+        }
         return [
             each
-            for (case, arm, _), found in struck.items()
+            for (case, arm, cause), found in struck.items()
             if 2 * len({each.trial for each in found}) > ran[case, arm]
+            if arm != self._plan.focus or (case, cause) not in harmless
             for each in found
         ]
 

@@ -31,6 +31,7 @@ _PATTERNS: tuple[tuple[SignKind, str], ...] = (
     ("file", rf"(?:: |can't read |open file )(?P<name>[^:'‘’]+): {_NO_FILE}"),
     ("variable", rf"KeyError: '{_VARIABLE}'"),
     ("variable", rf"\b{_VARIABLE}(?:: unbound variable|: parameter (?:null or )?not set|{_IS_NOT_SET})"),
+    ("variable", rf"(?i:\b(?:export|set)) \$?{_VARIABLE}\b"),
     # The sandbox reports what its proxy refuses. These come from programs that pass the proxy by.
     ("host", rf"getaddrinfo (?:EAI_AGAIN|ENOTFOUND) {_HOST}"),
     ("host", rf"(?:Could not resolve host(?:name)?:?|Failed to resolve|unable to resolve host address) ['‘]?{_HOST}"),
@@ -38,9 +39,10 @@ _PATTERNS: tuple[tuple[SignKind, str], ...] = (
     ("port", rf"ECONNREFUSED {_LOOPBACK}:(?P<name>\d+)"),
 )
 _HINTS = re.compile(
-    r"not found|[Nn]o such file|ENOENT|No module|Missing optional|Cannot find|getaddr|resolve|onnect|KeyError| set|unbound|required"
+    r"not found|[Nn]o such file|ENOENT|No module|Missing optional|Cannot find|getaddr|resolve|onnect|KeyError|[Ss]et\b|[Ee]xport|unbound|required"
 )
-_REFUSED = re.compile(r"Connection refused")
+_REFUSED = re.compile(r"Connection refused|\AExit code 7\b")
+"""The second is all that `curl -s` says."""
 _UNRESOLVED = re.compile(r"Temporary failure in name resolution")
 _PYTHON_SPAWN = "_execute_child"
 

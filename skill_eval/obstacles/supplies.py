@@ -58,6 +58,12 @@ class Supplies:
             return True
         return self.machine.trial_has_program(need.name)
 
+    def was_own_module(self, need: Need, skill: SkillFiles) -> bool:
+        """Whether another version of the skill has a module of this name, which an edit has taken out of this one."""
+        versions = (SkillFiles(arm.subject.files) for arm in self.plan.arms if arm.subject)
+        is_gone = need.kind == "python" and all(script.stem != need.name for script in skill.scripts)
+        return is_gone and any(script.stem == need.name for version in versions for script in version.scripts)
+
     def author_has(self, need: Need) -> bool:
         if need.kind == "program":
             return self.machine.author_has_program(need.name)
@@ -90,6 +96,8 @@ class Supplies:
         """The obstacle, if the author's shell has the variable. Its value is never shown."""
         if name not in os.environ or name in case.environment.variables or name in system_variables():
             return None
+        if name in ("HOME", "TMPDIR", "SHELL", "PWD"):  # a trial has its own
+            return None
         step = f"Add `env: {{{name}: VALUE}}` to the setup, with a value that may be committed."
         return Missing("variable", name, f"Trials do not inherit the variable {name}.", step=step)
 
@@ -111,7 +119,11 @@ class Supplies:
         step = ""
         if installed and installed.is_local and not (well_known or listed_in or told):
             step = f"Your {name} is not from a package index. If no index has it, copy it into the skill instead."
-        wanted = self._from_set(listed_in) or told or package
+        wanted, toolbox = self._from_set(listed_in) or told or package, case.environment.toolbox
+        if toolbox.python.is_empty and not {"python", "python3"}.isdisjoint(toolbox.requires):
+            # A `python` key would take the place of that environment.
+            step = f"Install {package} into the Python that `requires` gives the trials."
+            return Missing("module", name, problem, step=step, aliases=(package,))
         return Missing("module", name, problem, {"python": (wanted,)}, step=step, aliases=(package,))
 
     def _node_package(self, name: str, case: Case, skill: SkillFiles) -> Missing | None:

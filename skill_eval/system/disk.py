@@ -60,13 +60,17 @@ def write_tree(root: Path, tree: Tree) -> None:
         (target if blob.kind == "folder" else target.parent).mkdir(parents=True, exist_ok=True)
         if blob.kind == "link":
             target.symlink_to(os.fsdecode(blob.read()))
+        elif blob.kind == "folder" and blob.mode is not None:
+            target.chmod(blob.mode)
         elif blob.kind == "file":
             if isinstance(blob.origin, Path):
                 shutil.copyfile(blob.origin, target)
             else:
                 target.write_bytes(blob.origin)
-            if blob.executable:
-                target.chmod(0o755)
+            if blob.modified_s is not None:
+                os.utime(target, (blob.modified_s, blob.modified_s))
+            if blob.executable or blob.mode is not None:
+                target.chmod(0o755 if blob.mode is None else blob.mode)
 
 
 def exact_tree(root: Path, skip: Collection[str] = ()) -> Tree:

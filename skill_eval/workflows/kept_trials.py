@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from skill_eval.core.measurement import Measurement
-from skill_eval.execution.check_commands import final_tree
+from skill_eval.execution.final_workspace import final_tree
 from skill_eval.system.disk import write_tree
 
 

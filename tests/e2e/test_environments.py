@@ -128,12 +128,12 @@ def test_node_packages_can_be_required_and_imported(project, server):
     server.agent = takes_steps(
         write("/tmp/a.js", "console.log(require('slides').word)"),
         write("CWD/a.mjs", "import slides from 'slides'; console.log(slides.word)"),
-        "node /tmp/a.js; node a.mjs; ls $(npm root -g); git status --short",
+        "node /tmp/a.js; cp a.mjs /tmp; node /tmp/a.mjs; node a.mjs; ls $(npm root -g); git status --short",
         when=has_skill,
     )
     with npm_registry(project, "slides", "exports.word = 'SLIDE'"):
         done = project.run(*BASH, "--trust")
-    assert results_seen(server)[-1].split() == ["SLIDE", "SLIDE", "slides", "??", "a.mjs"]
+    assert results_seen(server)[-1].split() == ["SLIDE", "SLIDE", "SLIDE", "slides", "??", "a.mjs"]
     assert done.row("loads")["awarded"] == 10
 
 
@@ -182,3 +182,18 @@ def test_beside_a_sandboxed_shell_a_plugins_hooks_run_outside_and_its_programs_i
     server.agent = takes_steps("greet")
     (transcript,) = run_trials(project, [{"tools": ("Bash",), "outside_files": plugin, "hooks": True}])
     assert transcript.answer == "HELLO" and marker.exists()
+
+
+def test_a_check_finds_the_links_folders_modes_and_dates_that_the_setup_and_the_agent_left(project, server):
+    setup = "tools: [Bash]\nrun: touch -d 2020-01-01 old.log && chmod 600 old.log && touch a b ../backup.db"
+    look = "stat -c '%n %a %F' * ../*.db ../ln; find . -name '*.log' -mtime +30; readlink link; git status --short"
+    project.make(scenarios("a", setup=setup), [command("same", f'test "$({look})" = "$(cat ../seen)"')])
+    work = (
+        'chmod 600 a; rm b; mkdir b; mkdir -m 700 keys; touch keys/k; ln -s a link; ln -s "$PWD/a" ../ln; git add link'
+    )
+    server.agent = takes_steps(f"{work}; ({look}) | tee ../seen", when=has_skill)
+    done = project.run(*BASH, "--trust")
+    assert {"old.log 600 regular empty file", "./old.log", "b 755 directory"} <= set(
+        results_seen(server)[0].splitlines()
+    )
+    assert done.row("same")["arms"] == {"control": 0, "treatment": 10}

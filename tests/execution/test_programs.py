@@ -17,11 +17,11 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="it makes links and s
         ("project/skills/terse/bin/tool", ["project/skills/terse/bin"]),
         ("project/skills/terse/tool", ["project/skills/terse/tool"]),
         ("project/skills/tool", ["project/skills/tool"]),
-        ("project/.local/bin/tool", ["project/.local/bin", "project/.local/lib"]),
+        ("project/.local/bin/tool", ["project/.local/bin", "project/.local/lib", "project/.local/share/tool"]),
     ],
 )
 def test_a_program_brings_its_installation_unless_that_shows_too_much(tmp_path, monkeypatch, program, places):
-    for folder in ("project/.local/lib", "project/.local/share", "project/skills/terse/evals"):
+    for folder in ("project/.local/lib", "project/.local/share/tool", "project/skills/terse/evals"):
         (tmp_path / folder).mkdir(parents=True)
     (path := tmp_path / program).parent.mkdir(parents=True, exist_ok=True)
     path.touch(0o755)

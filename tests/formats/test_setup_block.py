@@ -103,3 +103,13 @@ def test_a_wrong_value_is_refused_with_its_fix(project, setup, message):
     with pytest.raises(UsageError, match=r":\d+: ") as refusal:
         load(project, scenarios("a", setup=setup))
     assert message in str(refusal.value)
+
+
+def test_variables_are_as_they_were_typed(project):
+    suite = load(project, scenarios("a", setup="env: {V: 1.10, Z: 010, B: yes, D: 2026-01-02, E: , Q: '1.10'}"))
+    assert list(suite.scenarios[0].environment.variables.values()) == ["1.10", "010", "yes", "2026-01-02", "", "1.10"]
+
+
+def test_a_fake_program_that_reads_the_rest_of_the_set_gets_a_warning(project):
+    project.write("skills/terse/evals/bin/gh", '#!/bin/sh\ncat "$(dirname "$0")/../data/pr.json"')
+    assert "bin/gh can see no other file" in " ".join(load(project, scenarios("a", setup="path: bin")).warnings)

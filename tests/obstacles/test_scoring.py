@@ -1,12 +1,15 @@
 """What an obstacle does to the scores, the verdict and the advice."""
 
+import shutil
 import sys
 
 import pytest
 from markdown_it import MarkdownIt
 
 from skill_eval.agents.registry import agent_for
-from skill_eval.core.grade import Grade
+from skill_eval.content.inputs import Inputs
+from skill_eval.core.grade import Grade, Outcome
+from skill_eval.engine.grading import grade_all
 from skill_eval.obstacles.scoring import obstacles_of
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import render_markdown
@@ -182,3 +185,34 @@ def test_an_interview_that_ends_at_its_first_question_lacks_a_user(author, body,
     if is_obstacle:
         author.asks(setup=results.actions[0].detail.split("`")[1])
         assert author.plan().cases[0].conversation.user.max_turns == 8
+
+
+def edit_against_a_copy(author, old, new):
+    """The obstacles when the skill as it is does `new`, and the copy in old/ does `old`."""
+    arms = {"control": FAILED, "treatment": new}
+    plan = author.plan(against=(str(author.root / "old"),), allow_tools=("Bash",))
+    outcomes = [
+        Outcome(case="a", arm=arm.name, repeat=n, transcript=arms.get(arm.name, old))
+        for arm in plan.arms
+        for n in range(3)
+    ]
+    graded = grade_all(plan, {"a": Inputs(plan.cases[0])}, outcomes)
+    return obstacles_of(plan, agent_for(plan.settings)).applied_to(graded, None).obstacles
+
+
+@pytest.mark.parametrize(("old_reply", "is_blocking"), [("Done.", False), ("I could not.", True)])
+def test_what_the_older_version_met_and_passed_does_not_hide_a_regression(author, old_reply, is_blocking):
+    shutil.copytree(author.skill, author.root / "old")
+    no_gh = ran("gh auth status", "bash: gh: command not found")
+    (obstacle,) = edit_against_a_copy(author, trial(no_gh, reply=old_reply), trial(no_gh))
+    assert obstacle.blocking == is_blocking
+
+
+def test_a_module_that_the_edit_deleted_is_the_skills_own_bug(author):
+    author.says("Run scripts/make.py.")
+    author.has_script("import markdown\n")
+    shutil.copytree(author.skill, author.root / "old")
+    broken = trial(ran("python3 scripts/make.py", no_module("markdown")))
+    assert edit_against_a_copy(author, GOOD, broken)
+    author.write("old/scripts/markdown.py")
+    assert not edit_against_a_copy(author, GOOD, broken)

@@ -371,3 +371,22 @@ def test_a_local_port_is_blocked_only_if_a_server_has_it(author):
 def test_a_scenario_can_expect_an_obstacle(author, expected, is_met):
     author.asks(setup=f"expect_obstacles: {expected}")
     assert bool(author.met(ran("python3 -c 'import docx'", no_module("docx")), **WITH_BASH)) == is_met
+
+
+def test_a_server_that_ended_with_its_command_needs_a_run_without_the_sandbox(author):
+    silent = ran("curl -s http://localhost:1/", "Exit code 7")
+    assert author.met(ran("make && make test 2>&1"), silent, **WITH_BASH) == {}
+    assert "--no-sandbox" in author.met(ran("npm start &"), silent, **WITH_BASH)["host: localhost"]
+
+
+def test_a_variable_that_a_script_asks_for_in_its_own_words(author, monkeypatch):
+    monkeypatch.setenv("ACME_REGION", "eu")
+    calls = ran("./sync", "Please export ACME_REGION first"), ran("./sync", "Set HOME to a folder")
+    assert list(author.met(*calls, **WITH_BASH)) == ["variable: ACME_REGION"]
+
+
+def test_a_package_is_not_listed_in_place_of_the_required_python(author):
+    author.has_program("python")
+    author.asks(setup="requires: [python]")
+    remedy = author.met(ran("python -c 'import docx'", no_module("docx")), **WITH_BASH)["module: docx"]
+    assert remedy == "Install python-docx into the Python that `requires` gives the trials."

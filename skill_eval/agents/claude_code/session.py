@@ -140,6 +140,7 @@ class Session:
                 await asyncio.to_thread(kill_marked, workspace.folder)
             changes, oversized = await asyncio.to_thread(workspace.changes)
             git_changes = await asyncio.to_thread(workspace.git_changes)
+            modes = await asyncio.to_thread(workspace.modes)
             executable = workspace.executable(changes)
         finally:
             await asyncio.to_thread(workspace.remove)
@@ -169,6 +170,7 @@ class Session:
             executable=executable,
             checkpoints=tuple(self._turns.checkpoints),
             git_changes=(*self._turns.git_changes, git_changes),
+            modes=(*self._turns.modes, modes),
             turn_starts=tuple(self._turns.starts),
             own_usage=self._turns.own_usage(transcript),
             stand_in_usage=self._stand_in.usage,

@@ -26,6 +26,13 @@ from skill_eval.execution.workspace import Workspace
 
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
 _FROM_CLAUDE_CODE = ("SHELL", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_EFFORT", "GIT_EDITOR", TRIAL_VARIABLE)
+_NETWORK_SETTINGS = {
+    "NODE_USE_ENV_PROXY": "1",
+    # Their looks for a newer version would show as blocked hosts.
+    "npm_config_update_notifier": "false",
+    "npm_config_audit": "false",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+}
 _PROXY_PORT = 3128
 _LOOPBACK = ("localhost", "127.0.0.1")
 _IS_SANDBOXED = "SKILL_EVAL_SANDBOXED"
@@ -174,11 +181,7 @@ class Shell:
         direct = ",".join(host for host in _LOOPBACK if host not in self.workspace.trial.hosts)
         variables = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": direct}
         variables |= {name.lower(): value for name, value in variables.items()}
-        return (
-            variables
-            | {"NODE_USE_ENV_PROXY": "1"}
-            | {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
-        )
+        return variables | _NETWORK_SETTINGS | {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
 
     def _write_git(self, sandbox: str) -> Path:
         """Claude Code runs git itself too. That must not obey the agent's .git/config or hooks outside the sandbox."""

@@ -20,6 +20,7 @@ class TurnLog:
         self.ends: list[TurnEnd] = []
         self.checkpoints: list[dict[str, bytes | None]] = []
         self.git_changes: list[dict[str, bytes | None] | None] = []
+        self.modes: list[dict[str, int]] = []
 
     def take(self, message: Message | None) -> None:
         self._savings.take(message)
@@ -43,6 +44,7 @@ class TurnLog:
         self.starts.append(len(recorded.steps))
         self.ends.append(end)
         self.checkpoints.append(changes)
+        self.modes.append(await asyncio.to_thread(workspace.modes))
         self.git_changes.append(await asyncio.to_thread(workspace.git_changes))
         if sum(len(content or b"") for content in changes.values()) > MAX_FILE_BYTES:
             changes, oversized = await asyncio.to_thread(workspace.changes, MAX_FILE_BYTES)

@@ -20,6 +20,7 @@ from skill_eval.formats.parsing import Document, Place
 from skill_eval.formats.trees import real_path
 
 _SET_FILE = re.compile(r"""\$\{?SKILL_EVAL_SET\}?"?/([^\s"';&|)<>]+)""")
+_LEAVES_ITS_FOLDER = re.compile(r"SKILL_EVAL_SET|\bdirname\b.*/\.\./|__file__.*(\.parent\.parent|\.\.)")
 T = TypeVar("T")
 
 
@@ -57,7 +58,7 @@ class SetupBlock:
         if keys.mcp is not None:
             case = self._mcp.applied_to(case)
         case = case.with_conversation(**self._given("answers", "approvals")).with_environment(
-            variables=environment.variables | keys.env,
+            variables=environment.variables | self._variables,
             toolbox=_together(environment.toolbox, self._toolbox),
             hosts=_joined(environment.hosts, keys.network),
             skills=_joined(environment.skills, keys.skills),
@@ -78,6 +79,11 @@ class SetupBlock:
     @cached_property
     def _mcp(self) -> McpSetup:
         return read_mcp(self.keys.mcp, self.document, (*self.place, "mcp"))
+
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        typed = self.document.as_typed((*self.place, "env")) if self.keys.env else {}
+        return {name: typed.get(name, value) if value else "" for name, value in self.keys.env.items()}
 
     @cached_property
     def _command(self) -> SetupCommand | None:
@@ -103,6 +109,9 @@ class SetupBlock:
         if real_path(self.document.path.parent, name).is_file():
             self.document.error((*self.place, "path"), f"'{name}' is a file. Name the folder that holds it.")
         files = self._fixtures.read(name, self.line("path"))
+        if outward := [path for path, blob in files.items() if _LEAVES_ITS_FOLDER.search(blob.text(limit=100_000))]:
+            fix = f'Keep its data in {name}/, and read it as "$(dirname "$0")/FILE".'
+            self.document.warn((*self.place, "path"), f"{name}/{outward[0]} can see no other file of the set. {fix}")
         return {path: _as_program(blob) for path, blob in files.items()}
 
 

@@ -1,6 +1,7 @@
 """The keys of a setup block, and the forms in which each may be written."""
 
 import re
+from datetime import date
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
@@ -54,7 +55,7 @@ def _as_variables(value: object) -> object:
 
 def _as_variable(value: object) -> object:
     """The text that was meant where YAML read a bare true, false or number."""
-    if isinstance(value, bool):
+    if isinstance(value, bool | date):
         return str(value).lower()
     return "" if value is None else _as_text(value)
 
