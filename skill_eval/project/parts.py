@@ -1,23 +1,18 @@
-"""The skills, commands and subagents that a skill can call by name, and the plugins that they belong to."""
+"""The skills, commands and subagents that a skill can call by name, and the plugin that each belongs to."""
 
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from skill_eval.formats.parsing import FRONTMATTER, peek_json
 from skill_eval.project.mentions import PartKind
+from skill_eval.project.plugins import MARKETPLACE, Plugin, described_by, marketplace_entries
 from skill_eval.project.project_files import ProjectFiles
 
-_MANIFEST, _MARKETPLACE = ".claude-plugin/plugin.json", ".claude-plugin/marketplace.json"
-
-
-@dataclass(frozen=True)
-class Plugin:
-    name: str
-    root: Path
+_MANIFEST = ".claude-plugin/plugin.json"
 
 
 @dataclass(frozen=True)
@@ -99,18 +94,11 @@ class Catalogue:
 
     def _declared_in(self, root: Path) -> Iterator[tuple[Plugin, list[Path]]]:
         """The plugins that a folder declares, each with the folders of its skills."""
-        manifest, marketplace = (
-            peek_json(root / name) if self._files.is_file(root / name) else None for name in (_MANIFEST, _MARKETPLACE)
-        )
-        if isinstance(manifest, dict):
-            yield Plugin(_folder_name(manifest.get("name") or root.name), root), [root]
-        entries = marketplace.get("plugins") if isinstance(marketplace, dict) else None
-        for entry in entries if isinstance(entries, list) else ():
-            if isinstance(entry, dict) and isinstance(entry.get("source"), str) and entry.get("name"):
-                source = Path(os.path.normpath(root / entry["source"]))
-                listed = entry["skills"] if isinstance(entry.get("skills"), list) else ["skills"]
-                folders = [Path(os.path.normpath(source / str(name))) for name in listed]
-                yield Plugin(_folder_name(entry["name"]), source), folders
+        if self._files.is_file(root / _MANIFEST) and isinstance(manifest := peek_json(root / _MANIFEST), dict):
+            yield _named_for_a_folder(described_by(manifest, root)), [root]
+        if self._files.is_file(root / MARKETPLACE):
+            for plugin in marketplace_entries(root):
+                yield _named_for_a_folder(plugin), list(plugin.listed) or [plugin.root / "skills"]
 
     def _commands_and_agents(self, root: Path, plugin: Plugin | None) -> Iterator[Part]:
         for path in self._files.below(root / "commands"):
@@ -131,5 +119,6 @@ def frontmatter_name(text: str) -> str:
     return name[1] if name else ""
 
 
-def _folder_name(name: object) -> str:
-    return re.sub(r"[^\w.-]+", "-", str(name)).strip(".") or "plugin"
+def _named_for_a_folder(plugin: Plugin) -> Plugin:
+    """The plugin, under a name that a trial's folder can have."""
+    return replace(plugin, name=re.sub(r"[^\w.-]+", "-", plugin.name).strip(".") or "plugin")

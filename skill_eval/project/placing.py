@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from skill_eval.core.places import PLUGINS, SKILLS, plugin_at
-from skill_eval.project.parts import Part, Plugin
+from skill_eval.project.parts import Part
+from skill_eval.project.plugins import Plugin
 from skill_eval.project.reach import NamedFile, Reach
 
 STAND_IN_PLUGIN = "project"

@@ -20,7 +20,8 @@ from skill_eval.project.mentions import (
     paths_in,
     possible_names,
 )
-from skill_eval.project.parts import Catalogue, Part, Plugin
+from skill_eval.project.parts import Catalogue, Part
+from skill_eval.project.plugins import Plugin
 from skill_eval.project.project_files import ProjectFiles, searchable_text
 from skill_eval.system.disk import typed_path
 
