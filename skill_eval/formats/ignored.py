@@ -17,6 +17,8 @@ _CACHES = re.compile(r"__pycache__|\.DS_Store|\.\w+_cache|.*\.pyc|\..*\.sw[a-p]"
 
 def ignored_in(path: Path, but_for: Sequence[str] = ()) -> list[Path]:
     """The untracked files and folders at or below `path` that git ignores. `but_for` are patterns that do not count."""
+    if is_exported(path):
+        return []
     options = ("-z", "--others", "--ignored", "--exclude-standard", *(f"--exclude=!{rule}" for rule in but_for))
     if not path.is_dir():
         return [path] if git(path.parent, "--literal-pathspecs", "ls-files", *options, "--", path.name) else []

@@ -21,7 +21,7 @@ from skill_eval.project.layout import project_of, user_folder
 from skill_eval.project.leaks import SAME_SKILL_SHARE, Leaks
 from skill_eval.project.parts import Part
 from skill_eval.project.placing import Placing
-from skill_eval.project.reach import MAX_BYTES, MAX_FILES, MAX_PARTS, MAX_STEPS, Explorer, Reach, is_private
+from skill_eval.project.reach import MAX_BYTES, MAX_FILES, MAX_PARTS, MAX_STEPS, Reach, explorer_of, is_private
 from skill_eval.project.skill_links import project_using
 from skill_eval.system.snapshot import snapshot_holding
 
@@ -52,7 +52,7 @@ def with_what_it_names(subject: Subject, suite: Suite, folder: Path | None = Non
         return subject.replace(not_brought=held), []
     folder = folder or subject.path
     project = project_using(folder)
-    explorer = Explorer(folder, project, project_of(folder))
+    explorer = explorer_of(folder, project, project_of(folder))
     own = Part("skill", subject.name, folder, explorer.catalogue.plugin_of(folder))
     reaches = explorer.explore(own, subject.files)
     bringer = Bringer(Leaks(suite, subject), folder, Placing(reaches, project))

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from skill_eval.project.inventory import Inventory
 from skill_eval.project.layout import main_file, project_of
 from skill_eval.project.mentions import PROSE, SCRIPTS, hyphenated_words, names_called, paths_in, possible_names
 from skill_eval.project.named_by_set import listed_skills, named_by_set
-from skill_eval.project.reach import Explorer
+from skill_eval.project.reach import Explorer, Explorers
 from skill_eval.project.rules import rule_paths
 from skill_eval.project.target import Target
 
@@ -18,8 +19,9 @@ class Inputs:
 
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
+        self._project_of = cache(project_of)
         self._rules: dict[Path, set[Path]] = {}
-        self._explorers: dict[Path, Explorer] = {}
+        self._explorers = Explorers(inventory.is_listed)
         self._reached: dict[Path, set[Path]] = {}
 
     def own(self, target: Target) -> set[Path]:
@@ -28,7 +30,7 @@ class Inputs:
 
     def rules(self, target: Target) -> set[Path]:
         """The project's rules and their imports. A plugin suite runs without them."""
-        project = project_of(target.subject or target.evals)
+        project = self._project_of(target.subject or target.evals)
         if project is None or (target.format and target.format.tests_plugins):
             return set()
         if project not in self._rules:
@@ -71,10 +73,7 @@ class Inputs:
         return False
 
     def _explorer(self, skill: Path) -> Explorer:
-        """Skills in one folder share it, since it reads all their neighbours."""
-        if skill.parent not in self._explorers:
-            self._explorers[skill.parent] = Explorer(skill, project_of(skill))
-        return self._explorers[skill.parent]
+        return self._explorers.of(skill, self._project_of(skill))
 
     def _reached_from(self, skill: Path) -> set[Path]:
         """What `reached_paths` gives, and the skill's own files."""
@@ -108,7 +107,7 @@ def _skill_of(target: Target) -> list[Path]:
     return [target.subject] if target.subject and main_file(target.subject) else []
 
 
-def _calls_one_of(skills: set[str], called: set[str]) -> bool:
+def _calls_one_of(skills: set[str], called: Collection[str]) -> bool:
     return any(name.rpartition(":")[2] in skills for name in called)
 
 

@@ -76,6 +76,14 @@ class Inventory:
     def files(self) -> FileList:
         return self._given_files or list_files(self.top)
 
+    def is_listed(self, path: Path) -> bool:
+        """Whether the listing has the file, which means that git does not ignore it."""
+        return path.is_relative_to(self.top) and path.relative_to(self.top).as_posix() in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(self.files.names)
+
     @cached_property
     def listed_skills(self) -> list[Path]:
         """The folders that the listing has a SKILL.md in, whether or not they are still on disk."""

@@ -13,7 +13,7 @@ from skill_eval.project.bringing import Bringer
 from skill_eval.project.leaks import Leaks
 from skill_eval.project.parts import Part
 from skill_eval.project.placing import Placing
-from skill_eval.project.reach import Explorer, Reach
+from skill_eval.project.reach import Reach, explorer_of
 
 
 def listed_skills(leaks: Leaks, cases: Sequence[Case]) -> tuple[dict[str, tuple[Companion, ...]], list[str]]:
@@ -32,7 +32,7 @@ def listed_skills(leaks: Leaks, cases: Sequence[Case]) -> tuple[dict[str, tuple[
 class _Listing:
     def __init__(self, leaks: Leaks, case: Case) -> None:
         self._leaks, self._case, self._subject, self._project = leaks, case, leaks.subject, leaks.suite.project
-        self._explorer = Explorer(self._subject.path, self._project)
+        self._explorer = explorer_of(self._subject.path, self._project)
 
     def read(self) -> tuple[tuple[Companion, ...], list[str]]:
         parts = {entry: self._part(entry) for entry in self._case.environment.skills}
@@ -41,7 +41,7 @@ class _Listing:
             if any(other.name == part.name and other.path != part.path for other in parts.values()):
                 raise self._error(entry, f"and another skill that is called {part.name} too. Keep one of them.")
             # Each skill's names are looked up among its own neighbours.
-            found = Explorer(part.path, self._project).explore(part, barred=self._subject.path)
+            found = explorer_of(part.path, self._project).explore(part, barred=self._subject.path)
             if part.plugin and ":" in entry:
                 found[0].plugins.add(part.plugin)
             reaches = {reach.part.path: reach for reach in found} | reaches

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import unquote
@@ -22,12 +23,15 @@ _STARTS: dict[str, Start] = {
     "CLAUDE_PROJECT_DIR": "project",
     "CLAUDE_PLUGIN_ROOT": "plugin",
 }
+_REMEMBERED_TEXTS = 512
+"""A skill is searched again for each skill that calls it."""
 _URL = re.compile(r"\b[a-z]{2,10}://[^\s)>\"'`]+")
 # A variable, or a substitution such as $(dirname "$0"), may stand for the folder in which the path starts.
 _PATH = re.compile(
     r"(?:(?:\$\{?|\{)(?P<variable>\w+)\}?\"?/|(?P<computed>[)}]\"?/)|(?<![\w./~-])(?P<at>@)?)"
     r"(?P<path>(?:~/)?[\w./*-]+)(?P<unfinished>[<{$])?"
 )
+_WORD_WITH_PATH = re.compile(r"(?<!\S)[^\s./]*+(?:/|\.\S)\S*")
 _WRITING = re.compile(r"\b(?:sav|writ|creat|output|stor|generat|put|add)\w*\b[^\n]*\Z", re.I)
 _WITH_SPACES = re.compile(r"""\]\(<?([^()<>\n#]{3,200}?)>?[#)]|[`"']([\w./][\w./ -]{2,200}\.\w{1,5})[`"']""")
 _PYTHON_IMPORT = re.compile(
@@ -54,20 +58,22 @@ class PathMention:
     """Whether the words before it tell the agent to write there."""
 
 
-def paths_in(file_name: str, text: str) -> list[PathMention]:
+@lru_cache(maxsize=_REMEMBERED_TEXTS)
+def paths_in(file_name: str, text: str) -> tuple[PathMention, ...]:
     """Whatever looks like a path in a file's text, and the modules that it imports."""
     suffix = PurePosixPath(file_name).suffix.lower()
-    text = _URL.sub(" ", text)
+    if "://" in text:
+        text = _URL.sub(" ", text)
     found = list(_written_paths(text))
-    if suffix in SCRIPTS:
-        found += _written_paths(_with_joined_paths(text))
+    if suffix in SCRIPTS and (joined := _with_joined_paths(text)) != text:
+        found += _written_paths(joined)
     if suffix == ".py":
         found += _python_imports(text)
     elif suffix in _JAVASCRIPT:
         found += _javascript_imports(text)
     for module in _PYTHON_MODULE.findall(text):
         found += [PathMention(module.replace(".", "/") + end, "any") for end in (".py", "/__main__.py")]
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))
 
 
 def _written_paths(text: str) -> Iterator[PathMention]:
@@ -76,7 +82,8 @@ def _written_paths(text: str) -> Iterator[PathMention]:
             yield PathMention(unquote(link or quoted), "any", is_marked=bool(link))
     # Windows paths are written with backslashes.
     text = re.sub(r"\\(?<=[\w.}]{2}\\)(?=[\w.]{2})", "/", text)
-    for match in _PATH.finditer(text):
+    words = _WORD_WITH_PATH.finditer(text)
+    for match in (match for word in words for match in _PATH.finditer(text, *word.span())):
         path, has_start = match["path"], bool(match["variable"] or match["computed"])
         if not (has_start or "/" in path or "." in path) or match["variable"] == "HOME":
             continue
@@ -126,16 +133,19 @@ def _javascript_imports(script: str) -> Iterator[PathMention]:
     yield PathMention("package.json", "file")
 
 
-def names_called(text: str) -> set[str]:
+@lru_cache(maxsize=_REMEMBERED_TEXTS)
+def names_called(text: str) -> frozenset[str]:
     """The words that the text clearly uses as a skill's name: /name, plugin:name and "the `name` skill"."""
-    names = {slashed or prefixed for slashed, prefixed in _CALLED.findall(text)}
+    words = " ".join(word for word in text.split() if "/" in word or ":" in word)
+    names = frozenset(slashed or prefixed for slashed, prefixed in _CALLED.findall(words))
     return names.union(re.findall(rf"""[`*"']({_NAME})[`*"']+ [Ss]kill\b""", text))
 
 
 def possible_names(text: str, kind: PartKind) -> set[str]:
     """The words that the text may be using as the name of a skill, a command or a subagent."""
     noun, names = _NOUNS[kind], set[str]()
-    names.update(re.findall(rf"""\b{noun}["']?\s*[:=(]\s*["'`]?({_NAME})""", text, re.I))
+    if kind in text.lower():
+        names.update(re.findall(rf"""\b{noun}["']?\s*[:=(]\s*["'`]?({_NAME})""", text, re.I))
     for line in text.splitlines():
         if kind in line.lower() and re.search(rf"\b{noun}s?\b", line, re.I):
             names.update(_QUOTED.findall(line))
@@ -150,4 +160,5 @@ def possible_names(text: str, kind: PartKind) -> set[str]:
 
 def hyphenated_words(text: str) -> set[str]:
     """Words such as writing-plans, which can hardly be anything but a name if a skill is called that."""
-    return set(re.findall(r"(?<![\w./:-])[a-z0-9]+(?:-[a-z0-9]+)+(?![\w/-]|\.\w)", text))
+    words = " ".join(word for word in text.split() if "-" in word)
+    return set(re.findall(r"(?<![\w./:-])[a-z0-9]+(?:-[a-z0-9]+)+(?![\w/-]|\.\w)", words))

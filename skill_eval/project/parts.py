@@ -27,7 +27,7 @@ class Part:
     alias: str = ""
     """The name in a skill's frontmatter."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Every name by which it can be called."""
         names = [self.name, self.alias] if self.alias else [self.name]
@@ -41,6 +41,7 @@ class Catalogue:
 
     def __init__(self, files: ProjectFiles, skill_folder: Path) -> None:
         self._files, self._folder = files, skill_folder
+        self._names: dict[PartKind, set[str]] = {}
         self._plugins: dict[Path, list[tuple[Plugin, list[Path]]]] = {}
 
     def skill_at(self, folder: Path) -> Part:
@@ -67,6 +68,11 @@ class Catalogue:
     def names(self) -> set[str]:
         return {name for part in self.neighbours for name in part.names}
 
+    def names_of(self, kind: PartKind) -> set[str]:
+        if kind not in self._names:
+            self._names[kind] = {name for part in self.neighbours if part.kind == kind for name in part.names}
+        return self._names[kind]
+
     def near(self, kind: PartKind, called: str) -> list[Part]:
         """The nearest neighbour with this name, if there is one. A folder's name wins over one in frontmatter."""
         found = [part for part in self.neighbours if part.kind == kind and called in part.names]
@@ -74,8 +80,8 @@ class Catalogue:
 
     def skills_called(self, called: str) -> list[Part]:
         """The neighbour with this name, or else every skill of the repository that has it."""
-        if near := self.near("skill", called):
-            return near
+        if called in self.names_of("skill"):
+            return self.near("skill", called)
         name = called.rpartition(":")[2]
         found = (self.skill_at(folder) for folder in self._files.all_skills if folder.name == name)
         return list({part.path: part for part in found if called in part.names}.values())

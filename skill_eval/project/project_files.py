@@ -21,14 +21,21 @@ _NEVER_LISTED = re.compile(r"\.git|node_modules|\.?venv|__pycache__|\.DS_Store|\
 class ProjectFiles:
     """Reads the checkout, or a snapshot, whose files are written to disk as they are asked for."""
 
-    def __init__(self, skill_folder: Path, project: Path | None, own_project: Path | None = None) -> None:
-        """`own_project` is the one that the skill lies in, if `project` only links to it."""
-        self.project, self._snapshot = project, snapshot_holding(skill_folder)
+    def __init__(
+        self,
+        skill_folder: Path,
+        project: Path | None,
+        own_project: Path | None = None,
+        is_listed: Callable[[Path], bool] = lambda _: False,
+    ) -> None:
+        """`own_project` is the one that the skill lies in, if `project` only links to it.
+
+        `is_listed` tells the files that git is already known not to ignore.
+        """
+        self.project, self._snapshot, self._is_listed = project, snapshot_holding(skill_folder), is_listed
         self._names: dict[Path, frozenset[str]] = {}
-        self._roots = list(filter(None, (project, own_project)))
-        if not (project and skill_folder.is_relative_to(project)):
-            # One of the user's own skills has the others beside it.
-            self._roots.append(skill_folder.parent if skill_folder.parent.name == "skills" else skill_folder)
+        self._below: dict[Path, tuple[Path, ...]] = {}
+        self._roots = roots_around(skill_folder, project, own_project)
 
     def holds(self, path: Path) -> bool:
         """Whether the path lies within the project."""
@@ -74,6 +81,11 @@ class ProjectFiles:
 
     def below(self, folder: Path) -> list[Path]:
         """The first MAX_LISTED files in a folder, without eval sets, caches and installed packages."""
+        if folder not in self._below:
+            self._below[folder] = tuple(self._walk(folder))
+        return list(self._below[folder])
+
+    def _walk(self, folder: Path) -> list[Path]:
         if not self.is_folder(folder):
             return []
         if self._snapshot and (name := self._name_in_snapshot(folder)):
@@ -95,6 +107,9 @@ class ProjectFiles:
     def skills_in(self, home: Path) -> list[Path]:
         """The skills directly in a folder of the project."""
         folders = [home / name for name in sorted(self.names_in(home))] if self.holds(home) else []
+        if self._snapshot and (names := [self._name_in_snapshot(folder / "SKILL.md") for folder in folders]):
+            with suppress(UsageError):  # one call of git for all, in place of one for each
+                self._snapshot.export_all(filter(None, names))
         return list(filter(self.main_file, folders))
 
     @cached_property
@@ -112,11 +127,21 @@ class ProjectFiles:
 
     def ignored(self, paths: Sequence[Path]) -> set[Path]:
         """Those of the files that git ignores. They must lie in one repository, and behind no link."""
+        paths = [path for path in paths if not self._is_listed(path)]
         repository = repository_of(paths[0]) if paths else None
         if repository is None or is_exported(repository):
             return set()
         names = b"\0".join(os.fsencode(path) for path in paths)
         return set(map(Path, split_paths(git(repository, "check-ignore", "-z", "--stdin", stdin=names))))
+
+
+def roots_around(skill_folder: Path, project: Path | None, own_project: Path | None) -> tuple[Path, ...]:
+    """The folders within which a skill may lead to files."""
+    roots = tuple(filter(None, (project, own_project)))
+    if project and skill_folder.is_relative_to(project):
+        return roots
+    # One of the user's own skills has the others beside it.
+    return (*roots, skill_folder.parent if skill_folder.parent.name == "skills" else skill_folder)
 
 
 def searchable_text(blob: Blob) -> str:

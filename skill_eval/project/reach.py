@@ -3,9 +3,10 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -22,8 +23,9 @@ from skill_eval.project.mentions import (
 )
 from skill_eval.project.parts import Catalogue, Part
 from skill_eval.project.plugins import Plugin
-from skill_eval.project.project_files import ProjectFiles, searchable_text
+from skill_eval.project.project_files import ProjectFiles, roots_around, searchable_text
 from skill_eval.system.disk import typed_path
+from skill_eval.system.snapshot import Snapshot, snapshot_holding
 
 MAX_STEPS, MAX_FILES, MAX_BYTES, MAX_PARTS = 5, 500, 20_000_000, 40
 Anchor = Literal["skill", "project", "plugin"]
@@ -49,6 +51,10 @@ class NamedFile:
     """As it is named, with links unresolved."""
     anchor: Anchor
 
+    @cached_property
+    def folder(self) -> Path:
+        return self.path.parent
+
 
 @dataclass
 class Reach:
@@ -68,7 +74,7 @@ class Reach:
 def reached_paths(skill_folder: Path, project: Path) -> set[Path]:
     """The files outside a skill's folder that it leads to, those of the skills that it calls included."""
     folder = Path(os.path.realpath(skill_folder))
-    explorer = Explorer(folder, Path(os.path.realpath(project)))
+    explorer = explorer_of(folder, Path(os.path.realpath(project)))
     paths: set[Path] = set()
     for reach in explorer.explore(explorer.catalogue.skill_at(folder)):
         paths.update(named.path for named in reach.files)
@@ -80,9 +86,8 @@ def reached_paths(skill_folder: Path, project: Path) -> set[Path]:
 class Explorer:
     """Follows names through a project, as seen from one skill."""
 
-    def __init__(self, skill_folder: Path, project: Path | None, own_project: Path | None = None) -> None:
-        self.files = ProjectFiles(skill_folder, project, own_project)
-        self.catalogue = Catalogue(self.files, skill_folder)
+    def __init__(self, skill_folder: Path, files: ProjectFiles) -> None:
+        self.files, self.catalogue = files, Catalogue(files, skill_folder)
 
     def explore(self, first: Part, own_files: Tree | None = None, barred: Path | None = None) -> list[Reach]:
         """The reach of `first`, then of all that it calls. `own_files` are read in place of the folder of `first`.
@@ -102,6 +107,40 @@ class Explorer:
                 else:
                     reaches.append(_Walk(self, part, barred or first.path).run(None))
         return reaches
+
+
+class Explorers:
+    """Gives one Explorer to all the skills that have the same neighbours, since it reads every one of those.
+
+    It suits files that do not change meanwhile. `is_listed` tells those that git is known not to ignore.
+    """
+
+    def __init__(self, is_listed: Callable[[Path], bool] = lambda _: False) -> None:
+        self._is_listed = is_listed
+        self._first: dict[Hashable, Explorer] = {}
+        self._by_plugin: dict[tuple[Explorer, Plugin | None], Explorer] = {}
+
+    def of(self, skill_folder: Path, project: Path | None, own_project: Path | None = None) -> Explorer:
+        place = (skill_folder.parent, project, roots_around(skill_folder, project, own_project))
+        if place not in self._first:
+            self._first[place] = Explorer(
+                skill_folder, ProjectFiles(skill_folder, project, own_project, self._is_listed)
+            )
+        first = self._first[place]
+        # A marketplace may deal the skills of one folder out to several plugins.
+        key = (first, first.catalogue.plugin_of(skill_folder))
+        return self._by_plugin.setdefault(key, Explorer(skill_folder, first.files))
+
+
+def explorer_of(skill_folder: Path, project: Path | None, own_project: Path | None = None) -> Explorer:
+    """The Explorer for a skill. What has been read of a snapshot is kept, since that never changes."""
+    snapshot = snapshot_holding(skill_folder)
+    return (_explorers_in(snapshot) if snapshot else Explorers()).of(skill_folder, project, own_project)
+
+
+@lru_cache(maxsize=1)
+def _explorers_in(snapshot: Snapshot) -> Explorers:
+    return Explorers()
 
 
 class _Walk:
@@ -141,15 +180,12 @@ class _Walk:
                 self._reach.left_out[real] = "absolute"
             return
         first_step = mention.path.partition("/")[0]
+        is_plain_name = first_step not in (".", "..") and "*" not in first_step
         for start, anchor in self._starts(mention, source):
-            if (
-                first_step not in (".", "..")
-                and "*" not in first_step
-                and first_step not in self._files.names_in(start)
-            ):
+            if is_plain_name and first_step not in self._files.names_in(start):
                 continue
             path = Path(os.path.normpath(start / mention.path))
-            if self._folder.is_relative_to(path) or source.path.parent.is_relative_to(path):
+            if self._folder.is_relative_to(path) or source.folder.is_relative_to(path):
                 continue
             if ".git" in path.parts or (start == self._files.project and self._is_scenarios_own(mention, path, source)):
                 continue
@@ -158,7 +194,7 @@ class _Walk:
                 return
 
     def _starts(self, mention: PathMention, source: NamedFile) -> list[tuple[Path, Anchor]]:
-        starts: dict[str, tuple[Path, Anchor]] = {"file": (source.path.parent, source.anchor)}
+        starts: dict[str, tuple[Path, Anchor]] = {"file": (source.folder, source.anchor)}
         if self._part.kind == "skill":
             starts["skill"] = (self._folder, "skill")
         elif source.path == self._part.path and not mention.path.startswith("../"):
@@ -243,9 +279,10 @@ class _Walk:
     def _take_names(self, text: str) -> None:
         called, words = names_called(text), hyphenated_words(text)
         for kind in get_args(PartKind):
-            for name in sorted((called | words | possible_names(text, kind)) & self._catalogue.names):
-                for part in self._catalogue.near(kind, name):
-                    self._call(part, name)
+            if known := self._catalogue.names_of(kind):
+                for name in sorted(known & (called | words | possible_names(text, kind))):
+                    for part in self._catalogue.near(kind, name):
+                        self._call(part, name)
         for name in sorted(called - self._catalogue.names):
             found = self._catalogue.skills_called(name)
             if len(found) == 1:

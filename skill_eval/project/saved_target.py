@@ -9,13 +9,14 @@ from pathlib import Path
 from skill_eval.core.subject import Subject
 from skill_eval.project.layout import SKILL_FOLDERS, main_file, project_of, top_of, user_folder
 from skill_eval.project.names import FROM_TOP, as_typed, first_named, unlike_a_name, usual_skills
+from skill_eval.project.skill_links import in_checkout
 from skill_eval.project.target import Target
 
 
 def saved_target(target: Target, subject: Subject | None) -> str:
     """The path that reaches the set from the top of its repository. Empty if the subject's name reaches it."""
     if subject and subject.kind == "skill" and _leads_to_set(target):
-        return _for_skill(subject)
+        return _for_skill(subject.replace(path=in_checkout(subject.path)))
     is_plugins_own = target.source == target.evals and target.subject and target.source == target.subject / "evals"
     return _from_top(target.source.parent if is_plugins_own else target.source)
 

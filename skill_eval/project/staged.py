@@ -3,7 +3,7 @@
 What a target is and what it reaches is worked out in the working tree, so that only those files are exported.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -55,8 +55,7 @@ class StagedFiles:
         # Where a set in one file has its results depends on the files beside it.
         beside = list(target.source.parent.glob("*.*")) if target.source.is_file() else []
         outputs = [target.evals / name for name in _OUTPUTS]
-        for path in (*self._inputs.own(target), *self._inputs.named(target), *manifests, *beside, *outputs):
-            self._export(path)
+        self._export([*self._inputs.own(target), *self._inputs.named(target), *manifests, *beside, *outputs])
         if (project := project_of(subject)) and project.is_relative_to(self.index.repository):
             self._export_rules(project)
         staged = replace(
@@ -86,8 +85,7 @@ class StagedFiles:
             (staged_project / ".claude").mkdir(parents=True, exist_ok=True)  # it marks a project
         while paths := rule_paths(staged_project) - exported:
             exported |= paths
-            for path in paths:
-                self._export(self.real(path))
+            self._export(map(self.real, paths))
 
     def _is_staged(self, path: Path) -> bool:
         repository = self.index.repository
@@ -97,9 +95,11 @@ class StagedFiles:
         repository = self.index.repository
         return self.index.root / path.relative_to(repository) if path.is_relative_to(repository) else path
 
-    def _export(self, path: Path) -> None:
-        if path.is_relative_to(self.index.repository):
-            self.index.export(path.relative_to(self.index.repository).as_posix())
+    def _export(self, paths: Iterable[Path]) -> None:
+        repository = self.index.repository
+        self.index.export_all(
+            path.relative_to(repository).as_posix() for path in paths if path.is_relative_to(repository)
+        )
 
 
 def _has_instructions(subject: Path) -> bool:

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +16,7 @@ PLAIN_MODE, EXECUTABLE_MODE, _LINK_MODE = "100644", "100755", "120000"
 _open_snapshots: dict[Path, "Snapshot"] = {}
 
 
-@dataclass
+@dataclass(eq=False)
 class Snapshot:
     repository: Path
     root: Path
@@ -42,7 +42,10 @@ class Snapshot:
         for name in self.modes:
             while name:
                 name, _, last = name.rpartition("/")
-                found.setdefault(name or ".", set()).add(last)
+                if (folder := name or ".") in found:
+                    found[folder].add(last)
+                    break  # the folders above it are known too
+                found[folder] = {last}
         return found
 
     def reveal(self, path: Path) -> None:
@@ -75,19 +78,26 @@ class Snapshot:
 
     def export(self, path: str) -> Path:
         """Writes a file or folder, with whatever its links point to."""
-        if names := [name for name in self.below(path) if not os.path.lexists(self.root / name)]:
-            command = (
-                "checkout-index",
-                "--ignore-skip-worktree-bits",
-                f"--prefix={self.root.as_posix()}/",
-                "-z",
-                "--stdin",
-            )
-            if git(self.repository, *command, env=self.env, stdin=b"\0".join(map(os.fsencode, names))) is None:
-                raise UsageError(f"git could not read {path}. If it has a merge conflict, resolve that first.")
-            for target in self.linked_from(path):
-                self.export(target)
+        self.export_all([path])
         return self.root / path
+
+    def export_all(self, paths: Iterable[str]) -> None:
+        """Exports several files and folders with one call of git."""
+        unwritten = {name: path for path in paths for name in self.below(path) if not os.path.lexists(self.root / name)}
+        if not unwritten:
+            return
+        command = (
+            "checkout-index",
+            "--ignore-skip-worktree-bits",
+            f"--prefix={self.root.as_posix()}/",
+            "-z",
+            "--stdin",
+        )
+        if git(self.repository, *command, env=self.env, stdin=b"\0".join(map(os.fsencode, unwritten))) is None:
+            failed = (path for name, path in unwritten.items() if not os.path.lexists(self.root / name))
+            path = next(failed, min(unwritten.values()))
+            raise UsageError(f"git could not read {path}. If it has a merge conflict, resolve that first.")
+        self.export_all(target for path in dict.fromkeys(unwritten.values()) for target in self.linked_from(path))
 
 
 @contextmanager
