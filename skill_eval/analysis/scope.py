@@ -1,6 +1,6 @@
 """What a run measured, and with what: its digests, models and arms."""
 
-from skill_eval.core.keys import effort_of, rule_digests, setup_digest
+from skill_eval.core.keys import companion_digests, effort_of, rule_digests, setup_digest
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import ArmScope, Scope, is_local_agent
 from skill_eval.core.suite import Arm
@@ -30,6 +30,7 @@ def scope_of(measurement: Measurement) -> Scope:
         setup_digest=setup_digest(plan),
         has_rules=settings.comparison.project_rules and plan.suite.project_rules,
         rules=rule_digests(plan.shared.rules),
+        companions=companion_digests(subject, plan.shared.listed_skills),
         local=is_local_agent(plan.agent.name),
     )
 

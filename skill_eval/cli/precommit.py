@@ -44,6 +44,7 @@ def precommit(
     strict: flags.Strict = None,
 ) -> None:
     """Require fresh, passing results for each staged skill. Free."""
+    from skill_eval.project.surroundings import runs_get_rules
     from skill_eval.workflows.precommit import staged_skills
 
     repository, env = index = current_index()
@@ -52,7 +53,7 @@ def precommit(
         diff.append("--diff-filter=D")  # the pre-commit tool leaves deleted files out of its list
     paths = split_paths(git(repository, *diff, env=env))
     paths += [Path(os.path.relpath(file.parent.resolve() / file.name, repository)).as_posix() for file in files or ()]
-    with staged_skills(index, paths, _has_rules(context)) as skills:
+    with staged_skills(index, paths, runs_get_rules(project_rules)) as skills:
         wrong = [skill for skill in skills if skill.problem]
         stale = [skill for skill in wrong if measure and skill.suite and not skill.failed]
         for skill in (skill for skill in wrong if skill not in stale):
@@ -61,16 +62,6 @@ def precommit(
     if warn_only:
         return
     raise typer.Exit(1 if len(wrong) > len(stale) else code)
-
-
-def _has_rules(context: typer.Context) -> bool:
-    """Whether runs get the project's rules, going by the flags and the configuration."""
-    from skill_eval.project.config import load_settings
-
-    try:
-        return load_settings({"project_rules": context.params["project_rules"]}).comparison.project_rules
-    except UsageError:
-        return True  # a run says what is wrong with the configuration
 
 
 def _explain(skill: "StagedSkill", status: str, context: typer.Context) -> None:
@@ -104,14 +95,13 @@ def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
     from skill_eval.cli.batch import exit_code, run_plans
     from skill_eval.project.skips import Skips
     from skill_eval.workflows.batch import ready_plans
-    from skill_eval.workflows.precommit import stage_outputs
+    from skill_eval.workflows.precommit import stage_outputs, with_staged_surroundings
 
     suites, skips = [skill.suite for skill in skills if skill.suite], Skips()
-    rules = {skill.suite.folder: skill.rules for skill in skills if skill.suite}
+    staged = {skill.suite.folder: skill.surroundings for skill in skills if skill.suite}
     try:
         plans = ready_plans(suites, settings, skips=skips)
-        if settings.comparison.project_rules:
-            plans = [plan.replace(shared=plan.shared.replace(rules=rules[plan.suite.folder])) for plan in plans]
+        plans = [with_staged_surroundings(plan, staged[plan.suite.folder]) for plan in plans]
         runs = run_plans(plans, settings, skips=skips)
     except UsageError as error:
         say_error(str(error))

@@ -1,6 +1,6 @@
 """The keys under which trials, grades and breaches are stored, and the digest of a run's setup."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.case import Case
@@ -11,6 +11,7 @@ from skill_eval.core.plan import Plan
 from skill_eval.core.question import Question
 from skill_eval.core.record import digest
 from skill_eval.core.row import Row
+from skill_eval.core.subject import Companion, Subject
 from skill_eval.core.trial import Trial
 from skill_eval.core.work import Work
 
@@ -60,6 +61,12 @@ def breach_key(subject: str, case: str, row: str, agent: str) -> str:
 def rule_digests(rules: Tree) -> dict[str, str]:
     """The digest of each of the project's rules. It is the same on a checkout with CRLF line endings."""
     return {path: digest(blob.text().replace("\r\n", "\n")) for path, blob in sorted(rules.items())}
+
+
+def companion_digests(subject: Subject, listed_by_case: Mapping[str, Sequence[Companion]]) -> dict[str, str]:
+    """The digest of each skill, command and subagent that the subject names or a case lists, by its path."""
+    listed = [companion for _, companions in sorted(listed_by_case.items()) for companion in companions]
+    return dict(sorted({each.path_in_project: each.digest for each in (*listed, *subject.companions)}.items()))
 
 
 def setup_digest(plan: Plan) -> str:

@@ -104,6 +104,8 @@ class Scope(Saved):
     """Whether the arms were given the project's rules, if it had any."""
     rules: dict[str, str] | None = None
     """The digest of each of those rules, by its path in the project. None when that is not known."""
+    companions: dict[str, str] | None = None
+    """The same for the other skills, commands and subagents that the skill names or a scenario lists."""
 
     @property
     def agent(self) -> str:

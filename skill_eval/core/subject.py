@@ -20,6 +20,10 @@ class Companion(Record):
     """Of the skill's folder, or of the one file. core/places.py says what a place is."""
     files: Tree
     """Its own files and those that it names, by place."""
+    path_in_project: str
+    """What results call it. It is only its name if it lies outside the project."""
+    digest: str
+    """Of its files, wherever they are placed."""
     is_for_control: bool = True
     """False if only the arm whose subject names it may have it."""
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skill_eval.core.files import Blob, Tree
+from skill_eval.core.record import digest
 from skill_eval.core.subject import Companion, Subject
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import listed
@@ -95,15 +96,24 @@ class Bringer:
             self._left_out.setdefault(part.path, "unreadable" if not own else "answers")
             return None
         placed = {f"{home}/{name}" if part.kind == "skill" else home: blob for name, blob in own.items()}
-        files = self.named_files(reach, own) | placed
+        named = self.named_files(reach, own)
+        files = named | placed
         texts = (text for _, text in searchable_texts(files))
         holds_subject = any(self._leaks.copied_in(text, SAME_SKILL_SHARE) for text in texts)
         if holds_subject:
             self._notices.append(
                 f"The control does not get the {part.kind} {part.name}, which holds the text of {self._leaks.subject.name}."
             )
+        project = self._leaks.suite.project
         return Companion(
-            kind=part.kind, name=part.name, path=part.path, place=home, files=files, is_for_control=not holds_subject
+            kind=part.kind,
+            name=part.name,
+            path=part.path,
+            place=home,
+            files=files,
+            path_in_project=_relative(part.path, project) if project and project in part.path.parents else part.name,
+            digest=digest(portable_digest(own), sorted({portable_digest({"": blob}) for blob in named.values()})),
+            is_for_control=not holds_subject,
         )
 
     def _files_of(self, part: Part) -> Tree:

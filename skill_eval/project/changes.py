@@ -36,6 +36,13 @@ def touched_targets(targets: Sequence[Target], inputs: Inputs, change: Change, h
     return [target for target in targets if change.paths and target.has_set and is_touched(target)]
 
 
+def is_uncommitted(path: Path) -> bool:
+    """Whether a tracked file, or one in a folder, differs from the last commit."""
+    repository = repository_of(path)
+    command = ("--literal-pathspecs", "diff", "--name-only", "--no-renames", "HEAD", "--", str(path))
+    return bool(repository and git(repository, *command))
+
+
 def changed_since(ref: str, has_rules: bool = True) -> list[Target]:
     """The targets that changed since the branch left `ref`, uncommitted work included."""
     repository = repository_of(Path.cwd().resolve())

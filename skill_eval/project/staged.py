@@ -68,6 +68,14 @@ class StagedFiles:
         root = self.index.root
         return self.index.repository / path.relative_to(root) if path.is_relative_to(root) else path
 
+    def is_changed(self, path: Path) -> bool:
+        """Whether a path in the snapshot, or anything below it, differs from the last commit."""
+        return self._staged.touches([path])
+
+    @cached_property
+    def _staged(self) -> Change:
+        return Change(self.index.root, self.index.staged_changes)
+
     def has_unstaged_edits(self, target: Target) -> bool:
         """Whether a run in the working tree would measure something else than what is staged."""
         return bool(touched_targets([target], self._inputs, self._unstaged))

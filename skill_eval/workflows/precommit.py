@@ -7,17 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skill_eval.core.errors import InvalidInput, Problem, UsageError
-from skill_eval.core.files import Tree
-from skill_eval.core.keys import rule_digests
-from skill_eval.core.results import Breach, Scope
+from skill_eval.core.plan import Plan
+from skill_eval.core.results import Breach
 from skill_eval.core.suite import Suite
-from skill_eval.core.wording import listed
 from skill_eval.project.layout import project_of
-from skill_eval.project.leaks import Leaks
 from skill_eval.project.loading import load_suite
-from skill_eval.project.rules import read_rules
 from skill_eval.project.saved_target import saved_target, typed_target
 from skill_eval.project.staged import StagedFiles
+from skill_eval.project.surroundings import Surroundings, read_surroundings, why_surroundings_differ
 from skill_eval.project.target import Target
 from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.folders import GIT_RULES, HISTORY, RESULTS, SUMMARY
@@ -40,8 +37,8 @@ class StagedSkill:
     """Whether it was measured, and the verdict was FAIL."""
     edited_since: bool = False
     """Whether the working tree has changes to it that are not staged."""
-    rules: Tree = field(default_factory=dict)
-    """The project's rules as they are staged."""
+    surroundings: Surroundings = field(default_factory=Surroundings)
+    """The project's rules and the listed skills, as they are staged."""
 
 
 @contextmanager
@@ -71,7 +68,7 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool) -> StagedSkill
         suite = load_suite(staged, name=home.name)
         if blockers := [*suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]:
             raise UsageError("\n".join(blockers))
-        rules = _staged_rules(suite)
+        surroundings = read_surroundings(suite)
     except InvalidInput as error:
         problems = InvalidInput(*(Problem(files.real(p.file), p.line, p.message) for p in error.problems))
         return StagedSkill(home, typed, None, f"the staged eval set is not valid.\n{problems}")
@@ -79,7 +76,7 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool) -> StagedSkill
         message = str(error).replace(f"{index.root}{os.sep}", "")
         return StagedSkill(home, typed, None, f"the staged eval set is not whole.\n{message}")
     assert suite.subject
-    problem, failed = _problem_with_results(suite, index, rules, has_rules)
+    problem, failed = _problem_with_results(suite, files, surroundings, has_rules)
     if not failed and (breach := _breach(suite, files.real(suite.folder))):
         problem, failed = f"a safety rule is broken. {breach.sentence}", True
     subject = suite.subject.replace(path=home)
@@ -87,16 +84,12 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool) -> StagedSkill
     if not problem:
         return StagedSkill(home, typed, suite, None)
     suite = suite.replace(target=saved_target(target, subject))
-    return StagedSkill(home, typed, suite, problem, failed, files.has_unstaged_edits(target), rules)
+    return StagedSkill(home, typed, suite, problem, failed, files.has_unstaged_edits(target), surroundings)
 
 
-def _staged_rules(suite: Suite) -> Tree:
-    """The project's rules as a run of the staged suite would get them."""
-    assert suite.subject
-    return read_rules(suite.project, Leaks(suite, suite.subject)).files if suite.project and suite.project_rules else {}
-
-
-def _problem_with_results(suite: Suite, index: Snapshot, rules: Tree, has_rules: bool) -> tuple[str | None, bool]:
+def _problem_with_results(
+    suite: Suite, files: StagedFiles, surroundings: Surroundings, has_rules: bool
+) -> tuple[str | None, bool]:
     """What is wrong with the staged results, if anything, and whether that is a FAIL."""
     path = suite.folder / RESULTS
     if not path.is_file():
@@ -107,29 +100,13 @@ def _problem_with_results(suite: Suite, index: Snapshot, rules: Tree, has_rules:
         return f"the staged {error}", False
     stale, scope = why_stale(results, suite), results.technical.scope
     if not stale and scope.executables is None:
-        stale = _why_staged_modes_differ(suite, index)
-    if not stale and has_rules and scope.has_rules and (changed := _changed_rules(scope, suite, index, rules)):
-        stale = f"{listed(changed)} changed after it was measured"
+        stale = _why_staged_modes_differ(suite, files.index)
+    stale = stale or why_surroundings_differ(results, suite, surroundings, files.is_changed, has_rules)
     if stale:
         return f"the staged {RESULTS} is stale: {stale}.", False
     if results.verdict.status == "FAIL":
         return f"the staged {RESULTS} says FAIL. {results.verdict.headline}", True
     return None, False
-
-
-def _changed_rules(scope: Scope, suite: Suite, index: Snapshot, rules: Tree) -> list[str]:
-    """The rules that are not as they were measured. One that git does not track can never be staged, and is let be."""
-    if suite.project is None or not suite.project_rules:
-        return []
-    project = suite.project
-    changes = {index.root / name for name in index.staged_changes}
-    if scope.rules is None:
-        # Results that name no rules: a staged edit that comes without new results was not measured.
-        edited = [name for name in rules if not changes.isdisjoint([project / name, (project / name).resolve()])]
-        return [] if suite.folder / RESULTS in changes else edited
-    digests = rule_digests(rules)
-    deleted = [name for name in scope.rules if name not in digests and project / name in changes]
-    return [name for name, digest in digests.items() if scope.rules.get(name) != digest] + deleted
 
 
 def _breach(staged: Suite, evals: Path) -> Breach | None:
@@ -150,6 +127,13 @@ def _why_staged_modes_differ(suite: Suite, index: Snapshot) -> str | None:
         {name for name, pair in modes.items() if pair == (EXECUTABLE_MODE, PLAIN_MODE)},
         {name for name, pair in modes.items() if pair == (PLAIN_MODE, EXECUTABLE_MODE)},
     )
+
+
+def with_staged_surroundings(plan: Plan, staged: Surroundings) -> Plan:
+    """The plan with the staged rules and listed skills, in place of those that it read in the working tree."""
+    listed = {name: staged.listed_skills.get(name, skills) for name, skills in plan.shared.listed_skills.items()}
+    rules = staged.rules if plan.settings.comparison.project_rules else plan.shared.rules
+    return plan.replace(shared=plan.shared.replace(rules=rules, listed_skills=listed))
 
 
 def stage_outputs(suite: Suite, index_of: tuple[Path, dict[str, str]]) -> bool:

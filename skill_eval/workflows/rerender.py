@@ -9,8 +9,11 @@ from urllib.parse import quote
 from skill_eval.core.errors import UsageError
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.results import Breach, HistoryLine, Results, Verdict
+from skill_eval.core.suite import Suite
 from skill_eval.kinds.registry import kind_of_results
+from skill_eval.project.changes import is_uncommitted
 from skill_eval.project.saved_target import distinct_names
+from skill_eval.project.surroundings import read_surroundings, runs_get_rules, why_surroundings_differ
 from skill_eval.project.target import Target
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import CatalogueEntry, render_catalogue, render_page
@@ -59,13 +62,21 @@ def _compare_with_current(results: Results, target: Target, store: Store) -> tup
     """Why the results are stale, if they are, and a breach of the current skill that they do not fail on."""
     try:
         suite = kind_of_results(results).load_again(target)
+        stale = _why_stale(results, suite) if suite else None
     except UsageError:
         return "the eval set does not load any more", None
     if suite is None:
         return None, None
     breaches = Breaches(suite, store, results.technical.scope.agent).current()
     unreported = breaches[0] if breaches and results.verdict.status != "FAIL" else None
-    return why_stale(results, suite), unreported
+    return stale, unreported
+
+
+def _why_stale(results: Results, suite: Suite) -> str | None:
+    """The test that `precommit` makes, on the working tree."""
+    if stale := why_stale(results, suite):
+        return stale
+    return why_surroundings_differ(results, suite, read_surroundings(suite), is_uncommitted, runs_get_rules())
 
 
 def catalogue(targets: Sequence[Target], page: Path) -> list[CatalogueEntry]:

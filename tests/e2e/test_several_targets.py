@@ -55,7 +55,8 @@ def test_a_fail_wins_and_the_api_raises_after_running_the_rest(mixed, server):
 def test_a_set_kept_apart_goes_from_the_hook_to_the_catalogue(project, server):
     for plugin in "ab":
         write_skill(project, f"plugins/{plugin}/skills/terse", SKILL_TEXT)
-    folder = write_set(project, "plugins/a/skill-evals/terse")
+    folder = write_set(project, "plugins/a/skill-evals/terse", setup="skills: [helper]")
+    write_skill(project, "library/helper")
     project.write("CLAUDE.md", "FIRST RULE")
     project.git("add", "-A")
     server.agent = helped
@@ -80,6 +81,11 @@ def test_a_set_kept_apart_goes_from_the_hook_to_the_catalogue(project, server):
     assert "Kept plugins/a/skill-evals/terse/scenarios.md" in project.cli("init", "a:terse").out
     catalogue = project.cli("report").out
     assert "plugins/a/skills/terse: " in catalogue and "plugins/b/skills/terse: No eval set" in catalogue
+    assert "Stale: CLAUDE.md changed after" in catalogue
+
+    write_skill(project, "library/helper", "Edited.")
+    project.git("add", "library")
+    assert "stale: library/helper changed after" in project.cli("precommit").out
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from skill_eval.core.keys import rule_digests
+from skill_eval.core.keys import companion_digests, rule_digests
 from skill_eval.core.settings import Settings
 from skill_eval.project.changes import changed_since
 from skill_eval.project.inputs import Inputs
@@ -13,7 +13,8 @@ from skill_eval.project.loading import load_suite
 from skill_eval.project.reach import reached_paths
 from skill_eval.project.target import locate
 from skill_eval.workflows.planning import make_plan
-from skill_eval.workflows.precommit import staged_skills
+from skill_eval.workflows.precommit import staged_skills, with_staged_surroundings
+from skill_eval.workflows.rerender import catalogue
 from tests.support.layouts import link, write_plugin, write_set, write_skill
 from tests.support.measured import measured
 
@@ -89,13 +90,18 @@ def test_selection_follows_the_same_files_that_a_run_brings_along(repository):
 def record(name, **changes):
     """Writes results.json as a run of the working tree would."""
     suite, results = load_suite(locate(name)), measured(lambda *_: {"concise": 1})
-    rules = rule_digests(make_plan(suite, Settings.of()).shared.rules)
+    shared = make_plan(suite, Settings.of()).shared
+    digests = {
+        "rules": rule_digests(shared.rules),
+        "companions": companion_digests(suite.subject, shared.listed_skills),
+    }
+    cases = [results.technical.cases[0].replace(name=case.name) for case in suite.scenarios]
     scope = results.technical.scope.replace(skill_digest=suite.subject.digest, set_digest=suite.digest)
-    scope = scope.replace(**{"executables": suite.executables, "rules": rules, **changes})
+    scope = scope.replace(**{"executables": suite.executables, **digests, **changes})
     suite.folder.mkdir(exist_ok=True)
     results = results.replace(verdict=results.verdict.replace(status="PASS"))
     (suite.folder / "results.json").write_text(
-        results.replace(technical=results.technical.replace(scope=scope)).model_dump_json()
+        results.replace(technical=results.technical.replace(scope=scope, cases=cases)).model_dump_json()
     )
 
 
@@ -125,6 +131,73 @@ def test_staged_rules_and_sets_kept_apart_make_results_stale(repository):
     assert problems(project) == dict.fromkeys(("apart", "caller", "needy", "reader"), stale_rule)
     project.git("rm", "-f", "docs/style.md")
     assert problems(project)["apart"] == stale_rule
+
+
+def stale_in_catalogue(project):
+    entries = catalogue([locate(name) for name in WITH_RULES], project.root.parent / "index.html")
+    return {entry.name: entry.note for entry in entries if entry.note}
+
+
+@pytest.mark.parametrize(
+    ("edited", "named", "stale"),
+    [
+        ("skills/helper/SKILL.md", "skills/helper", ["caller"]),
+        ("shared/unused.md", "skills/helper", ["caller"]),
+        ("skills/listed/SKILL.md", "skills/listed", ["needy"]),
+        ("docs/style.md", "docs/style.md", WITH_RULES),
+    ],
+)
+def test_an_edit_around_a_skill_makes_its_results_stale_in_the_hook_and_the_catalogue(repository, edited, named, stale):
+    project = repository
+    write_skill(project, "skills/helper", "Read ../../shared/unused.md.")
+    for name in WITH_RULES:
+        record(name)
+    project.commit()
+    path, why = project.root / edited, f"{named} changed after it was measured."
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    project.git("add", edited)
+    assert problems(project) == stale_in_catalogue(project) == {}
+    for change in (lambda: path.write_bytes(path.read_bytes() + b"More."), path.unlink):
+        change()
+        project.git("add", edited)
+        assert problems(project) == dict.fromkeys(stale, f"the staged results.json is stale: {why}")
+        assert stale_in_catalogue(project) == dict.fromkeys(stale, f"Stale: {why}")
+
+
+def test_a_called_skill_is_not_compared_if_the_results_or_git_lack_it(repository):
+    project = repository
+    record("caller", companions=None)
+    record("needy")
+    project.git("rm", "-r", "--cached", "skills/listed")
+    project.write(".gitignore", "skills/listed")
+    project.commit()
+    write_skill(project, "skills/helper", "Edited.")
+    project.git("add", "skills/helper")
+    with staged_skills((project.root, {}), ["skills/helper/SKILL.md", "skills/needy/SKILL.md"]) as skills:
+        assert {skill.folder.name: skill.problem for skill in skills} == {"caller": None, "needy": None}
+
+
+def test_the_hook_measures_with_a_listed_skill_as_it_is_staged(repository):
+    write_skill(repository, "skills/listed", "Staged.")
+    repository.git("add", "skills")
+    write_skill(repository, "skills/listed", "Not staged.")
+    with staged_skills((repository.root, {}), ["skills/listed/SKILL.md"]) as [skill]:
+        plan = with_staged_surroundings(make_plan(skill.suite, Settings.of()), skill.surroundings)
+        [[companion]] = plan.shared.listed_skills.values()
+        assert "Staged." in companion.files[".claude/skills/listed/SKILL.md"].text()
+
+
+def test_skills_in_one_folder_are_each_offered_the_commands_of_their_own_plugin(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    entries = [{"name": "kit", "source": "./", "skills": ["./skills/second"]}]
+    project.write(".claude-plugin/marketplace.json", json.dumps({"plugins": entries}))
+    project.write("commands/ship.md", "Ship it.")
+    for name in ("first", "second"):
+        write_skill(project, f"skills/{name}", "Then run /ship.")
+        write_set(project, f"skills/{name}/evals")
+    project.commit()
+    project.write("commands/ship.md", "Edited.")
+    assert [target.name for target in changed_since("HEAD")] == ["second"]
 
 
 def test_a_rule_that_git_ignores_does_not_keep_results_stale(project, monkeypatch):
