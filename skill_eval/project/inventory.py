@@ -36,11 +36,17 @@ class Skill:
     @cached_property
     def declared_name(self) -> str:
         """The `name` in its frontmatter. Empty if there is none."""
-        file = main_file(self.path)
-        if file is None:
-            return ""
-        frontmatter, _ = split_frontmatter(file, read_text(file, Notes()) or "", Notes())
+        frontmatter, _ = split_frontmatter(self.path / "SKILL.md", self._text, Notes())
         return str(frontmatter.get("name") or "")
+
+    def declares(self, name: str) -> bool:
+        """Whether its frontmatter has the name, in any letter case. Parsing is slow, so the text is searched first."""
+        return name.lower() in self._text.lower() and name.lower() == self.declared_name.lower()
+
+    @cached_property
+    def _text(self) -> str:
+        file = main_file(self.path)
+        return (read_text(file, Notes()) if file else None) or ""
 
     def is_below(self, folder: Path) -> bool:
         return any(place.is_relative_to(folder) for place in (self.path, *self.places))
@@ -52,7 +58,7 @@ def skills_named(name: str, skills: Sequence[Skill]) -> list[Skill]:
     tests: list[Callable[[Skill], bool]] = [
         lambda skill: name in skill.folder_names,
         lambda skill: lower in map(str.lower, skill.folder_names),
-        lambda skill: lower == skill.declared_name.lower(),
+        lambda skill: skill.declares(name),
     ]
     for fits in tests:
         if name and (found := list(filter(fits, skills))):

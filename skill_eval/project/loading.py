@@ -22,7 +22,7 @@ from skill_eval.project.saved_target import other_sets_warnings, saved_target
 from skill_eval.project.set_folders import sets_within
 from skill_eval.project.skill_links import linked_name, project_using
 from skill_eval.project.target import Target
-from skill_eval.system.git import has_file_modes
+from skill_eval.system.snapshot import has_file_modes
 
 
 def load_suite(target: Target, name: str = "") -> Suite:

@@ -41,10 +41,16 @@ class Catalogue:
 
     def __init__(self, files: ProjectFiles, skill_folder: Path) -> None:
         self._files, self._folder = files, skill_folder
+        self._skills: dict[Path, Part] = {}
         self._names: dict[PartKind, set[str]] = {}
         self._plugins: dict[Path, list[tuple[Plugin, list[Path]]]] = {}
 
     def skill_at(self, folder: Path) -> Part:
+        if folder not in self._skills:
+            self._skills[folder] = self._read_skill(folder)
+        return self._skills[folder]
+
+    def _read_skill(self, folder: Path) -> Part:
         self._files.is_folder(folder)  # in a snapshot, that puts a link on disk
         real = Path(os.path.realpath(folder))
         alias = frontmatter_name(self._files.text(self._files.main_file(real) or real))

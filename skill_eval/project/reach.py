@@ -117,19 +117,18 @@ class Explorers:
 
     def __init__(self, is_listed: Callable[[Path], bool] = lambda _: False) -> None:
         self._is_listed = is_listed
-        self._first: dict[Hashable, Explorer] = {}
+        self._files: dict[Hashable, ProjectFiles] = {}
+        self._by_folder: dict[tuple[ProjectFiles, Path], Explorer] = {}
         self._by_plugin: dict[tuple[Explorer, Plugin | None], Explorer] = {}
 
     def of(self, skill_folder: Path, project: Path | None, own_project: Path | None = None) -> Explorer:
-        place = (skill_folder.parent, project, roots_around(skill_folder, project, own_project))
-        if place not in self._first:
-            self._first[place] = Explorer(
-                skill_folder, ProjectFiles(skill_folder, project, own_project, self._is_listed)
-            )
-        first = self._first[place]
+        bounds = (project, roots_around(skill_folder, project, own_project))
+        if bounds not in self._files:
+            self._files[bounds] = ProjectFiles(skill_folder, project, own_project, self._is_listed)
+        fresh = Explorer(skill_folder, self._files[bounds])
+        first = self._by_folder.setdefault((fresh.files, skill_folder.parent), fresh)
         # A marketplace may deal the skills of one folder out to several plugins.
-        key = (first, first.catalogue.plugin_of(skill_folder))
-        return self._by_plugin.setdefault(key, Explorer(skill_folder, first.files))
+        return self._by_plugin.setdefault((first, first.catalogue.plugin_of(skill_folder)), fresh)
 
 
 def explorer_of(skill_folder: Path, project: Path | None, own_project: Path | None = None) -> Explorer:

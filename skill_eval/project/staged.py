@@ -4,10 +4,12 @@ What a target is and what it reaches is worked out in the working tree, so that 
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from skill_eval.core.errors import UsageError
 from skill_eval.formats.subjects.plugin import MANIFESTS, has_manifest
 from skill_eval.project.changes import Change, touched_targets
 from skill_eval.project.file_list import FileList
@@ -29,6 +31,8 @@ class StagedFiles:
         self.index = index
         self._inventory = Inventory(index.repository, FileList.of_modes(index.repository, index.modes))
         self._inputs = Inputs(self._inventory)
+        self._with_rules: set[Path] = set()
+        """The projects whose rules have been exported."""
 
     def touched_by(self, names: Sequence[str], has_rules: bool) -> list[Target]:
         """The targets that the paths reach, as they lie in the working tree."""
@@ -45,6 +49,11 @@ class StagedFiles:
     def _has_staged_set(self, target: Target, change: Change) -> bool:
         return change.touches([target.subject or target.source]) and self._is_staged(target.source)
 
+    def export_ahead(self, targets: Sequence[Target]) -> None:
+        """Writes the targets' own files with one call of git, which saves `export` a call for each."""
+        with suppress(UsageError):  # `export` raises it again for the target that it concerns
+            self._export(path for target in targets for path in self._inputs.own(target))
+
     def export(self, target: Target) -> Target | None:
         """The target in the snapshot, with all that it needs. None if its subject or its set is not staged."""
         subject = target.subject
@@ -56,8 +65,10 @@ class StagedFiles:
         beside = list(target.source.parent.glob("*.*")) if target.source.is_file() else []
         outputs = [target.evals / name for name in _OUTPUTS]
         self._export([*self._inputs.own(target), *self._inputs.named(target), *manifests, *beside, *outputs])
-        if (project := project_of(subject)) and project.is_relative_to(self.index.repository):
+        project = project_of(subject)
+        if project and project.is_relative_to(self.index.repository) and project not in self._with_rules:
             self._export_rules(project)
+            self._with_rules.add(project)
         staged = replace(
             target, subject=self._exported(subject), source=self._exported(target.source), sets_of_skill=()
         )

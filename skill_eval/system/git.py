@@ -82,11 +82,6 @@ def repository_of(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
 
 
-def has_file_modes(folder: Path) -> bool:
-    """Whether the executable bit means anything here. On Windows and on some mounts it does not."""
-    return os.name != "nt" and git_line(folder, "config", "--local", "--type=bool", "core.fileMode") != "false"
-
-
 def current_index() -> tuple[Path, dict[str, str]]:
     """The repository, and the variables that select the index being committed: `commit -a` uses a temporary one."""
     env = {name: str(Path(value).absolute()) for name in _HOOK_VARIABLES[:3] if (value := os.environ.get(name))}

@@ -93,11 +93,14 @@ class Snapshot:
             "-z",
             "--stdin",
         )
-        if git(self.repository, *command, env=self.env, stdin=b"\0".join(map(os.fsencode, unwritten))) is None:
+        output = git(self.repository, *command, env=self.env, stdin=b"\0".join(map(os.fsencode, unwritten)))
+        # Git writes the other files even if one fails.
+        written = {path: None for name, path in unwritten.items() if os.path.lexists(self.root / name)}
+        self.export_all(target for path in written for target in self.linked_from(path))
+        if output is None:
             failed = (path for name, path in unwritten.items() if not os.path.lexists(self.root / name))
             path = next(failed, min(unwritten.values()))
             raise UsageError(f"git could not read {path}. If it has a merge conflict, resolve that first.")
-        self.export_all(target for path in dict.fromkeys(unwritten.values()) for target in self.linked_from(path))
 
 
 @contextmanager
@@ -125,6 +128,13 @@ def is_exported(path: Path) -> bool:
     """Whether the path lies in a snapshot, where every file is a tracked one."""
     root = repository_of(path)
     return root is not None and (root / ".git").is_dir() and not (root / ".git/HEAD").exists()
+
+
+def has_file_modes(folder: Path) -> bool:
+    """Whether the executable bit means anything here. On Windows and on some mounts it does not."""
+    if os.name == "nt":
+        return False
+    return is_exported(folder) or git_line(folder, "config", "--local", "--type=bool", "core.fileMode") != "false"
 
 
 def commit_of(repository: Path | None, ref: str) -> str | None:

@@ -52,7 +52,9 @@ def staged_skills(
     repository, env = index_of
     with snapshot(repository, env=env) as index:
         files = StagedFiles(index)
-        found = (_examine(files, target, has_rules) for target in files.touched_by(paths, has_rules))
+        targets = files.touched_by(paths, has_rules)
+        files.export_ahead(targets)
+        found = (_examine(files, target, has_rules) for target in targets)
         yield [skill for skill in found if skill]
 
 
