@@ -1,6 +1,8 @@
 """An edit selects the skills that it reaches, and no others."""
 
 import json
+import subprocess
+from unittest.mock import Mock, patch
 
 import pytest
 
@@ -198,6 +200,23 @@ def test_skills_in_one_folder_are_each_offered_the_commands_of_their_own_plugin(
     project.commit()
     project.write("commands/ship.md", "Edited.")
     assert [target.name for target in changed_since("HEAD")] == ["second"]
+
+
+def test_the_hook_calls_git_no_more_often_for_more_skills(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    project.write("shared/list.md", "A list.")
+    counts = []
+    for size in (2, 6):
+        for number in range(size):
+            write_skill(project, f"skills/skill-{number}", "Follow ../../shared/list.md.")
+            write_set(project, f"skills/skill-{number}/evals")
+        project.commit()
+        for path in ("skills/skill-0/SKILL.md", "CLAUDE.md"):
+            spy = Mock(wraps=subprocess.run)
+            with patch("subprocess.run", spy), staged_skills((project.root, {}), [path]) as skills:
+                assert len(skills) == (size if path == "CLAUDE.md" else 1)
+            counts.append(spy.call_count)
+    assert all(counts) and counts[:2] == counts[2:]
 
 
 def test_a_rule_that_git_ignores_does_not_keep_results_stale(project, monkeypatch):
