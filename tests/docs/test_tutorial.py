@@ -133,6 +133,7 @@ def reader(project, server):
     return project
 
 
+@pytest.mark.slow
 def test_every_command_of_the_tutorial_prints_what_the_page_shows(reader):
     follow(TUTORIAL.read_text("utf-8"), reader)
 

@@ -207,6 +207,7 @@ def test_a_plugin_case_gets_its_variables_folders_and_grants_and_scripts_need_tr
     assert len(list(Path(project.tmp).glob("skill-eval-kept-*/*/*/trace.jsonl"))) == 2
 
 
+@pytest.mark.slow
 def test_a_plugin_suite_has_history_reuse_variants_and_no_score_for_an_outage(project, server):
     make_plugin(project, {"one": {"runs": 3, "graders": graders(ahoy=regex("AHOY"))}})
     server.agent = lambda request: "AHOY" if has_plugin(request) else "Hello"

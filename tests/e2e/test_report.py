@@ -1,8 +1,11 @@
 """report and show, on the machine that ran the eval and on a teammate's."""
 
+import pytest
+
 from tests.support.project import CONCISE, LONG, NO_LEAK, SECRET, SKILL, has_skill, scenarios
 
 
+@pytest.mark.slow
 def test_saved_results_render_again_with_or_without_their_transcripts(project, server):
     project.make(scenarios(f"deploy {SECRET}"), [CONCISE, NO_LEAK])
     project.make(name="unmeasured")

@@ -31,6 +31,7 @@ def cli(project):
     return run
 
 
+@pytest.mark.slow
 def test_it_is_checked_run_reported_and_guarded_at_commit(project, server, cli):
     server.agent = helped
     project.write("skills/terse/evals/skill-eval.json", json.dumps({"checklist": [CONCISE]}))
