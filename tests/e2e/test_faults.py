@@ -170,11 +170,11 @@ def test_a_signal_leaves_no_process_and_loses_no_finished_trial(project, server,
 
 
 @needs_sandbox
-def test_a_sandbox_that_fails_at_the_first_command_is_an_outage_not_a_score(project, server, monkeypatch):
+def test_the_sandbox_works_in_a_long_temporary_folder_or_else_there_is_an_outage(project, server, monkeypatch):
     project.tmp /= "x" * 100
     project.tmp.mkdir()
     server.agent = lambda request: request.results[0] if request.results else say(call("Bash", command="echo works"))
     assert run_trials(project, [{"tools": ("Bash",)}])[0].answer == "works"
     monkeypatch.setattr("skill_eval.execution.executor.MAX_SOCKET_FOLDER", 1000)
     (transcript,) = run_trials(project, [{"tools": ("Bash",)}])
-    assert transcript.status == "outage" and "Sandbox is required" in transcript.error
+    assert transcript.status == "outage" and not transcript.replies

@@ -280,6 +280,7 @@ def test_a_plugins_real_servers_agree(project, server, flags, passed):
     servers = {name: {"command": "python", "args": ["${CLAUDE_PLUGIN_ROOT}/server.py", name]} for name in ("crm", "db")}
     files = {".mcp.json": json.dumps(servers), "server.py": MCP_SERVER, "evals/mocks/crm/find.md": "mocked"}
     make_plugin(project, {"one": {"graders": graders(**{name: regex(text) for name, text in patterns.items()})}}, files)
+    project.write("evals/skill-eval.json", json.dumps({"setup": {"one": {"expect_obstacles": ["tool"]}}}))
     _, found = compare(project, server, *flags, script=script)
     assert [found["one", "with", 0, name][0] for name in patterns] == passed
     assert found["one", "without", 0][0] == 0
