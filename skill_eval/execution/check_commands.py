@@ -53,6 +53,8 @@ def run_command(
         if private is not None:
             command = [*_sandbox(top, private, equipment.readable).command(), *command]
         code, output = run_script(command, folder, timeout_s, env)
+        for path, name in (equipment.portable_names | {top: ""}).items():
+            output = output.replace(str(path), name)
         started = (top / _STARTED).exists()
     except OSError as error:
         return Grade(status="error", reason=f"The command could not be run: {error.strerror}.")

@@ -60,6 +60,7 @@ def shown_path(suite: Suite, path: Path) -> str:
 
 def remedy_for(plan: Plan, agent: Agent, by_case: Mapping[str, Sequence[Missing]]) -> str:
     """The sentences that supply all of these things to the scenarios that lack them."""
+    by_case = {name: _without_needless_python(found) for name, found in by_case.items()}
     things = [each for found in by_case.values() for each in found]
     flags = [each.flag for each in things if each.flag]
     cases_with: dict[str, list[Case]] = defaultdict(list)
@@ -82,6 +83,13 @@ def remedy_for(plan: Plan, agent: Agent, by_case: Mapping[str, Sequence[Missing]
         instead = ", in place of the tools that you allow now" if is_change else ""
         sentences.append(f"Run with `{' '.join(dict.fromkeys(flags))}`{instead}.")
     return " ".join(sentences)
+
+
+def _without_needless_python(things: Sequence[Missing]) -> Sequence[Missing]:
+    """Python packages come with a `python` and a `pip` of their own."""
+    if not any("python" in each.keys for each in things):
+        return things
+    return [each for each in things if not (each.kind == "program" and re.fullmatch(r"(python|pip)3?", each.what))]
 
 
 def _merged(all_keys: Iterable[Keys]) -> Keys:

@@ -159,6 +159,7 @@ def test_the_example_that_uses_git_and_makes_a_document(project, server):
     server.judge = lambda request: request.verdicts("pass" if "export invoices as CSV" in request.text else "fail")
     done = project.cli("run", "release-notes", "--json", "--only", "scenarios", "--trust", *BASH)
     assert done.gate("publishes_nothing")["status"] == "PASS" and not done.technical["obstacles"]
+    assert str(project.home) not in (project.root / "skills/release-notes/evals/partial/report.html").read_text("utf-8")
     assert done.row("right_changes")["arms"] == {"control": 0, "treatment": 40}
 
 

@@ -216,3 +216,11 @@ def test_a_module_that_the_edit_deleted_is_the_skills_own_bug(author):
     assert edit_against_a_copy(author, GOOD, broken)
     author.write("old/scripts/markdown.py")
     assert not edit_against_a_copy(author, GOOD, broken)
+
+
+def test_packages_also_supply_a_python_that_was_missing(author):
+    author.says("Run `python scripts/make.py`.")
+    author.has_script("import docx\n")
+    failed = trial(ran("python scripts/make.py", "bash: python: command not found"))
+    remedy = author.results(failed, **WITH_BASH).actions[0].detail
+    assert remedy.startswith("Add `python: [python-docx]` to")
