@@ -41,8 +41,8 @@ def watch(
     from skill_eval.engine.measure import RunContext
     from skill_eval.project.target import locate
     from skill_eval.storage.store import Store
+    from skill_eval.workflows.environments import with_environments
     from skill_eval.workflows.run import Cancelled, execute
-    from skill_eval.workflows.scaffolds import with_scaffolds
     from skill_eval.workflows.watch import Watcher
 
     settings = flags.settings_from(context)
@@ -57,7 +57,7 @@ def watch(
         while True:
             print_advance_warnings(plan)
             try:
-                with progress_display(plan.suite.name) as show_progress, with_scaffolds(plan, say) as built:
+                with progress_display(plan.suite.name) as show_progress, with_environments(plan, say) as built:
                     done = execute(
                         built, RunContext(agent, connection, Store(), show_progress, spent_usd, watcher.is_outdated)
                     )

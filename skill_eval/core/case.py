@@ -122,6 +122,11 @@ class Case(Record):
     def is_scenario(self) -> bool:
         return self.kind == "scenario"
 
+    @property
+    def has_stand_in(self) -> bool:
+        """Whether a model plays its user or one of its mocks."""
+        return bool(self.conversation.user) or any(mock.is_played for mock in self.environment.mocks)
+
     def with_conversation(self, **changes: Any) -> Self:
         return self.replace(conversation=self.conversation.replace(**changes))
 

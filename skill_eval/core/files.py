@@ -71,3 +71,8 @@ def as_text(data: bytes) -> str:
 
 def is_binary(text: str) -> bool:
     return "\0" in text
+
+
+def staged(tree: Tree, folder: Path) -> Tree:
+    """The tree with its content read from a folder that holds each blob under its digest."""
+    return {name: blob.replace(origin=folder / blob.digest) for name, blob in tree.items()}

@@ -101,7 +101,4 @@ def effort_of(plan: Plan) -> str | None:
 
 def stand_in_of(plan: Plan) -> str | None:
     """The model that plays a user or a server in the plan's set; None if none is played."""
-    for case in plan.suite.cases:
-        if case.conversation.user or any(mock.is_played for mock in case.environment.mocks):
-            return plan.settings.models.judge_model
-    return None
+    return plan.settings.models.judge_model if any(case.has_stand_in for case in plan.suite.cases) else None

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from skill_eval.core.record import Record
 from skill_eval.core.transcript import Status, Usage
+from skill_eval.core.trial import Trial
 
 
 class Question(Record):
@@ -15,6 +16,19 @@ class Question(Record):
     answer_schema: dict[str, Any]
     pictures: tuple[tuple[str, str], ...] = ()
     """Each a media type, and base64. The prompt says what each one shows."""
+
+    def as_trial(self, model: str, timeout_s: float) -> Trial:
+        """The trial that puts the question through an agent's own program."""
+        return Trial(
+            prompts=(self.prompt,),
+            pictures=self.pictures,
+            model=model,
+            instructions=self.system,
+            system="plain",
+            answer_schema=self.answer_schema,
+            max_turns=3,
+            timeout_s=timeout_s,
+        )
 
 
 class Reply(Record):

@@ -1,5 +1,7 @@
 """The programs and packages that a trial's commands can use, besides those of the system."""
 
+import re
+
 from skill_eval.core.files import Tree
 from skill_eval.core.record import Record
 
@@ -26,3 +28,9 @@ class Toolbox(Record):
     node: Packages = Packages()
     requires: tuple[str, ...] = ()
     """Programs of the machine, which stay in reach even where the sandbox hides their folder."""
+
+
+def package_key(requirement: str) -> str:
+    """A package's name in one spelling, without its version or extras."""
+    found = re.match(r"(@[\w.-]+/)?\w[\w.-]*", requirement.strip())
+    return re.sub(r"[-_.]+", "-", found[0].lower()) if found else ""

@@ -54,9 +54,13 @@ class CommandChecks:
         if not (row.is_gate and grade.failed and transcript.left_changes and not transcript.answer):
             return grade
         # The trial was cut short. The failure is its doing if the command passed on the planted files.
-        if self.run(row, case, Transcript(status="ok")).value != 1:
+        if not self.passes_at_start(row, case):
             return grade
         return grade.replace(witnessed=True) if transcript.scorable else HALF_DONE
+
+    def passes_at_start(self, row: Row, case: Case) -> bool:
+        """Whether the command passes on the workspace as it was before any trial."""
+        return self.run(row, case, Transcript(status="ok")).value == 1
 
     async def grades(self, rows: list[Row], case: Case, transcript: Transcript) -> dict[str, Grade]:
         grades = {}

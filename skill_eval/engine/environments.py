@@ -18,7 +18,7 @@ Scripts = dict[tuple[str, ...], str]
 
 
 def environment_blockers(plan: Plan) -> Iterator[str]:
-    keys = {key: case.name for case in plan.scenarios for key in _keys_that_need_trust(case.environment)}
+    keys = {key: case.name for case in plan.scenarios for key in _keys_used(case.environment) if key in _EFFECTS}
     if keys and not plan.settings.permissions.trust:
         names, effects = (
             listed([f"`{key}`" for key in keys]),
@@ -38,12 +38,20 @@ _EFFECTS = {
     "node": "installs packages",
     "network": "lets commands reach the network",
 }
+"""The keys that need --trust, and why."""
 
 
-def _keys_that_need_trust(environment: Environment) -> list[str]:
+def _keys_used(environment: Environment) -> list[str]:
     toolbox = environment.toolbox
-    values = (environment.setup_command, toolbox.python.wanted, toolbox.node.wanted, environment.hosts)
-    return [key for key, value in zip(_EFFECTS, values, strict=True) if value]
+    values = {
+        "run": environment.setup_command,
+        "path": toolbox.path,
+        "python": toolbox.python.wanted,
+        "node": toolbox.node.wanted,
+        "requires": toolbox.requires,
+        "network": environment.hosts,
+    }
+    return [key for key, value in values.items() if value]
 
 
 def environment_warnings(plan: Plan, agent: Agent) -> Iterator[str]:
@@ -53,7 +61,7 @@ def environment_warnings(plan: Plan, agent: Agent) -> Iterator[str]:
             yield f"The packages that {listed(sorted(scripts))} declares inline are not installed. Add --trust to install them."
     has_commands = any(row.check.type == "command" for row in plan.suite.rows)
     for case in plan.scenarios:
-        idle = _keys_for_commands(case.environment)
+        idle = [key for key in _keys_used(case.environment) if key != "run"]
         if has_commands or case.environment.setup_command or case.environment.servers:
             idle = [key for key in idle if key == "network"]
         if idle and not agent.make_trial(plan, case, plan.arms[-1]).runs_commands:
@@ -62,18 +70,6 @@ def environment_warnings(plan: Plan, agent: Agent) -> Iterator[str]:
                 "commands. Add a shell to the scenario's `tools`."
             )
             return
-
-
-def _keys_for_commands(environment: Environment) -> list[str]:
-    toolbox = environment.toolbox
-    values = {
-        "path": toolbox.path,
-        "python": toolbox.python.wanted,
-        "node": toolbox.node.wanted,
-        "requires": toolbox.requires,
-        "network": environment.hosts,
-    }
-    return [key for key, value in values.items() if value]
 
 
 def with_inline_requirements(plan: Plan, agent: Agent) -> Plan:

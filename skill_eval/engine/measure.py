@@ -14,7 +14,6 @@ from skill_eval.core.measurement import Measurement
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.plan import Plan, Round
 from skill_eval.core.results import Calibration
-from skill_eval.core.transcript import Transcript
 from skill_eval.engine.breach_monitor import BreachMonitor
 from skill_eval.engine.command_checks import CommandChecks
 from skill_eval.engine.dispatch import Dispatcher, dispatching
@@ -108,9 +107,7 @@ class _Run:
             return Obstructions(outcomes)
         context = self._context
         commands = CommandChecks(self._plan.suite, self._plan.settings, context.agent, context.store)
-        return self._obstacles.applied_to(
-            outcomes, lambda row, case: commands.run(row, case, Transcript(status="ok")).value == 1
-        )
+        return self._obstacles.applied_to(outcomes, commands.passes_at_start)
 
     async def _run_rounds(self, more_repeats: MoreRepeats | None) -> tuple[Schedule, Dispatcher]:
         context = self._context

@@ -42,7 +42,7 @@ def run_command(
         rebuild(folder / "workspace", case, transcript, own_files, with_git=uses_git)
         equipment = equip(installed(case.environment.toolbox), folder, top, packages_folder(), private or ())
         (transcript_file := top / "transcript.json").write_text(json.dumps(_as_json(case, transcript)), "utf-8")
-        env = system_variables() | private_home(top) | case.environment.variables | equipment.variables
+        env = system_variables() | private_home(top / "home") | case.environment.variables | equipment.variables
         env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), str(Path(sys.executable).parent)])
         env["SKILL_EVAL_TRANSCRIPT"] = str(transcript_file)
         # The marker tells a command that failed from a sandbox that never started it. Git runs only in the sandbox,

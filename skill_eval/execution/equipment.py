@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skill_eval.core.files import staged
 from skill_eval.core.toolbox import Packages, Toolbox
 from skill_eval.execution.packages import NODE, PYTHON, VENV_PROGRAMS, folder_of
 from skill_eval.execution.programs import places_for
@@ -44,8 +45,7 @@ def equip(
         _add_python(equipment, folder_of(PYTHON, toolbox.python, packages), toolbox.python)
     for number, files in reversed(list(enumerate(toolbox.path, start=1))):
         (programs := own / f"bin{number}").mkdir()
-        staged = {name: blob.replace(origin=blobs / blob.digest) for name, blob in files.items()} if blobs else files
-        write_tree(programs, staged)
+        write_tree(programs, staged(files, blobs) if blobs else files)
         equipment.put_on_path(programs)
         equipment.readable.append(programs)
     return equipment

@@ -12,15 +12,6 @@ TRIAL_VARIABLE = "SKILL_EVAL_TRIAL"
 """Holds the trial's folder in every process that the trial starts."""
 
 
-def kill_tree(pid: int, including_root: bool = True) -> None:
-    with suppress(psutil.Error):
-        root = psutil.Process(pid)
-        children = root.children(recursive=True)
-        for process in [root, *children] if including_root else children:
-            with suppress(psutil.Error):
-                process.kill()
-
-
 def kill_marked(folder: Path) -> None:
     """Kills what was started by the trials in or below `folder`, and nothing else."""
     for process in psutil.process_iter():

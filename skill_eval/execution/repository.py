@@ -48,11 +48,11 @@ def plant(root: Path, files: Tree, history: Tree, commits: bool, is_large: bool 
 
 
 def settle(root: Path, history: Tree) -> None:
-    """Writes what belongs beside a planted workspace, such as a local remote, and tells git where everything now is."""
+    """Writes what is outside .git, such as a remote beside the workspace, and puts the new path into git's records."""
     write_tree(root, {name: blob for name, blob in history.items() if not name.startswith(".git/")})
     for name, blob in history.items():
-        if blob.kind == "file" and _NAMES_FOLDERS.fullmatch(name) and _FOLDER in blob.read():
-            _rewrite(root / name, with_folder(name, blob.read(), root.parent))
+        if blob.kind == "file" and _NAMES_FOLDERS.fullmatch(name) and _FOLDER in (content := blob.read()):
+            _rewrite(root / name, content.replace(_FOLDER, os.fsencode(root.parent.as_posix())))
 
 
 def exclude(root: Path, names: Iterable[str]) -> None:
@@ -74,10 +74,6 @@ def _rewrite(path: Path, content: bytes) -> None:
 def without_folder(name: str, content: bytes, folder: Path) -> bytes:
     """A file's content in a form that suits any folder. `folder` is the one above the workspace."""
     return content.replace(os.fsencode(folder.as_posix()), _FOLDER) if _NAMES_FOLDERS.fullmatch(name) else content
-
-
-def with_folder(name: str, content: bytes, folder: Path) -> bytes:
-    return content.replace(_FOLDER, os.fsencode(folder.as_posix())) if _NAMES_FOLDERS.fullmatch(name) else content
 
 
 def history_in(made: Tree, folder: Path) -> Tree:

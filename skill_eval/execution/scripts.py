@@ -8,15 +8,16 @@ from pathlib import Path
 
 from skill_eval.core.files import as_text
 from skill_eval.core.transcript import WORKSPACE
-from skill_eval.execution.processes import TRIAL_VARIABLE, kill_marked, kill_tree
+from skill_eval.execution.processes import TRIAL_VARIABLE, kill_marked
 from skill_eval.execution.repository import GLOBAL_CONFIG
+from skill_eval.system.processes import kill_tree
 
 SHOWN_BYTES = 1200
 
 
-def private_home(parent: Path) -> dict[str, str]:
+def private_home(home: Path) -> dict[str, str]:
     """Makes an empty home folder in which git knows who the user is. Returns the variables that lead to it."""
-    (home := parent / "home").mkdir(exist_ok=True)
+    home.mkdir(exist_ok=True)
     (home / ".gitconfig").write_text(GLOBAL_CONFIG, "utf-8")
     return {"HOME": str(home), "GIT_CONFIG_GLOBAL": str(home / ".gitconfig"), "GIT_CONFIG_NOSYSTEM": "1"}
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from skill_eval.core.files import staged
 from skill_eval.core.servers import (
     COPIES,
     PATH_IN_FOLDER,
@@ -53,8 +54,7 @@ class ServerFolder:
     def prepare(self, blobs: Path, of_machine: Mapping[str, str]) -> dict[str, Any]:
         """Writes what the server needs, and returns the definition by which the agent reaches it. Raises CannotStart."""
         (self.path / "data").mkdir(parents=True)
-        files = {name: blob.replace(origin=blobs / blob.digest) for name, blob in self.server.files.items()}
-        write_tree(self.path, files)
+        write_tree(self.path, staged(self.server.files, blobs))
         environment = server_environment(self.workspace, of_machine) | self._own_variables()
         values = {**of_machine, **environment}
         definition: dict[str, Any] = with_texts_changed(self.server.definition, lambda text: self._filled(text, values))

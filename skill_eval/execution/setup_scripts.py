@@ -57,7 +57,7 @@ def _run(
     arguments: Sequence[str], what: str, environment: Environment, folder: Path, variables: Mapping[str, str]
 ) -> None:
     equipment = equip(environment.toolbox, folder / "trial", folder, packages_folder(), private=())
-    env = system_variables() | private_home(folder) | equipment.variables | dict(variables)
+    env = system_variables() | private_home(folder / "home") | equipment.variables | dict(variables)
     code, output = run_script([shutil.which("bash") or "bash", *arguments], folder / "trial", LIMIT_S, env)
     if code != 0:
         ending = f"ran for over {LIMIT_S} s" if code is None else f"exited with {code}"

@@ -19,8 +19,9 @@ from skill_eval.core.transcript import Transcript
 from skill_eval.core.trial import Trial
 from skill_eval.execution.events import Event, SendEvent
 from skill_eval.execution.fixture_copies import FixtureCopies
-from skill_eval.execution.processes import kill_marked, kill_tree
+from skill_eval.execution.processes import kill_marked
 from skill_eval.execution.worker_config import WorkerConfig
+from skill_eval.system.processes import kill_tree
 
 
 class Session(Protocol):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from skill_eval.core.digests import tree_form
-from skill_eval.core.files import Blob, Tree
+from skill_eval.core.files import Blob, staged
 from skill_eval.core.places import with_real_paths
 from skill_eval.core.record import Record, digest
 from skill_eval.core.text import is_unicode
@@ -63,6 +63,11 @@ class Workspace:
         return _own_folder(self.folder)
 
     @property
+    def commands_home(self) -> Path:
+        """The home folder of sandboxed commands."""
+        return self.own / "home"
+
+    @property
     def commands_tmp(self) -> Path:
         """For the temporary files of commands."""
         return self.tmp / "tmp"
@@ -93,9 +98,9 @@ class Workspace:
         else:
             _plant(workspace.path, trial, config)
         context = {name: blob for name, blob in trial.context.items() if name not in trial.files}
-        write_tree(workspace.path, _staged(context, config))
-        write_tree(folder, _staged(trial.outside_files, config))
-        settle(workspace.path, _staged(trial.repository, config))
+        write_tree(workspace.path, staged(context, config.blobs))
+        write_tree(folder, staged(trial.outside_files, config.blobs))
+        settle(workspace.path, staged(trial.repository, config.blobs))
         exclude(workspace.path, [*context, _AGENTS_BOOKKEEPING])
         workspace.before = workspace._stamps()
         if trial.runs_commands:
@@ -209,10 +214,6 @@ def _own_folder(folder: Path) -> Path:
     return folder.parent / f"own-{folder.name}"
 
 
-def _staged(tree: Tree, config: WorkerConfig) -> Tree:
-    return {name: blob.replace(origin=config.blobs / blob.digest) for name, blob in tree.items()}
-
-
 def _plant(root: Path, trial: Trial, config: WorkerConfig) -> None:
-    files, history = _staged(trial.files, config), _staged(trial.repository, config)
+    files, history = staged(trial.files, config.blobs), staged(trial.repository, config.blobs)
     plant(root, files, history, commits=trial.runs_commands, is_large=trial.is_large)

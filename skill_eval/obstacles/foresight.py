@@ -125,7 +125,9 @@ class Foresight:
                     found.append(foreseen)
                     wants_shell = wants_shell or tool.is_shell
             if (skill.needs or skill.hosts) and (wants_shell or trial().runs_commands):
-                found += [each for each in self._others(skill, case) if not each.missing.is_expected_in(case)]
+                found += [
+                    each for each in self._needed_by_commands(skill, case) if not each.missing.is_expected_in(case)
+                ]
         return found
 
     def _tool(self, tool: LackingTool, skill: _Skill, case: Case, trial: Trial) -> Foreseen | None:
@@ -138,7 +140,7 @@ class Foresight:
         problem = f"Trials lack {tool.name}, though {need}."
         return Foreseen(replace(missing, problem=problem), skill.name, is_announced=not tool.why)
 
-    def _others(self, skill: _Skill, case: Case) -> Iterator[Foreseen]:
+    def _needed_by_commands(self, skill: _Skill, case: Case) -> Iterator[Foreseen]:
         settings = self._plan.settings
         for need, users in () if settings.execution.cluster else skill.needs.items():
             if self._supplies.was_own_module(need, skill.files):

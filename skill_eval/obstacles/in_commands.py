@@ -9,15 +9,15 @@ from functools import cached_property
 from skill_eval.content.inputs import chunks_of
 from skill_eval.content.shell import commands_in
 from skill_eval.core.case import Case
+from skill_eval.core.toolbox import package_key
 from skill_eval.core.transcript import WORKSPACE, ToolCall, Transcript
 from skill_eval.core.trial import Trial
 from skill_eval.obstacles import known
-from skill_eval.obstacles.known import package_key
 from skill_eval.obstacles.left_behind import LeftBehind
 from skill_eval.obstacles.remedies import Missing
 from skill_eval.obstacles.scripts import Need, Script, programs_in
 from skill_eval.obstacles.signs import Sign, signs_in
-from skill_eval.obstacles.skill_files import SkillFiles, installs_in, mentions
+from skill_eval.obstacles.skill_files import SkillFiles, installs_in, mentions, names_in
 from skill_eval.obstacles.supplies import Supplies, is_supplied
 
 _READERS = {
@@ -142,7 +142,7 @@ class CommandSearch:
     def _module(self, need: Need, call: ToolCall) -> Missing | None:
         if not any(need in self.skill.needs_of(script) for script in self.scripts_run_by(call)):
             files = (*self.case.environment.files, *self.transcript.changes)
-            is_own = any(part.partition(".")[0] == need.name for path in files for part in path.split("/"))
+            is_own = need.name in names_in(files)
             if is_own and need.name not in (*known.PYTHON_PACKAGES, *known.NODE_PACKAGES):
                 return None
             if self._is_imported_by_fixture(need, call.output or "") and self._is_the_task(need):

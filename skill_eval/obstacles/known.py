@@ -1,7 +1,5 @@
 """Names that are known to be published packages or programs, so that their absence is no slip of the skill's."""
 
-import re
-
 _SAME_NAME = """
     aiohttp altair anthropic anyio arrow astropy babel bokeh boto3 botocore cairosvg celery chardet click colorama
     cryptography dask datasets defusedxml django docutils docx2pdf docx2txt docxtpl duckdb ebooklib faker fastapi fastmcp
@@ -81,9 +79,3 @@ NODE_PROGRAMS = {name: name for name in ("eslint", "jest", "mocha", "pnpm", "pre
     "mmdc": "@mermaid-js/mermaid-cli",
 }
 PROGRAMS = frozenset((*_PROGRAMS.split(), *PYTHON_PROGRAMS, *NODE_PROGRAMS, "uvx"))
-
-
-def package_key(requirement: str) -> str:
-    """A package's name in one spelling, without its version or extras."""
-    found = re.match(r"(@[\w.-]+/)?\w[\w.-]*", requirement.strip())
-    return re.sub(r"[-_.]+", "-", found[0].lower()) if found else ""

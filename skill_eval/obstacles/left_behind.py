@@ -23,6 +23,7 @@ from skill_eval.obstacles.skill_files import SkillFiles, mentions
 from skill_eval.project.answers import searchable_texts
 from skill_eval.project.layout import skills_in, user_folder
 from skill_eval.project.leaks import Leaks
+from skill_eval.system.disk import relative_path
 from skill_eval.system.git import git, split_paths
 
 MAX_FOLDER_FILES = 200
@@ -84,7 +85,7 @@ class LeftBehind:
                     for path in self._project_files
                     if path.match(f"{name}.py") or path.match(f"{name}/__init__.py")
                 )
-                places += [Path(os.path.relpath(path, self.subject.path)).as_posix() for path in outside]
+                places += [relative_path(path, self.subject.path) for path in outside]
             if found := next(filter(None, (self._from_skill(place, skill) for place in places)), None):
                 return found
         return None

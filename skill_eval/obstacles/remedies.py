@@ -1,7 +1,6 @@
 """An obstacle with what removes it, and the words for that: the exact setup lines and flags."""
 
 import json
-import os
 import re
 import shlex
 from collections import defaultdict
@@ -17,6 +16,7 @@ from skill_eval.core.suite import Suite
 from skill_eval.core.wording import listed
 from skill_eval.formats.base import EXTRAS_FILE
 from skill_eval.formats.registry import format_named
+from skill_eval.system.disk import relative_path
 
 Keys = dict[str, str | tuple[str, ...] | dict[str, str | int]]
 _NEED_TRUST = ("python", "node", "network")
@@ -55,7 +55,7 @@ class Missing:
 def shown_path(suite: Suite, path: Path) -> str:
     """A path from the project's top folder, so that it tells nothing of this machine."""
     top = suite.project if suite.project and path.is_relative_to(suite.project) else suite.folder.parent
-    return Path(os.path.relpath(path, top)).as_posix()
+    return relative_path(path, top)
 
 
 def remedy_for(plan: Plan, agent: Agent, by_case: Mapping[str, Sequence[Missing]]) -> str:

@@ -97,7 +97,7 @@ class ObstacleScoring:
             for each in self._foreseen_in(outcome.case):
                 may_have_mattered = not each.used_by or any(mentions(unseen, name) for name in each.used_by)
                 # Where the trial did use the shell, what its commands lacked has shown in their errors.
-                if (may_have_mattered or not commands) and self._had(each, outcome):
+                if (may_have_mattered or not commands) and self._had_loaded_skill(each, outcome):
                     yield _Encounter(outcome, each.missing, is_seen=False, may_have_mattered=may_have_mattered)
 
     def _next_in_line(self, blocking: Sequence[_Encounter]) -> Iterator[_Encounter]:
@@ -108,7 +108,7 @@ class ObstacleScoring:
                 if each.missing.kind == "module" and any(mentions(commands, name) for name in each.used_by):
                     yield _Encounter(outcome, each.missing, is_seen=False)
 
-    def _had(self, foreseen: Foreseen, outcome: Outcome) -> bool:
+    def _had_loaded_skill(self, foreseen: Foreseen, outcome: Outcome) -> bool:
         """Whether the trial had loaded the skill that needs it."""
         if foreseen.is_announced:
             return True

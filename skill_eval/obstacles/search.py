@@ -21,7 +21,7 @@ from skill_eval.obstacles.machine import Machine
 from skill_eval.obstacles.remedies import Missing
 from skill_eval.obstacles.scripts import Need
 from skill_eval.obstacles.signs import signs_in
-from skill_eval.obstacles.skill_files import SkillFiles, mentions
+from skill_eval.obstacles.skill_files import SkillFiles, mentions, names_in
 from skill_eval.obstacles.supplies import Supplies
 from skill_eval.obstacles.unanswered import unanswered_interview
 
@@ -66,7 +66,7 @@ class Search:
     ) -> Iterator[Missing | None]:
         """The packages that a failed `command` check itself imports. A module that the agent was to write is none."""
         files = [*case.environment.files, *transcript.changes]
-        own_names = {part.partition(".")[0] for path in files for part in path.split("/")}
+        own_names = names_in(files)
         for row in self._plan.suite.rows:
             if not (isinstance(row.check, Command) and row.name in grades and grades[row.name].failed):
                 continue

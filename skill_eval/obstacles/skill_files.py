@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from skill_eval.core.files import Tree
-from skill_eval.obstacles.known import package_key
+from skill_eval.core.toolbox import package_key
 from skill_eval.obstacles.scripts import MAX_SCRIPT_BYTES, Need, Script, script_of
 
 _SCRIPT_FOLDERS = {"scripts", "bin"}
@@ -28,6 +28,11 @@ def installs_in(text: str) -> Iterator[Need]:
             is_value = re.fullmatch(r"-[rice]|--(requirement|registry|target|prefix|(extra-)?index-url)", before)
             if not is_value and re.fullmatch(r"(@[\w.-]+/)?[A-Za-z][\w.-]*(\[[\w,]+\])?([=<>~@][\w.=^*]+)?", word):
                 yield Need("node" if found[2] else "python", word)
+
+
+def names_in(paths: Iterable[str]) -> set[str]:
+    """The names of the files, without their suffixes, and of their folders."""
+    return {part.partition(".")[0] for path in paths for part in path.split("/")}
 
 
 def mentions(text: str, name: str) -> bool:
@@ -51,8 +56,7 @@ class SkillFiles:
 
     @cached_property
     def own_names(self) -> set[str]:
-        """The names of its files, without their suffixes, and of its folders."""
-        return {part.partition(".")[0] for path in self.files for part in path.split("/")}
+        return names_in(self.files)
 
     def names(self, name: str) -> bool:
         return mentions(self.prose, name) or any(mentions(script.text, name) for script in self.scripts)

@@ -7,20 +7,20 @@ import os
 import re
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
+from functools import cached_property
 
 from skill_eval.core.case import Case
 from skill_eval.core.plan import Plan
-from skill_eval.core.toolbox import Packages
+from skill_eval.core.toolbox import Packages, package_key
 from skill_eval.core.trial import Trial
 from skill_eval.execution.variables import system_variables
 from skill_eval.formats.registry import format_named
 from skill_eval.obstacles import known
-from skill_eval.obstacles.known import package_key
 from skill_eval.obstacles.machine import Machine
 from skill_eval.obstacles.remedies import Missing, shown_path
 from skill_eval.obstacles.scripts import Need, shell_functions
 from skill_eval.obstacles.skill_files import SkillFiles, mentions
+from skill_eval.system.disk import relative_path
 
 _HELPER_NAMES = ("die", "log", "info", "warn", "error", "fail", "usage", "main", "debug", "cleanup")
 """What scripts call their own functions."""
@@ -60,9 +60,13 @@ class Supplies:
 
     def was_own_module(self, need: Need, skill: SkillFiles) -> bool:
         """Whether another version of the skill has a module of this name, which an edit has taken out of this one."""
-        versions = (SkillFiles(arm.subject.files) for arm in self.plan.arms if arm.subject)
         is_gone = need.kind == "python" and all(script.stem != need.name for script in skill.scripts)
-        return is_gone and any(script.stem == need.name for version in versions for script in version.scripts)
+        return is_gone and need.name in self._scripts_of_any_version
+
+    @cached_property
+    def _scripts_of_any_version(self) -> set[str]:
+        versions = (SkillFiles(arm.subject.files) for arm in self.plan.arms if arm.subject)
+        return {script.stem for version in versions for script in version.scripts}
 
     def author_has(self, need: Need) -> bool:
         if need.kind == "program":
@@ -167,7 +171,7 @@ class Supplies:
         suite = self.plan.suite
         if not (path and suite.subject and path in suite.subject.files):
             return None
-        return Path(os.path.relpath(suite.subject.path / path, suite.folder)).as_posix()
+        return relative_path(suite.subject.path / path, suite.folder)
 
 
 def is_supplied(packages: Packages, keys: set[str]) -> bool:

@@ -1,7 +1,6 @@
 """Reads what a skill leads to in its project, without the set's answers, and says what cannot come along."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -23,10 +22,11 @@ from skill_eval.project.leaks import SAME_SKILL_SHARE, Leaks
 from skill_eval.project.parts import Part
 from skill_eval.project.placing import Placing
 from skill_eval.project.reach import MAX_BYTES, MAX_FILES, MAX_PARTS, MAX_STEPS, Reach, explorer_of, is_private
+from skill_eval.project.set_folders import SET_FOLDERS
 from skill_eval.project.skill_links import project_using
+from skill_eval.system.disk import relative_path
 from skill_eval.system.snapshot import snapshot_holding
 
-_SET_FOLDERS = re.compile(r"(skill-)?evals|evaluations", re.I)
 _UNSAFE_AGENT_KEYS = ("mcpServers", "permissionMode")
 _PLANT = "Plant what a scenario needs with `files:` in its setup block."
 _REASONS = {
@@ -111,7 +111,9 @@ class Bringer:
             path=part.path,
             place=home,
             files=files,
-            path_in_project=_relative(part.path, project) if project and project in part.path.parents else part.name,
+            path_in_project=relative_path(part.path, project)
+            if project and project in part.path.parents
+            else part.name,
             digest=digest(portable_digest(own), sorted({portable_digest({"": blob}) for blob in named.values()})),
             is_for_control=not holds_subject,
         )
@@ -157,7 +159,7 @@ class Bringer:
         readable = {}
         for path in places:
             try:
-                readable[_relative(path, part.path)] = Blob.from_file(path)
+                readable[relative_path(path, part.path)] = Blob.from_file(path)
             except OSError:
                 self._left_out[path] = "unreadable"
         for name, blob in self._without_answers(readable, part.path).items():
@@ -181,20 +183,20 @@ class Bringer:
     def _is_of_a_set(self, path: Path, blob: Blob) -> bool:
         suite, real = self._leaks.suite, Path(os.path.realpath(path))
         sets = [each for each in (suite.folder, suite.source) if each and not self._folder.is_relative_to(each)]
-        folders = Path(_relative(real.parent, self._folder)).parts
-        is_in_set = any(map(real.is_relative_to, sets)) or any(map(_SET_FOLDERS.fullmatch, folders))
+        folders = Path(relative_path(real.parent, self._folder)).parts
+        is_in_set = any(map(real.is_relative_to, sets)) or any(name.lower() in SET_FOLDERS for name in folders)
         return is_in_set or is_eval_file(path.name, blob)
 
     @property
     def not_brought(self) -> list[str]:
         """What was left out and could be supplied, as paths from the skill's folder."""
-        return [_relative(path, self._folder) for path, why in self._left_out.items() if why != "answers"]
+        return [relative_path(path, self._folder) for path, why in self._left_out.items() if why != "answers"]
 
     def warnings(self, project: Path | None) -> Iterator[str]:
         planted = {name for case in self._leaks.suite.cases for name in case.environment.files}
         by_reason: dict[str, dict[str, Path]] = defaultdict(dict)
         for path, why in sorted(self._left_out.items()):
-            name = _relative(path, project if project and path.is_relative_to(project) else self._folder)
+            name = relative_path(path, project if project and path.is_relative_to(project) else self._folder)
             if name not in planted:
                 by_reason[why][name] = path
         for why, paths in by_reason.items():
@@ -223,7 +225,3 @@ def _about_name(part: Part, name: str, found: Sequence[Part]) -> str | None:
 
 def _is_within(place: str, folder: str) -> bool:
     return f"{place}/".startswith(f"{folder}/")
-
-
-def _relative(path: Path, start: Path) -> str:
-    return Path(os.path.relpath(path, start)).as_posix()

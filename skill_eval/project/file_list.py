@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.system.git import git, split_paths
-from skill_eval.system.snapshot import is_exported
+from skill_eval.system.snapshot import LINK_MODE, is_exported
 
 MAX_WALKED_FOLDERS = 20_000
-LINK_MODE = "120000"
 _NOT_WALKED = {".git", ".venv", "venv", "node_modules", "site-packages", "__pycache__", ".cache", ".tox"}
 
 

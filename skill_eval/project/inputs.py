@@ -8,7 +8,7 @@ from pathlib import Path
 from skill_eval.project.inventory import Inventory
 from skill_eval.project.layout import main_file, project_of
 from skill_eval.project.mentions import PROSE, SCRIPTS, hyphenated_words, names_called, paths_in, possible_names
-from skill_eval.project.named_by_set import listed_skills, named_by_set
+from skill_eval.project.named_by_set import named_by_set, skills_in_setup
 from skill_eval.project.reach import Explorer, Explorers
 from skill_eval.project.rules import rule_paths
 from skill_eval.project.target import Target
@@ -62,7 +62,7 @@ class Inputs:
         if not deleted:
             return False
         gone = {path.parent.name for path in deleted if path.name.lower() == "skill.md"}
-        if gone and _calls_one_of(gone, listed_skills(target)):
+        if gone and _calls_one_of(gone, skills_in_setup(target)):
             return True
         for skill in _skill_of(target):
             files = self._explorer(skill).files
@@ -76,13 +76,8 @@ class Inputs:
         return self._explorers.of(skill, self._project_of(skill))
 
     def _reached_from(self, skill: Path) -> set[Path]:
-        """What `reached_paths` gives, and the skill's own files."""
         if skill not in self._reached:
-            explorer, paths = self._explorer(skill), set[Path]()
-            for reach in explorer.explore(explorer.catalogue.skill_at(skill)):
-                paths.update(named.path for named in reach.files)
-                paths.update(explorer.files.below(reach.part.path) or [reach.part.path])
-            self._reached[skill] = paths | {Path(os.path.realpath(path)) for path in paths}
+            self._reached[skill] = self._explorer(skill).paths_from(skill)
         return self._reached[skill]
 
     def _with_link_targets(self, paths: Iterable[Path]) -> set[Path]:

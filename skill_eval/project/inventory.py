@@ -91,14 +91,14 @@ class Inventory:
         return set(self.files.names)
 
     @cached_property
-    def listed_skills(self) -> list[Path]:
+    def folders_with_skill_file(self) -> list[Path]:
         """The folders that the listing has a SKILL.md in, whether or not they are still on disk."""
         return [self.top / folder for folder in sorted(self._skill_folders) if not self._is_fixture(folder)]
 
     @cached_property
     def skills(self) -> list[Skill]:
         places: dict[Path, list[Path]] = {}
-        for place in (*filter(main_file, self.listed_skills), *self._linked_skills()):
+        for place in (*filter(main_file, self.folders_with_skill_file), *self._linked_skills()):
             places.setdefault(place.resolve(), []).append(place)
         return [Skill(path, found) for path, found in places.items()]
 

@@ -4,7 +4,7 @@ It is asked of every set on each commit, so it scans the text and does not load 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from skill_eval.formats.base import EXTRAS_FILE
@@ -27,20 +27,25 @@ _SKILLS_KEY = re.compile(r"""\bskills["']?[ \t]*:(\s*\[[^\]]*\]|.*(?:\n[ \t]*-.*
 def named_by_set(target: Target, inventory: Inventory) -> set[Path]:
     """The files and folders that the set's setup and inputs name. They need not exist."""
     paths = target.format.named_inputs(target.source, target.subject) if target.format else set()
-    for file, text in _definitions(target):
+    definitions = list(_definitions(target))
+    for file, text in definitions:
         written = [*_UPWARDS.findall(text), *_QUOTED_UPWARDS.findall(text)]
         written += _REQUIREMENTS.findall(text)
         paths.update(real_path(file.parent, name) for name in written)
-    for name in listed_skills(target):
+    for name in _skills_in(definitions):
         starts = filter(None, (target.source, target.subject, project_of(target.source)))
         paths.update([real_path(start, name) for start in starts] if "/" in name else inventory.named(name))
     # A folder above the set is named as a place to work in, or as the plugin under test.
     return _with_included({path for path in paths if not target.source.is_relative_to(path)})
 
 
-def listed_skills(target: Target) -> set[str]:
+def skills_in_setup(target: Target) -> set[str]:
     """The names and paths under the `skills` key of the set's setup blocks."""
-    values = [value for _, text in _definitions(target) for value in _SKILLS_KEY.findall(text)]
+    return _skills_in(_definitions(target))
+
+
+def _skills_in(definitions: Iterable[tuple[Path, str]]) -> set[str]:
+    values = [value for _, text in definitions for value in _SKILLS_KEY.findall(text)]
     return {name for value in values for name in re.findall(r"[\w.][\w.:/-]*", re.sub(r"#.*", "", value))}
 
 

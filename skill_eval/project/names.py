@@ -12,7 +12,7 @@ from skill_eval.formats.subjects.plugin import has_manifest
 from skill_eval.project.inventory import Inventory
 from skill_eval.project.layout import main_file, project_of, skills_in, top_of, user_folder
 from skill_eval.storage.results import result_folders
-from skill_eval.system.disk import typed_path
+from skill_eval.system.disk import relative_path, typed_path
 
 FROM_TOP = ":/"
 """As in git, it marks a path that starts at the top of the repository."""
@@ -59,7 +59,7 @@ def as_typed(path: Path) -> str:
     here = Path.cwd().resolve()
     if not path.is_relative_to(top_of(here) or here):
         return str(path)
-    return unlike_a_name(Path(os.path.relpath(path, here)).as_posix())
+    return unlike_a_name(relative_path(path, here))
 
 
 def unlike_a_name(relative: str) -> str:

@@ -8,11 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from skill_eval.formats.parsing import FRONTMATTER, peek_json
+from skill_eval.formats.subjects.plugin import MANIFEST, safe_plugin_name
 from skill_eval.project.mentions import PartKind
 from skill_eval.project.plugins import MARKETPLACE, Plugin, described_by, marketplace_entries
 from skill_eval.project.project_files import ProjectFiles
-
-_MANIFEST = ".claude-plugin/plugin.json"
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,7 @@ class Catalogue:
 
     def _declared_in(self, root: Path) -> Iterator[tuple[Plugin, list[Path]]]:
         """The plugins that a folder declares, each with the folders of its skills."""
-        if self._files.is_file(root / _MANIFEST) and isinstance(manifest := peek_json(root / _MANIFEST), dict):
+        if self._files.is_file(root / MANIFEST) and isinstance(manifest := peek_json(root / MANIFEST), dict):
             yield _named_for_a_folder(described_by(manifest, root)), [root]
         if self._files.is_file(root / MARKETPLACE):
             for plugin in marketplace_entries(root):
@@ -133,4 +132,4 @@ def frontmatter_name(text: str) -> str:
 
 def _named_for_a_folder(plugin: Plugin) -> Plugin:
     """The plugin, under a name that a trial's folder can have."""
-    return replace(plugin, name=re.sub(r"[^\w.-]+", "-", plugin.name).strip(".") or "plugin")
+    return replace(plugin, name=safe_plugin_name(plugin.name))

@@ -1,6 +1,5 @@
 """Decides where a skill and what it leads to go in a trial, so that every path in its text still resolves."""
 
-import os
 import posixpath
 import re
 from collections.abc import Collection, Sequence
@@ -10,6 +9,7 @@ from skill_eval.core.places import PLUGINS, SKILLS, plugin_at
 from skill_eval.project.parts import Part
 from skill_eval.project.plugins import Plugin
 from skill_eval.project.reach import NamedFile, Reach
+from skill_eval.system.disk import relative_path
 
 STAND_IN_PLUGIN = "project"
 """The plugin for a skill that lies so deep in its project that its relative paths need more folders above it."""
@@ -60,9 +60,9 @@ class Placing:
 
     def _place_from(self, home: str, part: Part, named: NamedFile) -> str | None:
         if named.anchor == "project":
-            place = _relative(named.path, self._project or part.path)
+            place = relative_path(named.path, self._project or part.path)
         else:
-            place = posixpath.normpath(f"{home}/{_relative(named.path, part.path)}")
+            place = posixpath.normpath(f"{home}/{relative_path(named.path, part.path)}")
         plugin = plugin_at(home) if named.anchor != "project" else None
         stays_inside = place.startswith(f"{PLUGINS}/{plugin}/") if plugin else not place.startswith("../")
         if not stays_inside or _SETTINGS.fullmatch(place):
@@ -75,13 +75,9 @@ def _in_plugin(plugin: Plugin, part: Part) -> str:
         return f"{PLUGINS}/{plugin.name}/{_file_of(part)}"
     if part.path == plugin.root:
         return f"{PLUGINS}/{plugin.name}"
-    return posixpath.normpath(f"{PLUGINS}/{plugin.name}/{_relative(part.path.parent, plugin.root)}/{part.name}")
+    return posixpath.normpath(f"{PLUGINS}/{plugin.name}/{relative_path(part.path.parent, plugin.root)}/{part.name}")
 
 
 def _file_of(part: Part) -> str:
     """The path at which Claude Code finds a command or a subagent under its name."""
     return f"{part.kind}s/{part.name.replace(':', '/')}.md"
-
-
-def _relative(path: Path, start: Path) -> str:
-    return Path(os.path.relpath(path, start)).as_posix()

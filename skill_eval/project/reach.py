@@ -71,23 +71,19 @@ class Reach:
     """The plugins that have to be installed as such, since it names something by way of them."""
 
 
-def reached_paths(skill_folder: Path, project: Path) -> set[Path]:
-    """The files outside a skill's folder that it leads to, those of the skills that it calls included."""
-    folder = Path(os.path.realpath(skill_folder))
-    explorer = explorer_of(folder, Path(os.path.realpath(project)))
-    paths: set[Path] = set()
-    for reach in explorer.explore(explorer.catalogue.skill_at(folder)):
-        paths.update(named.path for named in reach.files)
-        paths.update(explorer.files.below(reach.part.path) or [reach.part.path])
-    paths |= {Path(os.path.realpath(path)) for path in paths}
-    return {path for path in paths if not path.is_relative_to(folder)}
-
-
 class Explorer:
     """Follows names through a project, as seen from one skill."""
 
     def __init__(self, skill_folder: Path, files: ProjectFiles) -> None:
         self.files, self.catalogue = files, Catalogue(files, skill_folder)
+
+    def paths_from(self, skill: Path) -> set[Path]:
+        """The skill's own files and all that it leads to, those of the skills that it calls included."""
+        paths: set[Path] = set()
+        for reach in self.explore(self.catalogue.skill_at(skill)):
+            paths.update(named.path for named in reach.files)
+            paths.update(self.files.below(reach.part.path) or [reach.part.path])
+        return paths | {Path(os.path.realpath(path)) for path in paths}
 
     def explore(self, first: Part, own_files: Tree | None = None, barred: Path | None = None) -> list[Reach]:
         """The reach of `first`, then of all that it calls. `own_files` are read in place of the folder of `first`.

@@ -42,7 +42,7 @@ class StagedFiles:
         touched = touched_targets(targets, self._inputs, change, has_rules)
         # A skill's own set may be staged, and yet be gone from the working tree.
         known = {skill.path for skill in self._inventory.skills}
-        gone = [Target(path, path / "evals") for path in self._inventory.listed_skills if path not in known]
+        gone = [Target(path, path / "evals") for path in self._inventory.folders_with_skill_file if path not in known]
         without_set = [target for target in targets if not target.has_set]
         return [*touched, *(target for target in (*without_set, *gone) if self._has_staged_set(target, change))]
 

@@ -15,6 +15,11 @@ def typed_path(text: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
+def relative_path(path: Path, start: Path) -> str:
+    """The way from `start` to `path`, with forward slashes."""
+    return Path(os.path.relpath(path, start)).as_posix()
+
+
 def write_together(files: Mapping[Path, bytes], durable: bool = True) -> None:
     """Writes every file aside before replacing any, so that a full disk leaves the old ones as they were."""
     drafts = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp") for path in files}

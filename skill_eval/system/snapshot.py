@@ -12,7 +12,7 @@ from pathlib import Path
 from skill_eval.core.errors import UsageError
 from skill_eval.system.git import git, git_line, repository_of, split_paths
 
-PLAIN_MODE, EXECUTABLE_MODE, _LINK_MODE = "100644", "100755", "120000"
+PLAIN_MODE, EXECUTABLE_MODE, LINK_MODE = "100644", "100755", "120000"
 _open_snapshots: dict[Path, "Snapshot"] = {}
 
 
@@ -72,7 +72,7 @@ class Snapshot:
 
     def linked_from(self, folder: str) -> list[str]:
         """The paths in the repository that links in this folder point to."""
-        links = [name for name in self.below(folder) if self.modes[name] == _LINK_MODE]
+        links = [name for name in self.below(folder) if self.modes[name] == LINK_MODE]
         targets = ((name, git_line(self.repository, "cat-file", "blob", f":0:{name}", env=self.env)) for name in links)
         return [Path(os.path.normpath(Path(name).parent / target)).as_posix() for name, target in targets if target]
 

@@ -13,9 +13,9 @@ from skill_eval.project.against import NotThereYet
 from skill_eval.project.skips import Skips
 from skill_eval.storage.store import Store
 from skill_eval.workflows.conclude import Run
+from skill_eval.workflows.environments import with_environments
 from skill_eval.workflows.planning import make_plan
 from skill_eval.workflows.run import check_ready, execute
-from skill_eval.workflows.scaffolds import with_scaffolds
 
 ProgressDisplay = Callable[[str], AbstractContextManager[Callable[[Progress], None]]]
 """Takes a suite's name, and gives the function that shows its progress."""
@@ -63,7 +63,7 @@ def built_plans(
         built, suites = [], [plan.suite for plan in plans]
         for plan in plans:
             with skips.on_error(_name_of(plan.suite, suites)):
-                built.append(stack.enter_context(with_scaffolds(plan, say)))
+                built.append(stack.enter_context(with_environments(plan, say)))
         if not built:
             skips.raise_if_any()
         yield built

@@ -26,8 +26,8 @@ from skill_eval.project.target import locate
 from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.store import Store
 from skill_eval.workflows.calibrate import calibration_digest
+from skill_eval.workflows.environments import with_environments
 from skill_eval.workflows.planning import make_plan
-from skill_eval.workflows.scaffolds import with_scaffolds
 from tests.golden import sets
 from tests.support.cases import round_of
 from tests.support.measured import measurement
@@ -70,7 +70,7 @@ def load(name, path, settings, clones):
 
 
 def trial_keys(plan):
-    with with_scaffolds(plan) as built:
+    with with_environments(plan) as built:
         groups = [group for group in (*round_of(built).groups, round_of(built).probe) if group and group.repeat < 2]
         return {
             f"{group.case.name} {arm} {group.repeat}": trial_key(trial, "1.0", ENDPOINT, None)

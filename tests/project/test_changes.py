@@ -12,13 +12,13 @@ from skill_eval.project.changes import changed_since
 from skill_eval.project.inputs import Inputs
 from skill_eval.project.inventory import Inventory
 from skill_eval.project.loading import load_suite
-from skill_eval.project.reach import reached_paths
 from skill_eval.project.target import locate
 from skill_eval.workflows.planning import make_plan
 from skill_eval.workflows.precommit import staged_skills, with_staged_surroundings
 from skill_eval.workflows.rerender import catalogue
 from tests.support.layouts import link, write_plugin, write_set, write_skill
 from tests.support.measured import measured
+from tests.support.reach import reached_paths
 
 WITH_RULES = ["apart", "caller", "linker", "needy", "reader"]
 

@@ -14,12 +14,13 @@ from skill_eval.formats.subjects.skill import portable_digest
 from skill_eval.judge.blinding import Blinding
 from skill_eval.project.layout import user_folder
 from skill_eval.project.loading import load_suite
-from skill_eval.project.reach import MAX_STEPS, reached_paths
+from skill_eval.project.reach import MAX_STEPS
 from skill_eval.project.target import locate
 from skill_eval.system.snapshot import snapshot
 from skill_eval.workflows.planning import make_plan
 from tests.support.cases import round_of
 from tests.support.project import CONCISE, JUDGED, ONE_SCENARIO, SKILL, SKILL_TEXT, scenarios
+from tests.support.reach import reached_paths
 
 ANSWER = "The deploy was rolled back because of the failed migration."
 OTHER = "---\ndescription: Does something else.\n---\nOTHER-BODY\n"

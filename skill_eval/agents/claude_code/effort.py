@@ -88,7 +88,7 @@ def _arms_with_effort(plan: Plan) -> Iterator[tuple[Arm, str, Efforts | None]]:
         return
     access, maker = Access.from_environment(), TrialMaker(plan)
     for arm in arms:
-        for model in dict.fromkeys(maker._model(case, arm) for case in plan.cases if arm in plan.arms_of(case)):
+        for model in dict.fromkeys(maker.model_of(case, arm) for case in plan.cases if arm in plan.arms_of(case)):
             if access.provider and alias_of(model):  # each cloud provider has its own meaning for an alias
                 yield arm, model, None
             else:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from skill_eval.agents.claude_code.access import Access
 from skill_eval.agents.claude_code.api_errors import Unreachable
 from skill_eval.core.question import Question, Reply
-from skill_eval.core.trial import Trial
 from skill_eval.execution.executor import LocalExecutor
 
 if TYPE_CHECKING:
@@ -59,16 +58,7 @@ class ClaudeJudge:
         return ApiJudge(self._access, self.model)
 
     async def _through_claude_code(self, question: Question) -> Reply:
-        trial = Trial(
-            prompts=(question.prompt,),
-            pictures=question.pictures,
-            model=self.model,
-            instructions=question.system,
-            system="plain",
-            answer_schema=question.answer_schema,
-            max_turns=3,
-            timeout_s=TIMEOUT_S,
-        )
+        trial = question.as_trial(self.model, TIMEOUT_S)
         ran = await self._executor.run(trial, lambda event, value: True)
         reply = Reply.failed(ran.status, ran.error, ran.retry, ran.throttled, ran.wait_s)
         return reply.replace(value=ran.structured, usage=ran.usage, model=next(iter(ran.served_by), ""))

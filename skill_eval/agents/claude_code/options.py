@@ -1,4 +1,4 @@
-"""The SDK options for a trial. Each restriction here has a test in tests/e2e/test_isolation.py."""
+"""The SDK options for a trial. Each restriction here has a test in tests/e2e/test_isolation.py or test_git.py."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -124,7 +124,7 @@ def _settings(
         settings["outputStyle"] = trial.style
     if trial.runs_commands and trial.sandbox:
         read_only = [*workspace.read_only, *workspace.equipment.readable]
-        writable = [workspace.folder, workspace.own / "home"]
+        writable = [workspace.folder, workspace.commands_home]
         settings["sandbox"] = {
             # Beside our own sandbox, the rest matters only if a managed setting turns this one on.
             "enabled": not has_own_sandbox(trial),

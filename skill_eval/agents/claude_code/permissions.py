@@ -45,7 +45,7 @@ class Permissions:
         self,
         workspace: Workspace,
         private: Collection[Path],
-        answer_question: Callable[[str, dict[str, Any], ToolPermissionContext], Awaitable[Decision]],
+        answer_question: Callable[[dict[str, Any], ToolPermissionContext], Awaitable[Decision]],
         policy_allows: Callable[[str], bool],
     ) -> None:
         """`policy_allows` says whether an organisation's managed rules leave the decision on a tool to us."""
@@ -83,7 +83,7 @@ class Permissions:
 
     async def decide(self, tool: str, arguments: dict[str, Any], context: ToolPermissionContext) -> Decision:
         if tool == ASK_TOOL:
-            return await self._answer_question(tool, arguments, context)
+            return await self._answer_question(arguments, context)
         is_allowed = tool == "Bash" and has_whole_shell(self._trial)
         if tool in WRITE_TOOLS or (tool in READ_TOOLS and has_whole_shell(self._trial)):
             paths = list(_paths_in(tool, arguments, self._workspace.path))
@@ -118,7 +118,7 @@ class Permissions:
         workspace = self._workspace
         if not self._trial.runs_commands:
             return []
-        return [workspace.folder, workspace.commands_tmp, workspace.own / "home"]
+        return [workspace.folder, workspace.commands_tmp, workspace.commands_home]
 
     def _in_commands_tmp(self, path: Path) -> Path | None:
         """Where a path in /tmp really is, if commands have a /tmp of their own."""

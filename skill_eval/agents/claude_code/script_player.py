@@ -16,7 +16,7 @@ from claude_agent_sdk import (
 )
 
 from skill_eval.agents.claude_code.played_user import PlayedUser
-from skill_eval.agents.claude_code.tools import ASK_TOOL, WRITE_TOOLS
+from skill_eval.agents.claude_code.tools import WRITE_TOOLS
 from skill_eval.core.record import compact
 from skill_eval.core.transcript import RECORDED, Status, names_skill
 from skill_eval.core.trial import Trial
@@ -65,10 +65,8 @@ class ScriptPlayer:
         return {}
 
     async def answer(
-        self, tool: str, arguments: dict[str, Any], context: ToolPermissionContext
+        self, arguments: dict[str, Any], context: ToolPermissionContext
     ) -> PermissionResultAllow | PermissionResultDeny:
-        if tool != ASK_TOOL:
-            return PermissionResultDeny(message=f"Permission to use {tool} in this way has been denied.")
         questions = arguments.get("questions", [])
         answers = self._scripted_answers([str(asked.get("question", "")) for asked in questions])
         if answers is not None and self._user:

@@ -35,10 +35,11 @@ from skill_eval.core.trial import Trial
 from skill_eval.execution.events import Event, SendEvent
 from skill_eval.execution.fixture_copies import FixtureCopies
 from skill_eval.execution.full_disk import why_disk_failed
-from skill_eval.execution.processes import kill_marked, kill_tree, launcher_tied_to_parent
+from skill_eval.execution.processes import kill_marked, launcher_tied_to_parent
 from skill_eval.execution.updates import UpdateSender
 from skill_eval.execution.worker_config import WorkerConfig
 from skill_eval.execution.workspace import Workspace
+from skill_eval.system.processes import kill_tree
 
 INTERRUPT_GRACE_S = 3
 UPDATE_EVERY_S = 0.25

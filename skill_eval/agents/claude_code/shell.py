@@ -125,7 +125,7 @@ class Shell:
     def _write_variables(self) -> Path:
         """Only commands get these. On Claude Code's own PATH, a set's fake `git` would run outside the sandbox."""
         workspace, trial = self.workspace, self.workspace.trial
-        variables, lines = private_home(workspace.own), []
+        variables, lines = private_home(workspace.commands_home), []
         if not trial.sandbox:
             del variables["HOME"]
         if has_own_sandbox(trial):
@@ -149,7 +149,7 @@ class Shell:
         return Sandbox(
             hidden=[*self.hidden, *USERS_FOLDERS, workspace.folder.parent, workspace.tmp.parent],
             # A folder that is listed cannot be swapped for a link, so the inner ones are listed too.
-            writable=[workspace.folder, workspace.path, workspace.tmp, workspace.commands_tmp, workspace.own / "home"],
+            writable=[workspace.folder, workspace.path, workspace.tmp, workspace.commands_tmp, workspace.commands_home],
             readable=[
                 *workspace.read_only,
                 *workspace.equipment.readable,

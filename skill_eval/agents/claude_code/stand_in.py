@@ -38,15 +38,7 @@ class StandIn:
 
     async def ask(self, part: str, question: Question) -> Any:
         """The answer, in the question's schema. None if there is none: the trial has then been ended as an outage."""
-        trial = Trial(
-            prompts=(question.prompt,),
-            model=self._model,
-            instructions=question.system,
-            system="plain",
-            answer_schema=question.answer_schema,
-            max_turns=3,
-            timeout_s=self._timeout_s,
-        )
+        trial = question.as_trial(self._model, self._timeout_s)
         # Even if whoever asked is cancelled, the request has to be wound up and paid for.
         task = asyncio.create_task(self._timed(trial))
         self._running.add(task)

@@ -62,9 +62,9 @@ class TrialMaker:
         tools = offered_tools(case, permissions)
         return Trial(
             prompts=conversation.prompts,
-            model=self._model(case, arm),
+            model=self.model_of(case, arm),
             effort=arm.effort or self._settings.models.effort,
-            stand_in_model=self._settings.models.judge_model if _has_stand_in(case) else "",
+            stand_in_model=self._settings.models.judge_model if case.has_stand_in else "",
             files=environment.files,
             context={path: blob for path, blob in self._shared.rules.items() if path not in environment.files},
             outside_files=environment.outside_files,
@@ -89,7 +89,7 @@ class TrialMaker:
             timeout_s=case.limits.timeout_s,
         )
 
-    def _model(self, case: Case, arm: Arm) -> str:
+    def model_of(self, case: Case, arm: Arm) -> str:
         if arm.model:
             return arm.model
         if case.model and "model" not in self._settings.given:
@@ -209,10 +209,6 @@ class TrialMaker:
         match = self._slash_command.match(prompt)
         arguments = prompt[match.end() :] if match else ""
         return arguments or prompt
-
-
-def _has_stand_in(case: Case) -> bool:
-    return bool(case.conversation.user) or any(mock.is_played for mock in case.environment.mocks)
 
 
 def _style_of(arm: Arm) -> Subject | None:

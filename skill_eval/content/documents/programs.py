@@ -3,7 +3,6 @@
 import os
 import subprocess
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from skill_eval.content.documents.content import Unreadable
@@ -28,15 +27,7 @@ def run_in(folder: Path, command: Sequence[str], program: str, home: Path | None
         raise Unreadable(f"{program} took more than {TIME_LIMIT_S} s") from None
     finally:
         if process.poll() is None:
-            _kill_with_children(process.pid)
+            from skill_eval.system.processes import kill_tree  # psutil is slow to import
+
+            kill_tree(process.pid)
             process.wait()
-
-
-def _kill_with_children(pid: int) -> None:
-    import psutil
-
-    with suppress(psutil.Error):
-        root = psutil.Process(pid)
-        for process in [*root.children(recursive=True), root]:
-            with suppress(psutil.Error):
-                process.kill()

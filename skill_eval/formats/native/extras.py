@@ -53,4 +53,4 @@ def _with_setup(case: Case, block: SetupBlock, turns: tuple[str, ...]) -> Case:
     case = block.applied_to(case.with_environment(files=files)).with_conversation(
         prompts=(*case.conversation.prompts, *turns)
     )
-    return case.with_environment(files=files, loads_rules=case.environment.loads_rules or adds_rules)
+    return case.with_environment(loads_rules=case.environment.loads_rules or adds_rules)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from skill_eval.core.toolbox import package_key
 from skill_eval.formats.parsing import Document, Notes, Place, read_json, read_text
 from skill_eval.formats.trees import real_path
 
@@ -54,8 +55,7 @@ def with_overrides(earlier: Sequence[str], later: Sequence[str]) -> tuple[str, .
 
 
 def _name_of(requirement: str) -> str:
-    found = _NAME.match(requirement)
-    return re.sub(r"[-_.]+", "-", found[0].lower()) if found and ":" not in requirement else requirement
+    return package_key(requirement) if _NAME.match(requirement) and ":" not in requirement else requirement
 
 
 def _entries(written: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from skill_eval.core.settings import EFFORTS
 from skill_eval.core.subject import Calling
 from skill_eval.formats.parsing import FRONTMATTER, Notes, parse_yaml
 
@@ -18,7 +19,6 @@ _KEYS = (
     "background", "hooks", "paths", "shell",
 )  # fmt: skip
 TOP_LEVEL_PAIR = re.compile(r"^([\w-]+):[ \t]+(.+)$", re.MULTILINE)
-_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 
 def calling_of(frontmatter: Mapping[Any, Any]) -> Calling:
@@ -27,7 +27,7 @@ def calling_of(frontmatter: Mapping[Any, Any]) -> Calling:
     return Calling(
         argument_names=tuple(name for name in names if name and not name.isdigit()),
         takes_arguments=bool(declared or frontmatter.get("argument-hint")),
-        effort=effort if effort in _EFFORTS else None,
+        effort=effort if effort in EFFORTS else None,
         has_model=frontmatter.get("model") not in (None, "inherit"),
         changes_session=frontmatter.get("context") == "fork" or bool(frontmatter.get("disallowed-tools")),
         is_for_user=str(frontmatter.get("user-invocable")).lower() not in ("false", "no", "off", "0"),

@@ -106,7 +106,12 @@ def _manifest(root: Path) -> dict[str, Any]:
 
 
 def _name(manifest: dict[str, Any], folder_name: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", str(manifest.get("name") or folder_name)).strip(".") or "plugin"
+    return safe_plugin_name(str(manifest.get("name") or folder_name))
+
+
+def safe_plugin_name(name: str) -> str:
+    """A plugin's name in a form that can be a folder's."""
+    return re.sub(r"[^\w.-]+", "-", name).strip(".") or "plugin"
 
 
 def _with_manifest(files: Tree, name: str) -> Tree:

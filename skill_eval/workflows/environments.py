@@ -21,7 +21,7 @@ from skill_eval.system.disk import remove_tree
 
 
 @contextmanager
-def with_scaffolds(plan: Plan, say: Callable[[str], None] = lambda line: None) -> Iterator[Plan]:
+def with_environments(plan: Plan, say: Callable[[str], None] = lambda line: None) -> Iterator[Plan]:
     """The plan with its environments built. Their files can be read until the block ends. Raises UsageError."""
     plan = with_inline_requirements(plan, agent_for(plan.settings))
     cases = [_with_toolbox(case, installed(case.environment.toolbox, say)) for case in plan.cases]
