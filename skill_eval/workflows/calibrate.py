@@ -72,7 +72,7 @@ def calibrate(suite: Suite, settings: Settings, agent: Agent, connection: Connec
     works = {line: work for line, label in suite.labels.items() if (work := work_in(label, suite.folder, store))}
     if not works:
         raise UsageError(
-            f"{_without_images(suite, works)}\nLabel some here: skill-eval calibrate {suite.name} --labelling"
+            f"{_without_images(suite, works)}\nLabel some here: skill-eval calibrate {suite.typed} --labelling"
         )
     labels = {line: suite.labels[line] for line in works}
     grades = asyncio.run(_judge_labels(suite, works, settings, connection, store))
