@@ -1,6 +1,6 @@
 """Plants the project's files that a skill or a prompt has the agent change, such as a changelog.
 
-Such a file is the task's, and not part of the skill. So every arm starts with it, and only a change to it is graded.
+Such a file is the task's, and not part of the skill. So every arm starts with it, as with any planted file.
 """
 
 import re
