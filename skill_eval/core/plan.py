@@ -9,7 +9,7 @@ from skill_eval.core.record import Record
 from skill_eval.core.row import Row
 from skill_eval.core.settings import Settings
 from skill_eval.core.subject import Companion, Subject
-from skill_eval.core.suite import CONTROL, TREATMENT, Arm, Suite
+from skill_eval.core.suite import TREATMENT, Arm, Suite
 from skill_eval.core.trial import Trial
 
 
@@ -39,6 +39,8 @@ class Plan(Record):
     """The number of trials in each arm, by case. A further round raises it."""
     compared: frozenset[str]
     """The names of the cases that have a control."""
+    trigger_arms: frozenset[str] = frozenset({TREATMENT})
+    """The names of the arms that get the trigger prompts."""
     shared: SharedInputs
     probe: Case | None
     """A prompt that must load the skill before the trigger prompts are worth running."""
@@ -75,8 +77,11 @@ class Plan(Record):
 
     def arms_of(self, case: Case) -> list[Arm]:
         if not case.is_scenario:
-            return [arm for arm in self.arms if arm.name == TREATMENT]
-        return [arm for arm in self.arms if arm.name != CONTROL or case.name in self.compared]
+            return [arm for arm in self.arms if arm.name in self.trigger_arms]
+        return [arm for arm in self.arms if not arm.is_control or case.name in self.compared]
+
+    def arm_named(self, name: str) -> Arm:
+        return next(arm for arm in self.arms if arm.name == name)
 
     def subject_of(self, arm: str) -> Subject | None:
         return next((other.subject for other in self.arms if other.name == arm), None)

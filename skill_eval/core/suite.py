@@ -32,6 +32,12 @@ class Arm(Record):
     style: Subject | None = None
     """An output style that is switched on besides."""
     description: str = ""
+    control: str = CONTROL
+    """The name of the arm that shows how this one would do without its subject. A control names itself."""
+
+    @property
+    def is_control(self) -> bool:
+        return self.name == self.control
 
 
 class Sample(Record):

@@ -51,7 +51,7 @@ def usual_arms(suite: Suite, subject: Subject, settings: Settings) -> list[Arm]:
 def build_plan(
     suite: Suite, settings: Settings, agent: Agent, chosen: ChosenCases, arms: Sequence[Arm], shared: SharedInputs
 ) -> Plan:
-    arms = [arm for arm in arms if chosen.compared or arm.name != CONTROL]
+    arms = [arm for arm in arms if chosen.compared or not arm.is_control]
     repeats = {case.name: _repeats(case, settings) for case in chosen.cases}
     if len(repeats) * len(arms) * max(repeats.values()) > MAX_TRIALS:
         raise UsageError(f"{suite.name}: the run is over the limit of {MAX_TRIALS:,} trials. Lower --trials.")
