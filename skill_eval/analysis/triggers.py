@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from skill_eval.analysis.intervals import wilson
 from skill_eval.analysis.rows import RowFigures
 from skill_eval.checks.triggered import Triggered
+from skill_eval.core.case import Case
+from skill_eval.core.grade import Outcome
 from skill_eval.core.measurement import Measurement
+from skill_eval.core.plan import Plan
 from skill_eval.core.results import Rate, TriggerCase, Triggers, TriggerTrial
 from skill_eval.core.row import Row
 from skill_eval.core.transcript import Transcript
@@ -46,6 +49,14 @@ def summarise_triggers(measurement: Measurement) -> Triggers:
         if not case.is_scenario
     ]
     return Triggers(state="measured", recall=_recall(cases), precision=_precision(cases), cases=cases)
+
+
+def trigger_value(plan: Plan, case: Case, outcome: Outcome) -> float | None:
+    """1 if a trial of a trigger prompt did the right thing for its arm, 0 if not, and None if that is unknown."""
+    found = _trial(outcome.transcript, plan.skills_of(case))
+    if found.outcome == "unknown":
+        return None
+    return float((found.outcome == "fired") == (case.kind == "should_fire"))
 
 
 def _trial(transcript: Transcript, skills: Sequence[str]) -> TriggerTrial:
