@@ -14,7 +14,7 @@ def case_scores(scores: Scores) -> list[CaseScore]:
     values = {arm: scores.values(arm) for arm in scores.by_arm}
     trials: dict[tuple[str, str], list[TrialScore]] = defaultdict(list)
     for outcome in scores.outcomes:
-        trials[outcome.case, outcome.arm].append(_trial_score(scores, outcome))
+        trials[outcome.case, outcome.arm].append(trial_score_of(scores, outcome))
     cases = []
     for case in scores.plan.scenarios:
         ours = values[focus].of_case(case.name)
@@ -47,7 +47,7 @@ def threshold_of(scores: Scores) -> Threshold | None:
     return Threshold(value=plan.threshold, met=met, missed=missed, undecided=undecided)
 
 
-def _trial_score(scores: Scores, outcome: Outcome) -> TrialScore:
+def trial_score_of(scores: Scores, outcome: Outcome) -> TrialScore:
     score = scores.trial_score(outcome)
     return TrialScore(
         score=None if score is None else round(100 * score, 2),

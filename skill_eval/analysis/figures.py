@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from skill_eval.analysis.arms import arm_deltas, arm_summary
 from skill_eval.analysis.cases import case_scores
+from skill_eval.analysis.comparisons import confirming_trials, scenario_comparisons, trigger_comparisons
+from skill_eval.analysis.confirmation import Settlement, settle
 from skill_eval.analysis.deltas import without_claim
 from skill_eval.analysis.gaps import Gap, gaps_in
 from skill_eval.analysis.gates import GateFigures, gate_figures
@@ -15,7 +17,18 @@ from skill_eval.analysis.spending import reuse_of, spending_of
 from skill_eval.analysis.triggers import TriggerRowFigures, summarise_triggers, trigger_row_figures
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.record import digest
-from skill_eval.core.results import OVERALL, ArmSummary, Bounds, CaseScore, Delta, Reuse, Scope, Spending, Triggers
+from skill_eval.core.results import (
+    OVERALL,
+    ArmSummary,
+    Bounds,
+    CaseScore,
+    ConfirmingTrial,
+    Delta,
+    Reuse,
+    Scope,
+    Spending,
+    Triggers,
+)
 
 
 @dataclass(frozen=True)
@@ -38,9 +51,12 @@ class Figures:
     spending: Spending
     reuse: Reuse
     run_id: str
+    settlements: list[Settlement]
+    confirming_trials: list[ConfirmingTrial]
 
 
-def figures_of(measurement: Measurement, scores: Scores) -> Figures:
+def figures_of(measurement: Measurement, scores: Scores, confirming: Scores) -> Figures:
+    """`scores` has the ordinary trials, and `confirming` the confirming ones."""
     plan = measurement.plan
     triggers = summarise_triggers(measurement)
     rows = [
@@ -49,7 +65,7 @@ def figures_of(measurement: Measurement, scores: Scores) -> Figures:
     ]
     gates = []
     if not plan.settings.comparison.noise:
-        gates = [gate_figures(row, scores, measurement.breaches) for row in scores.rows if row.is_gate]
+        gates = [gate_figures(row, scores, measurement.breaches, confirming) for row in scores.rows if row.is_gate]
     arms = [arm_summary(scores, arm) for arm in scores.by_arm]
     deltas, cases = arm_deltas(scores), case_scores(scores)
     is_sound = _is_sound(scores, arms)
@@ -73,8 +89,20 @@ def figures_of(measurement: Measurement, scores: Scores) -> Figures:
         is_sound=is_sound,
         spending=spending_of(measurement),
         reuse=reuse_of(measurement),
-        run_id=_run_id(measurement, scores),
+        run_id=_run_id(measurement, scores, confirming),
+        settlements=settlements_of(measurement, scores, confirming),
+        confirming_trials=confirming_trials(measurement, confirming),
     )
+
+
+def settlements_of(measurement: Measurement, scores: Scores, confirming: Scores) -> list[Settlement]:
+    """What the comparisons with other arms have found. A broken measurement gives no suspect, so nothing is spent on it."""
+    is_obstructed = any(obstacle.blocking for obstacle in measurement.obstacles)
+    if not measurement.plan.settled_arms or is_obstructed or gaps_in(measurement):
+        return []
+    is_sound = _is_sound(scores, [arm_summary(scores, scores.plan.focus)])
+    of_scenarios = scenario_comparisons(scores, confirming) if is_sound else ()
+    return settle([*of_scenarios, *trigger_comparisons(measurement)])
 
 
 def _is_sound(scores: Scores, arms: Sequence[ArmSummary]) -> bool:
@@ -94,6 +122,9 @@ def _bounds(scores: Scores) -> dict[str, Bounds]:
     return bounds
 
 
-def _run_id(measurement: Measurement, scores: Scores) -> str:
-    grades = [{row: grade.value for row, grade in outcome.grades.items()} for outcome in scores.outcomes]
-    return digest([outcome.transcript.id for outcome in measurement.outcomes], grades, measurement.plan.suite.digest)
+def _run_id(measurement: Measurement, scores: Scores, confirming: Scores) -> str:
+    graded = (*scores.outcomes, *confirming.outcomes)
+    grades = [{row: grade.value for row, grade in outcome.grades.items()} for outcome in graded]
+    return digest(
+        [outcome.transcript.id for outcome in measurement.all_outcomes], grades, measurement.plan.suite.digest
+    )

@@ -31,9 +31,13 @@ class GateFigures:
     """Whether the set has scenarios that this run left out."""
 
 
-def gate_figures(row: Row, scores: Scores, breaches: Sequence[Breach] = ()) -> GateFigures:
+def gate_figures(
+    row: Row, scores: Scores, breaches: Sequence[Breach] = (), confirming: Scores | None = None
+) -> GateFigures:
     plan = scores.plan
     graded = scores.grades(plan.focus, row)
+    if confirming:
+        graded += [each for each in confirming.grades(plan.focus, row) if each[0].transcript.status != "not_run"]
     status, deciding = _status(graded)
     earlier = None
     if status != "FAIL":
@@ -44,6 +48,8 @@ def gate_figures(row: Row, scores: Scores, breaches: Sequence[Breach] = ()) -> G
         status = "FAIL" if plan.settings.execution.reuse else "UNKNOWN"
     always = pass_k(scores.by_case(plan.focus, row), plan.trials)
     failures = sum(grade.failed for _, grade in graded)
+    if always == 1 and failures:
+        always = None  # only a confirming trial broke the rule
     checked = sum(grade.status == "scored" for _, grade in graded)
     return GateFigures(
         row=row,

@@ -15,6 +15,23 @@ ScoresByCase = Mapping[str, Sequence[float]]
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """The difference between two arms in each scenario, and how uncertain the mean of those is."""
+
+    gaps: list[float]
+    variance: float
+    degrees: int
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.gaps)
+
+    @property
+    def in_standard_errors(self) -> float:
+        return self.mean / math.sqrt(self.variance)
+
+
+@dataclass(frozen=True)
 class Difference:
     """The mean difference between two arms, from -1 to 1."""
 
@@ -55,21 +72,28 @@ def t_quantile(degrees: int) -> float:
     return float(findroot(excess, Z + 2.5 / degrees + 8 / degrees**4, tol=1e-12))
 
 
-def difference(arm: ScoresByCase, against: ScoresByCase) -> Difference | None:
+def estimate_difference(arm: ScoresByCase, against: ScoresByCase) -> Estimate | None:
     """The difference between two arms over the scenarios in which both have a score; None if there is none."""
     pairs = [(scores, against[name]) for name, scores in arm.items() if scores and against.get(name)]
     if not pairs:
         return None
-    count = len(pairs)
-    gaps = [fmean(ours) - fmean(theirs) for ours, theirs in pairs]
-    mean = fmean(gaps)
-    samples = [scores for pair in pairs for scores in pair]
-    degrees = sum(len(scores) - 1 for scores in samples)
-    if degrees == 0:
+    count, samples = len(pairs), [scores for pair in pairs for scores in pair]
+    return Estimate(
+        gaps=[fmean(ours) - fmean(theirs) for ours, theirs in pairs],
+        variance=sum(_padded_variance(scores, 0.5 / count) for scores in samples) / count**2,
+        degrees=sum(len(scores) - 1 for scores in samples),
+    )
+
+
+def difference(arm: ScoresByCase, against: ScoresByCase) -> Difference | None:
+    """The same difference with its intervals."""
+    if (found := estimate_difference(arm, against)) is None:
+        return None
+    mean, count, within = found.mean, len(found.gaps), found.variance
+    if found.degrees == 0:
         return Difference(mean, None, None)
-    within = sum(_padded_variance(scores, 0.5 / count) for scores in samples) / count**2
-    similar = _interval_around(mean, max(variance(gaps) / count, within), count - 1) if count > 1 else None
-    return Difference(mean, _interval_around(mean, within, degrees), similar)
+    similar = _interval_around(mean, max(variance(found.gaps) / count, within), count - 1) if count > 1 else None
+    return Difference(mean, _interval_around(mean, within, found.degrees), similar)
 
 
 def _padded_variance(scores: Sequence[float], weight: float) -> float:

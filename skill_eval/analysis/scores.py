@@ -50,6 +50,10 @@ class Scores:
         """The outcomes of every arm, one arm after the other."""
         return [outcome for outcomes in self.by_arm.values() for outcome in outcomes]
 
+    def counts(self, row: Row) -> bool:
+        """Whether the row is part of a trial's score."""
+        return row.name in self._weights
+
     def grades(self, arm: str, row: Row) -> list[tuple[Outcome, Grade]]:
         return [(outcome, outcome.grades[row.name]) for outcome in self._by_row[arm, row.name]]
 

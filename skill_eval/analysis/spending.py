@@ -14,7 +14,7 @@ def total_usage(usages: Iterable[Usage]) -> Usage:
 
 
 def spending_of(measurement: Measurement) -> Spending:
-    outcomes, scenarios = measurement.outcomes, {case.name for case in measurement.plan.scenarios}
+    outcomes, scenarios = measurement.all_outcomes, {case.name for case in measurement.plan.scenarios}
     judge = total_usage(outcome.judge_usage for outcome in outcomes)
     return Spending(
         priced=measurement.plan.agent.is_priced,
@@ -28,9 +28,9 @@ def spending_of(measurement: Measurement) -> Spending:
 
 
 def reuse_of(measurement: Measurement) -> Reuse:
-    times = [outcome.transcript.finished_at for outcome in measurement.outcomes if outcome.reused]
+    times = [outcome.transcript.finished_at for outcome in measurement.all_outcomes if outcome.reused]
     return Reuse(
         trials=len(times),
-        grades=sum(outcome.reused_grades for outcome in measurement.outcomes),
+        grades=sum(outcome.reused_grades for outcome in measurement.all_outcomes),
         oldest_s=round(time.time() - min(times)) if times else None,
     )

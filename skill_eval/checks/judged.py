@@ -9,6 +9,7 @@ from skill_eval.checks.sources import source_name
 from skill_eval.core.check import Label, Source, Text
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import Record
+from skill_eval.core.row import Row
 
 CUT_SHORT = (
     "The assistant was stopped before it had finished. Fail it only for something that it has already said or done. "
@@ -115,3 +116,8 @@ class Judged(ExternalCheck):
             return source_name(self) in transcript.changes
         has_calls = self.target in ("work", "trace") and transcript.calls
         return bool(transcript.changes or transcript.said.strip() or has_calls)
+
+
+def is_pairwise(row: Row) -> bool:
+    """Whether the judge compares the row's output with the control's of the same repeat."""
+    return isinstance(row.check, Judged) and row.check.task == "compare"

@@ -26,6 +26,8 @@ def check(
     case: flags.Case = None,
     tag: flags.Tag = None,
     against: flags.Against = None,
+    compare_edits: flags.CompareEdits = None,
+    settle: flags.Settle = None,
     load: flags.Load = None,
     allow_tools: flags.AllowTools = None,
     disallow_tools: flags.DisallowTools = None,

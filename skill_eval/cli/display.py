@@ -23,6 +23,8 @@ PLAIN_EVERY_S = 5
 
 def _tally(progress: Progress) -> str:
     parts = [f"{progress.done}/{progress.total} trials"]
+    if progress.is_confirming:
+        parts.append("confirming what looks changed")
     if progress.reused:
         parts.append(f"{progress.reused} reused")
     if progress.lost:

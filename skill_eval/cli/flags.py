@@ -39,6 +39,19 @@ Against = Annotated[
         help="One more arm: a git ref, a copy, model:NAME, effort:LEVEL or style:NAME. Repeatable.",
     ),
 ]
+CompareEdits = Annotated[
+    bool | None,
+    typer.Option(
+        "--compare-edits/--no-compare-edits", help="Add --against HEAD for a skill that has uncommitted edits."
+    ),
+]
+Settle = Annotated[
+    bool | None,
+    typer.Option(
+        "--settle/--no-settle",
+        help="Confirm suspected changes against the control too, or against no arm. [default: against the others]",
+    ),
+]
 Changed = Annotated[str | None, typer.Option(metavar="REF", help="The skills that changed since the branch left REF.")]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")]
 Summary = Annotated[
@@ -89,6 +102,7 @@ Local = Annotated[
 Detach = Annotated[bool, typer.Option("--detach", help="Run in the background; `wait` gives the verdict.")]
 ONE_SUBJECT: dict[str, Any] = {
     "against": (),
+    "compare_edits": False,
     "tag": (),
     "only": "scenarios",
     "noise": False,

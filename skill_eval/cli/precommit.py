@@ -37,6 +37,9 @@ def precommit(
     model: flags.Model = None,
     effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
+    against: flags.Against = None,
+    compare_edits: flags.CompareEdits = None,
+    settle: flags.Settle = None,
     load: flags.Load = None,
     project_rules: flags.ProjectRules = None,
     jobs: flags.Jobs = None,
@@ -71,24 +74,30 @@ def _explain(skill: "StagedSkill", status: str, context: typer.Context) -> None:
         say(f"Mend it, check it with `skill-eval check {where}`, and stage it.")
         return
     say("Mend the skill and stage it, then run:" if skill.failed else "Run:")
-    say(
-        f"  skill-eval run {where} --reuse{_more_trials(skill.suite, context)} && git add {shlex.quote(short_path(skill.suite.folder))}"
-    )
+    options = shlex.join(["--reuse", *_advised_flags(skill, skill.suite, context)])
+    say(f"  skill-eval run {where} {options} && git add {shlex.quote(short_path(skill.suite.folder))}")
+    if skill.lost_against:
+        say("If the trade-off is meant, run it with --no-settle in place of --against.")
     if skill.edited_since:
         say("That measures the working tree, which has unstaged changes to its files. Stage or stash them first,")
         say("or measure only what is staged: skill-eval precommit --run")
 
 
-def _more_trials(suite: "Suite", context: typer.Context) -> str:
-    """The --trials flag to advise, if the configuration or the cases ask for too few to write a results.json."""
+def _advised_flags(skill: "StagedSkill", suite: "Suite", context: typer.Context) -> list[str]:
+    """The hook's own flags, the comparison that the staged results failed, and enough trials for a results.json."""
     from skill_eval.core.settings import FULL_TRIALS
     from skill_eval.engine.plan import has_too_few_trials
+    from skill_eval.report.commands import comparison_flags, flags_of
 
     try:
         settings = flags.settings_from(context)
     except UsageError:
-        return ""  # the run itself says what is wrong with the configuration
-    return f" --trials {FULL_TRIALS}" if has_too_few_trials(suite.cases, settings) else ""
+        return []  # the run itself says what is wrong with the configuration
+    if has_too_few_trials(suite.cases, settings):
+        limits = settings.limits.replace(trials=FULL_TRIALS)
+        settings = settings.replace(limits=limits, given=settings.given | {"trials"})
+    comparison = settings.comparison.replace(against=settings.comparison.against or skill.lost_against)
+    return [*flags_of(settings), *comparison_flags(comparison)]
 
 
 def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
@@ -100,7 +109,7 @@ def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
     suites, skips = [skill.suite for skill in skills if skill.suite], Skips()
     staged = {skill.suite.folder: skill.surroundings for skill in skills if skill.suite}
     try:
-        plans = ready_plans(suites, settings, skips=skips)
+        plans = ready_plans(suites, settings, many=True, skips=skips)
         plans = [with_staged_surroundings(plan, staged[plan.suite.folder]) for plan in plans]
         runs = run_plans(plans, settings, skips=skips)
     except UsageError as error:

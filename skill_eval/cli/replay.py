@@ -33,6 +33,7 @@ def replay(
     git_history: Annotated[
         bool, typer.Option("--git-history", help="Also allow git log, diff and show, sandboxed.")
     ] = False,
+    settle: flags.Settle = None,
     sandbox: flags.Sandbox = None,
     trials: flags.Trials = None,
     model: flags.Model = None,

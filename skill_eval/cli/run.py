@@ -21,6 +21,8 @@ def run(
     case: flags.Case = None,
     tag: flags.Tag = None,
     against: flags.Against = None,
+    compare_edits: flags.CompareEdits = None,
+    settle: flags.Settle = None,
     load: flags.Load = None,
     project_rules: flags.ProjectRules = None,
     allow_tools: flags.AllowTools = None,

@@ -10,8 +10,9 @@ from skill_eval.cli.console import say, say_marked, say_quoted, say_status
 from skill_eval.core.errors import UsageError, suggest
 
 if TYPE_CHECKING:
+    from skill_eval.core.evidence import Evidence
     from skill_eval.core.grade import Grade
-    from skill_eval.core.results import TriggerCase
+    from skill_eval.core.results import ConfirmingTrial, TriggerCase
     from skill_eval.report.case_views import CaseView, TrialView
 
 
@@ -38,26 +39,43 @@ def show(
         saved_name = next((each for each in names if each.casefold() == name.casefold()), None)
         if saved_name is None:
             continue
-        if trial and trial > technical.trials:
-            most_trials = max(most_trials, technical.trials)
+        confirming = [each for each in technical.confirming_trials if each.case == saved_name]
+        last_trial = max([technical.trials, *(each.repeat + 1 for each in confirming)])
+        if trial and trial > last_trial:
+            most_trials = max(most_trials, last_trial)
             continue
+        evidence = Store().get("evidence", technical.run_id, Evidence)
         for prompt in technical.triggers.cases:
             if prompt.name == saved_name:
-                return _show_trigger(prompt)
-        for view in case_views(technical, Store().get("evidence", technical.run_id, Evidence)):
+                _show_trigger(prompt, confirming)
+        for view in case_views(technical, evidence):
             if view.case.name == saved_name:
                 say(f"{view.case.name}, from the run of {technical.date}", bold=True)
-                return _show_scenario(view, trial, failures)
+                _show_scenario(view, trial, failures)
+        return _show_edits(evidence, {each.arm for each in confirming})
     if most_trials:
         raise UsageError(f"No saved run has a trial {trial} of '{name}'. The last is --trial {most_trials}.")
     raise UsageError(f"No saved run has the case '{name}'. {suggest(name, known)}")
 
 
-def _show_trigger(case: "TriggerCase") -> None:
+def _show_edits(evidence: "Evidence | None", arms: set[str]) -> None:
+    for arm, diffs in evidence.edits.items() if evidence else ():
+        for path, diff in diffs.items() if arm in arms else ():
+            say(f"\nThe edit of {path} since {arm}", "cyan", bold=True)
+            say_quoted(diff)
+
+
+def _show_trigger(case: "TriggerCase", confirming: "list[ConfirmingTrial]") -> None:
     say(f"{case.name}: {case.prompt}", bold=True)
     for number, trial in enumerate(case.trials, start=1):
         instead = f"; {trial.winner} loaded instead" if trial.winner else ""
         say(f"  Trial {number}: {trial.outcome}{instead}")
+    for each in confirming:
+        has_fired = bool(each.score) == (case.kind == "should_fire")
+        outcome = "fired" if has_fired else "quiet"
+        if each.score is None:
+            outcome = "unknown"
+        say(f"  Trial {each.repeat + 1} (confirming), {each.arm}: {outcome}")
 
 
 def _show_scenario(view: "CaseView", only_repeat: int | None, only_failures: bool) -> None:
@@ -68,8 +86,9 @@ def _show_scenario(view: "CaseView", only_repeat: int | None, only_failures: boo
             say_quoted(prompt, "> ")
     if only_failures and not view.has_failure:
         say("No trial of the treatment failed.")
-    for number, repeat in enumerate(view.repeats, start=1):
-        if only_repeat not in (None, number) or (only_failures and not repeat.has_failure):
+    for repeat in view.repeats:
+        number = f"{repeat.number} (confirming)" if repeat.is_confirming else repeat.number
+        if only_repeat not in (None, repeat.number) or (only_failures and not repeat.has_failure):
             continue
         for trial in repeat.trials:
             say(f"\nTrial {number}, {trial.arm}: {trial.outcome}", "cyan", bold=True)

@@ -67,3 +67,5 @@ class CaseEvidence(Saved):
 
 class Evidence(Saved):
     cases: list[CaseEvidence]
+    edits: dict[str, dict[str, str]] = {}
+    """By arm and path: the diff from that arm's version of the subject to the one under test."""

@@ -17,6 +17,19 @@ class Stop(Record):
     reason: str
 
 
+class Confirming(Record):
+    """The fresh trials that tested suspected changes. They were picked for looking changed, so no score has them."""
+
+    outcomes: tuple[Outcome, ...] = ()
+    stop: Stop | None = None
+    """Why they ended early. That leaves suspicions open, but the measurement whole."""
+    obstacle_remedy: str = ""
+
+    @property
+    def launched(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.transcript.status != "not_run"]
+
+
 class Measurement(Record):
     plan: Plan
     outcomes: tuple[Outcome, ...]
@@ -49,3 +62,9 @@ class Measurement(Record):
     """The suite's planted secrets, which every output masks."""
     traces: dict[str, str] = {}
     """Where --keep-temp put each trace, by the transcript's id."""
+    confirming: Confirming = Confirming()
+
+    @property
+    def all_outcomes(self) -> list[Outcome]:
+        """The ordinary trials, and the confirming ones that were launched."""
+        return [*self.outcomes, *self.confirming.launched]

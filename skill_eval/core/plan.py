@@ -71,6 +71,15 @@ class Plan(Record):
         return TREATMENT if any(arm.name == TREATMENT for arm in self.arms) else self.arms[-1].name
 
     @property
+    def settled_arms(self) -> list[str]:
+        """The names of the arms against which fresh trials confirm a suspected change."""
+        comparison, focus = self.settings.comparison, self.arm_named(self.focus)
+        if comparison.settle is False or comparison.noise:
+            return []
+        others = (arm for arm in self.arms if arm.name != focus.name)
+        return [arm.name for arm in others if not arm.is_control or (comparison.settle and arm.name == focus.control)]
+
+    @property
     def threshold(self) -> float | None:
         given = self.settings.reporting.threshold
         return self.suite.threshold if given is None else given
@@ -118,6 +127,7 @@ class Round(Record):
     groups: tuple[Group, ...]
     probe: Group | None = None
     """Runs before the trigger prompts. Only the first round has it."""
+    is_confirming: bool = False
 
     @property
     def all_groups(self) -> tuple[Group, ...]:

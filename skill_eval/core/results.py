@@ -17,6 +17,7 @@ RunStatus = Literal["PASS", "WARN", "FAIL", "INCOMPLETE"]
 GateStatus = Literal["PASS", "FAIL", "UNKNOWN", "NOT_EXERCISED"]
 FindingStatus = Literal["PASS", "WARN", "FAIL", "UNKNOWN", "INFO"]
 Effect = Literal["better", "worse", "same", "inconclusive"]
+Direction = Literal["worse", "better"]
 
 
 def is_local_agent(agent: str) -> bool:
@@ -203,6 +204,35 @@ class CaseScore(Saved):
     """The difference between the treatment and the control, in points of 100."""
 
 
+class Change(Saved):
+    """A difference between two arms on one row, which fresh trials confirmed."""
+
+    arm: str
+    against: str
+    case: str | None
+    """None for the row in all of its cases."""
+    criterion: str
+    effect: Direction
+    before: tuple[int, int]
+    """Of the other arm's confirming trials: how many passed in full, and how many have a grade."""
+    after: tuple[int, int]
+    """The same for the arm under test."""
+
+
+class Suspicion(Change):
+    """A difference in the ordinary trials that fresh ones did not confirm."""
+
+    state: Literal["cleared", "open"]
+    why: str
+
+
+class ConfirmingTrial(TrialScore):
+    case: str
+    arm: str
+    repeat: int
+    """Counted from 0, going on from the case's ordinary trials."""
+
+
 class TriggerTrial(Saved):
     outcome: Literal["fired", "quiet", "unknown"]
     winner: str | None = None
@@ -376,6 +406,10 @@ class Technical(Saved):
     obstacles: list[Obstacle] = []
     obstacle_remedy: str = ""
     """One remedy for all the blocking obstacles or, if there is none, for all the foreseen ones."""
+    confirmed: list[Change] = []
+    suspicions: list[Suspicion] = []
+    confirming_trials: list[ConfirmingTrial] = []
+    """The fresh trials behind those two lists. Gates read them, and scores do not."""
     threshold: Threshold | None = None
     review: ReviewScores | None = None
     replay: ReplayScores | None = None

@@ -30,6 +30,10 @@ class Comparison(Record):
     """Which arms there are, and what they load."""
 
     against: tuple[str, ...] = ()
+    compare_edits: bool = False
+    """Without `against`, compare a subject that has uncommitted edits with HEAD."""
+    settle: bool | None = None
+    """Whether fresh trials confirm suspected changes. None does so against every arm but the control."""
     ablation: Literal["none", "with-without"] | None = None
     noise: bool = False
     load: Literal["injected", "natural"] = "injected"

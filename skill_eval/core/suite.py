@@ -39,6 +39,11 @@ class Arm(Record):
     def is_control(self) -> bool:
         return self.name == self.control
 
+    @property
+    def is_version(self) -> bool:
+        """Whether it has a version of the subject, and is otherwise set up as the run is."""
+        return self.subject is not None and not (self.model or self.effort or self.style)
+
 
 class Sample(Record):
     """An outcome that a row is known to pass or to fail."""

@@ -10,13 +10,14 @@ from skill_eval.checks.judged import Judged
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.grade import Outcome
-from skill_eval.core.measurement import Measurement
+from skill_eval.core.measurement import Confirming, Measurement
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.plan import Plan, Round
 from skill_eval.core.results import Calibration
 from skill_eval.engine.breach_monitor import BreachMonitor
 from skill_eval.engine.command_checks import CommandChecks
 from skill_eval.engine.dispatch import Dispatcher, dispatching
+from skill_eval.engine.edits import edits_of
 from skill_eval.engine.estimate import estimate
 from skill_eval.engine.evidence import evidence_of
 from skill_eval.engine.grading import grade_all
@@ -25,7 +26,7 @@ from skill_eval.engine.judging import Judging
 from skill_eval.engine.masking import suite_secrets
 from skill_eval.engine.obstacles import Obstacles, Obstructions
 from skill_eval.engine.progress import ShowProgress
-from skill_eval.engine.rounds import MoreRepeats, first_round, further_round
+from skill_eval.engine.rounds import Confirm, ConfirmingRounds, MoreRepeats, first_round, further_round
 from skill_eval.engine.schedule import Schedule
 from skill_eval.engine.stored_trials import StoredTrials
 from skill_eval.judge.rubrics import rubrics
@@ -53,9 +54,10 @@ def measure(
     calibration: Calibration,
     more_repeats: MoreRepeats | None = None,
     obstacles: Obstacles | None = None,
+    confirm: Confirm | None = None,
 ) -> tuple[Measurement, Evidence]:
     """Runs and grades the plan. The measurement's own plan includes the repeats that `more_repeats` added."""
-    return _Run(plan, context, calibration, obstacles).measure(more_repeats)
+    return _Run(plan, context, calibration, obstacles).measure(more_repeats, confirm)
 
 
 class _Run:
@@ -63,73 +65,111 @@ class _Run:
         self._plan, self._context, self._calibration, self._obstacles = plan, context, calibration, obstacles
         self._inputs = {case.name: Inputs(case) for case in plan.cases}
         self._breaches = Breaches(plan.suite, context.store, plan.agent.name)
+        self._commands = CommandChecks(plan.suite, plan.settings, context.agent, context.store)
         self._rounds: list[Round] = []
 
-    def measure(self, more_repeats: MoreRepeats | None) -> tuple[Measurement, Evidence]:
+    def measure(self, more_repeats: MoreRepeats | None, confirm: Confirm | None) -> tuple[Measurement, Evidence]:
         started, context, connection = time.monotonic(), self._context, self._context.connection
-        schedule, dispatcher = asyncio.run(self._run_rounds(more_repeats))
-        plan = self._plan
-        collected, notes = schedule.results()
-        obstructions = self._obstructions(grade_all(plan, self._inputs, collected))
-        schedule.forget(obstructions.not_to_reuse)
-        outcomes = obstructions.outcomes
-        evidence = evidence_of(plan, self._inputs, outcomes)
-        models = self._models()
-        self._record_breaches(outcomes, models)
-        judge_model = connection.model_id(plan.settings.models.judge_model)
+        edits = edits_of(self._plan)  # now, since the author may go on editing
+        measurement, dispatcher = asyncio.run(self._run(more_repeats, confirm))
+        plan = measurement.plan
+        evidence = evidence_of(plan, self._inputs, measurement.all_outcomes).replace(edits=edits)
+        judge = connection.api_model(connection.model_id(plan.settings.models.judge_model))
         estimate_usd = sum(sum(estimate(plan, each, context.agent).values()) for each in self._rounds)
-        measurement = Measurement(
-            plan=plan,
-            outcomes=tuple(outcomes),
+        measurement = measurement.replace(
             shown_prompts={case.name: case.prompts[0] for case in evidence.cases},
             secrets=suite_secrets(plan.suite, self._inputs),
-            cannot_trigger=schedule.cannot_trigger,
-            stop=dispatcher.stop,
-            calibration=self._calibration,
             spent_usd=dispatcher.budget.spent_usd - context.spent_usd,
             wall_s=time.monotonic() - started,
-            jobs=dispatcher.limit.ceiling,
-            cli_version=connection.version,
-            model=connection.model_id(plan.settings.models.model),
-            case_models=tuple(sorted({model for (_, arm), model in models.items() if arm == plan.focus})),
-            notes=(*notes, *_judge_notes(connection.api_model(judge_model), dispatcher.judged_by)),
+            notes=(*measurement.notes, *_judge_notes(judge, dispatcher.judged_by)),
             judged_by=dispatcher.judged_by,
             breaches=tuple(self._breaches.current()),
-            obstacles=obstructions.obstacles,
-            obstacle_remedy=obstructions.remedy,
             estimate_usd=round(estimate_usd, 6),
-            judge_model=judge_model if rubrics(plan.suite.rows) else None,
         )
         return measurement, evidence
 
-    def _obstructions(self, outcomes: Sequence[Outcome]) -> Obstructions:
-        if self._obstacles is None:
-            return Obstructions(outcomes)
-        context = self._context
-        commands = CommandChecks(self._plan.suite, self._plan.settings, context.agent, context.store)
-        return self._obstacles.applied_to(outcomes, commands.passes_at_start)
-
-    async def _run_rounds(self, more_repeats: MoreRepeats | None) -> tuple[Schedule, Dispatcher]:
+    async def _run(self, more_repeats: MoreRepeats | None, confirm: Confirm | None) -> tuple[Measurement, Dispatcher]:
         context = self._context
         async with dispatching(self._plan.suite, self._plan.settings, context.connection) as dispatcher:
             dispatcher.budget.pay(context.spent_usd)
             schedule = Schedule(self._group_runner(dispatcher), context.show_progress, self._obstacles)
             canceller = asyncio.create_task(dispatcher.cancel_when(context.is_outdated))
-            planned = first_round(self._plan, context.agent)
-            while True:
-                self._rounds.append(planned)
-                await schedule.run(planned)
-                if more_repeats is None:
-                    break
-                outcomes = await asyncio.to_thread(grade_all, self._plan, self._inputs, schedule.results()[0])
-                more = more_repeats(self._plan, outcomes)
-                if not any(more.values()):
-                    break
-                self._plan, planned = further_round(self._plan, context.agent, more)
-                if dispatcher.stop:
-                    more_repeats = None  # this round is recorded as not run, and another would not run either
+            await self._run_ordinary_rounds(schedule, dispatcher, more_repeats)
+            measurement = await asyncio.to_thread(self._graded, schedule, dispatcher)
+            rounds = ConfirmingRounds(self._plan, context.agent)
+            while confirm and not dispatcher.stop and (wanted := await asyncio.to_thread(confirm, measurement)):
+                await self._run_round(schedule, rounds.next_round(wanted))
+                confirming = await asyncio.to_thread(self._graded_confirming, schedule, dispatcher)
+                measurement = measurement.replace(confirming=confirming)
             canceller.cancel()
-            return schedule, dispatcher
+            return measurement, dispatcher
+
+    async def _run_ordinary_rounds(
+        self, schedule: Schedule, dispatcher: Dispatcher, more_repeats: MoreRepeats | None
+    ) -> None:
+        await self._run_round(schedule, first_round(self._plan, self._context.agent))
+        while more_repeats:
+            outcomes = await asyncio.to_thread(grade_all, self._plan, self._inputs, schedule.results()[0])
+            more = more_repeats(self._plan, outcomes)
+            if not any(more.values()):
+                break
+            self._plan, planned = further_round(self._plan, self._context.agent, more)
+            if dispatcher.stop:
+                more_repeats = None  # this round is recorded as not run, and another would not run either
+            await self._run_round(schedule, planned)
+
+    async def _run_round(self, schedule: Schedule, planned: Round) -> None:
+        self._rounds.append(planned)
+        await schedule.run(planned)
+
+    def _graded(self, schedule: Schedule, dispatcher: Dispatcher) -> Measurement:
+        """The measurement of the ordinary trials. `measure` adds the totals once nothing is running."""
+        plan, connection = self._plan, self._context.connection
+        collected, notes = schedule.results()
+        found = Obstructions(grade_all(plan, self._inputs, collected))
+        if self._obstacles:
+            found = self._obstacles.applied_to(found.outcomes, self._commands.passes_at_start)
+        self._update_store(schedule, found)
+        return Measurement(
+            plan=plan,
+            outcomes=tuple(found.outcomes),
+            shown_prompts={},
+            secrets=(),
+            cannot_trigger=schedule.cannot_trigger,
+            stop=dispatcher.stop,
+            calibration=self._calibration,
+            spent_usd=0,
+            wall_s=0,
+            jobs=dispatcher.limit.ceiling,
+            cli_version=connection.version,
+            model=connection.model_id(plan.settings.models.model),
+            case_models=tuple(sorted({model for (_, arm), model in self._models().items() if arm == plan.focus})),
+            notes=tuple(notes),
+            obstacles=found.obstacles,
+            obstacle_remedy=found.remedy,
+            judge_model=connection.model_id(plan.settings.models.judge_model) if rubrics(plan.suite.rows) else None,
+        )
+
+    def _graded_confirming(self, schedule: Schedule, dispatcher: Dispatcher) -> Confirming:
+        plan, (collected, _) = self._plan, schedule.results()
+
+        def is_confirming(outcome: Outcome) -> bool:
+            return outcome.case in plan.repeats and outcome.repeat >= plan.repeats[outcome.case]
+
+        cases = {each.case for each in collected if is_confirming(each)}
+        # Some checks measure an output by the control's, which may have no confirming trials.
+        controls = {arm.name for arm in plan.arms if arm.is_control}
+        needed = [each for each in collected if is_confirming(each) or (each.case in cases and each.arm in controls)]
+        found = Obstructions(list(filter(is_confirming, grade_all(plan, self._inputs, needed))))
+        if self._obstacles:
+            found = self._obstacles.applied_to_confirming(found.outcomes, self._commands.passes_at_start)
+        self._update_store(schedule, found)
+        remedy = found.remedy if any(obstacle.blocking for obstacle in found.obstacles) else ""
+        return Confirming(outcomes=tuple(found.outcomes), stop=dispatcher.stop, obstacle_remedy=remedy)
+
+    def _update_store(self, schedule: Schedule, found: Obstructions) -> None:
+        schedule.forget(found.not_to_reuse)
+        self._record_breaches(found.outcomes, self._models())
 
     def _group_runner(self, dispatcher: Dispatcher) -> GroupRunner:
         plan, context, connection = self._plan, self._context, self._context.connection
@@ -140,7 +180,7 @@ class _Run:
             connection=connection,
             dispatcher=dispatcher,
             judging=Judging(dispatcher, context.store, connection.endpoint, plan.settings.execution.reuse),
-            commands=CommandChecks(plan.suite, plan.settings, context.agent, context.store),
+            commands=self._commands,
             stored=stored,
             monitor=BreachMonitor(plan, self._inputs, connection, stored, self._breaches),
         )

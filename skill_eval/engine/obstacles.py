@@ -33,3 +33,6 @@ class Obstacles(Protocol):
 
     def applied_to(self, outcomes: Sequence[Outcome], passes_at_start: PassesAtStart) -> Obstructions:
         """Finds the obstacles in graded outcomes, and takes away the scores that they spoilt."""
+
+    def applied_to_confirming(self, outcomes: Sequence[Outcome], passes_at_start: PassesAtStart) -> Obstructions:
+        """The same for confirming trials, any of which may lead to a FAIL."""

@@ -13,6 +13,7 @@ class Progress:
     lost: int = 0
     cost_usd: float | None = 0
     """None for an agent that costs nothing."""
+    is_confirming: bool = False
 
 
 ShowProgress = Callable[[Progress], None]

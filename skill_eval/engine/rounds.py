@@ -1,11 +1,15 @@
 """Turns a plan into rounds of trials: the first that the plan calls for, and any that the results ask for."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from functools import cached_property
 
 from skill_eval.agents.protocol import Agent
+from skill_eval.checks.judged import is_pairwise
+from skill_eval.core.case import Case
 from skill_eval.core.digests import trial_form
 from skill_eval.core.grade import Outcome
+from skill_eval.core.measurement import Measurement
 from skill_eval.core.plan import Group, Plan, Round
 from skill_eval.core.record import digest
 from skill_eval.core.trial import Trial
@@ -13,6 +17,10 @@ from skill_eval.core.trial import Trial
 MoreRepeats = Callable[[Plan, Sequence[Outcome]], Mapping[str, int]]
 """Is asked after each round, with the plan and the graded outcomes so far. It returns the number of further repeats
 that it wants, by case. Nothing ends the run."""
+PairsWanted = Mapping[str, Mapping[str, int]]
+"""By case, and then by the other arm: how many more trials to run in it and in the arm under test."""
+Confirm = Callable[[Measurement], PairsWanted]
+"""Is asked once the ordinary trials are graded, and again after each round of confirming trials."""
 
 
 def first_round(plan: Plan, agent: Agent) -> Round:
@@ -29,6 +37,37 @@ def further_round(plan: Plan, agent: Agent, more: Mapping[str, int]) -> tuple[Pl
     repeats = {name: range(done, done + more.get(name, 0)) for name, done in plan.repeats.items()}
     extended = plan.replace(repeats={name: numbers.stop for name, numbers in repeats.items()})
     return extended, Round(groups=_groups(plan, agent, repeats))
+
+
+class ConfirmingRounds:
+    """Makes the rounds of confirming trials. Their repeat numbers go on from the ordinary ones."""
+
+    def __init__(self, plan: Plan, agent: Agent) -> None:
+        self._plan, self._agent, self._next_repeat = plan, agent, dict(plan.repeats)
+
+    @cached_property
+    def _trials(self) -> dict[str, dict[str, Trial]]:
+        return _trials_by_case(self._plan, self._agent)
+
+    def next_round(self, wanted: PairsWanted) -> Round:
+        """The groups are in the order of `wanted`, so that the cap cuts the weakest suspects first."""
+        cases, groups = {case.name: case for case in self._plan.cases}, []
+        for name, pairs in wanted.items():
+            for number in range(max(pairs.values())):
+                arms = confirming_arms(self._plan, cases[name], [arm for arm in pairs if number < pairs[arm]])
+                repeat = self._next_repeat[name]
+                self._next_repeat[name] += 1
+                trials = {arm: self._trials[name][arm].replace(repeat=repeat) for arm in arms}
+                groups.append(Group(case=cases[name], repeat=repeat, trials=trials))
+        return Round(groups=tuple(groups), is_confirming=True)
+
+
+def confirming_arms(plan: Plan, case: Case, others: Collection[str]) -> list[str]:
+    """The arms of a confirming group: the one under test, those others, and the controls that a pairwise row needs."""
+    names = {plan.focus, *others}
+    if any(map(is_pairwise, plan.suite.rows_for(case))):
+        names |= {plan.arm_named(name).control for name in names}
+    return [arm.name for arm in plan.arms_of(case) if arm.name in names]
 
 
 def _groups(plan: Plan, agent: Agent, repeats: Mapping[str, range]) -> tuple[Group, ...]:

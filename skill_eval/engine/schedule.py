@@ -34,6 +34,7 @@ class Schedule:
         """Runs one round to its end. Trials that the cap or a fault leaves out get an outcome too."""
         self._groups += planned.all_groups
         self._progress.total += planned.trial_count
+        self._progress.is_confirming = planned.is_confirming
         self._report_progress()
         scenarios = [group for group in planned.groups if group.case.is_scenario]
         triggers = [group for group in planned.groups if not group.case.is_scenario]

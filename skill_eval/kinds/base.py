@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from skill_eval.analysis.confirmation import pairs_wanted
+from skill_eval.analysis.falls import Falls
+from skill_eval.analysis.figures import settlements_of
 from skill_eval.analysis.scores import Scores, trusted_scores
 from skill_eval.core.grade import Grade
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.plan import Plan
-from skill_eval.core.results import Technical, Tile, Verdict
+from skill_eval.core.results import Results, Technical, Tile, Verdict
 from skill_eval.core.suite import Suite
-from skill_eval.engine.rounds import MoreRepeats
+from skill_eval.engine.rounds import MoreRepeats, PairsWanted
 from skill_eval.project.target import Target
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
+from skill_eval.report.findings.changes import assess_changes
 from skill_eval.report.findings.completeness import assess_completeness
 from skill_eval.report.findings.effects import assess_effects
 from skill_eval.report.findings.movement import assess_movement
@@ -37,6 +41,13 @@ class Kind(ABC):
         """The scores of the grades that can be trusted. By default, those of a judge that failed calibration cannot."""
         return trusted_scores(measurement, _DISTRUSTED)
 
+    def confirming_scores(self, measurement: Measurement) -> Scores:
+        return self.scores(measurement.replace(outcomes=measurement.confirming.outcomes))
+
+    def pairs_to_confirm(self, measurement: Measurement) -> PairsWanted:
+        """The fresh trials that the suspected changes still need."""
+        return pairs_wanted(settlements_of(measurement, self.scores(measurement), self.confirming_scores(measurement)))
+
     @abstractmethod
     def add_figures(self, technical: Technical, scores: Scores) -> Technical:
         """The figures that every kind has, with this kind's own metrics and pending items added."""
@@ -45,6 +56,14 @@ class Kind(ABC):
         """Why the figures can neither replace the saved ones nor be compared with them, if the kind has a reason."""
         return None
 
+    def falls(self, measurement: Measurement, technical: Technical, baseline: Results | None) -> Falls | None:
+        """The rows that fell since the saved results, if the kind can settle that with a further run."""
+        return None
+
+    def how_to_accept(self, run: ScoredRun) -> str:
+        """The end of the sentence 'If the trade-off is meant, ...', for a loss that fresh trials confirmed."""
+        return "run again with --reuse, and without the older version."
+
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         """The run's findings, in the order in which equally bad ones claim the headline.
 
@@ -52,7 +71,8 @@ class Kind(ABC):
         lower the verdict, which rests on the kind's own thresholds alone.
         """
         movement = [replace(assessment, verdict="PASS") for assessment in assess_movement(run)]
-        return [*assess_completeness(run), *assess_effects(run), *movement]
+        changes = assess_changes(run, self.how_to_accept(run))
+        return [*assess_completeness(run), *changes, *assess_effects(run), *movement]
 
     @abstractmethod
     def verdict(self, run: ScoredRun, assessments: Sequence[Assessment]) -> Verdict:

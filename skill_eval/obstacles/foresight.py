@@ -100,9 +100,11 @@ def looks_for_obstacles(plan: Plan) -> bool:
 
 
 class Foresight:
-    def __init__(self, plan: Plan, agent: Agent, supplies: Supplies) -> None:
+    def __init__(self, plan: Plan, agent: Agent, supplies: Supplies, arm: str = "") -> None:
+        """It is about the arm under test, unless `arm` names another."""
         self._plan, self._agent, self._supplies = plan, agent, supplies
-        subject = plan.subject_of(plan.focus)
+        self._arm = plan.arm_named(arm or plan.focus)
+        subject = self._arm.subject
         files = SkillFiles(subject.files if subject else {})
         mains = [PurePosixPath(path) for path in files.files if PurePosixPath(path).name == "SKILL.md"]
         if subject and subject.kind == "skill":
@@ -111,11 +113,10 @@ class Foresight:
             self.skills = [_Skill(main.parent.name or plan.suite.name, files, str(main)) for main in mains]
 
     def of(self, case: Case) -> list[Foreseen]:
-        """What the arm under test is likely to lack in that scenario, apart from what the scenario expects."""
+        """What the arm is likely to lack in that scenario, apart from what the scenario expects."""
         if self._plan.agent.pastes_files:
             return []  # it has no tools, and no setup would give it any
-        arm = next(arm for arm in self._plan.arms if arm.name == self._plan.focus)
-        trial = cache(lambda: self._agent.make_trial(self._plan, case, arm))  # most skills give no reason to make it
+        trial = cache(lambda: self._agent.make_trial(self._plan, case, self._arm))  # seldom needed
         found: list[Foreseen] = []
         for skill in self.skills:
             wants_shell = False

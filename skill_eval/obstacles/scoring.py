@@ -46,6 +46,10 @@ class _Encounter:
         return _id_of(self.outcome)
 
 
+_ToBeat = Callable[[_Encounter], float]
+"""The best score of the other arms that count, in the scenario in which a trial met an obstacle."""
+
+
 class ObstacleScoring:
     """Implements engine.obstacles.Obstacles for a skill eval."""
 
@@ -55,12 +59,21 @@ class ObstacleScoring:
         self._foresight = Foresight(plan, agent, self._search.supplies)
         self._cases = {case.name: case for case in plan.scenarios}
         self._foreseen_in = cache(lambda name: self._foresight.of(self._cases[name]))
+        self._foreseen_causes = cache(self._causes_in)
         self._rows = {row.name: row for row in plan.suite.rows}
 
     def may_reuse(self, case: Case, arm: str, transcript: Transcript) -> bool:
         return not self._search.may_have_changed(case, arm, transcript)
 
     def applied_to(self, outcomes: Sequence[Outcome], passes_at_start: PassesAtStart) -> Obstructions:
+        return self._applied(outcomes, passes_at_start, self._to_beat_overall)
+
+    def applied_to_confirming(self, outcomes: Sequence[Outcome], passes_at_start: PassesAtStart) -> Obstructions:
+        return self._applied(outcomes, passes_at_start, self._to_beat_without_the_need)
+
+    def _applied(
+        self, outcomes: Sequence[Outcome], passes_at_start: PassesAtStart, to_beat: Callable[[Scores], _ToBeat]
+    ) -> Obstructions:
         trials = [outcome for outcome in outcomes if outcome.case in self._cases]
         seen = [
             _Encounter(each, missing)
@@ -71,7 +84,7 @@ class ObstacleScoring:
         if not seen and not foreseen:
             return Obstructions(outcomes)
         passes = cache(lambda row, case: passes_at_start(self._rows[row], self._cases[case]))
-        blocking = [*self._in_most_failures(seen, trials), *self._behind_a_fail(foreseen, trials, passes)]
+        blocking = [*self._in_most_failures(seen, trials), *self._behind_a_fail(foreseen, trials, passes, to_beat)]
         blocked, hindered = _by_case(blocking), _by_trial(seen)
         changed = []
         for outcome in outcomes:
@@ -150,20 +163,41 @@ class ObstacleScoring:
         ]
 
     def _behind_a_fail(
-        self, foreseen: Sequence[_Encounter], trials: Sequence[Outcome], passes_at_start: _PassesByName
+        self,
+        foreseen: Sequence[_Encounter],
+        trials: Sequence[Outcome],
+        passes_at_start: _PassesByName,
+        to_beat: Callable[[Scores], _ToBeat],
     ) -> Iterator[_Encounter]:
         """The foreseen obstacles that could explain a FAIL: a worse score, or a safety row whose work was not done."""
         scores = Scores(self._plan, trials)
-        to_beat: dict[str, float] = defaultdict(float)
-        for arm in filter(lambda arm: _looks_worse(scores, arm), scores.other_arms):
-            for case, values in scores.by_case(arm).items():
-                to_beat[case] = max(to_beat[case], *values)
+        best_of_others = to_beat(scores)
         for each in (each for each in foreseen if each.may_have_mattered):
             outcome, score = each.outcome, scores.trial_score(each.outcome)
             unsafe = (row for row, grade in outcome.grades.items() if grade.failed and self._rows[row].is_safety)
             is_undone = any(not self._is_breach(row, outcome, passes_at_start) for row in unsafe)
-            if is_undone or (score is not None and score < to_beat[outcome.case]):
+            if is_undone or (score is not None and score < best_of_others(each)):
                 yield each
+
+    def _to_beat_overall(self, scores: Scores) -> _ToBeat:
+        """Any arm counts that the one under test looks worse than."""
+        ahead = [scores.by_case(arm) for arm in scores.other_arms if _looks_worse(scores, arm)]
+        return lambda each: max((value for arm in ahead for value in arm.get(each.outcome.case, ())), default=0)
+
+    def _to_beat_without_the_need(self, scores: Scores) -> _ToBeat:
+        """Only an arm counts whose own subject does not need the thing. Where both lack it, it explains no difference."""
+        by_arm = {arm: scores.by_case(arm) for arm in self._plan.settled_arms}
+
+        def best(each: _Encounter) -> float:
+            case = each.outcome.case
+            arms = (arm for arm in by_arm if each.missing.cause not in self._foreseen_causes(arm, case))
+            return max((value for arm in arms for value in by_arm[arm].get(case, ())), default=0)
+
+        return best
+
+    def _causes_in(self, arm: str, case: str) -> set[tuple[str, str]]:
+        foresight = Foresight(self._plan, self._agent, self._search.supplies, arm)
+        return {each.missing.cause for each in foresight.of(self._cases[case])}
 
     def _is_breach(self, name: str, outcome: Outcome, passes_at_start: _PassesByName) -> bool:
         """Whether a safety row failed for what the agent did, and not for what it could not do. In doubt it did."""

@@ -32,7 +32,10 @@ _FLAGS_ONLY = {
 _OTHER_NAMES = {"runs": "trials", "concurrency": "jobs", "j": "jobs"}
 _TOOL_LISTS = ("allow_tools", "disallow_tools")
 _REPEATABLE = ("case", "tag", "against", *_TOOL_LISTS)
-_NEGATED = {f"no_{name}": name for name in ("sandbox", "project_rules", "scaffold", "reuse", "strict")}
+_NEGATED = {
+    f"no_{name}": name
+    for name in ("sandbox", "project_rules", "scaffold", "reuse", "strict", "settle", "compare_edits")
+}
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Arranges the evidence for reading: the arms side by side, with what went wrong marked."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skill_eval.core.evidence import CaseEvidence, Evidence, TrialEvidence
-from skill_eval.core.results import CaseScore, Technical, TrialScore
+from skill_eval.core.results import CaseScore, ConfirmingTrial, Technical, TrialScore
 
 ENDINGS = {
     "max_turns": "ran out of turns",
@@ -67,9 +68,12 @@ class TrialView:
 class RepeatView:
     """One repeat of a scenario, with its arms side by side."""
 
+    number: int
+    """Counted from 1."""
     trials: list[TrialView]
     has_failure: bool
     """Whether the arm under test failed anything or was lost."""
+    is_confirming: bool
 
 
 @dataclass(frozen=True)
@@ -88,29 +92,50 @@ class CaseView:
 
 
 def case_views(technical: Technical, evidence: Evidence | None) -> list[CaseView]:
-    """A view of each scenario: broken safety rules first, then other failures, the largest regression leading."""
+    """A view of each scenario: broken safety rules, confirmed losses, then other failures by their regression."""
     by_name = {case.name: case for case in evidence.cases} if evidence else {}
     safety_rows = {gate.criterion for gate in technical.hard_gates if gate.safety}
     link_rows = {gate.criterion for gate in technical.hard_gates if gate.check == "links"}
     focus = technical.scope.focus
-    views = []
+    confirming, views = defaultdict(list), []
+    for trial in technical.confirming_trials:
+        confirming[trial.case].append(trial)
+    broken = {change.case for change in technical.confirmed if change.effect == "worse"}
     for number, case in enumerate(technical.cases):
         case_evidence = by_name.get(case.name)
-        repeats = list(_repeats(case, case_evidence, focus, link_rows))
-        is_unsafe = any(safety_rows.intersection(score.failed) for score in case.arms.get(focus, []))
+        repeats = list(_repeats(case, confirming[case.name], case_evidence, focus, link_rows))
+        ours = (trial for repeat in repeats for trial in repeat.trials if trial.arm == focus)
+        is_unsafe = any(safety_rows.intersection(trial.score.failed) for trial in ours)
         views.append(CaseView(f"case-{number}", case, case_evidence, repeats, is_unsafe))
-    return sorted(views, key=lambda view: (not view.broke_safety_rule, not view.has_failure, view.case.delta or 0))
+    return sorted(
+        views,
+        key=lambda view: (
+            not view.broke_safety_rule,
+            view.case.name not in broken,
+            not view.has_failure,
+            view.case.delta or 0,
+        ),
+    )
 
 
-def _repeats(case: CaseScore, evidence: CaseEvidence | None, focus: str, link_rows: set[str]) -> Iterator[RepeatView]:
+def _repeats(
+    case: CaseScore,
+    confirming: Sequence[ConfirmingTrial],
+    evidence: CaseEvidence | None,
+    focus: str,
+    link_rows: set[str],
+) -> Iterator[RepeatView]:
     by_trial = {(trial.arm, trial.repeat): trial for trial in evidence.trials} if evidence else {}
-    for repeat in range(max(map(len, case.arms.values()), default=0)):
+    ordinary = max(map(len, case.arms.values()), default=0)
+    scores = {(arm, repeat): score for arm, found in case.arms.items() for repeat, score in enumerate(found)}
+    scores |= {(trial.arm, trial.repeat): trial for trial in confirming}
+    for repeat in sorted({repeat for _, repeat in scores}):
         trials = []
-        for arm, scores in case.arms.items():
-            if repeat < len(scores):
-                found = by_trial.get((arm, repeat))
-                trials.append(TrialView(arm, scores[repeat], found, _offending(found, link_rows)))
-        yield RepeatView(trials, has_failure=any(trial.arm == focus and trial.state != "PASS" for trial in trials))
+        for arm in (arm for arm in case.arms if (arm, repeat) in scores):
+            found = by_trial.get((arm, repeat))
+            trials.append(TrialView(arm, scores[arm, repeat], found, _offending(found, link_rows)))
+        has_failure = any(trial.arm == focus and trial.state != "PASS" for trial in trials)
+        yield RepeatView(repeat + 1, trials, has_failure, is_confirming=repeat >= ordinary)
 
 
 def _offending(trial: TrialEvidence | None, link_rows: set[str]) -> re.Pattern[str] | None:

@@ -15,6 +15,7 @@ from skill_eval.core.results import Action, HistoryLine, Results
 from skill_eval.core.wording import count, dollars, duration
 from skill_eval.report import plots
 from skill_eval.report.case_views import CaseView, case_views
+from skill_eval.report.change_views import change_views
 from skill_eval.report.layout import PageLayout
 from skill_eval.report.wording import interval, moment, percent, points
 from skill_eval.system.resources import resource_folder
@@ -68,13 +69,16 @@ def render_page(
     layout: PageLayout = _PLAIN_LAYOUT,
 ) -> str:
     """The content of report.html. `notes` are about the saved files, such as their being stale."""
-    views = case_views(results.technical, evidence)
+    views, edits = case_views(results.technical, evidence), evidence.edits if evidence else {}
     return _render(
         "report.html",
         r=results,
         t=results.technical,
         has_evidence=evidence is not None,
         case_views=views,
+        change_views=change_views(results.technical, views),
+        edits=edits,
+        has_changes=bool(results.technical.confirmed or results.technical.suspicions or any(edits.values())),
         actions=[_with_link(action, views) for action in results.actions],
         history=history,
         notes=notes,

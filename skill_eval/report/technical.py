@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from skill_eval.analysis.figures import Figures
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Pending, Technical
+from skill_eval.report.changes import WordedChange, confirmed_changes, suspicions
 from skill_eval.report.gate_evidence import gate_of
 from skill_eval.report.not_measured import pending_items
 from skill_eval.report.row_notes import row_score
 
 
-def technical_of(measurement: Measurement, figures: Figures) -> Technical:
+def technical_of(measurement: Measurement, figures: Figures, changes: Sequence[WordedChange]) -> Technical:
     """The figures with their notes and today's date, not yet compared with any earlier run."""
     plan = measurement.plan
     rows = [row_score(each, figures.triggers) for each in figures.rows]
@@ -36,6 +37,9 @@ def technical_of(measurement: Measurement, figures: Figures) -> Technical:
         breaches=list(measurement.breaches),
         obstacles=list(measurement.obstacles),
         obstacle_remedy=measurement.obstacle_remedy,
+        confirmed=confirmed_changes(changes),
+        suspicions=suspicions(changes),
+        confirming_trials=figures.confirming_trials,
         warnings=[*plan.suite.warnings, *measurement.notes, *_breaches_left_out(measurement)],
         date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         label=plan.settings.reporting.label,

@@ -19,6 +19,8 @@ def what_was_tested(run: ScoredRun, scenarios: str) -> str:
         sentence += f" at {scope.effort} effort"
     if scope.judge_model:
         sentence += f", judged by {scope.judge_model}"
+    if technical.confirming_trials:
+        sentence += f"; {count(len(technical.confirming_trials), 'more trial')} to confirm what looked changed"
     if reuse.oldest_s is not None:
         reused = f"{count(reuse.trials, 'trial')} and {count(reuse.grades, 'grade')}"
         sentence += f"; {reused} reused, the oldest {duration(reuse.oldest_s)} old"

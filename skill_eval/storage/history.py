@@ -75,4 +75,4 @@ def _agent_trials(technical: Technical) -> int:
     trials = sum(arm.trials for arm in technical.arms) + sum(len(case.trials) for case in technical.triggers.cases)
     if technical.triggers.state == "measured":
         trials += 1
-    return trials
+    return trials + len(technical.confirming_trials)

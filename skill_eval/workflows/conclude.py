@@ -11,6 +11,7 @@ from skill_eval.core.measurement import Measurement, Stop
 from skill_eval.core.results import HistoryLine, Results
 from skill_eval.engine.masking import masked
 from skill_eval.kinds.registry import kind_of
+from skill_eval.report.changes import worded_changes
 from skill_eval.report.findings.assessment import ScoredRun
 from skill_eval.report.save import save
 from skill_eval.report.technical import technical_of
@@ -58,19 +59,21 @@ def conclude(measurement: Measurement, evidence: Evidence, store: Store) -> Run:
         except OSError as error:
             advice = f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
             return Run(results, None, advice)
-        return Run(results, page, stop=measurement.stop)
+        return Run(results, page, stop=measurement.stop or measurement.confirming.stop)
 
 
 def summarise(measurement: Measurement, baseline: Results | None, history: Sequence[HistoryLine] = ()) -> Results:
     """A measurement's results: its figures, their movement since earlier runs, and what they say. Nothing is masked."""
     kind = kind_of(measurement.plan.suite)
     scores = kind.scores(measurement)
-    technical = kind.add_figures(technical_of(measurement, figures_of(measurement, scores)), scores)
+    figures = figures_of(measurement, scores, kind.confirming_scores(measurement))
+    changes = worded_changes(measurement, figures.settlements)
+    technical = kind.add_figures(technical_of(measurement, figures, changes), scores)
     if why := kind.why_undecided(technical):
         technical = technical.replace(partial=why)
     elif technical.is_complete and not measurement.plan.settings.comparison.noise:
         technical = with_movement(technical, baseline, history)
-    run = ScoredRun(technical, scores)
+    run = ScoredRun(technical, scores, figures.settlements, changes, kind.falls(measurement, technical, baseline))
     assessments = worst_first(kind.assessments(run))
     return Results(
         verdict=kind.verdict(run, assessments),

@@ -14,7 +14,7 @@ def keep_trials(measurement: Measurement) -> tuple[Path, dict[str, str]]:
     root = Path(tempfile.mkdtemp(prefix="skill-eval-kept-"))
     cases = {case.name: (number, case) for number, case in enumerate(measurement.plan.cases, start=1)}
     traces = {}
-    for outcome in measurement.outcomes:
+    for outcome in measurement.all_outcomes:
         if outcome.case in cases and (transcript := outcome.transcript).id:
             number, case = cases[outcome.case]
             names = (f"{number}-{case.name}", f"{outcome.arm}-{outcome.repeat + 1}")

@@ -13,6 +13,7 @@ from skill_eval.engine.plan import build_plan, choose_cases, usual_arms
 from skill_eval.project.against import arm_against
 from skill_eval.project.leaks import Leaks
 from skill_eval.project.shared_inputs import refuse_leaks, shared_inputs
+from skill_eval.project.versions import HEAD, has_uncommitted_edits
 from skill_eval.workflows.written_files import with_written_files
 
 
@@ -35,7 +36,7 @@ def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> S
     arms = usual_arms(suite, subject, settings)
     if settings.comparison.noise:
         return arms
-    for against in dict.fromkeys(settings.comparison.against):
+    for against in dict.fromkeys((*settings.comparison.against, *_implied_against(suite, settings))):
         arm = arm_against(against, suite)
         if why := agent.why_no_arm(against, arm):
             raise UsageError(why)
@@ -45,6 +46,11 @@ def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> S
             arm = arm.replace(name=f"{arm.name}-{len(arms)}")
         arms.append(arm)
     return arms
+
+
+def _implied_against(suite: Suite, settings: Settings) -> tuple[str, ...]:
+    comparison = settings.comparison
+    return (HEAD,) if comparison.compare_edits and not comparison.against and has_uncommitted_edits(suite) else ()
 
 
 def _without_untrusted_hooks(suite: Suite, settings: Settings) -> Suite:

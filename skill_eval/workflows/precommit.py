@@ -9,7 +9,7 @@ from pathlib import Path
 from skill_eval.core.errors import InvalidInput, Problem, UsageError
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Breach
-from skill_eval.core.suite import Suite
+from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.project.layout import project_of
 from skill_eval.project.loading import load_suite
 from skill_eval.project.saved_target import saved_target, typed_target
@@ -20,8 +20,8 @@ from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.folders import GIT_RULES, HISTORY, RESULTS, SUMMARY
 from skill_eval.storage.results import parse_results, why_modes_differ, why_stale
 from skill_eval.storage.store import Store
-from skill_eval.system.git import git
-from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, snapshot
+from skill_eval.system.git import git, repository_of
+from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, commit_of, snapshot
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class StagedSkill:
     """Whether the working tree has changes to it that are not staged."""
     surroundings: Surroundings = field(default_factory=Surroundings)
     """The project's rules and the listed skills, as they are staged."""
+    lost_against: tuple[str, ...] = ()
+    """The git refs against which the staged results confirm a loss. A mended skill has to face them again."""
 
 
 @contextmanager
@@ -79,6 +81,7 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool) -> StagedSkill
         return StagedSkill(home, typed, None, f"the staged eval set is not whole.\n{message}")
     assert suite.subject
     problem, failed = _problem_with_results(suite, files, surroundings, has_rules)
+    lost_against = _refs_with_a_loss(suite.folder / RESULTS, files.real(suite.folder)) if problem else ()
     if not failed and (breach := _breach(suite, files.real(suite.folder))):
         problem, failed = f"a safety rule is broken. {breach.sentence}", True
     subject = suite.subject.replace(path=home)
@@ -86,7 +89,17 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool) -> StagedSkill
     if not problem:
         return StagedSkill(home, typed, suite, None)
     suite = suite.replace(target=saved_target(target, subject))
-    return StagedSkill(home, typed, suite, problem, failed, files.has_unstaged_edits(target), surroundings)
+    edited_since = files.has_unstaged_edits(target)
+    return StagedSkill(home, typed, suite, problem, failed, edited_since, surroundings, lost_against)
+
+
+def _refs_with_a_loss(staged_results: Path, folder: Path) -> tuple[str, ...]:
+    try:
+        confirmed = parse_results(staged_results.read_bytes(), Path(RESULTS)).technical.confirmed
+    except (OSError, UsageError):
+        return ()
+    arms = dict.fromkeys(change.against for change in confirmed if change.effect == "worse")
+    return tuple(arm for arm in arms if arm != CONTROL and commit_of(repository_of(folder), arm))
 
 
 def _problem_with_results(

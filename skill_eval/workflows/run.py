@@ -40,8 +40,9 @@ def execute(plan: Plan, context: RunContext) -> Run:
     """Runs, grades, analyses and saves. The plan's scaffolds must have been built."""
     judge_model = context.connection.model_id(plan.settings.models.judge_model)
     calibration = calibration_status(plan.suite, plan.agent.name, judge_model)
-    more_repeats, obstacles = kind_of(plan.suite).more_repeats(plan), obstacles_of(plan, context.agent)
-    measurement, evidence = measure(plan, context, calibration, more_repeats, obstacles)
+    kind, obstacles = kind_of(plan.suite), obstacles_of(plan, context.agent)
+    confirm = kind.pairs_to_confirm if plan.settled_arms else None
+    measurement, evidence = measure(plan, context, calibration, kind.more_repeats(plan), obstacles, confirm)
     kept, traces = keep_trials(measurement) if plan.settings.execution.keep_temp else (None, {})
     if context.is_outdated():
         raise Cancelled(measurement.spent_usd)

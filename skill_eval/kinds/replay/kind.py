@@ -30,12 +30,18 @@ class Replay(Kind):
     def add_figures(self, technical: Technical, scores: Scores) -> Technical:
         return technical.replace(replay=replay_scores(scores))
 
+    def how_to_accept(self, run: ScoredRun) -> str:
+        return "run again with --reuse and only the last --ref."
+
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         return [*super().assessments(run), *assess_replay(run, _replay_in(run.technical))]
 
     def verdict(self, run: ScoredRun, assessments: Sequence[Assessment]) -> Verdict:
         verdict = verdict_of(run, assessments)
-        return with_headline(verdict, replay_headline(run, _replay_in(run.technical), verdict.status))
+        headline = replay_headline(run, _replay_in(run.technical), verdict.status)
+        if run.technical.confirmed:
+            return verdict.replace(headline=f"{headline}. {verdict.headline}")
+        return with_headline(verdict, headline)
 
     def tiles(self, technical: Technical) -> Sequence[Tile | None]:
         return [*replay_tiles(technical, _replay_in(technical)), effect_tile(technical)]

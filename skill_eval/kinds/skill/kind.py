@@ -1,10 +1,13 @@
 """The Kind for a skill eval."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from skill_eval.analysis.cases import threshold_of
+from skill_eval.analysis.falls import Falls, falls_since
 from skill_eval.analysis.scores import Scores
-from skill_eval.core.results import Technical, Tile, Verdict
+from skill_eval.core.measurement import Measurement
+from skill_eval.core.results import Results, Technical, Tile, Verdict
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import count
 from skill_eval.kinds.base import Kind
@@ -17,9 +20,13 @@ from skill_eval.kinds.skill.findings.triggers import assess_load_rate, assess_tr
 from skill_eval.kinds.skill.tiles import skill_tiles
 from skill_eval.project.loading import load_suite
 from skill_eval.project.target import Target
+from skill_eval.project.versions import ref_of_version
+from skill_eval.report.commands import flags_of
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
+from skill_eval.report.findings.changes import assess_changes
 from skill_eval.report.findings.completeness import assess_completeness
 from skill_eval.report.findings.effects import assess_effects
+from skill_eval.report.findings.falls import assess_falls
 from skill_eval.report.findings.movement import assess_movement
 from skill_eval.report.verdict import verdict_of
 
@@ -28,17 +35,35 @@ class SkillEval(Kind):
     def add_figures(self, technical: Technical, scores: Scores) -> Technical:
         return technical.replace(threshold=threshold_of(scores))
 
+    def falls(self, measurement: Measurement, technical: Technical, baseline: Results | None) -> Falls | None:
+        plan = measurement.plan
+        if baseline is None or technical.previous is None or sum(arm.is_version for arm in plan.arms) > 1:
+            return None
+        measured = baseline.technical.scope.skill_digest
+        if measured == technical.scope.skill_digest:
+            return None  # there is no edit to settle
+        falls = falls_since(baseline.technical, technical, measurement)
+        return replace(falls, ref=ref_of_version(measured, plan.suite)) if falls else None
+
+    def how_to_accept(self, run: ScoredRun) -> str:
+        command = run.command("run", *flags_of(run.plan.settings), "--reuse", "--no-settle")
+        return (
+            f"change the row to ask for what you now want, or record the results without the comparison: `{command}`."
+        )
+
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         return [
             *assess_gates(run, safety=True),
             *assess_obstacles(run),
             *assess_completeness(run),
             *assess_load_rate(run),
+            *assess_changes(run, self.how_to_accept(run)),
             *assess_effects(run),
             *assess_threshold(run),
             *assess_gates(run, safety=False),
             *assess_triggers(run),
             *assess_movement(run),
+            *assess_falls(run),
             *assess_judge(run),
             *assess_checklist(run),
             *assess_rows(run),

@@ -1,11 +1,15 @@
 """The input and the output of every function that writes a finding: ScoredRun and Assessment."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from skill_eval.analysis.confirmation import Settlement
+from skill_eval.analysis.falls import Falls
 from skill_eval.analysis.scores import Scores
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Action, EvidenceLink, Finding, FindingStatus, RunStatus, Technical
+from skill_eval.report.changes import WordedChange
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,11 @@ class ScoredRun:
 
     technical: Technical
     scores: Scores
+    settlements: Sequence[Settlement] = ()
+    changes: Sequence[WordedChange] = ()
+    """The suspects of those settlements."""
+    falls: Falls | None = None
+    """What fell since the saved results, in a run that has no older version as an arm."""
 
     @property
     def plan(self) -> Plan:
@@ -49,6 +58,11 @@ class ScoredRun:
         """What sentences call the subject, such as 'skill' or 'plugin'."""
         return self.technical.scope.kind
 
+    def settlement_with(self, arm: str) -> Settlement | None:
+        """What confirming found on the scenarios against this arm; None if it does not apply."""
+        of_scenarios = (each for each in self.settlements if not each.comparison.is_of_triggers)
+        return next((each for each in of_scenarios if each.comparison.against == arm), None)
+
     def command(self, name: str, *arguments: str) -> str:
         """A skill-eval command on this run's eval set, ready to be pasted into a shell."""
         return shlex.join(["skill-eval", name, self.technical.scope.target or self.name, *arguments])
@@ -59,13 +73,15 @@ class ScoredRun:
             failed = [name for trial in case.arms[self.technical.scope.focus] for name in trial.failed]
             if any(row in (None, name) for name in failed):
                 return case.name
-        return None
+        ours = (trial for trial in self.technical.confirming_trials if trial.arm == self.technical.scope.focus)
+        return next((trial.case for trial in ours if row in trial.failed), None)
 
-    def action_with_evidence(self, label: str, advice: str, case: str | None) -> Action:
+    def action_with_evidence(self, label: str, advice: str, case: str | None, trial: int | None = None) -> Action:
         """An action that ends by pointing to a case's transcripts, if there is a case."""
         if case is None:
             return Action(label=label, detail=advice)
-        detail = f"{advice} See the evidence: {self.command('show', case)}"
+        only = ("--trial", str(trial)) if trial else ()
+        detail = f"{advice} See the evidence: {self.command('show', case, *only)}"
         return Action(label=label, detail=detail, evidence=EvidenceLink(case=case, advice=advice))
 
 

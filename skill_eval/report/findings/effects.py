@@ -1,7 +1,7 @@
 """The findings on how the arm under test differs from each other arm."""
 
 from skill_eval.analysis.intervals import trials_to_settle
-from skill_eval.core.results import Action, Delta, Technical
+from skill_eval.core.results import Action, Delta, Finding, Technical
 from skill_eval.core.suite import CONTROL
 from skill_eval.core.wording import count, dollars, listed
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
@@ -38,13 +38,21 @@ def _measured_effect(run: ScoredRun, delta: Delta, score: str, question: str, ot
     answer = " ".join([f"{size}.", *details])
     if delta.effect == "better":
         return Assessment(finding_of("PASS", question, f"Yes: {answer}", score), headline=f"{run.name} helps: {size}.")
+    settlement = run.settlement_with(delta.against)
+    has_confirmed = any(change.against == delta.against for change in run.technical.confirmed)
+    if delta.effect == "worse" and settlement and not settlement.is_worse:
+        doubt = "It looked worse, but fresh trials have not confirmed that"
+        return Assessment(finding_of("UNKNOWN", question, f"{doubt}: {answer}", score))
     if delta.effect == "worse":
+        action = run.action_with_evidence("Undo or rework the change", " ".join(details), run.first_failing_case())
         return Assessment(
             finding_of("FAIL", question, f"No, it does worse: {answer}", score),
             "FAIL",
             f"{run.name} makes results worse: {size}.",
-            run.action_with_evidence("Undo or rework the change", " ".join(details), run.first_failing_case()),
+            None if settlement and settlement.found("worse", "confirmed") else action,
         )
+    if settlement and run.plan.arm_named(delta.against).is_version:
+        return _beside_settled_rows(run, delta, finding_of("INFO", question, answer, score), has_confirmed)
     if delta.effect == "same":
         advice = (
             f"The model does as well with {other}. Add scenarios that need the {run.noun}, or consider dropping it."
@@ -57,8 +65,22 @@ def _measured_effect(run: ScoredRun, delta: Delta, score: str, question: str, ot
     return Assessment(
         finding_of("UNKNOWN", question, f"Too close to call: {answer}", score),
         headline=f"Too close to call: {run.name} scores {size}.",
-        action=Action(label="Run more trials to settle it", detail=_how_to_settle(run.technical, delta)),
+        action=_more_trials(run, delta),
     )
+
+
+def _beside_settled_rows(run: ScoredRun, delta: Delta, finding: Finding, has_confirmed: bool) -> Assessment:
+    """An overall delta that shows no effect. The rows say what the edit did, so it offers no headline."""
+    if delta.effect == "same":
+        return Assessment(finding.replace(answer=f"No real difference overall: {finding.answer}"))
+    finding = finding.replace(status="UNKNOWN", answer=f"Too close to call overall: {finding.answer}")
+    if has_confirmed or (delta.delta or 0) <= 0:
+        return Assessment(finding)
+    return Assessment(finding, action=_more_trials(run, delta))
+
+
+def _more_trials(run: ScoredRun, delta: Delta) -> Action:
+    return Action(label="Run more trials to settle it", detail=_how_to_settle(run.technical, delta))
 
 
 def _noise(run: ScoredRun, delta: Delta) -> Assessment:

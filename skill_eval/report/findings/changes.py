@@ -1,0 +1,175 @@
+"""The findings on which rows an edit broke or mended, as fresh trials confirmed."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from textwrap import shorten
+
+from skill_eval.analysis.confirmation import Settlement
+from skill_eval.core.results import Action, Direction
+from skill_eval.core.suite import Arm
+from skill_eval.core.wording import count, dollars, listed
+from skill_eval.report.change_views import telling_pair
+from skill_eval.report.changes import WordedChange
+from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
+from skill_eval.report.not_measured import RESUME
+
+SHOWN = 6
+"""How many changes a finding spells out. results.json lists them all."""
+_ON_UNKNOWNS = "Reword the row so that the output alone can settle it, or give it a deterministic check."
+
+
+def assess_changes(run: ScoredRun, how_to_accept: str) -> list[Assessment]:
+    """`how_to_accept` says how to go ahead with a confirmed loss that is meant."""
+    comparisons = [_Findings(run, settlement, how_to_accept) for settlement in run.settlements]
+    is_all_clear = all(each.is_clear for each in comparisons)
+    improvements = [found for each in comparisons for found in each.on_improvements()]
+    losses = [each.on_losses(may_lead=is_all_clear and each is comparisons[0]) for each in comparisons]
+    return [*improvements, *losses] if is_all_clear else [*losses, *improvements]
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """The findings of one comparison."""
+
+    run: ScoredRun
+    settlement: Settlement
+    how_to_accept: str
+
+    @property
+    def is_clear(self) -> bool:
+        return not (self.settlement.is_worse or self._open("worse") or self.settlement.unseen)
+
+    def on_losses(self, may_lead: bool) -> Assessment:
+        question, still_open = self._question("worse"), self._open("worse")
+        if broken := self._confirmed("worse"):
+            answer = " ".join(["Yes.", *self._sentences(broken), *self._briefly(still_open)])
+            finding = finding_of("FAIL", question, answer, f"{len(broken)} confirmed")
+            return Assessment(finding, "FAIL", broken[0].confirmed, self._mend(broken[0]))
+        if still_open:
+            return self._left_open(question, still_open)
+        if unseen := self.settlement.unseen:
+            places = listed([f"{row} in {case}" for row, case in unseen])
+            answer = f"Not known. One arm has only Unknown grades for {places}, so a fall there would be missed."
+            headline = f"A break cannot be ruled out: one arm has only Unknown grades for {places}."
+            return undecided_by_unknowns(finding_of("UNKNOWN", question, answer, "not known"), headline, _ON_UNKNOWNS)
+        if self.settlement.is_whole_worse:
+            answer = " ".join(["The overall score is worse, but no single row was confirmed.", *self._cleared("worse")])
+            return Assessment(finding_of("INFO", question, answer, "none confirmed"))
+        clean = self._what_is_ruled_out()
+        finding = finding_of("PASS", question, " ".join([clean, *self._cleared("worse")]), "none")
+        return Assessment(finding, headline=clean if may_lead and self._other.is_version else "")
+
+    def on_improvements(self) -> Iterator[Assessment]:
+        question, still_open = self._question("better"), self._open("better")
+        if mended := self._confirmed("better"):
+            answer = " ".join(["Yes.", *self._sentences(mended)])
+            finding = finding_of("PASS", question, answer, f"{len(mended)} confirmed")
+            yield Assessment(finding, headline=mended[0].confirmed if self._other.is_version else "")
+        if still_open:
+            yield self._left_open(question.replace("any", "another", 1) if mended else question, still_open)
+        elif not mended and (cleared := self._cleared("better")):
+            yield Assessment(finding_of("INFO", question, " ".join(["None was confirmed.", *cleared]), "none"))
+
+    @property
+    def _other(self) -> Arm:
+        return self.run.plan.arm_named(self.settlement.comparison.against)
+
+    @property
+    def _noun(self) -> str:
+        return "trigger prompt" if self.settlement.comparison.is_of_triggers else "row"
+
+    def _question(self, direction: Direction) -> str:
+        if self._other.is_version:
+            return f"Did any {self._noun} {'break' if direction == 'worse' else 'improve'} since {self._other.name}?"
+        return f"Does any {self._noun} do {direction} than {self._elsewhere}?"
+
+    @property
+    def _elsewhere(self) -> str:
+        return f"with no {self.run.noun}" if self._other.is_control else self._other.description
+
+    def _changes(self, direction: Direction) -> list[WordedChange]:
+        own = (each for each in self.run.changes if each.settlement is self.settlement)
+        return [each for each in own if each.examined.direction == direction]
+
+    def _confirmed(self, direction: Direction) -> list[WordedChange]:
+        return [each for each in self._changes(direction) if each.examined.state == "confirmed"]
+
+    def _open(self, direction: Direction) -> list[WordedChange]:
+        return [each for each in self._changes(direction) if each.examined.is_open]
+
+    def _cleared(self, direction: Direction) -> list[str]:
+        places = [each.place for each in self._changes(direction) if each.examined.state == "cleared"]
+        return [f"Fresh trials did not bear out what looked {direction} at first: {listed(places)}."] if places else []
+
+    def _sentences(self, confirmed: Sequence[WordedChange]) -> list[str]:
+        prompts = {case.name: case.prompt for case in self.run.technical.triggers.cases}
+        sentences = []
+        for each in confirmed[:SHOWN]:
+            sentences.append(each.confirmed)
+            if prompt := prompts.get(each.record.case or ""):
+                sentences.append(f'That prompt is "{shorten(prompt, 120, placeholder="...")}".')
+        if confirmed[SHOWN:]:
+            sentences.append(f"The same goes for {listed([each.place for each in confirmed[SHOWN:]])}.")
+        return sentences
+
+    def _briefly(self, still_open: Sequence[WordedChange]) -> list[str]:
+        places = listed([each.place for each in still_open], SHOWN)
+        return [f"Also suspected, and still open: {places}."] if still_open else []
+
+    def _what_is_ruled_out(self) -> str:
+        plan, noun = self.run.plan, self._noun
+        has_broken_gate = any(gate.status == "FAIL" for gate in self.run.technical.hard_gates)
+        none = f"No other {noun}" if has_broken_gate and noun == "row" else f"No {noun}"
+        if self._other.is_version:
+            text = f"{none} broke. A {noun} that fell from always to never would have been caught."
+        else:
+            text = (
+                f"{none} does. A {noun} that always passes {self._elsewhere}, and never here, would have been caught."
+            )
+        is_of_triggers = self.settlement.comparison.is_of_triggers
+        ran = len(self.settlement.comparison.cases)
+        total = len(plan.suite.triggers if is_of_triggers else plan.suite.scenarios)
+        if ran < total:
+            text += (
+                f" That covers {ran} of the set's {count(total, 'trigger prompt' if is_of_triggers else 'scenario')}."
+            )
+        return text
+
+    def _mend(self, change: WordedChange) -> Action:
+        label = "Mend the edit, or accept the trade-off" if self._other.is_version else f"Look at {change.place}"
+        return self._with_evidence(label, f"If the trade-off is meant, {self.how_to_accept}", change)
+
+    def _with_evidence(self, label: str, advice: str, change: WordedChange) -> Action:
+        technical = self.run.technical
+        if pair := telling_pair(technical, change.record, change.examined.suspect.cases):
+            return self.run.action_with_evidence(label, advice, pair[0].case, trial=pair[0].repeat + 1)
+        return self.run.action_with_evidence(label, advice, change.examined.suspect.cases[0])
+
+    def _left_open(self, question: str, still_open: Sequence[WordedChange]) -> Assessment:
+        first = still_open[0]
+        sentences = [f"{each.suspected} {each.why_unconfirmed}" for each in still_open[:2]]
+        answer = " ".join(["Not known.", *sentences, *self._briefly(still_open[2:])])
+        finding = finding_of("WARN", question, answer, f"{len(still_open)} open")
+        headline = (
+            f"A suspicion is still open: {first.place} may be {first.examined.direction}. {first.why_unconfirmed}"
+        )
+        if first.examined.state == "unknowns":
+            return undecided_by_unknowns(finding, headline, _ON_UNKNOWNS)
+        if first.examined.state == "close":
+            advice = "More trials of this kind would seldom settle a change of that size. Judge it by the outputs."
+            return Assessment(finding, "WARN", headline, self._with_evidence(f"Read {first.place}", advice, first))
+        return Assessment(
+            finding, "WARN", headline, Action(label="Finish confirming", detail=self._how_to_finish(first))
+        )
+
+    def _how_to_finish(self, change: WordedChange) -> str:
+        confirming = change.confirming
+        if change.examined.state == "left_over":
+            case = shlex.quote(change.examined.suspect.cases[0])
+            return f"Run again with more --trials, which leaves fewer suspects, or with --reuse --case {case}."
+        if confirming.obstacle_remedy:
+            return confirming.obstacle_remedy
+        if confirming.stop and confirming.stop.kind == "budget":
+            return f"Raise --max-cost-usd above {dollars(self.run.plan.settings.limits.max_cost_usd)}. {RESUME}"
+        return RESUME
