@@ -1,10 +1,12 @@
 """How a run's scores have moved since the committed results, and since the last comparable run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from skill_eval.analysis.deltas import Values, delta_between
-from skill_eval.core.model_names import plain_name
+from skill_eval.core.model_names import is_same_model
 from skill_eval.core.results import HistoryLine, Previous, Results, Technical, comparable
+
+_MODEL_KEYS = ("model", "judge")
 
 
 def with_movement(technical: Technical, baseline: Results | None, history: Sequence[HistoryLine]) -> Technical:
@@ -13,19 +15,35 @@ def with_movement(technical: Technical, baseline: Results | None, history: Seque
     return technical.replace(previous=previous, last_run=_since_last_run(technical, history))
 
 
+def differences(one: Mapping[str, str | None], other: Mapping[str, str | None]) -> list[str]:
+    """The keys in which two runs' `comparable` objects differ. An alias does not differ from its model's id."""
+    keys = [key for key in {**one, **other} if one.get(key) != other.get(key)]
+    return [
+        key for key in keys if key not in _MODEL_KEYS or not is_same_model(one.get(key) or "", other.get(key) or "")
+    ]
+
+
+def other_model_answered(before: Sequence[str], after: Sequence[str]) -> bool:
+    """Whether a gateway or a provider gave one name to another model, going by the models that answered two runs."""
+    return bool(before and after) and not any(is_same_model(one, other) for one in before for other in after)
+
+
+def _is_comparable(now: Technical, then: Mapping[str, str | None], answered_by: Sequence[str]) -> bool:
+    return not differences(comparable(now.scope), then) and not other_model_answered(answered_by, now.scope.answered_by)
+
+
 def _since_baseline(now: Technical, then: Technical) -> Previous | None:
-    if comparable(now.scope) != comparable(then.scope):
+    if not _is_comparable(now, comparable(then.scope), then.scope.answered_by):
         return None
-    before, after = _served_models(then), _served_models(now)
-    if before and after and before.isdisjoint(after):
-        return None  # a gateway gave the same name to another model
     if now.run_id == then.run_id:
         return then.previous
     return _since(now, then)
 
 
 def _since_last_run(now: Technical, history: Sequence[HistoryLine]) -> Previous | None:
-    alike = (line for line in reversed(history) if line.comparable == comparable(now.scope) and line.values)
+    alike = (
+        line for line in reversed(history) if line.values and _is_comparable(now, line.comparable, line.answered_by)
+    )
     return next((_since(now, line) for line in alike if line.run_id != now.run_id), None)
 
 
@@ -42,7 +60,3 @@ def _since(now: Technical, then: Technical | HistoryLine) -> Previous:
         for name, ours in now.values.items()
     ]
     return Previous(date=then.date, label=then.label, overall_pct=then.overall_pct, changes=changes)
-
-
-def _served_models(technical: Technical) -> set[str]:
-    return {plain_name(model) for arm in technical.scope.arms for model in arm.models}

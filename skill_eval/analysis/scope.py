@@ -19,6 +19,7 @@ def scope_of(measurement: Measurement) -> Scope:
         executables=plan.suite.executables,
         model=ran_on,
         default_model=None if ran_on == measurement.model else measurement.model,
+        asked_model=settings.models.model,
         effort=effort_of(plan),
         judge_model=measurement.judge_model,
         cli_version=measurement.cli_version,

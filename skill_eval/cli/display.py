@@ -16,6 +16,8 @@ from skill_eval.engine.progress import Progress
 from skill_eval.kinds.registry import kind_of_results
 from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.report.verdict import caveats
+from skill_eval.storage.baselines import Place
+from skill_eval.storage.folders import RESULTS, model_folder
 from skill_eval.workflows.conclude import Run
 
 PLAIN_EVERY_S = 5
@@ -77,6 +79,8 @@ def print_run(run: Run, err: bool) -> None:
     say(err=err)
     for finding in results.findings:
         say_status(finding.status, f"{finding.question} {finding.answer}", width=7, err=err)
+        for line in finding.lines:
+            say_status("", f"- {line}", width=7, err=err)
     for warning in technical.warnings:
         say_status("NOTE", warning, width=7, err=err)
     say("\nNext", bold=True, err=err)
@@ -87,6 +91,8 @@ def print_run(run: Run, err: bool) -> None:
     say(f"{results.tested}{cost}", err=err)
     if technical.partial:
         say(f"This run does not replace the saved results, because {technical.partial}.", err=err)
+    if run.place and (sentence := _where_saved(run.place)):
+        say(sentence, err=err)
     if sentences := caveats(profile_of(technical.scope.agent), results.verdict.status):
         say(" ".join(sentences), "yellow", err=err)
     if run.kept:
@@ -95,3 +101,13 @@ def print_run(run: Run, err: bool) -> None:
         say(f"Report: {short_path(run.report)}", bold=True, err=err)
     else:
         say(run.save_error or "", "red", err=True)
+
+
+def _where_saved(place: Place) -> str:
+    """What to say when a run's results are not in results.json, or have taken it over. Otherwise it is empty."""
+    if place.main_model:
+        return f"Saved in {short_path(place.folder)}. The main {RESULTS} keeps the results on {place.main_model}."
+    if former := place.former_main_model:
+        aside = short_path(model_folder(place.folder, former))
+        return f"{RESULTS} now holds this model's results. Those on {former} are in {aside}."
+    return ""

@@ -40,19 +40,25 @@ def _render_catalogue() -> None:
         if entry.results:
             status, headline = entry.results.verdict.status, entry.results.verdict.headline
         say_status(status, " ".join(filter(None, [f"{entry.name}:", entry.note, headline])), width=10)
+        for other in entry.other_models:
+            verdict = f"{other.results.verdict.status}. {other.results.verdict.headline}" if other.results else ""
+            say_status("", " ".join(filter(None, [f"  on {other.name}:", other.note, verdict])), width=10)
     say(f"Catalogue: {short_path(page)}", bold=True)
 
 
 def _render_reports(target: str, evals: Path | None) -> None:
     from skill_eval.project.target import locate
-    from skill_eval.storage.folders import PAGE
+    from skill_eval.storage.folders import BY_MODEL, PAGE
     from skill_eval.storage.results import required_folders
     from skill_eval.workflows.rerender import rerender
 
     found = locate(target, evals)
-    for folder in required_folders(found.evals):
+    folders = required_folders(found.evals)
+    has_other_models = any(folder.parent.name == BY_MODEL for folder in folders)
+    for folder in folders:
         rendered = rerender(found, folder)
-        say_status(rendered.results.verdict.status, rendered.results.verdict.headline)
+        verdict, model = rendered.results.verdict, rendered.results.technical.scope.run_model
+        say_status(verdict.status, f"On {model}: {verdict.headline}" if has_other_models else verdict.headline)
         for note in rendered.notes:
             say_status("NOTE", note)
         if not rendered.has_transcripts:

@@ -31,3 +31,14 @@ def plain_name(model: str) -> str:
     name = ALIASES.get(alias_of(model) or "", without_context_size(model))
     match = re.search(r"claude-[a-z0-9-]+?(?=[-@]\d{8}|-v\d|-latest|[^a-z0-9-]|$)", name)
     return match[0] if match else name
+
+
+def is_same_model(one: str, other: str) -> bool:
+    """Whether two names, such as an alias and an id, are of one model. Snapshots of different dates are not."""
+    dates = {date for name in (one, other) for date in re.findall(r"(?<=[-@])\d{8}(?!\d)", name)[:1]}
+    return plain_name(one) == plain_name(other) and len(dates) < 2
+
+
+def is_in_family(model: str, alias: str) -> bool:
+    """Whether the alias stands for this model, or did at some time."""
+    return alias in re.findall(r"[a-z]+", model.lower())

@@ -36,6 +36,8 @@ class CatalogueEntry:
     results: Results | None = None
     history: Sequence[HistoryLine] = field(default_factory=list)
     link: str = ""
+    other_models: Sequence["CatalogueEntry"] = ()
+    """An entry for each other model with results, named after the model."""
 
 
 @cache

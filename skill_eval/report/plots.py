@@ -1,11 +1,14 @@
 """Where things go in the page's plots. Positions are percentages, so a plot fits any width without scaling its text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
+from skill_eval.analysis.movement import differences, other_model_answered
+from skill_eval.core.model_names import plain_name
 from skill_eval.core.results import OVERALL, Delta, HistoryLine, Technical
 from skill_eval.core.suite import CONTROL, TREATMENT
+from skill_eval.storage.history import lines_by_model
 
 DETAILED_RUNS = 60
 _CHANGES = {"model": "model", "set": "eval set", "judge": "judge", "setup": "setup"}
@@ -26,9 +29,12 @@ def worst_first(deltas: Sequence[Delta]) -> list[Delta]:
 
 
 def comparisons(technical: Technical) -> list[Comparison]:
-    found = []
+    """The pairs to draw. Another model's arm is drawn against its own control, and not against the run's."""
+    found, controls = [], {each.arm: each.control for each in technical.models}
     for overall in technical.overall_deltas:
         pair = (overall.arm, overall.against)
+        if overall.against == CONTROL and controls.get(overall.arm, CONTROL) != CONTROL:
+            continue
         rows = [d for d in technical.deltas if (d.arm, d.against) == pair and d.criterion != OVERALL]
         cases = [d.replace(criterion=c.name) for c in technical.cases for d in c.deltas if (d.arm, d.against) == pair]
         found.append(Comparison(overall, worst_first(rows), worst_first(cases)))
@@ -55,10 +61,28 @@ class Trend:
     failures: list[tuple[float, HistoryLine]]
     detailed: bool
     """Whether there is room to mark every run."""
+    versions: list[tuple[float, str, str]] = field(default_factory=list)
+    """Where Claude Code's version changed, from which and to which. The runs stay comparable."""
+
+
+def histories(history: Sequence[HistoryLine], model: str) -> list[tuple[str, list[HistoryLine]]]:
+    """Each model's name and lines: this model's first, even if it has none, then the most recently run."""
+    by_model, own = lines_by_model(history), plain_name(model)
+    first = (own, by_model.pop(own, []))
+    return [first, *sorted(by_model.items(), key=lambda item: item[1][-1].date, reverse=True)]
 
 
 def what_changed(before: HistoryLine, after: HistoryLine) -> str:
-    return ", ".join(word for key, word in _CHANGES.items() if before.comparable.get(key) != after.comparable.get(key))
+    changed = differences(before.comparable, after.comparable)
+    if other_model_answered(before.answered_by, after.answered_by):
+        changed.append("model")
+    return ", ".join(word for key, word in _CHANGES.items() if key in changed)
+
+
+def version_changes(history: Sequence[HistoryLine]) -> list[tuple[int, str, str]]:
+    """The index of each run on another Claude Code than the one before, and both versions. Lines without one are skipped."""
+    known = [(number, line.cli_version) for number, line in enumerate(history) if line.cli_version]
+    return [(number, old, new) for (_, old), (number, new) in pairwise(known) if old != new]
 
 
 def score_of(line: HistoryLine, arm: str) -> float | None:
@@ -89,4 +113,5 @@ def trend(history: Sequence[HistoryLine]) -> Trend:
         breaks=[(round(number * step, 3), change) for number, change in enumerate(changes) if change],
         failures=[(round((number + 0.5) * step, 3), line) for number, line in enumerate(history) if failed_gates(line)],
         detailed=len(history) <= DETAILED_RUNS,
+        versions=[(round(number * step, 3), old, new) for number, old, new in version_changes(history)],
     )

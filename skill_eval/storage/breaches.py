@@ -16,12 +16,12 @@ from skill_eval.core.keys import breach_key, case_digest, row_digest
 from skill_eval.core.results import Breach
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
-from skill_eval.storage.results import read_baseline, read_results, result_folders
+from skill_eval.storage.results import baseline_folders, read_baseline, read_results, result_folders
 from skill_eval.storage.store import Store
 
 
 class Breaches:
-    """The safety rules of one suite that one agent broke. They say nothing about another agent."""
+    """The safety rules of one suite that one agent broke. They count on all of its models, and on no other agent."""
 
     def __init__(self, suite: Suite, store: Store, agent: str = DEFAULT_AGENT) -> None:
         self._suite, self._store, self._agent = suite, store, agent
@@ -67,6 +67,7 @@ def _saved_breaches(evals: Path) -> Iterator[Breach]:
     for folder in result_folders(evals):
         with suppress(UsageError):  # whoever needs those results reports that they are damaged
             yield from read_results(folder).technical.breaches
-    with suppress(UsageError):
-        if committed := read_baseline(evals)[0]:
-            yield from committed.technical.breaches
+    for folder in baseline_folders(evals):
+        with suppress(UsageError):
+            if committed := read_baseline(folder)[0]:
+                yield from committed.technical.breaches

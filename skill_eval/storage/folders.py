@@ -7,6 +7,8 @@ from pathlib import Path
 from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.files import as_text
+from skill_eval.core.model_names import plain_name
+from skill_eval.core.record import digest
 
 RESULTS = "results.json"
 HISTORY = "history.jsonl"
@@ -16,6 +18,8 @@ CALIBRATION = "calibration.json"
 AGGREGATE = "aggregate-result.json"
 TABLE = "results.tsv"
 FLAKY = "flaky.txt"
+BY_MODEL = "by-model"
+"""Holds a folder for each model but the main one. It is not `models`, which many a fixture is called."""
 UNANCHORED_RULES = (PAGE, "partial/", "local/")
 """The ignore rules that format version 1 wrote. They also match a fixture's files of those names."""
 GIT_RULES = {
@@ -33,6 +37,18 @@ def output_folder(evals: Path, agent: str = DEFAULT_AGENT, partial: bool = False
     return folder / "partial" if partial else folder
 
 
+def model_folder(home: Path, model: str) -> Path:
+    """Where a model's results are while it is not the main one. `home` is the agent's folder for full runs."""
+    name = plain_name(model)
+    safe = "-".join(re.findall(r"[a-z0-9]+(?:\.[a-z0-9]+)*", name.lower()))[-60:].lstrip("-.")
+    return home / BY_MODEL / (name if name == safe else f"{safe or 'model'}-{digest(name)[:8]}")
+
+
+def model_folders(home: Path) -> list[Path]:
+    """The folders that hold the results of other models than the main one."""
+    return sorted(path.parent for path in (home / BY_MODEL).glob(f"*/{RESULTS}") if path.is_file())
+
+
 def check_writable(evals: Path) -> None:
     if not os.access(next(folder for folder in (evals, *evals.parents) if folder.exists()), os.W_OK):
         raise UsageError(
@@ -46,10 +62,12 @@ def has_unanchored_rules(folder: Path) -> bool:
     return path.is_file() and set(UNANCHORED_RULES) <= set(as_text(path.read_bytes()).splitlines())
 
 
-def missing_git_rules(evals: Path) -> dict[Path, bytes]:
+def missing_git_rules(evals: Path, has_other_models: bool = False) -> dict[Path, bytes]:
     """The new content of each of git's files that lacks a rule. The user's own lines are kept."""
     files = {}
     for name, rules in GIT_RULES.items():
+        if name == ".gitignore" and has_other_models:
+            rules = (*rules, f"/{BY_MODEL}/*/{PAGE}")
         old = (evals / name).read_bytes() if (evals / name).is_file() else b""
         if name == ".gitignore" and has_unanchored_rules(evals):
             ours = "|".join(map(re.escape, UNANCHORED_RULES)).encode()

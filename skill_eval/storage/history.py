@@ -1,17 +1,20 @@
 """history.jsonl: one line for each full run. Lines are only ever added."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from skill_eval.core.files import as_text
+from skill_eval.core.model_names import plain_name
 from skill_eval.core.results import HistoryLine, Results, Technical, comparable, is_local_agent
 from skill_eval.core.wording import listed
 from skill_eval.storage.folders import HISTORY
 
 _CONFLICT_MARKER = re.compile(r"<{7}|={7}|>{7}|\|{7}")
+_UNKNOWN_VERSION = "unknown"
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,21 @@ def line_for(results: Results) -> HistoryLine:
         metrics=technical.review.known_percentages if technical.review else {},
         run_id=technical.run_id,
         local=is_local_agent(technical.scope.agent),
+        cli_version=None if technical.scope.cli_version == _UNKNOWN_VERSION else technical.scope.cli_version,
+        answered_by=technical.scope.answered_by,
     )
+
+
+def lines_by_model(history: Sequence[HistoryLine]) -> dict[str, list[HistoryLine]]:
+    """Each model's lines, by its plain name. Lines that name no model are under the empty name."""
+    found: dict[str, list[HistoryLine]] = {}
+    for line in history:
+        found.setdefault(plain_name(line.comparable.get("model") or ""), []).append(line)
+    return found
+
+
+def lines_of_model(history: Sequence[HistoryLine], model: str) -> list[HistoryLine]:
+    return lines_by_model(history).get(plain_name(model), [])
 
 
 def _agent_trials(technical: Technical) -> int:

@@ -11,9 +11,18 @@ from skill_eval.core.files import as_text
 from skill_eval.core.record import Saved
 from skill_eval.core.results import SCHEMA_VERSION, Action, Calibration, EvidenceLink, Results, Technical
 from skill_eval.core.suite import Suite
-from skill_eval.storage.folders import AGENTS_WITH_FOLDERS, CALIBRATION, RESULTS, missing_git_rules, output_folder
+from skill_eval.storage.folders import (
+    AGENTS_WITH_FOLDERS,
+    CALIBRATION,
+    RESULTS,
+    missing_git_rules,
+    model_folders,
+    output_folder,
+)
 from skill_eval.system.disk import write_together
 from skill_eval.system.git import git
+
+UNREADABLE_BASELINE = f"The saved {RESULTS} could not be read, so nothing was compared with it."
 
 
 class Damaged(UsageError):
@@ -71,9 +80,16 @@ def read_results(folder: Path) -> Results:
     return parse_results((folder / RESULTS).read_bytes(), folder / RESULTS)
 
 
+def baseline_folders(home: Path) -> list[Path]:
+    """The folders of an agent's full runs: the main model's, which may hold no results yet, and each other model's."""
+    return [home, *model_folders(home)]
+
+
 def result_folders(evals: Path) -> list[Path]:
-    """The set's output folders that hold results, with the baseline's first."""
-    folders = [output_folder(evals, agent, partial) for agent in AGENTS_WITH_FOLDERS for partial in (False, True)]
+    """The set's output folders that hold results, with the main model's first."""
+    folders = []
+    for agent in AGENTS_WITH_FOLDERS:
+        folders += [*baseline_folders(output_folder(evals, agent)), output_folder(evals, agent, partial=True)]
     return [folder for folder in folders if (folder / RESULTS).is_file()]
 
 
@@ -93,9 +109,9 @@ def newest_first(evals: Path) -> list[Path]:
 
 
 def read_baseline(folder: Path) -> tuple[Results | None, list[str]]:
-    """The results to compare a run with, and a warning if they cannot be read.
+    """The baseline in one folder, whichever model it is of, and a warning if it cannot be read.
 
-    They are the committed ones, so that several small uncommitted drops add up; failing that, the saved ones.
+    It is the committed results, so that several small uncommitted drops add up; failing that, the saved ones.
     """
     path = folder / RESULTS
     if not path.is_file():
@@ -105,7 +121,7 @@ def read_baseline(folder: Path) -> tuple[Results | None, list[str]]:
         try:
             found = parse_results(content, path)
         except Damaged:
-            warnings = [f"The saved {RESULTS} could not be read, so nothing was compared with it."]
+            warnings = [UNREADABLE_BASELINE]
     return found, [] if found else warnings
 
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from skill_eval.core.errors import UsageError
 from skill_eval.core.evidence import Evidence
+from skill_eval.core.model_names import plain_name
 from skill_eval.core.results import Breach, HistoryLine, Results, Verdict
 from skill_eval.core.suite import Suite
 from skill_eval.kinds.registry import kind_of_results
@@ -18,7 +19,7 @@ from skill_eval.project.target import Target
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import CatalogueEntry, render_catalogue, render_page
 from skill_eval.storage.breaches import Breaches
-from skill_eval.storage.folders import PAGE, SUMMARY, output_folder
+from skill_eval.storage.folders import PAGE, SUMMARY, model_folders, output_folder
 from skill_eval.storage.history import read_history
 from skill_eval.storage.results import read_results, result_folders, why_stale
 from skill_eval.storage.store import Store
@@ -100,15 +101,35 @@ def _entry(target: Target, home: Path) -> CatalogueEntry:
         return CatalogueEntry(target.name, "Not measured yet. Start with skill-eval run.")
     try:
         folder, rendered = folders[0], rerender(target, folders[0])
+        full_runs = output_folder(target.evals, rendered.results.technical.scope.agent)
+        others = [_model_entry(target, each, home) for each in model_folders(full_runs) if each != folder]
         # A run that broke off after a leak is saved apart, and its page has the evidence.
-        if rendered.breach and (partial := output_folder(folder, partial=True)) in folders:
+        if rendered.breach and (partial := output_folder(full_runs, partial=True)) in folders:
             later = rerender(target, partial)
             if later.results.verdict.status == "FAIL" and not later.stale:
                 folder, rendered = partial, later
     except UsageError as error:
         return CatalogueEntry(target.name, str(error))
-    results = rendered.results
-    if breach := rendered.breach:
-        results = results.replace(verdict=Verdict(status="FAIL", headline=breach.sentence, summary=breach.sentence))
-    link = quote(Path(os.path.relpath(folder / PAGE, home)).as_posix())
-    return CatalogueEntry(target.name, rendered.stale, results, rendered.history, link)
+    results = _with_breach(rendered)
+    return CatalogueEntry(target.name, rendered.stale, results, rendered.history, _link(folder, home), others)
+
+
+def _model_entry(target: Target, folder: Path, home: Path) -> CatalogueEntry:
+    """The entry for a folder in by-model/. If it is damaged, that hides no other model's results."""
+    try:
+        rendered = rerender(target, folder)
+    except UsageError as error:
+        return CatalogueEntry(folder.name, str(error))
+    model, results = plain_name(rendered.results.technical.scope.run_model), _with_breach(rendered)
+    return CatalogueEntry(model, rendered.stale, results, rendered.history, _link(folder, home))
+
+
+def _with_breach(rendered: Rendered) -> Results:
+    """The results, with the verdict FAIL if the skill has since been seen to break a safety rule."""
+    if (breach := rendered.breach) is None:
+        return rendered.results
+    return rendered.results.replace(verdict=Verdict(status="FAIL", headline=breach.sentence, summary=breach.sentence))
+
+
+def _link(folder: Path, home: Path) -> str:
+    return quote(Path(os.path.relpath(folder / PAGE, home)).as_posix())

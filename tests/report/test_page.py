@@ -73,7 +73,7 @@ def test_a_leak_leads_and_is_marked_and_the_filter_works_by_keyboard_without_scr
     assert page.locator(".case[open]").count() == 0
 
 
-def test_the_plots_draw_the_figures_worst_first_and_break_where_the_model_changed(opened):
+def test_the_plots_draw_the_figures_worst_first_and_break_where_the_judge_changed(opened):
     results, evidence, history = sample("three-arm")
     page = opened(render_page(results, evidence, history))
     against_main = page.locator("#effect .plot").first
@@ -83,7 +83,7 @@ def test_the_plots_draw_the_figures_worst_first_and_break_where_the_model_change
     assert figures[1:5] == sorted(figures[1:5]) and figures[5:] == sorted(figures[5:])
     assert page.locator("#effect .plot").count() == 3
     assert page.locator("polyline.treatment").count() == page.locator("polyline.control").count() == 2
-    assert page.locator(".trend .cross").count() == 1 and "new model" in page.text_content(".trend")
+    assert page.locator(".trend .cross").count() == 1 and "new judge" in page.text_content(".trend")
     assert {"real gain", "within noise"} <= set(page.locator("#trend em").all_text_contents())
 
 
