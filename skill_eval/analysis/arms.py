@@ -29,18 +29,24 @@ def arm_summary(scores: Scores, arm: str) -> ArmSummary:
 
 
 def arm_deltas(scores: Scores) -> list[Delta]:
-    """The arm under test against each other arm, and each of those against the control: overall, then by row."""
+    """The arm under test against each other arm, and each of those against the control: overall, then by row.
+
+    An arm on another model is compared with its own control too.
+    """
     plan = scores.plan
     if not plan.scenarios:
         return []
     pairs = [(plan.focus, other) for other in scores.other_arms]
     if CONTROL in scores.by_arm:
         pairs += [(other, CONTROL) for other in scores.other_arms if other != CONTROL]
+    own_controls = [arm for arm in plan.arms if arm.control != CONTROL and not arm.is_control]
+    pairs += [(arm.name, arm.control) for arm in own_controls if arm.control in scores.by_arm]
+    shared = {pair: scores.between(*pair) for pair in pairs}
     rows = [row for row in scores.rows if row.name not in plan.unscored_rows]
     return [
-        delta_between(arm, against, row.name if row else OVERALL, scores.values(arm, row), scores.values(against, row))
+        delta_between(arm, against, row.name if row else OVERALL, each.values(arm, row), each.values(against, row))
         for row in (None, *rows)
-        for arm, against in pairs
+        for (arm, against), each in shared.items()
     ]
 
 

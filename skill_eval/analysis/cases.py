@@ -11,15 +11,16 @@ from skill_eval.core.results import OVERALL, CaseScore, Threshold, TrialScore
 
 def case_scores(scores: Scores) -> list[CaseScore]:
     focus = scores.plan.focus
-    values = {arm: scores.values(arm) for arm in scores.by_arm}
+    shared = {other: scores.between(focus, other) for other in scores.other_arms}
+    values = {other: (each.values(focus), each.values(other)) for other, each in shared.items()}
     trials: dict[tuple[str, str], list[TrialScore]] = defaultdict(list)
     for outcome in scores.outcomes:
         trials[outcome.case, outcome.arm].append(trial_score_of(scores, outcome))
     cases = []
     for case in scores.plan.scenarios:
-        ours = values[focus].of_case(case.name)
         deltas = [
-            delta_between(focus, other, OVERALL, ours, values[other].of_case(case.name)) for other in scores.other_arms
+            delta_between(focus, other, OVERALL, ours.of_case(case.name), theirs.of_case(case.name))
+            for other, (ours, theirs) in values.items()
         ]
         arms = {arm: trials[case.name, arm] for arm in scores.by_arm}
         cases.append(CaseScore(name=case.name, arms=arms, deltas=deltas, delta=deltas[0].delta if deltas else None))

@@ -7,6 +7,7 @@ from statistics import fmean
 from skill_eval.analysis.deltas import Values
 from skill_eval.analysis.intervals import ScoresByCase
 from skill_eval.checks.judged import Judged
+from skill_eval.checks.words import Words
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.plan import Plan
@@ -19,6 +20,14 @@ def mean_of(by_case: ScoresByCase, scale: float) -> float | None:
     """The mean over trials and then over scenarios, times `scale`; None if there is no score."""
     means = [fmean(scores) for scores in by_case.values() if scores]
     return round(scale * fmean(means), 4) if means else None
+
+
+def is_relative(row: Row) -> bool:
+    """Whether the row's grade says how a trial did beside its control."""
+    check = row.check
+    if isinstance(check, Judged):
+        return check.task == "compare"
+    return isinstance(check, Words) and check.max_ratio is not None
 
 
 class Scores:
@@ -42,8 +51,25 @@ class Scores:
 
     @property
     def other_arms(self) -> list[str]:
-        """The names of the arms that the one under test is compared with."""
-        return [arm for arm in self.by_arm if arm != self.plan.focus]
+        """The names of the arms that the one under test is compared with. Another model's control is none of them."""
+        focus = self.plan.arm_named(self.plan.focus)
+        arms = (arm for arm in self.plan.arms if arm.name == focus.control or not arm.is_control)
+        return [arm.name for arm in arms if arm.name != focus.name]
+
+    def rows_not_shared(self, arm: str, other: str) -> list[str]:
+        """The rows that cannot compare two arms, because each arm was graded on them against a different control."""
+        controls = {self.plan.arm_named(name).control for name in (arm, other)} & self.by_arm.keys()
+        return [row.name for row in self.rows if is_relative(row)] if len(controls) > 1 else []
+
+    def between(self, arm: str, other: str) -> "Scores":
+        """The scores on which two arms can be compared: these, without the rows that they do not share."""
+        if not (apart := self.rows_not_shared(arm, other)):
+            return self
+        outcomes = [
+            outcome.replace(grades={row: grade for row, grade in outcome.grades.items() if row not in apart})
+            for outcome in self.outcomes
+        ]
+        return Scores(self.plan, outcomes, self.set_aside)
 
     @property
     def outcomes(self) -> list[Outcome]:

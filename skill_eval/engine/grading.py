@@ -28,14 +28,19 @@ def grade_all(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outco
 def _grade_case(plan: Plan, inputs: Inputs, outcomes: Sequence[Outcome], too_slow: set[str]) -> list[Outcome]:
     """`too_slow` collects the rows whose pattern has hung, so that it is not given the same time on every transcript."""
     mask = Masker.of(inputs, plan.suite.rows)
-    controls = tuple(each.transcript for each in outcomes if each.arm == CONTROL and each.transcript.answer)
+    controls = {
+        arm.name: tuple(each.transcript for each in outcomes if each.arm == arm.name and each.transcript.answer)
+        for arm in plan.arms
+        if arm.is_control
+    }
     graded = []
     for outcome in outcomes:
+        arm = plan.arm_named(outcome.arm)
         context = GradingContext(
             inputs,
             outcome.transcript,
-            controls,
-            is_control=outcome.arm == CONTROL,
+            controls.get(arm.control, ()),
+            is_control=arm.is_control,
             files_in_prompt=plan.agent.pastes_files,
             tool_names=plan.agent.tool_names,
         )
@@ -47,19 +52,31 @@ def _grade_case(plan: Plan, inputs: Inputs, outcomes: Sequence[Outcome], too_slo
             grades[row.name] = mask.grade(grade)
         transcript = outcome.transcript.replace(error=mask(outcome.transcript.error))
         graded.append(outcome.replace(grades=grades, transcript=transcript))
-    return _unknown_where_uneven(plan.suite.rows_for(inputs.case), graded)
+    return _unknown_where_uneven(plan.suite.rows_for(inputs.case), graded, _compared_arms(plan))
 
 
-def _unknown_where_uneven(rows: Sequence[Row], outcomes: list[Outcome]) -> list[Outcome]:
+def _compared_arms(plan: Plan) -> list[set[str]]:
+    """The sets of arms that are compared with each other. Another model's control is compared only with its own arm."""
+    own_controls = [arm.name for arm in plan.arms if arm.is_control and arm.name != CONTROL]
+    pairs = [{arm.name for arm in plan.arms if arm.control == control} for control in own_controls]
+    return [{arm.name for arm in plan.arms} - set(own_controls), *pairs]
+
+
+def _unknown_where_uneven(rows: Sequence[Row], outcomes: list[Outcome], compared: Sequence[set[str]]) -> list[Outcome]:
     """Makes a row Unknown where it does not apply, if that happens more often in one arm. It would fake an effect."""
     for name in (row.name for row in rows if row.is_quality):
-        statuses = defaultdict(list)
-        for outcome in (outcome for outcome in outcomes if name in outcome.grades):
-            statuses[outcome.arm].append(outcome.grades[name].status)
-        is_scored = any("scored" in found for found in statuses.values())
-        if is_scored and len({found.count("not_applicable") for found in statuses.values()}) > 1:
-            outcomes = [_with_unknown(outcome, name) for outcome in outcomes]
+        uneven = {arm for arms in compared if _is_uneven(outcomes, name, arms) for arm in arms}
+        outcomes = [_with_unknown(outcome, name) if outcome.arm in uneven else outcome for outcome in outcomes]
     return outcomes
+
+
+def _is_uneven(outcomes: Sequence[Outcome], row: str, arms: set[str]) -> bool:
+    statuses = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.arm in arms and row in outcome.grades:
+            statuses[outcome.arm].append(outcome.grades[row].status)
+    is_scored = any("scored" in found for found in statuses.values())
+    return is_scored and len({found.count("not_applicable") for found in statuses.values()}) > 1
 
 
 def _with_unknown(outcome: Outcome, row: str) -> Outcome:

@@ -14,7 +14,6 @@ from skill_eval.core.case import Case
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import OVERALL, Obstacle
-from skill_eval.core.suite import CONTROL
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.wording import listed
 from skill_eval.engine.obstacles import Obstructions, PassesAtStart, TrialId
@@ -149,10 +148,11 @@ class ObstacleScoring:
             if each.outcome.transcript.scorable and self._has_failed(each.outcome):
                 struck[each.outcome.case, each.outcome.arm, each.missing.cause].append(each)
         # Where another version of the skill met the same thing and failed nothing, the edit is the cause.
+        versions = {arm.name for arm in self._plan.arms if not arm.is_control} - {self._plan.focus}
         harmless = {
             (each.outcome.case, each.missing.cause)
             for each in seen
-            if each.outcome.arm not in (self._plan.focus, CONTROL) and self._has_passed(each.outcome)
+            if each.outcome.arm in versions and self._has_passed(each.outcome)
         }
         return [
             each
@@ -257,7 +257,8 @@ def obstacles_of(plan: Plan, agent: Agent) -> ObstacleScoring | None:
 def _looks_worse(scores: Scores, other: str) -> bool:
     """Whether the scores as they stand would say that the arm under test does worse than the other one."""
     focus = scores.plan.focus
-    delta = delta_between(focus, other, OVERALL, scores.values(focus), scores.values(other))
+    shared = scores.between(focus, other)
+    delta = delta_between(focus, other, OVERALL, shared.values(focus), shared.values(other))
     return delta.effect == "worse" or (delta.low is None and (delta.delta or 0) < 0)
 
 

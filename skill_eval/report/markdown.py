@@ -2,7 +2,7 @@
 
 import re
 
-from skill_eval.core.results import Action, Results
+from skill_eval.core.results import Action, Finding, Results
 from skill_eval.core.text import one_line
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -28,6 +28,11 @@ def _detail(action: Action, remedy: str) -> str:
     return _BLOCK_START.sub(r"\1\\\2", text)
 
 
+def _finding(finding: Finding) -> str:
+    first = f"- {finding.status}: **{escape(finding.question)}** {escape(finding.answer)}"
+    return "\n".join([first, *(f"  - {escape(line)}" for line in finding.lines)])
+
+
 def render_markdown(results: Results) -> str:
     technical, verdict, tiles = results.technical, results.verdict, results.scoreboard
     labels = [escape(tile.label) for tile in tiles]
@@ -39,7 +44,7 @@ def render_markdown(results: Results) -> str:
         f"**{escape(verdict.headline)}** {escape(verdict.summary)}",
         "\n".join(f"| {' | '.join(cells)} |" for cells in (labels, ["---"] * len(tiles), figures)),
         "## Findings",
-        "\n".join(f"- {item.status}: **{escape(item.question)}** {escape(item.answer)}" for item in results.findings),
+        "\n".join(map(_finding, results.findings)),
         "## What to do",
         "\n".join(f"- **{escape(action.label)}.** {_detail(action, remedy)}" for action in results.actions),
         f"Run on {escape(technical.date[:10])}{label}: {escape(results.tested)}",

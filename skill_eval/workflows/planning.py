@@ -8,7 +8,7 @@ from skill_eval.core.errors import UsageError
 from skill_eval.core.plan import Plan
 from skill_eval.core.settings import Settings
 from skill_eval.core.subject import Subject
-from skill_eval.core.suite import Arm, Suite
+from skill_eval.core.suite import CONTROL, Arm, Suite
 from skill_eval.engine.plan import build_plan, choose_cases, usual_arms
 from skill_eval.project.against import arm_against
 from skill_eval.project.leaks import Leaks
@@ -32,7 +32,7 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
 
 
 def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> Sequence[Arm]:
-    """The usual two arms, and one more for each --against."""
+    """The usual two arms, one more for each --against, and last a control for each arm on another model."""
     arms = usual_arms(suite, subject, settings)
     if settings.comparison.noise:
         return arms
@@ -42,15 +42,22 @@ def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> S
             raise UsageError(why)
         if arm.subject and _hooks_stay_off(arm.subject, suite, settings):
             arm = arm.replace(subject=arm.subject.replace(has_hooks=False))
-        if any(other.name == arm.name for other in arms):
-            arm = arm.replace(name=f"{arm.name}-{len(arms)}")
-        arms.append(arm)
+        arms.append(arm.replace(name=_free_name(arm.name, arms)))
+    for number, arm in enumerate(list(arms)):
+        if arm.model:
+            name = _free_name(f"{CONTROL}:{arm.model}", arms)
+            arms[number] = arm.replace(control=name)
+            arms.append(Arm(name=name, model=arm.model, control=name, description=f"no {subject.kind} on {arm.model}"))
     return arms
 
 
 def _implied_against(suite: Suite, settings: Settings) -> tuple[str, ...]:
     comparison = settings.comparison
     return (HEAD,) if comparison.compare_edits and not comparison.against and has_uncommitted_edits(suite) else ()
+
+
+def _free_name(name: str, arms: Sequence[Arm]) -> str:
+    return f"{name}-{len(arms)}" if any(arm.name == name for arm in arms) else name
 
 
 def _without_untrusted_hooks(suite: Suite, settings: Settings) -> Suite:

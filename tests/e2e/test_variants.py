@@ -35,12 +35,17 @@ def test_arms_may_be_a_copy_another_model_or_an_output_style(project, server):
     (copy / "skills/terse/SKILL.md").write_text(OLD)
     project.write(".claude/output-styles/loud.md", "---\nname: Loud\ndescription: d\n---\nSHOUT-STYLE")
     done = project.run("--trials", "1", *(f"--against={arm}" for arm in (copy, "model:haiku", "style:loud")))
-    assert [arm["name"] for arm in done.technical["arms"]][2:] == ["other-copy", "model:haiku", "style:Loud"]
+    assert [arm["name"] for arm in done.technical["arms"]][2:] == [
+        "other-copy",
+        "model:haiku",
+        "style:Loud",
+        "control:haiku",
+    ]
     sent = {
         (has_skill(r), "OLD-TEXT" in r.text, "haiku" in r.body["model"], "SHOUT-STYLE" in r.text)
         for r in server.requests
     }
-    assert sent == {(0, 0, 0, 0), (1, 0, 0, 0), (0, 1, 0, 0), (1, 0, 1, 0), (1, 0, 0, 1)}
+    assert sent == {(0, 0, 0, 0), (1, 0, 0, 0), (0, 1, 0, 0), (1, 0, 1, 0), (1, 0, 0, 1), (0, 0, 1, 0)}
     assert str(project.root.parent) not in done.out
 
 

@@ -1,0 +1,95 @@
+"""The finding on which models the skill earns its tokens. It informs, and never changes the verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from skill_eval.core.results import Action, Finding, FindingStatus, ModelEffect, TrialCost
+from skill_eval.core.wording import count, listed
+from skill_eval.report.findings.assessment import Assessment, ScoredRun
+from skill_eval.report.wording import interval, points
+
+_SUMMARIES = {
+    "better": "It helps on {}.",
+    "gate": "It fails a gate on {}.",
+    "worse": "It does harm on {}.",
+    "same": "It makes no real difference on {}.",
+    "inconclusive": "It is too close to call on {}.",
+    "unknown": "It is not known for {}.",
+}
+_EFFECTS = {"better": "helps", "worse": "does harm", "same": "no real difference", "inconclusive": "too close to call"}
+_NOT_MEASURED = {
+    "incomplete": "the run is incomplete",
+    "never_loaded": "it never loaded there",
+    "unsound": "the run holds no sound comparison",
+    "no_shared_row": "no quality row was scored in both arms",
+}
+
+
+def assess_models(run: ScoredRun) -> Iterator[Assessment]:
+    if not (effects := run.technical.models):
+        return
+    by_outcome = {outcome: [each.model for each in effects if _outcome(each) == outcome] for outcome in _SUMMARIES}
+    sentences = [_SUMMARIES[outcome].format(listed(models, 8)) for outcome, models in by_outcome.items() if models]
+    if apart := run.scores.rows_not_shared(effects[0].arm, effects[1].arm):
+        sentences.append(f"Comparisons between models leave out {listed(apart)}, as each has its own control to beat.")
+    is_measured = any(each.delta for each in effects)
+    finding = Finding(
+        status=_status({outcome for outcome, models in by_outcome.items() if models}),
+        question=f"On which models does the {run.noun} earn its tokens?",
+        answer=" ".join(sentences),
+        score=f"{len(by_outcome['better'])} of {count(len(effects), 'model')}" if is_measured else "not measured",
+        lines=[_line(each) for each in effects],
+    )
+    yield Assessment(finding, action=_action(run, effects[1:]))
+
+
+def _outcome(effect: ModelEffect) -> str:
+    if effect.failed_gates:
+        return "gate"
+    return "unknown" if effect.delta is None or effect.delta.hangs_on_unknowns else effect.delta.effect
+
+
+def _status(outcomes: set[str]) -> FindingStatus:
+    if outcomes & {"gate", "worse"}:
+        return "WARN"
+    if outcomes == {"better"}:
+        return "PASS"
+    return "UNKNOWN" if outcomes <= {"inconclusive", "unknown"} else "INFO"
+
+
+def _line(effect: ModelEffect) -> str:
+    sentences = [f"{effect.model}: {_size(effect)}."]
+    if effect.with_subject and effect.without_subject:
+        sentences.append(_cost(effect.with_subject, effect.without_subject))
+    if effect.failed_gates:
+        sentences.append(f"It failed {listed(effect.failed_gates)} there.")
+    return " ".join(sentences)
+
+
+def _size(effect: ModelEffect) -> str:
+    if (delta := effect.delta) is None:
+        return f"not measured, as {_NOT_MEASURED[effect.not_measured or 'unsound']}"
+    if delta.delta is None or delta.hangs_on_unknowns:
+        span = " and ".join(map(points, delta.bounds or ()))
+        return f"not known, between {span} points as Unknown grades are counted"
+    doubt = "from one trial each" if delta.low is None else f"95% interval {interval(delta)}"
+    return f"{_EFFECTS[delta.effect]}, {points(delta.delta)} points ({doubt})"
+
+
+def _cost(ours: TrialCost, theirs: TrialCost) -> str:
+    """What a trial takes with the skill, beside what it takes without."""
+    extra = round(ours.tokens - theirs.tokens)
+    tokens = count(abs(extra), "more token" if extra > 0 else "fewer token") if extra else "no more tokens"
+    # A trial on a small model costs a fraction of a cent.
+    return f"A trial takes {tokens} and costs ${ours.cost_usd:,.4f}, against ${theirs.cost_usd:,.4f} without."
+
+
+def _action(run: ScoredRun, others: Sequence[ModelEffect]) -> Action | None:
+    """Advice on the other models. The run's own has findings of its own."""
+    if not (harmed := [each for each in others if _outcome(each) in ("gate", "worse")]):
+        return None
+    model = run.plan.arm_named(harmed[0].arm).model or harmed[0].model
+    command = run.command("run", "--model", model, "--reuse")
+    return Action(
+        label=f"Look at it on {listed([each.model for each in harmed])}",
+        detail=f"To see which rows fail there, and to keep a baseline for that model: {command}",
+    )
