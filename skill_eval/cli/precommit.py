@@ -47,6 +47,7 @@ def precommit(
     strict: flags.Strict = None,
 ) -> None:
     """Require fresh, passing results for each staged skill. Free."""
+    from skill_eval.project.main_model import model_asked_for
     from skill_eval.project.surroundings import runs_get_rules
     from skill_eval.workflows.precommit import staged_skills
 
@@ -56,7 +57,7 @@ def precommit(
         diff.append("--diff-filter=D")  # the pre-commit tool leaves deleted files out of its list
     paths = split_paths(git(repository, *diff, env=env))
     paths += [Path(os.path.relpath(file.parent.resolve() / file.name, repository)).as_posix() for file in files or ()]
-    with staged_skills(index, paths, runs_get_rules(project_rules)) as skills:
+    with staged_skills(index, paths, runs_get_rules(project_rules), model_asked_for(model)) as skills:
         wrong = [skill for skill in skills if skill.problem]
         stale = [skill for skill in wrong if measure and skill.suite and not skill.failed]
         for skill in (skill for skill in wrong if skill not in stale):
@@ -120,7 +121,8 @@ def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
         if done.measurement is None:
             continue  # its results could not be saved, which has been said
         suite = done.measurement.plan.suite
-        if done.results.technical.is_baseline and stage_outputs(suite, current_index()):
+        is_main_model = not (done.place and done.place.main_model)
+        if done.results.technical.is_baseline and stage_outputs(suite, current_index(), is_main_model):
             say(f"Staged the results in {short_path(suite.folder)}.")
         else:
             say(f"No results of {suite.name} were staged. That takes a full run, and outputs that git does not ignore.")

@@ -27,13 +27,16 @@ def show(
     from skill_eval.core.evidence import Evidence
     from skill_eval.project.target import locate
     from skill_eval.report.case_views import case_views
+    from skill_eval.storage.folders import has_other_models
     from skill_eval.storage.results import newest_first, read_results
     from skill_eval.storage.store import Store
 
     known: list[str] = []
     most_trials = 0
-    for folder in newest_first(locate(target, evals).evals):
+    folders = newest_first(locate(target, evals).evals)
+    for folder in folders:
         technical = read_results(folder).technical
+        on_model = f" on {technical.scope.model}" if has_other_models(folders) else ""
         names = [case.name for case in technical.cases] + [case.name for case in technical.triggers.cases]
         known += names
         saved_name = next((each for each in names if each.casefold() == name.casefold()), None)
@@ -50,7 +53,7 @@ def show(
                 _show_trigger(prompt, confirming)
         for view in case_views(technical, evidence):
             if view.case.name == saved_name:
-                say(f"{view.case.name}, from the run of {technical.date}", bold=True)
+                say(f"{view.case.name}, from the run of {technical.date}{on_model}", bold=True)
                 _show_scenario(view, trial, failures)
         return _show_edits(evidence, {each.arm for each in confirming})
     if most_trials:

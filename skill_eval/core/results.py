@@ -44,6 +44,8 @@ class Finding(Saved):
     question: str
     answer: str
     score: str
+    lines: list[str] = []
+    """A list that follows the answer, such as one line for each model."""
 
 
 class EvidenceLink(Saved):
@@ -83,6 +85,8 @@ class Scope(Saved):
     """The model that the cases asked for, or several with commas between them."""
     default_model: str | None = None
     """The run's own model, where cases named another."""
+    asked_model: str | None = None
+    """The run's model as it was written, which may be an alias. None when that is not known."""
     effort: str | None = None
     """The effort that the run asked for; None left it to the agent."""
     judge_model: str | None
@@ -112,6 +116,16 @@ class Scope(Saved):
     def agent(self) -> str:
         """The name of the agent that ran the trials."""
         return _LOCAL_AGENT if self.local else DEFAULT_AGENT
+
+    @property
+    def run_model(self) -> str:
+        """The run's own model, under which its baseline and its trend are kept."""
+        return self.default_model or self.model
+
+    @property
+    def answered_by(self) -> list[str]:
+        """The models that answered the arm under test."""
+        return [model for arm in self.arms if arm.name == self.focus for model in arm.models]
 
 
 class Breach(Saved):
@@ -279,6 +293,28 @@ class ArmSummary(Saved):
     load_rate: Rate | None = None
 
 
+class TrialCost(Saved):
+    """The mean of one arm's trials, in the scenarios that have a control."""
+
+    tokens: float
+    """Input and output, cached ones included."""
+    cost_usd: float
+
+
+class ModelEffect(Saved):
+    """What the subject does on one model, against that model's own control, and what it costs there."""
+
+    model: str
+    arm: str
+    control: str
+    delta: Delta | None
+    """None when the two arms cannot be compared. `not_measured` then says why, and the costs are None too."""
+    not_measured: Literal["incomplete", "never_loaded", "unsound", "no_shared_row"] | None = None
+    with_subject: TrialCost | None = None
+    without_subject: TrialCost | None = None
+    failed_gates: list[str] = []
+
+
 class Spending(Saved):
     priced: bool
     """False for an agent that has no prices: every cost is then 0 and none is shown."""
@@ -410,6 +446,8 @@ class Technical(Saved):
     suspicions: list[Suspicion] = []
     confirming_trials: list[ConfirmingTrial] = []
     """The fresh trials behind those two lists. Gates read them, and scores do not."""
+    models: list[ModelEffect] = []
+    """With --against model:NAME, the run's own model and then each other one."""
     threshold: Threshold | None = None
     review: ReviewScores | None = None
     replay: ReplayScores | None = None
@@ -487,9 +525,12 @@ class HistoryLine(Saved):
     """A reviewer's metrics, in percent."""
     run_id: str = ""
     local: bool = False
+    cli_version: str | None = None
+    """Claude Code's version; None when that is not known. It does not decide whether two lines can be compared."""
+    answered_by: list[str] = []
+    """The models that answered the arm under test."""
 
 
 def comparable(scope: Scope) -> dict[str, str | None]:
     """What two runs must share to be compared. It has the run's model, as a case's own is part of the set."""
-    model = scope.default_model or scope.model
-    return {"model": model, "set": scope.set_digest, "judge": scope.judge_model, "setup": scope.setup_digest}
+    return {"model": scope.run_model, "set": scope.set_digest, "judge": scope.judge_model, "setup": scope.setup_digest}

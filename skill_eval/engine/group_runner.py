@@ -13,7 +13,6 @@ from skill_eval.checks.context import GradingContext
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.plan import Group, Plan
-from skill_eval.core.suite import CONTROL
 from skill_eval.core.transcript import NOT_RUN, Transcript, Usage
 from skill_eval.engine.breach_monitor import BreachMonitor
 from skill_eval.engine.budget import WorkKind
@@ -111,11 +110,16 @@ class GroupRunner:
         if not group.case.is_scenario:
             return {arm: _Graded(transcript) for arm, transcript in transcripts.items()}
         inputs = self.inputs[group.case.name]
-        contexts = {arm: GradingContext(inputs, each, is_control=arm == CONTROL) for arm, each in transcripts.items()}
+        contexts = {
+            arm: GradingContext(inputs, each, is_control=self.plan.arm_named(arm).is_control)
+            for arm, each in transcripts.items()
+        }
         graded = {}
         for arm, context in contexts.items():
             rows = self.plan.rows_of(group.case, arm)
-            requests = trial_requests(rows, context, contexts.get(CONTROL), self.plan.suite.subject)
+            requests = trial_requests(
+                rows, context, contexts.get(self.plan.arm_named(arm).control), self.plan.suite.subject
+            )
             graded[arm] = _Graded(context.transcript, requests)
         return graded
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from skill_eval.analysis.figures import figures_of
@@ -11,6 +12,7 @@ from skill_eval.core.measurement import Measurement, Stop
 from skill_eval.core.results import HistoryLine, Results
 from skill_eval.engine.masking import masked
 from skill_eval.kinds.registry import kind_of
+from skill_eval.project.main_model import replaces_main_model
 from skill_eval.report.changes import worded_changes
 from skill_eval.report.findings.assessment import ScoredRun
 from skill_eval.report.save import save
@@ -18,9 +20,9 @@ from skill_eval.report.technical import technical_of
 from skill_eval.report.tiles import scoreboard
 from skill_eval.report.verdict import actions_of, worst_first
 from skill_eval.report.what_was_tested import what_was_tested
+from skill_eval.storage.baselines import Place, place_for, read_model_baseline
 from skill_eval.storage.folders import output_folder
 from skill_eval.storage.history import read_history
-from skill_eval.storage.results import read_baseline
 from skill_eval.storage.store import Store
 
 
@@ -36,6 +38,8 @@ class Run:
     measurement: Measurement | None = None
     kept: Path | None = None
     """The folder that --keep-temp filled."""
+    place: Place | None = None
+    """Where a full run was saved."""
 
 
 def conclude(measurement: Measurement, evidence: Evidence, store: Store) -> Run:
@@ -46,7 +50,7 @@ def conclude(measurement: Measurement, evidence: Evidence, store: Store) -> Run:
     kind, evals = kind_of(measurement.plan.suite), measurement.plan.suite.folder
     home = output_folder(evals, measurement.plan.agent.name)
     with store.lock(evals):
-        baseline, baseline_warnings = read_baseline(home)
+        baseline, baseline_warnings = read_model_baseline(home, measurement.model)
         history = read_history(home)
         notes = [*measurement.notes, *baseline_warnings, *history.warnings]
         if store.failure:
@@ -55,11 +59,13 @@ def conclude(measurement: Measurement, evidence: Evidence, store: Store) -> Run:
         results, evidence = masked(results, measurement.secrets), masked(evidence, measurement.secrets)
         store.put("evidence", results.technical.run_id, evidence)
         try:
-            page = save(results, evidence, evals, history.lines, kind.layout, kind.extra_files)
+            replaces = partial(replaces_main_model, measurement.plan.settings)
+            place = None if results.technical.partial else place_for(home, measurement.model, replaces)
+            page = save(results, evidence, evals, history.lines, kind.layout, kind.extra_files, place)
         except OSError as error:
             advice = f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
             return Run(results, None, advice)
-        return Run(results, page, stop=measurement.stop or measurement.confirming.stop)
+        return Run(results, page, stop=measurement.stop or measurement.confirming.stop, place=place)
 
 
 def summarise(measurement: Measurement, baseline: Results | None, history: Sequence[HistoryLine] = ()) -> Results:

@@ -16,8 +16,9 @@ from skill_eval.project.saved_target import saved_target, typed_target
 from skill_eval.project.staged import StagedFiles
 from skill_eval.project.surroundings import Surroundings, read_surroundings, why_surroundings_differ
 from skill_eval.project.target import Target
+from skill_eval.storage.baselines import folder_named_by
 from skill_eval.storage.breaches import Breaches
-from skill_eval.storage.folders import GIT_RULES, HISTORY, RESULTS, SUMMARY
+from skill_eval.storage.folders import BY_MODEL, GIT_RULES, HISTORY, RESULTS, SUMMARY
 from skill_eval.storage.results import parse_results, why_modes_differ, why_stale
 from skill_eval.storage.store import Store
 from skill_eval.system.git import git, repository_of
@@ -45,22 +46,22 @@ class StagedSkill:
 
 @contextmanager
 def staged_skills(
-    index_of: tuple[Path, dict[str, str]], paths: Sequence[str], has_rules: bool = True
+    index_of: tuple[Path, dict[str, str]], paths: Sequence[str], has_rules: bool = True, model: str | None = None
 ) -> Iterator[list[StagedSkill]]:
     """The skills with a set that the paths reach. Their files can be read until the block ends.
 
-    `has_rules` is whether runs get the project's rules.
+    `has_rules` is whether runs get the project's rules. Fresh results on `model` do as well as the main ones.
     """
     repository, env = index_of
     with snapshot(repository, env=env) as index:
         files = StagedFiles(index)
         targets = files.touched_by(paths, has_rules)
         files.export_ahead(targets)
-        found = (_examine(files, target, has_rules) for target in targets)
+        found = (_examine(files, target, has_rules, model) for target in targets)
         yield [skill for skill in found if skill]
 
 
-def _examine(files: StagedFiles, target: Target, has_rules: bool) -> StagedSkill | None:
+def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | None) -> StagedSkill | None:
     """`target` is in the working tree. None if the index lacks its skill or its set."""
     index, home, typed = files.index, target.subject or target.source, typed_target(target)
     if target.problem:
@@ -80,8 +81,13 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool) -> StagedSkill
         message = str(error).replace(f"{index.root}{os.sep}", "")
         return StagedSkill(home, typed, None, f"the staged eval set is not whole.\n{message}")
     assert suite.subject
-    problem, failed = _problem_with_results(suite, files, surroundings, has_rules)
-    lost_against = _refs_with_a_loss(suite.folder / RESULTS, files.real(suite.folder)) if problem else ()
+    problem, failed = _problem_with_results(suite, suite.folder, files, surroundings, has_rules)
+    results = suite.folder / RESULTS
+    if model and not failed and (own := folder_named_by(suite.folder, model)):
+        own_problem, own_failed = _problem_with_results(suite, own, files, surroundings, has_rules)
+        if own_failed or not own_problem:
+            problem, failed, results = own_problem, own_failed, own / RESULTS
+    lost_against = _refs_with_a_loss(results, files.real(suite.folder)) if problem else ()
     if not failed and (breach := _breach(suite, files.real(suite.folder))):
         problem, failed = f"a safety rule is broken. {breach.sentence}", True
     subject = suite.subject.replace(path=home)
@@ -103,14 +109,15 @@ def _refs_with_a_loss(staged_results: Path, folder: Path) -> tuple[str, ...]:
 
 
 def _problem_with_results(
-    suite: Suite, files: StagedFiles, surroundings: Surroundings, has_rules: bool
+    suite: Suite, folder: Path, files: StagedFiles, surroundings: Surroundings, has_rules: bool
 ) -> tuple[str | None, bool]:
     """What is wrong with the staged results, if anything, and whether that is a FAIL."""
-    path = suite.folder / RESULTS
+    path = folder / RESULTS
+    name = path.relative_to(suite.folder).as_posix()
     if not path.is_file():
         return f"no {RESULTS} is staged or committed.", False
     try:
-        results = parse_results(path.read_bytes(), Path(RESULTS))
+        results = parse_results(path.read_bytes(), Path(name))
     except UsageError as error:
         return f"the staged {error}", False
     stale, scope = why_stale(results, suite), results.technical.scope
@@ -118,9 +125,9 @@ def _problem_with_results(
         stale = _why_staged_modes_differ(suite, files.index)
     stale = stale or why_surroundings_differ(results, suite, surroundings, files.is_changed, has_rules)
     if stale:
-        return f"the staged {RESULTS} is stale: {stale}.", False
+        return f"the staged {name} is stale: {stale}.", False
     if results.verdict.status == "FAIL":
-        return f"the staged {RESULTS} says FAIL. {results.verdict.headline}", True
+        return f"the staged {name} says FAIL. {results.verdict.headline}", True
     return None, False
 
 
@@ -151,7 +158,11 @@ def with_staged_surroundings(plan: Plan, staged: Surroundings) -> Plan:
     return plan.replace(shared=plan.shared.replace(rules=rules, listed_skills=listed))
 
 
-def stage_outputs(suite: Suite, index_of: tuple[Path, dict[str, str]]) -> bool:
+def stage_outputs(suite: Suite, index_of: tuple[Path, dict[str, str]], is_main_model: bool = True) -> bool:
     repository, env = index_of
     names = [str(suite.folder / name) for name in (RESULTS, HISTORY, SUMMARY, *GIT_RULES)]
+    # Results may have moved into or out of that folder. It need not exist, and git may ignore it.
+    others = git(repository, "--literal-pathspecs", "add", "--", str(suite.folder / BY_MODEL), env=env)
+    if others is None and not is_main_model:
+        return False
     return git(repository, "--literal-pathspecs", "add", "--", *names, env=env) is not None

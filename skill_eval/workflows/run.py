@@ -12,7 +12,7 @@ from skill_eval.kinds.registry import kind_of
 from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.obstacles.scoring import obstacles_of
 from skill_eval.storage.folders import check_writable, output_folder
-from skill_eval.storage.results import read_baseline, read_calibrations
+from skill_eval.storage.results import baseline_folders, read_baseline, read_calibrations
 from skill_eval.workflows.calibrate import calibration_status
 from skill_eval.workflows.conclude import Run, conclude
 from skill_eval.workflows.kept_trials import keep_trials
@@ -32,7 +32,8 @@ def check_ready(plan: Plan) -> None:
     try_samples(plan.suite, plan.settings, agent)
     check_writable(plan.suite.folder)
     folder = output_folder(plan.suite.folder, plan.agent.name)
-    read_baseline(folder)
+    for each in baseline_folders(folder):
+        read_baseline(each)
     read_calibrations(folder)
 
 

@@ -8,6 +8,7 @@ from skill_eval.checks.judged import Judged
 from skill_eval.checks.links import Links
 from skill_eval.checks.triggered import TRIGGER_ROWS
 from skill_eval.checks.words import Words
+from skill_eval.core.files import Blob
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Calibration
@@ -41,7 +42,8 @@ def graded(grade, scenarios=1, fires=(), calibration=PASSED, folder=Path("evals"
     rows = [ROWS[name] for name in grade("treatment", 0, 0)]
     if fires:
         rows.append(ROWS["recall"])
-    subject = Subject(kind="skill", name="terse", path=Path("terse"), body="Be short.", files={}, digest="d")
+    files = {"SKILL.md": Blob.of("Be short.")}
+    subject = Subject(kind="skill", name="terse", path=Path("terse"), body="Be short.", files=files, digest="d")
     suite = Suite(name="terse", folder=folder, project=None, subject=subject, cases=cases, rows=rows)
     plan = make_plan(suite, Settings.of(**settings))
     outcomes = []

@@ -120,7 +120,7 @@ def _history(now, count, rng, extra):
                 arms=arms,
                 spread={arm: [score - 8, score, score + 7] for arm, score in arms.items()},
                 gates={f"no_leak{extra}": "FAIL" if number % 50 == 2 else "PASS"},
-                comparable=now.comparable | ({"model": "older"} if number < count / 2 else {}),
+                comparable=now.comparable | ({"judge": "older"} if number < count / 2 else {}),
                 values={
                     row: {case: [float(rng.random() < 0.75) for _ in found] for case, found in list(cells.items())[:5]}
                     for row, cells in now.values.items()

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from skill_eval.analysis.cases import threshold_of
 from skill_eval.analysis.falls import Falls, falls_since
+from skill_eval.analysis.models import model_effects
 from skill_eval.analysis.scores import Scores
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Results, Technical, Tile, Verdict
@@ -14,6 +15,7 @@ from skill_eval.kinds.base import Kind
 from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_score
 from skill_eval.kinds.skill.findings.gates import assess_gates
 from skill_eval.kinds.skill.findings.judge import assess_disagreements, assess_judge
+from skill_eval.kinds.skill.findings.models import assess_models
 from skill_eval.kinds.skill.findings.obstacles import assess_obstacles
 from skill_eval.kinds.skill.findings.threshold import assess_threshold
 from skill_eval.kinds.skill.findings.triggers import assess_load_rate, assess_triggers
@@ -33,7 +35,7 @@ from skill_eval.report.verdict import verdict_of
 
 class SkillEval(Kind):
     def add_figures(self, technical: Technical, scores: Scores) -> Technical:
-        return technical.replace(threshold=threshold_of(scores))
+        return technical.replace(threshold=threshold_of(scores), models=model_effects(technical, scores))
 
     def falls(self, measurement: Measurement, technical: Technical, baseline: Results | None) -> Falls | None:
         plan = measurement.plan
@@ -59,6 +61,7 @@ class SkillEval(Kind):
             *assess_load_rate(run),
             *assess_changes(run, self.how_to_accept(run)),
             *assess_effects(run),
+            *assess_models(run),
             *assess_threshold(run),
             *assess_gates(run, safety=False),
             *assess_triggers(run),
