@@ -24,7 +24,13 @@ _UNKNOWN = Reading.of(None)
 
 def scenario_comparisons(scores: Scores, confirming: Scores) -> Iterator[Comparison]:
     plan = scores.plan
-    weighted = [row.name for row in scores.rows if scores.counts(row)]
+    for arm in plan.settled_arms if plan.scenarios else ():
+        yield _on_scenarios(arm, scores.between(plan.focus, arm), confirming.between(plan.focus, arm))
+
+
+def _on_scenarios(arm: str, scores: Scores, confirming: Scores) -> Comparison:
+    plan = scores.plan
+    weighted = [row.name for row in scores.rows if scores.counts(row) and scores.grades(plan.focus, row)]
     whole = weighted[0] if len(weighted) == 1 else OVERALL
 
     def read(outcome: Outcome) -> dict[str, Reading]:
@@ -35,14 +41,13 @@ def scenario_comparisons(scores: Scores, confirming: Scores) -> Iterator[Compari
             readings[OVERALL] = Reading(scores.trial_score(outcome), low, high)
         return readings
 
-    for arm in plan.settled_arms if plan.scenarios else ():
-        not_by_case = {OVERALL}
-        if plan.arm_named(arm).is_control:
-            # The control always ties with itself, so its grades are no sample that an exact test could use.
-            not_by_case |= {row.name for row in scores.rows if is_pairwise(row)}
-        first = _table(_pairs(plan, arm, scores.outcomes), read)
-        fresh, lost = _fresh_table(_pairs(plan, arm, confirming.outcomes), read, first)
-        yield Comparison(arm, first, fresh, whole, frozenset(not_by_case), lost)
+    not_by_case = {OVERALL}
+    if plan.arm_named(arm).is_control:
+        # The control always ties with itself, so its grades are no sample that an exact test could use.
+        not_by_case |= {row.name for row in scores.rows if is_pairwise(row)}
+    first = _table(_pairs(plan, arm, scores.outcomes), read)
+    fresh, lost = _fresh_table(_pairs(plan, arm, confirming.outcomes), read, first)
+    return Comparison(arm, first, fresh, whole, frozenset(not_by_case), lost)
 
 
 def trigger_comparisons(measurement: Measurement) -> Iterator[Comparison]:

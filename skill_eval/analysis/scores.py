@@ -6,7 +6,7 @@ from statistics import fmean
 
 from skill_eval.analysis.deltas import Values
 from skill_eval.analysis.intervals import ScoresByCase
-from skill_eval.checks.judged import Judged
+from skill_eval.checks.judged import Judged, is_pairwise
 from skill_eval.checks.words import Words
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.measurement import Measurement
@@ -24,10 +24,7 @@ def mean_of(by_case: ScoresByCase, scale: float) -> float | None:
 
 def is_relative(row: Row) -> bool:
     """Whether the row's grade says how a trial did beside its control."""
-    check = row.check
-    if isinstance(check, Judged):
-        return check.task == "compare"
-    return isinstance(check, Words) and check.max_ratio is not None
+    return is_pairwise(row) or (isinstance(row.check, Words) and row.check.max_ratio is not None)
 
 
 class Scores:

@@ -80,7 +80,8 @@ def _beside_settled_rows(run: ScoredRun, delta: Delta, finding: Finding, has_con
 
 
 def _more_trials(run: ScoredRun, delta: Delta) -> Action:
-    return Action(label="Run more trials to settle it", detail=_how_to_settle(run.technical, delta))
+    against = "" if delta.against == CONTROL else f" against {delta.against}"
+    return Action(label=f"Run more trials to settle it{against}", detail=_how_to_settle(run.technical, delta))
 
 
 def _noise(run: ScoredRun, delta: Delta) -> Assessment:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from skill_eval.core.results import Action, Finding, FindingStatus, ModelEffect, TrialCost
 from skill_eval.core.wording import count, listed
+from skill_eval.report.commands import flags_of
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
 from skill_eval.report.wording import interval, points
 
@@ -88,7 +89,8 @@ def _action(run: ScoredRun, others: Sequence[ModelEffect]) -> Action | None:
     if not (harmed := [each for each in others if _outcome(each) in ("gate", "worse")]):
         return None
     model = run.plan.arm_named(harmed[0].arm).model or harmed[0].model
-    command = run.command("run", "--model", model, "--reuse")
+    settings = run.plan.settings
+    command = run.command("run", *flags_of(settings.replace(models=settings.models.replace(model=model))), "--reuse")
     return Action(
         label=f"Look at it on {listed([each.model for each in harmed])}",
         detail=f"To see which rows fail there, and to keep a baseline for that model: {command}",
