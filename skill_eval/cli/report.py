@@ -48,17 +48,16 @@ def _render_catalogue() -> None:
 
 def _render_reports(target: str, evals: Path | None) -> None:
     from skill_eval.project.target import locate
-    from skill_eval.storage.folders import BY_MODEL, PAGE
+    from skill_eval.storage.folders import PAGE, has_other_models
     from skill_eval.storage.results import required_folders
     from skill_eval.workflows.rerender import rerender
 
     found = locate(target, evals)
     folders = required_folders(found.evals)
-    has_other_models = any(folder.parent.name == BY_MODEL for folder in folders)
     for folder in folders:
         rendered = rerender(found, folder)
         verdict, model = rendered.results.verdict, rendered.results.technical.scope.run_model
-        say_status(verdict.status, f"On {model}: {verdict.headline}" if has_other_models else verdict.headline)
+        say_status(verdict.status, f"On {model}: {verdict.headline}" if has_other_models(folders) else verdict.headline)
         for note in rendered.notes:
             say_status("NOTE", note)
         if not rendered.has_transcripts:

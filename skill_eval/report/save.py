@@ -36,7 +36,7 @@ def save(
     place = place or Place(output_folder(evals, technical.scope.agent, partial=technical.partial is not None))
     folder, history = place.folder, list(earlier)
     # The moved files come before those that replace them, so that a crash in between loses nothing.
-    files = missing_git_rules(evals, has_other_models=bool(place.main_model or place.moved)) | place.moved
+    files = missing_git_rules(evals, with_models=bool(place.main_model or place.moved)) | place.moved
     alike = lines_of_model(history, technical.scope.run_model)
     if technical.partial is None and not (alike and alike[-1].run_id == technical.run_id):
         history.append(line_for(results))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from skill_eval.core.agent import DEFAULT_AGENT
@@ -49,6 +50,11 @@ def model_folders(home: Path) -> list[Path]:
     return sorted(path.parent for path in (home / BY_MODEL).glob(f"*/{RESULTS}") if path.is_file())
 
 
+def has_other_models(folders: Iterable[Path]) -> bool:
+    """Whether any of these output folders is that of another model than the main one."""
+    return any(folder.parent.name == BY_MODEL for folder in folders)
+
+
 def check_writable(evals: Path) -> None:
     if not os.access(next(folder for folder in (evals, *evals.parents) if folder.exists()), os.W_OK):
         raise UsageError(
@@ -62,11 +68,11 @@ def has_unanchored_rules(folder: Path) -> bool:
     return path.is_file() and set(UNANCHORED_RULES) <= set(as_text(path.read_bytes()).splitlines())
 
 
-def missing_git_rules(evals: Path, has_other_models: bool = False) -> dict[Path, bytes]:
+def missing_git_rules(evals: Path, with_models: bool = False) -> dict[Path, bytes]:
     """The new content of each of git's files that lacks a rule. The user's own lines are kept."""
     files = {}
     for name, rules in GIT_RULES.items():
-        if name == ".gitignore" and has_other_models:
+        if name == ".gitignore" and with_models:
             rules = (*rules, f"/{BY_MODEL}/*/{PAGE}")
         old = (evals / name).read_bytes() if (evals / name).is_file() else b""
         if name == ".gitignore" and has_unanchored_rules(evals):

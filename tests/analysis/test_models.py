@@ -117,7 +117,7 @@ def test_rows_graded_against_different_controls_do_not_compare_models(check, mon
     results = measured(lambda arm, *_: {"concise": 1, "relative": arm == "model:haiku"}, **HAIKU)
     assert overall(results)["model:haiku", "control:haiku"] == 90
     assert overall(results)["treatment", "model:haiku"] == results.technical.cases[0].deltas[1].delta == 0
-    assert results.exit_code() == 0 and "leave out relative" in finding(results).answer
+    assert results.exit_code() == 0 and "not compared between models: relative" in finding(results).answer
 
 
 def regraded(made, answers):

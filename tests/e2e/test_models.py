@@ -52,6 +52,8 @@ def test_report_show_and_the_catalogue_read_every_model(project, server):
     assert f"On {SONNET}: " in rendered and f"On {HAIKU}: " in rendered and "Stale" not in rendered
     project.write("skills/terse/SKILL.md", f"{SKILL}More.\n")
     project.run("--reuse")
+    assert "PEAR" not in project.cli("show", "terse", "deploy").out
+    assert "PEAR" in project.cli("show", project.evals / "by-model" / HAIKU, "deploy").out
     main, other, _ = project.cli("report").out.splitlines()
     assert "Stale" not in main and f"on {HAIKU}: Stale" in other
     assert f'by-model/{HAIKU}/report.html">on {HAIKU}' in (project.root / "reports/index.html").read_text("utf-8")

@@ -208,6 +208,16 @@ def test_what_the_older_version_met_and_passed_does_not_hide_a_regression(author
     assert obstacle.blocking == is_blocking
 
 
+def test_another_models_control_is_no_older_version_that_could_clear_an_obstacle(author):
+    no_gh = ran("gh auth status", "bash: gh: command not found")
+    arms = {"treatment": trial(no_gh), "control:haiku": trial(no_gh, reply="Done.")}
+    plan = author.plan(against=("model:haiku",), allow_tools=("Bash",))
+    outcomes = [Outcome(case="a", arm=arm.name, repeat=0, transcript=arms.get(arm.name, FAILED)) for arm in plan.arms]
+    graded = grade_all(plan, {"a": Inputs(plan.cases[0])}, outcomes)
+    (obstacle,) = obstacles_of(plan, agent_for(plan.settings)).applied_to(graded, None).obstacles
+    assert obstacle.blocking
+
+
 def test_a_module_that_the_edit_deleted_is_the_skills_own_bug(author):
     author.says("Run scripts/make.py.")
     author.has_script("import markdown\n")

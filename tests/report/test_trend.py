@@ -44,7 +44,7 @@ def test_the_page_draws_each_model_apart_and_the_catalogue_only_the_entrys():
     results, evidence, _ = sample()
     history = [line(cli_version="1"), line("haiku", 2, cli_version="1"), line(day=3, cli_version="<2>")]
     page = render_page(results, evidence, history)
-    titles = re.findall(r"<h3>Score over (.*?) <small>on (.*?)<", page)
+    titles = re.findall(r"<h3>Score over (.*?) <small.*?>on (.*?)<", page)
     assert titles == [("2 runs", "claude-sonnet-5-6"), ("1 run", "claude-haiku-5-5")]
     assert re.findall(r"<title>(Claude Code .*?)</title>", page) == ["Claude Code 1 to &lt;2&gt;"]
     assert "Score over 2 runs" in render_catalogue([CatalogueEntry("brief", "", results, history)])

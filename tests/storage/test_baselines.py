@@ -7,10 +7,13 @@ import pytest
 
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.model_names import is_same_model, resolve
+from skill_eval.project.loading import load_suite
+from skill_eval.project.target import every_target, locate
 from skill_eval.storage.folders import model_folder
 from skill_eval.storage.results import read_results, result_folders
 from skill_eval.storage.store import Store
 from skill_eval.workflows.conclude import conclude
+from tests.golden import sets
 from tests.support.measured import graded
 
 SONNET, HAIKU, OPUS = map(resolve, ("sonnet", "haiku", "opus"))
@@ -206,3 +209,27 @@ def test_any_name_gets_a_folder_of_its_own_inside_the_set(tmp_path):
     for folder in folders:
         folder.mkdir(parents=True)
         assert folder.resolve().parent == tmp_path / "by-model"
+
+
+@pytest.mark.parametrize("write_set", [sets.native, sets.plugin, sets.evals_json, sets.tessl, sets.style])
+def test_other_models_results_are_no_part_of_a_skill_or_a_set_in_any_format(project, monkeypatch, write_set):
+    def loaded():
+        suite = load_suite(locate(path))
+        return suite.folder, suite.digest, suite.subject.digest, suite.warnings, len(every_target())
+
+    monkeypatch.chdir(project.root)
+    path = write_set(project)
+    folder = loaded()[0]
+    states = []
+    for model in ("sonnet", "haiku"):
+        conclude(graded(lambda *_: {"concise": 1}, folder=folder, model=model), Evidence(cases=[]), Store())
+        states.append(loaded())
+    assert len(result_folders(folder)) == 2 and states[0] == states[1]
+
+
+def test_local_models_keep_their_own_baselines_apart_from_claudes(project, record):
+    record(label="claude")
+    record(label="large 1", local="large", runs_as="large")
+    record(label="default", local="", runs_as="small")
+    assert compared_with(record(label="large 2", local="large", runs_as="large")) == ("large 1", "large 1")
+    assert saved(project) == {".": "claude", "local": "default", "local/by-model/large": "large 2"}

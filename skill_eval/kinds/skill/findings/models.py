@@ -31,7 +31,9 @@ def assess_models(run: ScoredRun) -> Iterator[Assessment]:
     by_outcome = {outcome: [each.model for each in effects if _outcome(each) == outcome] for outcome in _SUMMARIES}
     sentences = [_SUMMARIES[outcome].format(listed(models, 8)) for outcome, models in by_outcome.items() if models]
     if apart := run.scores.rows_not_shared(effects[0].arm, effects[1].arm):
-        sentences.append(f"Comparisons between models leave out {listed(apart)}, as each has its own control to beat.")
+        sentences.append(
+            f"Graded against each model's own control, and so not compared between models: {listed(apart)}."
+        )
     is_measured = any(each.delta for each in effects)
     finding = Finding(
         status=_status({outcome for outcome, models in by_outcome.items() if models}),
@@ -80,8 +82,10 @@ def _cost(ours: TrialCost, theirs: TrialCost) -> str:
     """What a trial takes with the skill, beside what it takes without."""
     extra = round(ours.tokens - theirs.tokens)
     tokens = count(abs(extra), "more token" if extra > 0 else "fewer token") if extra else "no more tokens"
-    # A trial on a small model costs a fraction of a cent.
-    return f"A trial takes {tokens} and costs ${ours.cost_usd:,.4f}, against ${theirs.cost_usd:,.4f} without."
+    # A trial on a small model costs a fraction of a cent, so the cheaper arm decides the number of places.
+    cheaper = min(ours.cost_usd, theirs.cost_usd)
+    places = next((places for places in range(2, 6) if cheaper * 10**places >= 10), 6)
+    return f"A trial takes {tokens} and costs ${ours.cost_usd:,.{places}f}, against ${theirs.cost_usd:,.{places}f} without."
 
 
 def _action(run: ScoredRun, others: Sequence[ModelEffect]) -> Action | None:
