@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from skill_eval.core.errors import UsageError
@@ -37,14 +38,18 @@ def find_ollama(cache: Path, say: Callable[[str], None]) -> Path:
 def download_weights(model: str, folder: Path) -> None:
     """Download the files that Ollama imports, going on from whatever `folder` already holds."""
     try:
-        from huggingface_hub import snapshot_download
+        from huggingface_hub import hf_hub_download, model_info
         from huggingface_hub.utils.tqdm import disable_progress_bars
     except ImportError as error:
         raise UsageError(f"--local needs huggingface_hub to download {model}. {_INSTALL_EXTRA}") from error
     disable_progress_bars()
     try:
-        # Subfolders hold other exports of the same weights, often several gigabytes of them.
-        snapshot_download(model, local_dir=folder, allow_patterns=_MODEL_FILES, ignore_patterns=["*/*"])
+        # snapshot_download would ask for a tree listing, which not every mirror of the hub has.
+        found = model_info(model)
+        for name in (file.rfilename for file in found.siblings or ()):
+            # Subfolders hold other exports of the same weights, often several gigabytes of them.
+            if "/" not in name and any(fnmatchcase(name, pattern) for pattern in _MODEL_FILES):
+                hf_hub_download(model, name, revision=found.sha, local_dir=folder)
     except Exception as error:  # The hub raises its HTTP client's errors too, which share no base class.
         raise UsageError(
             f"Could not download {model} from huggingface.co: {error}\n"
