@@ -61,8 +61,8 @@ class Kind(ABC):
         return None
 
     def how_to_accept(self, run: ScoredRun) -> str:
-        """The end of the sentence 'If the trade-off is meant, ...', for a loss that fresh trials confirmed."""
-        return "run again with --reuse, and without the older version."
+        """How to go ahead with a loss that fresh trials confirmed, and that the author means."""
+        return "Run again with --reuse, and without the older version."
 
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         """The run's findings, in the order in which equally bad ones claim the headline.

@@ -52,6 +52,9 @@ def actions_of(run: ScoredRun, assessments: Sequence[Assessment]) -> list[Action
             has_advised_on_unknowns = True
         if assessment.action:
             actions.append(assessment.action)
+    for alternative in (each.alternative for each in reliable):
+        if alternative and alternative not in actions:
+            actions.append(alternative)
     if actions:
         return actions
     if run.technical.is_baseline:

@@ -31,7 +31,7 @@ class Replay(Kind):
         return technical.replace(replay=replay_scores(scores))
 
     def how_to_accept(self, run: ScoredRun) -> str:
-        return "run again with --reuse and only the last --ref."
+        return "Run again with --reuse and only the last --ref."
 
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         return [*super().assessments(run), *assess_replay(run, _replay_in(run.technical))]

@@ -49,9 +49,7 @@ class SkillEval(Kind):
 
     def how_to_accept(self, run: ScoredRun) -> str:
         command = run.command("run", *flags_of(run.plan.settings), "--reuse", "--no-settle")
-        return (
-            f"change the row to ask for what you now want, or record the results without the comparison: `{command}`."
-        )
+        return f"Change the set to ask for what you now want, or record the results without the comparison: {command}"
 
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         return [

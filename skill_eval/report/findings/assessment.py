@@ -22,6 +22,8 @@ class Assessment:
     headline: str = ""
     """The sentence that the finding offers to the verdict; empty if it offers none."""
     action: Action | None = None
+    alternative: Action | None = None
+    """What to do in place of the action, for a reader who disagrees."""
     overrides_incomplete: bool = False
     """Whether its verdict holds even when the run is incomplete, as a broken safety rule's does."""
     leads_actions: bool = False

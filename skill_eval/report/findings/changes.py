@@ -45,7 +45,8 @@ class _Findings:
         if broken := self._confirmed("worse"):
             answer = " ".join(["Yes.", *self._sentences(broken), *self._briefly(still_open)])
             finding = finding_of("FAIL", question, answer, f"{len(broken)} confirmed")
-            return Assessment(finding, "FAIL", broken[0].confirmed, self._mend(broken[0]))
+            accept = Action(label="Or go ahead, if the trade-off is meant", detail=self.how_to_accept)
+            return Assessment(finding, "FAIL", broken[0].confirmed, self._mend(broken[0]), accept)
         if still_open:
             return self._left_open(question, still_open)
         if unseen := self.settlement.unseen:
@@ -137,8 +138,8 @@ class _Findings:
         return text
 
     def _mend(self, change: WordedChange) -> Action:
-        label = "Mend the edit, or accept the trade-off" if self._other.is_version else f"Look at {change.place}"
-        return self._with_evidence(label, f"If the trade-off is meant, {self.how_to_accept}", change)
+        advice = "Read the two outputs beside the edit." if self._other.is_version else "Read the two outputs."
+        return self._with_evidence(f"Mend {change.place}", advice, change)
 
     def _with_evidence(self, label: str, advice: str, change: WordedChange) -> Action:
         technical = self.run.technical
