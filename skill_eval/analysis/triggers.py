@@ -9,9 +9,10 @@ from skill_eval.analysis.rows import RowFigures
 from skill_eval.checks.triggered import Triggered
 from skill_eval.core.case import Case
 from skill_eval.core.grade import Outcome
+from skill_eval.core.listing import firing_skills
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.plan import Plan
-from skill_eval.core.results import Rate, TriggerCase, Triggers, TriggerTrial
+from skill_eval.core.results import ArmTriggers, Rate, TriggerCase, Triggers, TriggerTrial
 from skill_eval.core.row import Row
 from skill_eval.core.transcript import Transcript
 
@@ -34,29 +35,45 @@ def summarise_triggers(measurement: Measurement) -> Triggers:
     plan = measurement.plan
     if measurement.cannot_trigger:
         return Triggers(state="dead", reason=measurement.cannot_trigger)
+    older = [arm.name for arm in plan.arms if arm.name in plan.trigger_arms and arm.name != plan.focus]
+    against = [_arm_triggers(measurement, arm) for arm in older]
     if plan.probe is None and plan.no_triggers:
-        return Triggers(state="unmeasured", reason=plan.no_triggers)
+        return Triggers(state="unmeasured", reason=plan.no_triggers, against=against)
     if plan.probe is None:
         return Triggers(state="absent")
-    trials, skills = defaultdict(list), {case.name: plan.skills_of(case) for case in plan.cases}
+    own = _arm_triggers(measurement, plan.focus)
+    return Triggers(state="measured", recall=own.recall, precision=own.precision, cases=own.cases, against=against)
+
+
+def trigger_value(plan: Plan, case: Case, outcome: Outcome) -> float | None:
+    """1 if a trial of a trigger prompt did the right thing, 0 if not, and None if that is unknown. Any arm's will do."""
+    found = _trial(outcome.transcript, _skills(plan, case, outcome.arm))
+    if found.outcome == "unknown":
+        return None
+    return float((found.outcome == "fired") == (case.kind == "should_fire"))
+
+
+def _arm_triggers(measurement: Measurement, arm: str) -> ArmTriggers:
+    plan, transcripts = measurement.plan, defaultdict(list)
     for outcome in measurement.outcomes:
-        trials[outcome.case].append(_trial(outcome.transcript, skills.get(outcome.case, ())))
+        if outcome.arm == arm:
+            transcripts[outcome.case].append(outcome.transcript)
     cases = [
         TriggerCase(
-            name=case.name, prompt=measurement.shown_prompts[case.name], kind=case.kind, trials=trials[case.name]
+            name=case.name,
+            prompt=measurement.shown_prompts[case.name],
+            kind=case.kind,
+            trials=[_trial(transcript, _skills(plan, case, arm)) for transcript in transcripts[case.name]],
         )
         for case in plan.cases
         if not case.is_scenario
     ]
-    return Triggers(state="measured", recall=_recall(cases), precision=_precision(cases), cases=cases)
+    return ArmTriggers(arm=arm, recall=_recall(cases), precision=_precision(cases), cases=cases)
 
 
-def trigger_value(plan: Plan, case: Case, outcome: Outcome) -> float | None:
-    """1 if a trial of a trigger prompt did the right thing for its arm, 0 if not, and None if that is unknown."""
-    found = _trial(outcome.transcript, plan.skills_of(case))
-    if found.outcome == "unknown":
-        return None
-    return float((found.outcome == "fired") == (case.kind == "should_fire"))
+def _skills(plan: Plan, case: Case, arm: str) -> tuple[str, ...]:
+    subject = plan.subject_of(arm)
+    return firing_skills(plan, case, subject) if subject else ()
 
 
 def _trial(transcript: Transcript, skills: Sequence[str]) -> TriggerTrial:

@@ -53,6 +53,10 @@ class Subject(Record):
     digest: str
     no_trigger: str | None = None
     """Why the model cannot load it by itself, if it cannot."""
+    listing: dict[str, str] = {}
+    """By file, a digest of what the model is told of it before loading anything. Of the other files it is told nothing."""
+    former_name: str = ""
+    """What the folder of an older version of a skill was called, if not `name`."""
     skills: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     """A plugin's skills, and its other slash commands."""

@@ -16,10 +16,16 @@ def estimate(plan: Plan, planned: Round, agent: Agent) -> dict[str, float]:
     costs: dict[str, float] = defaultdict(float)
     for group in planned.all_groups:
         for arm, trial in group.trials.items():
-            costs[arm] += agent.estimate_trial_usd(trial)
+            costs[arm] += 0 if _is_free(plan, group.case, arm) else agent.estimate_trial_usd(trial)
         if requests := _judge_requests(plan, group.case):
             costs[JUDGE] += len(group.trials) * requests * agent.estimate_judging_usd()
     return dict(costs)
+
+
+def _is_free(plan: Plan, case: Case, arm: str) -> bool:
+    """A trigger prompt's trial makes no request if the model is not offered the skill."""
+    subject = plan.subject_of(arm)
+    return not case.is_scenario and bool(subject and subject.no_trigger)
 
 
 def _judge_requests(plan: Plan, case: Case) -> int:

@@ -66,6 +66,7 @@ class GroupRunner:
         unfinished = self.monitor.left_unfinished(group)
         fresh = await asyncio.gather(*(self._run_trial(group, arm, slot) for arm, slot in slots.items()))
         transcripts = {**dict.fromkeys(group.trials, NOT_RUN), **reused, **dict(zip(slots, fresh, strict=True))}
+        transcripts = {arm: self._quiet_if_not_offered(group, each) for arm, each in transcripts.items()}
         graded = await asyncio.to_thread(self._prepare, group, transcripts)
         if self.is_judged(group):
             self.dispatcher.budget.release("judge later", len(slots))
@@ -99,10 +100,22 @@ class GroupRunner:
         fired = not group.case.is_scenario and transcript.fired(*trial.skills)
         if fired:
             transcript = transcript.replace(status="ok", error="", retry=False)  # nothing after the call matters
-        if transcript.scorable and (fired or group.case.kind != "probe"):
+        if self._quiet_if_not_offered(group, transcript).scorable and (fired or group.case.kind != "probe"):
             self.stored.put(trial, transcript)
         if keep_unfinished:
             keep_unfinished(None if transcript.scorable else transcript)
+        return transcript
+
+    def _quiet_if_not_offered(self, group: Group, transcript: Transcript) -> Transcript:
+        """Where versions are compared on a trigger prompt, one that the model is not offered has not fired.
+
+        Such a trial ends before its first request. With only one version, that is a fault and not a result.
+        """
+        compares_versions = (
+            not group.case.is_scenario and group.case.kind != "probe" and len(self.plan.trigger_arms) > 1
+        )
+        if compares_versions and transcript.offered is False and transcript.status == "bad_prompt":
+            return transcript.replace(status="ok", error="")
         return transcript
 
     def _prepare(self, group: Group, transcripts: Mapping[str, Transcript]) -> dict[str, _Graded]:

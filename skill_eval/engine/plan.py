@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from skill_eval.agents.protocol import Agent
 from skill_eval.core.case import Case
 from skill_eval.core.errors import UsageError, suggest
+from skill_eval.core.listing import is_listed_differently, other_versions
 from skill_eval.core.plan import Plan, SharedInputs
 from skill_eval.core.settings import FULL_TRIALS, Selection, Settings
 from skill_eval.core.subject import Subject
@@ -21,14 +22,15 @@ class ChosenCases:
     compared: frozenset[str]
     """The names of the cases that have a control."""
     no_triggers: str | None
-    """Why the trigger prompts were left out."""
+    """Why the trigger prompts give the subject no score. They then run only to compare it with a version that fires."""
     is_filtered: bool
 
 
-def choose_cases(suite: Suite, settings: Settings, agent: Agent) -> ChosenCases:
+def choose_cases(suite: Suite, settings: Settings, agent: Agent, arms: Sequence[Arm] = ()) -> ChosenCases:
     selected = _selected(suite, settings.selection)
     no_triggers = _why_no_triggers(suite, settings, agent)
-    cases = tuple(case for case in selected if case.is_scenario or not no_triggers)
+    runs_triggers = not no_triggers or _relisted_arms(suite, settings, agent, arms)
+    cases = tuple(case for case in selected if case.is_scenario or runs_triggers)
     if not cases:
         filters = " or ".join(f"--{name}" for name in ("only", "case", "tag") if getattr(settings.selection, name))
         raise UsageError(f"{suite.name}: there is nothing to run. {no_triggers or f'Loosen {filters}.'}")
@@ -56,16 +58,22 @@ def build_plan(
     if len(repeats) * len(arms) * max(repeats.values()) > MAX_TRIALS:
         raise UsageError(f"{suite.name}: the run is over the limit of {MAX_TRIALS:,} trials. Lower --trials.")
     unscored = (row.name for row in suite.rows if row.with_only and chosen.compared.intersection(row.cases or ()))
+    has_triggers = not all(case.is_scenario for case in chosen.cases)
+    relisted = _relisted_arms(suite, settings, agent, arms) if has_triggers else []
+    warnings = list(dict.fromkeys((*suite.warnings, *shared.warnings)))
+    if relisted and chosen.no_triggers:  # the loader has warned that the trigger prompts will not run
+        warnings = [warning for warning in warnings if not warning.endswith(chosen.no_triggers)]
     return Plan(
-        suite=suite.replace(warnings=tuple(dict.fromkeys((*suite.warnings, *shared.warnings)))),
+        suite=suite.replace(warnings=tuple(warnings)),
         settings=settings,
         agent=agent.profile,
         arms=tuple(arms),
         cases=chosen.cases,
         repeats=repeats,
         compared=chosen.compared,
+        trigger_arms=frozenset({TREATMENT, *relisted}),
         shared=shared,
-        probe=_probe(suite, chosen.cases, agent),
+        probe=None if chosen.no_triggers else _probe(suite, chosen.cases, agent),
         no_triggers=chosen.no_triggers,
         partial=_why_partial(chosen, settings),
         unscored_rows=frozenset(unscored),
@@ -103,6 +111,18 @@ def _why_no_triggers(suite: Suite, settings: Settings, agent: Agent) -> str | No
     if agent.profile.why_no_triggers:
         return agent.profile.why_no_triggers
     return "A noise run has no skill to trigger." if settings.comparison.noise else None
+
+
+def _relisted_arms(suite: Suite, settings: Settings, agent: Agent, arms: Sequence[Arm]) -> list[str]:
+    """The names of the arms with another version of the subject, of which the model is told something else."""
+    if suite.subject is None or agent.profile.why_no_triggers:
+        return []
+    starts_servers = settings.permissions.starts_plugin_servers
+    return [
+        arm.name
+        for arm in other_versions(arms)
+        if arm.subject and is_listed_differently(suite.subject, arm.subject, starts_servers)
+    ]
 
 
 def _has_control(case: Case, settings: Settings) -> bool:

@@ -45,7 +45,7 @@ class Forecast:
 
 def forecast(suite: Suite, settings: Settings) -> Forecast:
     agent = agent_for(settings)
-    plan = make_plan(suite, settings) if suite.subject and _has_work(suite) else None
+    plan = make_plan(suite, settings) if suite.subject and _has_work(suite, settings) else None
     planned = first_round(plan, agent) if plan else None
     warnings = _warnings(suite, plan, settings, agent)
     trials = plan.trials if plan else settings.limits.trials
@@ -95,9 +95,9 @@ def _compared_scenarios(suite: Suite, plan: Plan | None) -> int:
     return sum(any(row.is_quality for row in suite.rows_for(case)) for case in scenarios)
 
 
-def _has_work(suite: Suite) -> bool:
+def _has_work(suite: Suite, settings: Settings) -> bool:
     """Whether there is anything to plan. A set of trigger prompts is valid even if its skill cannot be triggered."""
-    return bool(suite.scenarios) or not (suite.subject and suite.subject.no_trigger)
+    return bool(suite.scenarios or settings.comparison.against) or not (suite.subject and suite.subject.no_trigger)
 
 
 def _costs(plan: Plan, planned: Round, agent: Agent) -> tuple[dict[str, float], str]:

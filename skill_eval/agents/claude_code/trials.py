@@ -10,6 +10,7 @@ from skill_eval.agents.claude_code.server_choice import mocks_for, servers_for
 from skill_eval.agents.claude_code.tools import READ_TOOLS, banned_tools, offered_tools
 from skill_eval.core.case import Case
 from skill_eval.core.files import Tree
+from skill_eval.core.listing import firing_skills, under_own_name
 from skill_eval.core.places import plugin_at
 from skill_eval.core.plan import Plan
 from skill_eval.core.subject import Subject
@@ -44,7 +45,12 @@ class TrialMaker:
 
     def trigger(self, case: Case, arm: Arm) -> Trial:
         trial = self._base(case, arm).replace(tools=READ_TOOLS, grants=(), runs_commands=False, sandbox=True)
-        return self._with_installed(trial, arm.subject, case).replace(stop_when_fired=True)
+        subject = arm.subject and under_own_name(arm.subject)
+        trial = self._with_installed(trial, subject, case).replace(stop_when_fired=True)
+        if subject and (case.skill or not trial.skills):
+            # A version without a skill is given today's names, so that the trial finds it missing and ends at no cost.
+            trial = trial.replace(skills=firing_skills(self._plan, case, subject) or self._plan.skills_of(case))
+        return trial
 
     def before_loading(self, case: Case, arm: Arm) -> Trial:
         """A scenario's trial with the arm's prompt layers and rules, but without its skill, plugin or style."""

@@ -34,6 +34,10 @@ def calling_of(frontmatter: Mapping[Any, Any]) -> Calling:
     )
 
 
+def is_only_for_people(frontmatter: Mapping[Any, Any]) -> bool:
+    return str(frontmatter.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1")
+
+
 def without_keys(text: str, keys: Sequence[str]) -> str:
     """A Markdown file's text without these keys of its frontmatter."""
     match = FRONTMATTER.match(text)

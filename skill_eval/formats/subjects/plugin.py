@@ -12,6 +12,7 @@ from skill_eval.core.servers import Server, server_name, with_texts_changed
 from skill_eval.core.subject import Subject
 from skill_eval.formats.parsing import Notes, find, peek_json, read_json
 from skill_eval.formats.subjects.installed import installed_files
+from skill_eval.formats.subjects.listing import plugin_listing
 from skill_eval.formats.subjects.skill import portable_digest, split_frontmatter
 from skill_eval.formats.trees import BadPath, real_path
 
@@ -75,6 +76,7 @@ def read_plugin(root: Path, notes: Notes, hide: Collection[Path] = (), folder_na
         files=files,
         digest=portable_digest(files),
         no_trigger=None if skills else "The plugin has no skill.",
+        listing=plugin_listing(files, MANIFEST, manifest),
         skills=tuple(skills),
         commands=tuple(PurePosixPath(path).stem for path in files if re.fullmatch(r"commands/.*\.md", path)),
         has_hooks=skills_have_hooks or "hooks" in manifest or "hooks/hooks.json" in files,

@@ -10,8 +10,9 @@ from skill_eval.core.files import Blob, Tree
 from skill_eval.core.record import digest
 from skill_eval.core.subject import Subject
 from skill_eval.formats.parsing import FRONTMATTER, Notes, find, parse_yaml, read_text
-from skill_eval.formats.subjects.frontmatter import TOP_LEVEL_PAIR, calling_of, frontmatter_warnings
+from skill_eval.formats.subjects.frontmatter import TOP_LEVEL_PAIR, calling_of, frontmatter_warnings, is_only_for_people
 from skill_eval.formats.subjects.installed import installed_files
+from skill_eval.formats.subjects.listing import skill_listing
 from skill_eval.formats.trees import BadPath
 
 
@@ -60,13 +61,14 @@ def read_subject(path: Path, notes: Notes, hide: Collection[Path] = (), folder_n
         files=files,
         digest=portable_digest(files),
         no_trigger=_why_no_trigger(frontmatter),
+        listing={"SKILL.md": skill_listing(main)},
         alias=str(frontmatter.get("name") or "").strip(),
         calling=calling_of(frontmatter),
     )
 
 
 def _why_no_trigger(frontmatter: dict[str, Any]) -> str | None:
-    if str(frontmatter.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1"):
+    if is_only_for_people(frontmatter):
         return "The skill sets disable-model-invocation, so only a person can load it."
     if frontmatter.get("paths"):
         return "The skill sets `paths`, so it is not offered until a matching file is touched."

@@ -59,9 +59,14 @@ def _trigger_tile(technical: Technical) -> Tile | None:
     triggers = technical.triggers
     if triggers.state == "dead":
         return Tile(label="Triggers", value="Not measured", sub="the skill cannot fire")
+    if triggers.state == "unmeasured" and triggers.against:
+        return Tile(label="Triggers", value="Cannot fire", sub=f"it could at {triggers.against[0].arm}")
     if not triggers.recall or not triggers.precision:
         return None
     if any(trial.outcome == "unknown" for case in triggers.cases for trial in case.trials):
         return Tile(label="Triggers", value="Not measured", sub="trials are missing")
     sub = f"fires when it should; quiet otherwise: {percent(triggers.precision.pct)}"
+    if triggers.against and technical.is_complete:
+        older = triggers.against[0]
+        sub += f"; at {older.arm}: {percent(older.recall.pct)} and {percent(older.precision.pct)}"
     return Tile(label="Triggers", value=percent(triggers.recall.pct), sub=sub)

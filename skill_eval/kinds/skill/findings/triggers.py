@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from skill_eval.core.results import Action, FindingStatus, Rate, TriggerCase
+from skill_eval.core.listing import other_versions
+from skill_eval.core.results import Action, ArmTriggers, FindingStatus, Rate, TriggerCase
 from skill_eval.core.wording import count, listed
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
 from skill_eval.report.wording import percent
@@ -64,7 +65,7 @@ def assess_load_rate(run: ScoredRun) -> Iterator[Assessment]:
 
 
 def assess_triggers(run: ScoredRun) -> Iterator[Assessment]:
-    """The findings on the trigger prompts: recall, then precision."""
+    """The findings on the trigger prompts: recall, precision, and then how other versions did."""
     triggers = run.technical.triggers
     recall, precision = triggers.recall, triggers.precision
     should_fire = [case for case in triggers.cases if case.kind == "should_fire"]
@@ -79,11 +80,76 @@ def assess_triggers(run: ScoredRun) -> Iterator[Assessment]:
     elif recall and recall.total and not recall.hits and should_not_fire:
         answer = "It never fired, so its silence shows nothing."
         yield Assessment(finding_of("INFO", _PRECISION.question, answer, "n/a"))
+    for older in triggers.against:
+        yield _assess_older(run, older) if triggers.state == "measured" else _assess_switched_off(run, older)
+    if triggers.state == "measured" and not run.plan.scenarios:
+        yield from _assess_arms_not_run(run)
+
+
+def _assess_older(run: ScoredRun, older: ArmTriggers) -> Assessment:
+    """Both versions' counts. They give no verdict: a difference in so few trials has to be confirmed first."""
+    question, cases = _comparing(older.arm), run.technical.triggers.cases
+    if _lacks_trials([*cases, *older.cases]):
+        return Assessment(finding_of("UNKNOWN", question, "Not known: trials are missing.", "incomplete"))
+    sentences, scores = [], []
+    for measure, label in ((_RECALL, "Fired when it should"), (_PRECISION, "Stayed quiet when it should")):
+        (before, of_before), (after, of_after) = _right_of(older.cases, measure), _right_of(cases, measure)
+        if of_before and of_after:
+            sentences.append(f"{label}: {before} of {of_before} before, {after} of {of_after} after.")
+            scores.append(f"{percent(100 * before / of_before)} to {percent(100 * after / of_after)}")
+    if (subject := run.plan.subject_of(older.arm)) and subject.no_trigger:
+        sentences.append(f"At {older.arm} the model could not load it.")
+    return Assessment(finding_of("INFO", question, " ".join(sentences), next(iter(scores), "n/a")))
+
+
+def _assess_switched_off(run: ScoredRun, older: ArmTriggers) -> Assessment:
+    """The finding on an edit after which the model cannot load the skill at all."""
+    question, headline = _comparing(older.arm), f"{run.name} can no longer load by itself."
+    answer = f"No. {run.technical.triggers.reason}"
+    if older.recall.total and not _lacks_trials(older.cases):
+        tally = f"{older.recall.hits} of {count(older.recall.total, 'trial')}"
+        answer += f" At {older.arm} it fired in {tally} where it should."
+    advice = f"{run.technical.triggers.reason} If that is meant, take the trigger prompts out of the set."
+    action = Action(label="Let the model load it again", detail=advice)
+    return Assessment(finding_of("WARN", question, answer, "cannot fire"), "WARN", headline, action)
+
+
+def _assess_arms_not_run(run: ScoredRun) -> Iterator[Assessment]:
+    """Why an arm from --against got no trial, in a run of trigger prompts alone."""
+    plan, versions = run.plan, {arm.name for arm in other_versions(run.plan.arms)}
+    for arm in plan.arms:
+        if arm.name in plan.trigger_arms or arm.subject is None:
+            continue
+        if arm.name in versions:
+            answer = (
+                f"The model is told the same of both versions before it loads one, so {arm.name} was not run. "
+                "The scenarios show what the rest of an edit does."
+            )
+            headline = f"{run.name} is listed to the model as at {arm.name}, so the edit cannot change when it loads."
+            yield Assessment(finding_of("INFO", _comparing(arm.name), answer, "same listing"), headline=headline)
+        else:
+            answer = "Not measured. Trigger prompts compare only versions: a git ref, or a copy."
+            yield Assessment(finding_of("INFO", f"Does it load as well {arm.description}?", answer, "not measured"))
+
+
+def _comparing(arm: str) -> str:
+    return f"Does it load as it did at {arm}?"
+
+
+def _right_of(cases: list[TriggerCase], measure: _Measure) -> tuple[int, int]:
+    """How many trials of the measure's prompts did the right thing, and how many there are."""
+    of_measure = [case for case in cases if (case.kind == "should_fire") == (measure is _RECALL)]
+    outcomes = [trial.outcome for case in of_measure for trial in case.trials]
+    return sum(outcome != measure.wrong_outcome for outcome in outcomes), len(outcomes)
+
+
+def _lacks_trials(cases: list[TriggerCase]) -> bool:
+    return any(trial.outcome == "unknown" for case in cases for trial in case.trials)
 
 
 def _assess_rate(run: ScoredRun, measure: _Measure, rate: Rate, cases: list[TriggerCase], remark: str) -> Assessment:
     tally = f"{measure.did} in {rate.hits} of {count(rate.total, 'trial')}"
-    if any(trial.outcome == "unknown" for case in cases for trial in case.trials):
+    if _lacks_trials(cases):
         answer = f"Not known: trials are missing. It {tally} that finished."
         return Assessment(finding_of("UNKNOWN", measure.question, answer, "incomplete"))
     answer = f"It {tally} (95% interval {percent(rate.low)} to {percent(rate.high)})."
