@@ -129,6 +129,7 @@ def trial_form(trial: Trial) -> Form:
         ("toolbox", toolbox_form(trial.toolbox, tree_form), {}),
         ("network", trial.hosts, ()),
         ("servers", [_server_form(server, tree_form) for server in trial.servers], []),
+        ("listing", trial.listing, {}),
     )
 
 

@@ -20,7 +20,13 @@ HARNESS_VERSION = 3
 
 
 def trial_key(trial: Trial, agent_version: str, endpoint: Mapping[str, str], cluster: str | None) -> str:
-    return digest(digest(HARNESS_VERSION, agent_version, endpoint, cluster), trial_form(trial))
+    # The listing follows from the files, and the keys of stored trials were made without it.
+    return digest(digest(HARNESS_VERSION, agent_version, endpoint, cluster), trial_form(trial.replace(listing={})))
+
+
+def listing_key(trial: Trial, agent_version: str, endpoint: Mapping[str, str], cluster: str | None) -> str:
+    """The key that a trigger prompt's trial keeps through any edit which leaves the subject's listing as it is."""
+    return digest(digest(HARNESS_VERSION, agent_version, endpoint, cluster), trial_form(trial.as_first_seen()))
 
 
 def judged_grade_key(

@@ -1,8 +1,9 @@
 """One unit of work for an agent."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from skill_eval.core.files import Blob, Tree
+from skill_eval.core.places import split_places
 from skill_eval.core.record import Record
 from skill_eval.core.script import Answer, Approval, Mock, SimulatedUser
 from skill_eval.core.servers import Server
@@ -61,6 +62,9 @@ class Trial(Record):
     skills: tuple[str, ...] = ()
     """The skills under test, one of which the model must be offered."""
     stop_when_fired: bool = False
+    listing: dict[str, str] = {}
+    """For a trigger prompt: the subject's files that the model sees only if it reads them, by place. Each has the
+    digest of what the model is told of it beforehand, or else is empty."""
     slash_command: bool = False
     answer_schema: dict[str, Any] | None = None
     sandbox: bool = True
@@ -75,6 +79,26 @@ class Trial(Record):
         trees = [self.files, self.context, self.outside_files, self.repository, *self.toolbox.path]
         trees += [server.files for server in self.servers]
         return [blob for tree in trees for blob in tree.values()]
+
+    @property
+    def subject_files(self) -> Tree:
+        """The files that `listing` names, by place."""
+        inside, beside = self.context, self.outside_files
+        return {
+            place: beside[place.removeprefix("../")] if place.startswith("../") else inside[place]
+            for place in self.listing
+        }
+
+    def as_first_seen(self) -> Self:
+        """The trial without what its model could learn only by reading the subject's files."""
+        if not self.listing:
+            return self
+        inside, beside = split_places(self.subject_files)
+        return self.replace(
+            context={path: blob for path, blob in self.context.items() if path not in inside},
+            outside_files={path: blob for path, blob in self.outside_files.items() if path not in beside},
+            listing={place: told for place, told in self.listing.items() if told},
+        )
 
     @property
     def is_large(self) -> bool:

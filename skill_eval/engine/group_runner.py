@@ -64,6 +64,8 @@ class GroupRunner:
     async def run(self, group: Group, reused: Mapping[str, Transcript], slots: Mapping[str, Slot]) -> list[Outcome]:
         """An outcome for each arm. One that is neither reused nor has a slot is not run."""
         unfinished = self.monitor.left_unfinished(group)
+        for arm in reused:
+            self.stored.note_reuse(group.trials[arm])
         fresh = await asyncio.gather(*(self._run_trial(group, arm, slot) for arm, slot in slots.items()))
         transcripts = {**dict.fromkeys(group.trials, NOT_RUN), **reused, **dict(zip(slots, fresh, strict=True))}
         transcripts = {arm: self._quiet_if_not_offered(group, each) for arm, each in transcripts.items()}
@@ -122,19 +124,8 @@ class GroupRunner:
         """Works out what the judge has to be asked about each arm's transcript."""
         if not group.case.is_scenario:
             return {arm: _Graded(transcript) for arm, transcript in transcripts.items()}
-        inputs = self.inputs[group.case.name]
-        contexts = {
-            arm: GradingContext(inputs, each, is_control=self.plan.arm_named(arm).is_control)
-            for arm, each in transcripts.items()
-        }
-        graded = {}
-        for arm, context in contexts.items():
-            rows = self.plan.rows_of(group.case, arm)
-            requests = trial_requests(
-                rows, context, contexts.get(self.plan.arm_named(arm).control), self.plan.suite.subject
-            )
-            graded[arm] = _Graded(context.transcript, requests)
-        return graded
+        requests = requests_by_arm(self.plan, self.inputs[group.case.name], transcripts)
+        return {arm: _Graded(transcript, requests[arm]) for arm, transcript in transcripts.items()}
 
     async def _grade(self, group: Group, graded: Mapping[str, _Graded]) -> None:
         """Fills in the grades of the judge and of the commands."""
@@ -164,6 +155,20 @@ class GroupRunner:
                     last.command_grades[row] = HALF_DONE
         self.monitor.keep_unfinished(group, unjudged)
         return counts
+
+
+def requests_by_arm(plan: Plan, inputs: Inputs, transcripts: Mapping[str, Transcript]) -> dict[str, list[JudgeRequest]]:
+    """What the judge has to be asked about each arm's transcript of one repeat of a scenario."""
+    arms = {name: plan.arm_named(name) for name in transcripts}
+    contexts = {
+        name: GradingContext(inputs, transcripts[name], is_control=arm.is_control) for name, arm in arms.items()
+    }
+    return {
+        name: trial_requests(
+            plan.rows_of(inputs.case, name), contexts[name], contexts.get(arm.control), plan.suite.subject
+        )
+        for name, arm in arms.items()
+    }
 
 
 def work_kind(group: Group) -> WorkKind:

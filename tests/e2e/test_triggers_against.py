@@ -83,14 +83,13 @@ def test_an_older_version_that_could_not_fire_costs_nothing_and_leaves_the_run_c
 
 
 def test_a_renamed_skill_is_listed_and_fires_under_its_old_name(project, server):
-    old_name = "brief"
-    project.make(PROMPTS, TRIGGER_ROWS, SKILL.replace("terse", old_name), name=old_name)
+    project.make(PROMPTS, TRIGGER_ROWS, SKILL.replace("terse", "brief"), name="brief")
     project.commit()
-    project.git("mv", f"skills/{old_name}", "skills/terse")
+    project.git("mv", "skills/brief", "skills/terse")
     project.make(PROMPTS, TRIGGER_ROWS)
     done = project.run(*AGAINST)
     assert (done.status, outcomes(done.technical["triggers"]["against"][0])) == ("PASS", ["fired", "quiet"])
-    old = [request for request in server.requests if f"- {old_name}: Gives" in request.text]
+    old = [request for request in server.requests if "- brief: Gives" in request.text]
     assert len(old) == 2 and not any("- terse" in request.text for request in old)
 
 

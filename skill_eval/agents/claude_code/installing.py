@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from skill_eval.agents.claude_code.injection import runs_commands_to_load
@@ -15,6 +16,11 @@ from skill_eval.core.trial import Trial
 from skill_eval.core.wording import listed
 
 _EMPTY_FOLDER = Blob.of("").replace(kind="folder")
+_LOADED_UNASKED = re.compile(
+    r"(^|/)(CLAUDE\.md|CLAUDE\.local\.md|AGENTS\.md|SKILL\.md)$|(^|/)\.claude/(?!skills/)"
+    rf"|^{re.escape(PLUGINS)}/[^/]+/(commands/|agents/|output-styles/|hooks/|settings\.json$|\.)"
+)
+"""The places at which Claude Code may load a file by itself."""
 
 
 def companions_of(plan: Plan, case: Case, own: Subject | None) -> list[Companion]:
@@ -63,6 +69,31 @@ def skill_files(skill: Subject, with_main_file: bool = True) -> Tree:
     if not own and (skill.shared_files or "../" in skill.body or "CLAUDE_SKILL_DIR" in skill.body):
         own = {skill.folder: _EMPTY_FOLDER}  # a shell cannot follow .. out of a folder that is not there
     return skill.shared_files | own
+
+
+def listing_of(plan: Plan, case: Case, subject: Subject, trial: Trial) -> dict[str, str]:
+    """`Trial.listing` for a trigger prompt. It is empty where anything but a tool call may show the model a file."""
+    rules = [*plan.shared.rules.values(), *(blob for path, blob in trial.files.items() if _LOADED_UNASKED.search(path))]
+    imports = (imported for blob in rules for imported in re.findall(r"@\S+", blob.text()))
+    if not subject.listing or trial.hooks or trial.servers or any(subject.folder in each for each in imports):
+        return {}
+    if subject.kind == "plugin":
+        folder = f"{PLUGINS}/{subject.name}"
+        own = {f"{folder}/{path}": blob for path, blob in subject.files.items()}
+    else:
+        folder = subject.folder
+        of_others = {
+            *plan.shared.rules,
+            *(place for each in companions_of(plan, case, subject) for place in each.files),
+        }
+        own = {
+            place: blob
+            for place, blob in skill_files(subject).items()
+            if place == f"{folder}/SKILL.md" or not (place in of_others or _LOADED_UNASKED.search(place))
+        }
+    installed = trial.context | {f"../{path}": blob for path, blob in trial.outside_files.items()}
+    told = {f"{folder}/{path}": entry for path, entry in subject.listing.items()}
+    return {place: told.get(place, "") for place, blob in own.items() if installed.get(place) == blob}
 
 
 def manifests(skill_folders: Iterable[str], other_places: Iterable[str]) -> Tree:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from skill_eval.agents.claude_code.injection import injected, must_be_called
-from skill_eval.agents.claude_code.installing import companions_of, manifests, skill_files, with_files
+from skill_eval.agents.claude_code.installing import companions_of, listing_of, manifests, skill_files, with_files
 from skill_eval.agents.claude_code.server_choice import mocks_for, servers_for
 from skill_eval.agents.claude_code.tools import READ_TOOLS, banned_tools, offered_tools
 from skill_eval.core.case import Case
@@ -50,7 +50,7 @@ class TrialMaker:
         if subject and (case.skill or not trial.skills):
             # A version without a skill is given today's names, so that the trial finds it missing and ends at no cost.
             trial = trial.replace(skills=firing_skills(self._plan, case, subject) or self._plan.skills_of(case))
-        return trial
+        return trial.replace(listing=listing_of(self._plan, case, subject, trial)) if subject else trial
 
     def before_loading(self, case: Case, arm: Arm) -> Trial:
         """A scenario's trial with the arm's prompt layers and rules, but without its skill, plugin or style."""
