@@ -41,7 +41,10 @@ def check(
     scaffold: flags.Scaffold = None,
     eval_dir: flags.EvalDir = None,
     max_cost_usd: flags.MaxCost = None,
+    reuse: flags.Reuse = None,
+    noise: flags.Noise = None,
     local: flags.Local = None,
+    cluster: flags.Cluster = None,
     as_json: flags.Json = False,
 ) -> None:
     """Validate an eval set and forecast its run. Free."""
@@ -50,9 +53,11 @@ def check(
     from skill_eval.workflows.forecast import forecast
 
     settings, skips, forecasts = flags.settings_from(context), Skips(), []
-    for suite in selected_suites(targets, everything, settings, changed, skips):
+    suites = selected_suites(targets, everything, settings, changed, skips)
+    many = everything or changed is not None or len(suites) + len(skips.found) > 1
+    for suite in suites:
         with skips.on_error(suite.name):
-            forecasts.append((suite.name, forecast(suite, settings)))
+            forecasts.append((suite.name, forecast(suite, settings, many)))
     if not forecasts:
         skips.raise_if_any()
     if as_json:
@@ -74,11 +79,12 @@ def _print(name: str, found: "Forecast") -> None:
     say(f"{name}: the set is valid. {sizes}.", bold=True)
     if found.agent_trials is not None:
         say(f"  Plan: {count(found.agent_trials, 'agent trial')}, {found.trials} for each prompt in each arm.")
+    _print_reuse(found)
     if found.samples:
         say(f"  Samples: the checks got all {found.samples} right.")
     cost = "none" if found.estimated_cost_usd is None else dollars(found.estimated_cost_usd)
     say(f"  Estimated cost: {cost} ({found.cost_basis}).")
-    if len(found.estimated_cost_by_arm) > 1:
+    if len(found.estimated_cost_by_arm) > 1 and found.estimated_cost_usd:
         say(f"  Of that: {', '.join(f'{arm} {dollars(usd)}' for arm, usd in found.estimated_cost_by_arm.items())}.")
     if found.smallest_effect is not None:
         say(
@@ -89,3 +95,25 @@ def _print(name: str, found: "Forecast") -> None:
         say("  It cannot show an effect: that takes a control, a quality row and at least 2 trials.")
     for warning in found.warnings:
         say_status("WARN", warning)
+
+
+def _print_reuse(found: "Forecast") -> None:
+    from skill_eval.core.wording import count
+
+    if found.trials_to_buy is None:
+        return
+    stored = count(found.reused_trials or 0, "trial")
+    if found.reused_grades:
+        stored += f" and {count(found.reused_grades, 'grade')}"
+    say(f"  From the store: {stored}.")
+    to_buy = []
+    if found.trials_to_buy:
+        to_buy.append(f"{'up to ' if found.undecided_trials else ''}{count(found.trials_to_buy, 'trial')}")
+    if found.regradings:
+        to_buy.append(f"{count(found.regradings, 'new grading')} of stored trials")
+    say(f"  To buy: {' and '.join(to_buy) or 'nothing'}.")
+    if found.undecided_trials:
+        say(
+            f"  {found.undecided_trials} of those may be stored too. That shows only once a run has installed their "
+            "packages and run their setup scripts."
+        )

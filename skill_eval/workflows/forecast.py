@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 from skill_eval.agents.protocol import Agent
 from skill_eval.agents.registry import agent_for
@@ -12,11 +13,14 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import count, dollars
 from skill_eval.engine.blockers import blockers
-from skill_eval.engine.estimate import estimate
+from skill_eval.engine.estimate import JUDGE, estimate
 from skill_eval.engine.rounds import first_round
 from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.storage.history import read_history
-from skill_eval.workflows.planning import make_plan
+from skill_eval.workflows.planning import plan_among
+
+if TYPE_CHECKING:
+    from skill_eval.workflows.reuse_forecast import ReuseForecast
 
 TYPICAL_NOISE = 0.25
 """The standard deviation of a trial's score that the forecast calls typical."""
@@ -41,11 +45,21 @@ class Forecast:
     """Passing and failing samples that their checks got right."""
     estimated_cost_by_arm: dict[str, float] = field(default_factory=dict)
     """In dollars. The judge has an entry of its own."""
+    trials_to_buy: int | None = None
+    """Those of `agent_trials` that are not stored. This and the next four are None without --reuse. With it, the
+    estimated costs leave out what is stored."""
+    reused_trials: int | None = None
+    undecided_trials: int | None = None
+    """Those of `trials_to_buy` that may turn out to be stored, once their scripts have run or packages are installed."""
+    reused_grades: int | None = None
+    regradings: int | None = None
+    """How often the judge has to be asked about a stored trial."""
 
 
-def forecast(suite: Suite, settings: Settings) -> Forecast:
+def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
+    """`many` says that the run would be of several suites."""
     agent = agent_for(settings)
-    plan = make_plan(suite, settings) if suite.subject and _has_work(suite, settings) else None
+    plan = plan_among(suite, settings, many) if suite.subject and _has_work(suite, settings) else None
     planned = first_round(plan, agent) if plan else None
     warnings = _warnings(suite, plan, settings, agent)
     trials = plan.trials if plan else settings.limits.trials
@@ -54,7 +68,8 @@ def forecast(suite: Suite, settings: Settings) -> Forecast:
     if compared and (typical is None or typical > LARGE_EFFECT):
         size = "no effect" if typical is None else f"only an effect of about {100 * typical:.0f} points or more"
         warnings.append(f"The set is too small: it can show {size}. Add scenarios or --trials.")
-    costs, basis = _costs(plan, planned, agent) if plan and planned else ({}, "the set cannot be run")
+    reuse = _reuse(plan, agent) if plan and settings.execution.reuse else None
+    costs, basis = _costs(plan, planned, reuse, agent) if plan and planned else ({}, "the set cannot be run")
     cost, cap = sum(costs.values()), settings.limits.max_cost_usd
     if cost > cap:
         warnings.append(f"A run may cost {dollars(cost)}, over the cap of {dollars(cap)}. Raise --max-cost-usd.")
@@ -71,6 +86,11 @@ def forecast(suite: Suite, settings: Settings) -> Forecast:
         trials=trials,
         samples=sum(settings.permissions.trust or not sample.is_command for sample in suite.samples),
         estimated_cost_by_arm={arm: round(usd, 4) for arm, usd in costs.items()},
+        trials_to_buy=reuse.to_buy.trial_count if reuse else None,
+        reused_trials=reuse.reused_trials if reuse else None,
+        undecided_trials=reuse.undecided_trials if reuse else None,
+        reused_grades=reuse.reused_grades if reuse else None,
+        regradings=reuse.regradings if reuse else None,
     )
 
 
@@ -100,14 +120,29 @@ def _has_work(suite: Suite, settings: Settings) -> bool:
     return bool(suite.scenarios or settings.comparison.against) or not (suite.subject and suite.subject.no_trigger)
 
 
-def _costs(plan: Plan, planned: Round, agent: Agent) -> tuple[dict[str, float], str]:
-    """Dollars by arm, and what they are based on. Past runs correct the price that the size of the prompts suggests."""
+def _reuse(plan: Plan, agent: Agent) -> "ReuseForecast":
+    from skill_eval.workflows.reuse_forecast import forecast_reuse  # slow to import
+
+    return forecast_reuse(plan, agent)
+
+
+def _costs(plan: Plan, planned: Round, reuse: "ReuseForecast | None", agent: Agent) -> tuple[dict[str, float], str]:
+    """Dollars by arm for what has to be bought, and what they are based on."""
     if not plan.agent.is_priced:
         return {}, f"a {plan.agent.label} costs nothing"
     costs = estimate(plan, planned, agent)
+    factor, basis = _correction(plan, sum(costs.values()) / max(1, planned.trial_count))
+    if reuse:
+        costs = dict.fromkeys(costs, 0.0) | estimate(plan, reuse.to_buy, agent)
+    if reuse and reuse.regradings:
+        costs[JUDGE] = costs.get(JUDGE, 0) + reuse.regradings * agent.estimate_judging_usd()
+    return {arm: usd * factor for arm, usd in costs.items()}, basis
+
+
+def _correction(plan: Plan, per_trial: float) -> tuple[float, str]:
+    """The factor by which past runs correct the price that the size of the prompts suggests, and its basis."""
     history = read_history(plan.suite.folder).lines
     alike = [line for line in history if line.comparable.get("model") == resolve(plan.settings.models.model)]
-    per_trial = sum(costs.values()) / max(1, planned.trial_count)
     # A line without an estimate is taken to be about trials of today's size.
     factors = [
         line.cost_usd / (line.estimate_usd or per_trial * line.agent_trials)
@@ -115,6 +150,5 @@ def _costs(plan: Plan, planned: Round, agent: Agent) -> tuple[dict[str, float], 
         if line.cost_usd and line.agent_trials and per_trial
     ][-3:]
     if not factors:
-        return costs, "a rough guess, as there is no history yet"
-    scaled = {arm: usd * fmean(factors) for arm, usd in costs.items()}
-    return scaled, f"from the last {count(len(factors), 'run')} in history.jsonl"
+        return 1, "a rough guess, as there is no history yet"
+    return fmean(factors), f"from the last {count(len(factors), 'run')} in history.jsonl"
