@@ -77,7 +77,7 @@ def check(target: Name | Sequence[Name] | None = None, **options: Any) -> Any:
     as_json = options.pop("json", False)
     asked = _Request.of(target, options)
     asked.skips.raise_if_any()
-    forecasts = [forecast(suite, asked.settings) for suite in asked.suites]
+    forecasts = [forecast(suite, asked.settings, asked.many) for suite in asked.suites]
     if as_json:
         documents = [{"name": s.name, **asdict(f)} for s, f in zip(asked.suites, forecasts, strict=True)]
         print(json_text(asked.shaped(documents)))

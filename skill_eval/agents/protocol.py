@@ -107,5 +107,8 @@ class Agent(Protocol):
     def estimate_judging_usd(self) -> float:
         """A rough price for judging one trial."""
 
+    def idle_connection(self) -> Connection:
+        """What `connect` would give, with nothing started. It serves only to work out keys in the store."""
+
     def connect(self, say: Callable[[str], None]) -> AbstractContextManager[Connection]:
         """Finds or starts the model. `say` prints a line of progress."""

@@ -45,7 +45,7 @@ class Plan(Record):
     probe: Case | None
     """A prompt that must load the skill before the trigger prompts are worth running."""
     no_triggers: str | None
-    """Why the set's trigger prompts are not run."""
+    """Why the set's trigger prompts give no score. They run all the same if another version can fire."""
     partial: str | None
     """Why the results will not replace the saved ones; None for a full run."""
     unscored_rows: frozenset[str] = frozenset()
@@ -85,6 +85,8 @@ class Plan(Record):
         return self.suite.threshold if given is None else given
 
     def arms_of(self, case: Case) -> list[Arm]:
+        if case.kind == "probe":
+            return [self.arm_named(self.focus)]
         if not case.is_scenario:
             return [arm for arm in self.arms if arm.name in self.trigger_arms]
         return [arm for arm in self.arms if not arm.is_control or case.name in self.compared]

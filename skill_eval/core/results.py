@@ -270,12 +270,23 @@ class Rate(Saved):
     high: float | None
 
 
+class ArmTriggers(Saved):
+    """How one version of the subject did on the trigger prompts."""
+
+    arm: str
+    recall: Rate
+    precision: Rate
+    cases: list[TriggerCase]
+
+
 class Triggers(Saved):
     state: Literal["measured", "dead", "unmeasured", "absent"]
     reason: str = ""
     recall: Rate | None = None
     precision: Rate | None = None
     cases: list[TriggerCase] = []
+    against: list[ArmTriggers] = []
+    """The other versions whose listing differs. The other keys are about the arm under test."""
 
 
 class ArmSummary(Saved):

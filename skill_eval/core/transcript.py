@@ -46,6 +46,8 @@ class ToolAction(Record):
     """The files and folders that the call names."""
     name_pattern: str | None = None
     """The glob of a search for files by name."""
+    text_pattern: str | None = None
+    """The regular expression of a search for text, with its flags inline."""
     new_text: str | None = None
     """What a write puts into its file; None when the call does not give that as text."""
     old_text: str | None = None

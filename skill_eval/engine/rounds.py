@@ -99,4 +99,4 @@ def _trials_by_case(plan: Plan, agent: Agent) -> dict[str, dict[str, Trial]]:
 def _identity(trial: Trial) -> Hashable:
     # Serialising a large fixture for every scenario and arm would take most of `check`'s time.
     files = frozenset((name, blob.digest, blob.executable, blob.kind) for name, blob in trial.files.items())
-    return digest(trial_form(trial.replace(files={}))), files
+    return digest(trial_form(trial.as_first_seen().replace(files={}))), files

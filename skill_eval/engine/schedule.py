@@ -70,7 +70,7 @@ class Schedule:
         """Why the skill did not load for the probe. None if it did, or if a fault got in the way."""
         if (probe := self._failed_probe) is None:
             return None
-        if probe.status == "unlisted":
+        if probe.status == "unlisted" or (probe.status == "bad_prompt" and probe.offered is False):
             return probe.error
         if probe.offered is False:
             return f"{self._plan.agent.program} does not offer the skill to the model, so it cannot fire."
@@ -119,10 +119,7 @@ class Schedule:
     def _reusable(self, group: Group) -> dict[str, Transcript]:
         if not self._plan.settings.execution.reuse:
             return {}
-        stored = {arm: found for arm, trial in group.trials.items() if (found := self._runner.stored.get(trial))}
-        if self._obstacles is None or not group.case.is_scenario:
-            return stored
-        return {arm: found for arm, found in stored.items() if self._obstacles.may_reuse(group.case, arm, found)}
+        return self._runner.stored.reusable(group, self._obstacles)
 
     async def _admit(self, group: Group, reused: dict[str, Transcript]) -> dict[str, Slot]:
         """Waits for money and slots for all of the group's missing trials. Returns no slots if there is no money."""

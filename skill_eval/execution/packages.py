@@ -51,6 +51,18 @@ def installed(toolbox: Toolbox, say: Callable[[str], None] = lambda line: None) 
     return toolbox.replace(python=_installed(PYTHON, toolbox.python, say), node=_installed(NODE, toolbox.node, say))
 
 
+def if_installed(toolbox: Toolbox) -> Toolbox | None:
+    """What `installed` would give, if it has nothing to install; otherwise None."""
+    found = {}
+    for ecosystem, packages in ((PYTHON, toolbox.python), (NODE, toolbox.node)):
+        if packages.is_empty:
+            continue
+        if (versions := _versions_in(folder_of(ecosystem, packages, packages_folder()))) is None:
+            return None
+        found[ecosystem.key] = packages.replace(installed=packages.installed or versions)
+    return toolbox.replace(**found)
+
+
 def prune_packages(unused_days: float, dry_run: bool = False) -> tuple[int, int]:
     """Removes the installs that no run has used for that long. Returns their number and their bytes."""
     cutoff, count, size = time.time() - unused_days * 86400, 0, 0

@@ -54,7 +54,10 @@ def arm_against(against: str, suite: Suite) -> Arm:
     if copy:
         # An absolute path would put this machine's layout into results.json.
         name = Path(against).name if typed_path(against).is_absolute() else against
-        return Arm(name=name, subject=_read_version(copy, suite), description=f"the copy in {name}")
+        version = _read_version(copy, suite)
+        if version.alias == copy.name:  # any other folder's name says only where the copy was put
+            version = _once_called(copy.name, version)
+        return Arm(name=name, subject=version, description=f"the copy in {name}")
     if not commit or not repository:
         raise UsageError(
             f"--against {against} is neither a git ref nor a copy of the {subject.kind}. In a shallow clone, fetch the "
@@ -65,11 +68,14 @@ def arm_against(against: str, suite: Suite) -> Arm:
         path = today if old.below(today) else _before_rename(repository, commit, today)
         if not path or not _copy_at(old.export(path), subject, None):
             raise NotThereYet(subject.name, against)
-        return Arm(
-            name=against,
-            subject=_read_version(old.root / path, suite, is_temporary=True),
-            description=f"as at {against} ({commit[:7]})",
-        )
+        version = _read_version(old.root / path, suite, is_temporary=True)
+        if Path(path).name != Path(today).name:
+            version = _once_called(Path(path).name, version)
+        return Arm(name=against, subject=version, description=f"as at {against} ({commit[:7]})")
+
+
+def _once_called(name: str, version: Subject) -> Subject:
+    return version.replace(former_name=name) if version.kind == "skill" and name != version.name else version
 
 
 def _copy_at(path: Path, subject: Subject, repository: Path | None) -> Path | None:

@@ -90,6 +90,7 @@ def lines_of_model(history: Sequence[HistoryLine], model: str) -> list[HistoryLi
 def _agent_trials(technical: Technical) -> int:
     """The number of trials on scenarios and trigger prompts, with the probe that runs before the latter."""
     trials = sum(arm.trials for arm in technical.arms) + sum(len(case.trials) for case in technical.triggers.cases)
+    trials += sum(len(case.trials) for older in technical.triggers.against for case in older.cases)
     if technical.triggers.state == "measured":
         trials += 1
     return trials + len(technical.confirming_trials)

@@ -9,12 +9,11 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.engine.measure import RunContext
 from skill_eval.engine.progress import Progress
-from skill_eval.project.against import NotThereYet
 from skill_eval.project.skips import Skips
 from skill_eval.storage.store import Store
 from skill_eval.workflows.conclude import Run
 from skill_eval.workflows.environments import with_environments
-from skill_eval.workflows.planning import make_plan
+from skill_eval.workflows.planning import plan_among
 from skill_eval.workflows.run import check_ready, execute
 
 ProgressDisplay = Callable[[str], AbstractContextManager[Callable[[Progress], None]]]
@@ -28,7 +27,7 @@ def ready_plans(
     plans, skips = [], skips or Skips()
     for suite in suites:
         with skips.on_error(_name_of(suite, suites)):
-            plan = _plan(suite, settings, many)
+            plan = plan_among(suite, settings, many)
             check_ready(plan)
             plans.append(plan)
     if not plans:
@@ -40,18 +39,6 @@ def _name_of(suite: Suite, suites: Sequence[Suite]) -> str:
     """What to call a suite that cannot run: its name, or its path if another has that name too."""
     is_shared = sum(other.name == suite.name for other in suites) > 1
     return suite.target if is_shared and suite.target else suite.name
-
-
-def _plan(suite: Suite, settings: Settings, many: bool) -> Plan:
-    """Among many skills, one that is too new for an --against runs without that arm, so as not to stop the rest."""
-    try:
-        return make_plan(suite, settings)
-    except NotThereYet as error:
-        if not many:
-            raise
-        rest = tuple(against for against in settings.comparison.against if against != error.against)
-        settings = settings.replace(comparison=settings.comparison.replace(against=rest))
-        return _plan(suite.replace(warnings=(*suite.warnings, str(error))), settings, many)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import CONTROL, Arm, Suite
 from skill_eval.engine.plan import build_plan, choose_cases, usual_arms
-from skill_eval.project.against import arm_against
+from skill_eval.project.against import NotThereYet, arm_against
 from skill_eval.project.leaks import Leaks
 from skill_eval.project.shared_inputs import refuse_leaks, shared_inputs
 from skill_eval.project.versions import HEAD, has_uncommitted_edits
@@ -23,12 +23,24 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
     if suite.subject is None:
         raise UsageError("\n".join(suite.blockers))
     agent = agent_for(settings)
-    chosen = choose_cases(suite, settings, agent)
     arms = suite.arms or _arms(suite, suite.subject, settings, agent)
+    chosen = choose_cases(suite, settings, agent, arms)
     leaks = Leaks(suite, suite.subject)
     refuse_leaks(leaks, chosen.cases, chosen.compared)
     shared = shared_inputs(suite, leaks, chosen.cases, settings.comparison)
     return with_written_files(build_plan(suite, settings, agent, chosen, arms, shared))
+
+
+def plan_among(suite: Suite, settings: Settings, many: bool) -> Plan:
+    """Among many skills, one that is too new for an --against runs without that arm, so as not to stop the rest."""
+    try:
+        return make_plan(suite, settings)
+    except NotThereYet as error:
+        if not many:
+            raise
+        rest = tuple(against for against in settings.comparison.against if against != error.against)
+        settings = settings.replace(comparison=settings.comparison.replace(against=rest))
+        return plan_among(suite.replace(warnings=(*suite.warnings, str(error))), settings, many)
 
 
 def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> Sequence[Arm]:

@@ -14,7 +14,7 @@ from skill_eval.storage.store import Store
     [
         ("Read", {"file_path": "a"}, {"kind": "read", "paths": ("a",)}),
         ("Glob", {"path": "src", "pattern": "*.py"}, {"kind": "search", "paths": ("src",), "name_pattern": "*.py"}),
-        ("Grep", {"pattern": "x"}, {"kind": "search"}),
+        ("Grep", {"pattern": "x", "-i": True}, {"kind": "search", "text_pattern": "(?mi)x"}),
         ("Write", {"file_path": "a", "content": ["x"]}, {"kind": "write", "paths": ("a",), "new_text": "['x']"}),
         ("Edit", {"old_string": "x", "new_string": "y"}, {"kind": "write", "old_text": "x", "new_text": "y"}),
         ("NotebookEdit", {"notebook_path": "a", "new_source": "x"}, {"kind": "write", "paths": ("a",)}),

@@ -81,11 +81,16 @@ class ClaudeCode:
     def estimate_judging_usd(self) -> float:
         return estimate.judging_usd(self.settings.models.judge_model)
 
+    def idle_connection(self) -> Connection:
+        # Imported here, so that a plain `check` does not wait for the code that runs trials.
+        from skill_eval.agents.claude_code.connection import ClaudeConnection
+
+        return ClaudeConnection(Access.from_environment(), self.settings)
+
     @contextmanager
     def connect(self, say: Callable[[str], None]) -> Iterator[Connection]:
         # Imported here, so that `check` does not wait for the code that runs trials.
-        from skill_eval.agents.claude_code.connection import ClaudeConnection
         from skill_eval.agents.claude_code.health import refuse_inside_sandbox
 
         refuse_inside_sandbox()
-        yield ClaudeConnection(Access.from_environment(), self.settings)
+        yield self.idle_connection()

@@ -236,9 +236,11 @@ class Session:
         if self._trial.skills:
             self._recorder.offered = is_offered(self._trial, workspace.path, context)
             if not self._recorder.offered and (why := why_shadowed(self._trial, context)):
-                self._recorder.end("fatal", why)
+                self._recorder.end("bad_prompt" if self._trial.stop_when_fired else "fatal", why)
             elif self._trial.stop_when_fired and not self._recorder.offered:
-                self._recorder.end("bad_prompt", "The skill is not offered to the model.")
+                self._recorder.end(
+                    "bad_prompt", "Claude Code does not offer the skill to the model, so it cannot fire."
+                )
             elif not self._trial.slash_command and (why := why_unlisted(self._trial, workspace.path, context)):
                 self._recorder.end("unlisted", why)
 

@@ -59,7 +59,8 @@ def describe_call(name: str, arguments: Mapping[str, Any]) -> ToolAction:
         case "Glob":
             return ToolAction(kind="search", paths=paths, name_pattern=text("pattern"))
         case "Grep":
-            return ToolAction(kind="search", paths=paths)
+            flags = "".join(flag for key, flag in (("-i", "i"), ("multiline", "s")) if arguments.get(key))
+            return ToolAction(kind="search", paths=paths, text_pattern=f"(?m{flags}){text('pattern')}")
         case "Write":
             return ToolAction(kind="write", paths=paths, new_text=text("content"))
         case "Edit":

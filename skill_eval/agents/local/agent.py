@@ -88,6 +88,12 @@ class LocalModel(ClaudeCode):
         if plan.shared.listed_skills or (subject and (subject.shared_files or subject.companions)):
             yield "The local model gets only the text of SKILL.md: no other skill, subagent or shared file."
 
+    def idle_connection(self) -> Connection:
+        from skill_eval.agents.local.connection import LocalConnection
+        from skill_eval.agents.local.server import DEFAULT_MODEL, LocalServer, served_name
+
+        return LocalConnection(LocalServer("", served_name(self.settings.models.local or DEFAULT_MODEL)))
+
     @contextmanager
     def connect(self, say: Callable[[str], None]) -> Iterator[Connection]:
         # Imported here, so that `check` does not wait for the code that runs trials.

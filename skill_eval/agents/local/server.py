@@ -96,6 +96,15 @@ def serve(model: str, cache: Path, say: Callable[[str], None]) -> Iterator[Local
         yield LocalServer(f"http://{_LOOPBACK}:{ollama.port}", name)
 
 
+def served_name(model: str) -> str:
+    """The name under which `serve` offers the model on this machine."""
+    return _fitted_name(_import_name(model), _usable_cores())
+
+
+def _fitted_name(imported: str, threads: int) -> str:
+    return f"{imported}-t{threads}"
+
+
 def _import_name(model: str) -> str:
     """Name the import after its inputs, so that retrained weights never get a stale import."""
     inputs: list[object] = [model, _QUANTISATION, _PARAMETERS]
@@ -223,7 +232,7 @@ def _prepare(ollama: _Ollama, model: str, imported: str) -> str:
     # Ollama counts the host's cores, and its threads spin: 4 on 2 cores generate 70 times slower than 2.
     # The count is a model parameter, so it goes on a copy, which shares the import's weights.
     threads = _usable_cores()
-    name = f"{imported}-t{threads}"
+    name = _fitted_name(imported, threads)
     copy = {"model": name, "from": imported, "parameters": {"num_thread": threads}, "stream": False}
     for path, body in ("/api/create", copy), ("/api/generate", {"model": name}):
         if problem := ollama.call(path, body, _LOAD_TIMEOUT_S).get("error"):
