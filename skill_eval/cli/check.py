@@ -86,6 +86,12 @@ def _print(name: str, found: "Forecast") -> None:
     say(f"  Estimated cost: {cost} ({found.cost_basis}).")
     if len(found.estimated_cost_by_arm) > 1 and found.estimated_cost_usd:
         say(f"  Of that: {', '.join(f'{arm} {dollars(usd)}' for arm, usd in found.estimated_cost_by_arm.items())}.")
+    if found.most_confirming_trials:
+        price = f", for {dollars(found.most_confirming_cost_usd)}" if found.most_confirming_cost_usd else ""
+        say(
+            f"  Confirming: at most {count(found.most_confirming_trials, 'more trial')}{price}, and only where "
+            "something looks changed. The cap covers these too."
+        )
     if found.smallest_effect is not None:
         say(
             f"  Smallest effect it can show: {found.smallest_effect:.0f} points of 100 if trials agree exactly, "

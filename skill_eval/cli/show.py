@@ -12,7 +12,7 @@ from skill_eval.core.errors import UsageError, suggest
 if TYPE_CHECKING:
     from skill_eval.core.evidence import Evidence
     from skill_eval.core.grade import Grade
-    from skill_eval.core.results import ConfirmingTrial, TriggerCase
+    from skill_eval.core.results import ConfirmingTrial, TriggerCase, Triggers
     from skill_eval.report.case_views import CaseView, TrialView
 
 
@@ -37,7 +37,7 @@ def show(
     for folder in folders:
         technical = read_results(folder).technical
         on_model = f" on {technical.scope.model}" if has_other_models(folders) else ""
-        names = [case.name for case in technical.cases] + [case.name for case in technical.triggers.cases]
+        names = [case.name for case in technical.cases] + [case.name for case in technical.triggers.prompts]
         known += names
         saved_name = next((each for each in names if each.casefold() == name.casefold()), None)
         if saved_name is None:
@@ -48,9 +48,9 @@ def show(
             most_trials = max(most_trials, last_trial)
             continue
         evidence = Store().get("evidence", technical.run_id, Evidence)
-        for prompt in technical.triggers.cases:
+        for prompt in technical.triggers.prompts:
             if prompt.name == saved_name:
-                _show_trigger(prompt, confirming)
+                _show_trigger(prompt, technical.triggers, confirming)
         for view in case_views(technical, evidence):
             if view.case.name == saved_name:
                 say(f"{view.case.name}, from the run of {technical.date}{on_model}", bold=True)
@@ -68,11 +68,13 @@ def _show_edits(evidence: "Evidence | None", arms: set[str]) -> None:
             say_quoted(diff)
 
 
-def _show_trigger(case: "TriggerCase", confirming: "list[ConfirmingTrial]") -> None:
+def _show_trigger(case: "TriggerCase", triggers: "Triggers", confirming: "list[ConfirmingTrial]") -> None:
     say(f"{case.name}: {case.prompt}", bold=True)
-    for number, trial in enumerate(case.trials, start=1):
-        instead = f"; {trial.winner} loaded instead" if trial.winner else ""
-        say(f"  Trial {number}: {trial.outcome}{instead}")
+    by_arm = {"": triggers.cases} | {f", {older.arm}": older.cases for older in triggers.against}
+    for arm, cases in by_arm.items():
+        for number, trial in enumerate(next((each.trials for each in cases if each.name == case.name), []), start=1):
+            instead = f"; {trial.winner} loaded instead" if trial.winner else ""
+            say(f"  Trial {number}{arm}: {trial.outcome}{instead}")
     for each in confirming:
         has_fired = bool(each.score) == (case.kind == "should_fire")
         outcome = "fired" if has_fired else "quiet"

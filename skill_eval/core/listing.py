@@ -15,7 +15,7 @@ from skill_eval.core.suite import TREATMENT, Arm
 
 def other_versions(arms: Iterable[Arm]) -> list[Arm]:
     """The arms that differ from the treatment by the version of their subject alone."""
-    return [arm for arm in arms if arm.subject and arm.name != TREATMENT and not (arm.model or arm.effort or arm.style)]
+    return [arm for arm in arms if arm.is_version and arm.name != TREATMENT]
 
 
 def is_listed_differently(current: Subject, other: Subject, starts_servers: bool) -> bool:

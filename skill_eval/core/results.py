@@ -288,6 +288,11 @@ class Triggers(Saved):
     against: list[ArmTriggers] = []
     """The other versions whose listing differs. The other keys are about the arm under test."""
 
+    @property
+    def prompts(self) -> list[TriggerCase]:
+        """The prompts that ran. If the arm under test cannot fire, their trials are another version's."""
+        return self.cases or next((older.cases for older in self.against), [])
+
 
 class ArmSummary(Saved):
     name: str

@@ -37,7 +37,7 @@ def telling_pair(
 def change_views(technical: Technical, case_views: Sequence[CaseView]) -> list[ChangeView]:
     """A view of each confirmed change, the losses first."""
     scenarios = {view.case.name: view for view in case_views}
-    prompts = {case.name: case for case in technical.triggers.cases}
+    prompts = {case.name: case for case in technical.triggers.prompts}
     views = []
     for change in sorted(technical.confirmed, key=lambda each: each.effect != "worse"):
         if (pair := telling_pair(technical, change)) is None:

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from skill_eval.analysis.confirmation import Examined, Settlement
 from skill_eval.analysis.readings import Reading, Sides
+from skill_eval.core.listing import other_versions
 from skill_eval.core.measurement import Confirming, Measurement
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import OVERALL, Change, Suspicion
@@ -104,8 +105,7 @@ class WordedChange:
             return "without it", "with it"
         if not self.other.is_version:
             return self.other.description, "as it was run"
-        versions = sum(arm.is_version for arm in self.plan.arms if arm.name != self.plan.focus)
-        return (f"before ({self.other.name})" if versions > 1 else "before"), "after"
+        return (f"before ({self.other.name})" if len(other_versions(self.plan.arms)) > 1 else "before"), "after"
 
 
 def worded_changes(measurement: Measurement, settlements: Iterable[Settlement]) -> list[WordedChange]:

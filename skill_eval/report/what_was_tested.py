@@ -8,7 +8,7 @@ def what_was_tested(run: ScoredRun, scenarios: str) -> str:
     """The `tested` sentence of results.json. `scenarios` describes the run's scenarios, and is empty if it had none."""
     technical, scope, reuse = run.technical, run.technical.scope, run.technical.reuse
     cases = [scenarios] if scenarios else []
-    if prompts := technical.triggers.cases or next((older.cases for older in technical.triggers.against), []):
+    if prompts := technical.triggers.prompts:
         cases.append(count(len(prompts), "trigger prompt"))
     repeats = f"{count(technical.trials, 'trial')} each"
     if any(0 < len(case.arms[scope.focus]) < technical.trials for case in technical.cases):

@@ -16,7 +16,9 @@ from skill_eval.engine.blockers import blockers
 from skill_eval.engine.estimate import JUDGE, estimate
 from skill_eval.engine.rounds import first_round
 from skill_eval.obstacles.foresight import advance_warnings
+from skill_eval.project.versions import has_uncommitted_edits
 from skill_eval.storage.history import read_history
+from skill_eval.workflows.confirming_forecast import most_confirming
 from skill_eval.workflows.planning import plan_among
 
 if TYPE_CHECKING:
@@ -54,6 +56,10 @@ class Forecast:
     reused_grades: int | None = None
     regradings: int | None = None
     """How often the judge has to be asked about a stored trial."""
+    most_confirming_trials: int = 0
+    """The most that confirming suspected changes could add to `agent_trials`, whatever is stored."""
+    most_confirming_cost_usd: float | None = None
+    """Their cost, which is no part of `estimated_cost_usd`. None if there can be none, or the agent has no prices."""
 
 
 def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
@@ -73,6 +79,7 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
     cost, cap = sum(costs.values()), settings.limits.max_cost_usd
     if cost > cap:
         warnings.append(f"A run may cost {dollars(cost)}, over the cap of {dollars(cap)}. Raise --max-cost-usd.")
+    confirming, confirming_usd = _confirming(plan, planned, agent) if plan and planned else (0, None)
     return Forecast(
         cases=len(suite.scenarios),
         triggers=len(suite.triggers),
@@ -91,6 +98,8 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
         undecided_trials=reuse.undecided_trials if reuse else None,
         reused_grades=reuse.reused_grades if reuse else None,
         regradings=reuse.regradings if reuse else None,
+        most_confirming_trials=confirming,
+        most_confirming_cost_usd=confirming_usd,
     )
 
 
@@ -117,7 +126,8 @@ def _compared_scenarios(suite: Suite, plan: Plan | None) -> int:
 
 def _has_work(suite: Suite, settings: Settings) -> bool:
     """Whether there is anything to plan. A set of trigger prompts is valid even if its skill cannot be triggered."""
-    return bool(suite.scenarios or settings.comparison.against) or not (suite.subject and suite.subject.no_trigger)
+    may_compare = settings.comparison.against or (settings.comparison.compare_edits and has_uncommitted_edits(suite))
+    return bool(suite.scenarios or may_compare) or not (suite.subject and suite.subject.no_trigger)
 
 
 def _reuse(plan: Plan, agent: Agent) -> "ReuseForecast":
@@ -131,7 +141,7 @@ def _costs(plan: Plan, planned: Round, reuse: "ReuseForecast | None", agent: Age
     if not plan.agent.is_priced:
         return {}, f"a {plan.agent.label} costs nothing"
     costs = estimate(plan, planned, agent)
-    factor, basis = _correction(plan, sum(costs.values()) / max(1, planned.trial_count))
+    factor, basis = _correction(plan, planned, agent)
     if reuse:
         costs = dict.fromkeys(costs, 0.0) | estimate(plan, reuse.to_buy, agent)
     if reuse and reuse.regradings:
@@ -139,10 +149,20 @@ def _costs(plan: Plan, planned: Round, reuse: "ReuseForecast | None", agent: Age
     return {arm: usd * factor for arm, usd in costs.items()}, basis
 
 
-def _correction(plan: Plan, per_trial: float) -> tuple[float, str]:
+def _confirming(plan: Plan, planned: Round, agent: Agent) -> tuple[int, float | None]:
+    """The most confirming trials, and their cost."""
+    most = most_confirming(plan, planned, agent)
+    if not (most.groups and plan.agent.is_priced):
+        return most.trial_count, None
+    factor, _ = _correction(plan, planned, agent)
+    return most.trial_count, round(factor * sum(estimate(plan, most, agent).values()), 4)
+
+
+def _correction(plan: Plan, planned: Round, agent: Agent) -> tuple[float, str]:
     """The factor by which past runs correct the price that the size of the prompts suggests, and its basis."""
     history = read_history(plan.suite.folder).lines
     alike = [line for line in history if line.comparable.get("model") == resolve(plan.settings.models.model)]
+    per_trial = sum(estimate(plan, planned, agent).values()) / max(1, planned.trial_count) if alike else 0
     # A line without an estimate is taken to be about trials of today's size.
     factors = [
         line.cost_usd / (line.estimate_usd or per_trial * line.agent_trials)

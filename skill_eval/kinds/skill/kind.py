@@ -7,6 +7,7 @@ from skill_eval.analysis.cases import threshold_of
 from skill_eval.analysis.falls import Falls, falls_since
 from skill_eval.analysis.models import model_effects
 from skill_eval.analysis.scores import Scores
+from skill_eval.core.listing import other_versions
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Results, Technical, Tile, Verdict
 from skill_eval.core.suite import Suite
@@ -39,7 +40,7 @@ class SkillEval(Kind):
 
     def falls(self, measurement: Measurement, technical: Technical, baseline: Results | None) -> Falls | None:
         plan = measurement.plan
-        if baseline is None or technical.previous is None or sum(arm.is_version for arm in plan.arms) > 1:
+        if baseline is None or technical.previous is None or other_versions(plan.arms):
             return None
         measured = baseline.technical.scope.skill_digest
         if measured == technical.scope.skill_digest:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from textwrap import shorten
 
 from skill_eval.analysis.confirmation import Settlement
+from skill_eval.core.listing import is_listed_differently
 from skill_eval.core.results import Action, Direction
 from skill_eval.core.suite import Arm
 from skill_eval.core.wording import count, dollars, listed
@@ -104,7 +105,7 @@ class _Findings:
         return [f"Fresh trials did not bear out what looked {direction} at first: {listed(places)}."] if places else []
 
     def _sentences(self, confirmed: Sequence[WordedChange]) -> list[str]:
-        prompts = {case.name: case.prompt for case in self.run.technical.triggers.cases}
+        prompts = {case.name: case.prompt for case in self.run.technical.triggers.prompts}
         sentences = []
         for each in confirmed[:SHOWN]:
             sentences.append(each.confirmed)
@@ -135,7 +136,16 @@ class _Findings:
             text += (
                 f" That covers {ran} of the set's {count(total, 'trigger prompt' if is_of_triggers else 'scenario')}."
             )
+        if not is_of_triggers and self._has_untested_listing:
+            text += " No trigger prompt ran, so whether the edit changed when it loads is not known."
         return text
+
+    @property
+    def _has_untested_listing(self) -> bool:
+        plan, other = self.run.plan, self._other
+        if not (other.is_version and other.subject and plan.suite.subject) or other.name in plan.trigger_arms:
+            return False
+        return is_listed_differently(plan.suite.subject, other.subject, plan.settings.permissions.starts_plugin_servers)
 
     def _mend(self, change: WordedChange) -> Action:
         advice = "Read the two outputs beside the edit." if self._other.is_version else "Read the two outputs."
