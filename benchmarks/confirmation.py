@@ -1,7 +1,6 @@
-"""How often "screen, then confirm" calls an edit worse, and at what price: python -m benchmarks.confirmation [RUNS]"""
+"""How often "screen, then confirm" calls an edit worse, and at what price: python -m benchmarks.confirmation"""
 
 import random
-import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from skill_eval.analysis.deltas import Values, delta_between
 from skill_eval.analysis.readings import Comparison, Reading, Sides
 from skill_eval.core.results import OVERALL, Bounds
 
-SEED, RUNS, TRIALS = 1, 3000, 3
+SEED, TRIALS = 1, 3
 SCENARIOS, ROWS = [f"s{n}" for n in range(8)], [f"r{n}" for n in range(4)]
 CELLS = list(product(SCENARIOS, ROWS))
 SHARED_LUCK = 1 / 3
@@ -58,6 +57,7 @@ EDITS = {
 
 @dataclass(frozen=True)
 class Variant:
+    runs: int = 1000
     unknown: float = 0
     """The share of grades that come back Unknown."""
     parts: int = 1
@@ -66,7 +66,7 @@ class Variant:
 
 
 VARIANTS = {
-    "Pass or fail": Variant(),
+    "Pass or fail": Variant(runs=3000),
     "5% Unknown": Variant(unknown=0.05),
     "Scores in quarters": Variant(parts=4),
     "Two older arms": Variant(older_arms=("old", "older")),
@@ -126,8 +126,9 @@ def values_of(side):
     return Values(scored, None if low == high else Bounds(low=low, high=high))
 
 
-def simulate(edit, variant, runs=RUNS):
+def simulate(edit, variant, runs=None):
     """Means over the runs: the shares with each result, and the numbers of trials."""
+    runs = runs or VARIANTS[variant].runs
     rng, totals = random.Random(f"{SEED} {edit} {variant}"), Counter()
     for _ in range(runs):
         run = SimulatedRun(rng, EDITS[edit], VARIANTS[variant])
@@ -156,9 +157,9 @@ def improvements(found):
 
 
 def main():
-    runs, lines = int(sys.argv[1]) if sys.argv[1:] else RUNS, list(product(EDITS, VARIANTS))
+    lines = list(product(EDITS, VARIANTS))
     with ProcessPoolExecutor() as pool:
-        found = dict(zip(lines, pool.map(simulate, *zip(*lines, strict=True), [runs] * len(lines)), strict=True))
+        found = dict(zip(lines, pool.map(simulate, *zip(*lines, strict=True)), strict=True))
     plain = {edit: found[edit, "Pass or fail"] for edit in EDITS}
     print('Per cent called worse (mean trials, up to the end of the "worse" side)')
     table(

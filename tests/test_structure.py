@@ -45,7 +45,7 @@ def modules():
     ("is_wrong", "example", "allowed_in"),
     [
         (is_tool_name, 'call.name == "Bash"', ("agents/", *LOADERS)),
-        (asks_for_local, "settings.models.local", ("agents/", *LOADERS, *STORED_FORMAT)),
+        (asks_for_local, "settings.models.local", ("agents/", *LOADERS, *STORED_FORMAT, "report/commands.py")),
         (is_chained_conditional, "a if b else c if d else e", ()),
         (multiplies_by_truth, "text * bool(x)", ()),
     ],

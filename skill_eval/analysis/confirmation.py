@@ -1,7 +1,7 @@
 """Screen, then confirm: tests each suspect on fresh trials alone, and says which trials are still wanted.
 
 Nothing here keeps state. The same trials always lead to the same requests and the same result, which is why --reuse
-repeats a verdict. docs/method.md explains the design, and benchmarks/confirmation.py simulates it.
+repeats a verdict. docs/confirming.md explains the design, and benchmarks/confirmation.py simulates it.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""One-sided tests of whether scores fell. docs/method.md says where each is used."""
+"""One-sided tests of whether scores fell. docs/confirming.md says where each is used."""
 
 import math
 from collections import Counter

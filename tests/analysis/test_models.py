@@ -67,7 +67,7 @@ def test_a_line_for_each_model_has_its_delta_interval_and_cost():
 
 
 def test_harm_on_another_model_is_shown_and_changes_no_exit_code():
-    results = measured(by_arm(0, 1, 0, 1), **HAIKU)
+    results = measured(by_arm(0, 1, 0, 1), settle=False, **HAIKU)
     assert (finding(results).status, results.exit_code(strict=True)) == ("WARN", 0)
     assert "does harm on haiku" in finding(results).answer
     assert results.actions[0].detail.endswith("skill-eval run terse --model haiku --reuse")

@@ -25,7 +25,7 @@ def clones(shop):
 
 
 def test_refs_are_arms_and_the_baseline_gates_by_exact_id(shop, server):
-    done = replay(shop, "--ref", "before", "--ref", "main", "--update-baseline")
+    done = replay(shop, "--ref", "before", "--ref", "main", "--update-baseline", "--no-settle")
     assert done.code == 0 and "2 caught, 0 partial, 1 missed" in done.err and "Survivors: paging (missed)" in done.err
     assert [f["verdict"] for f in done.technical["replay"]["refs"]["before"]] == ["missed", "missed", "caught"]
     table = (shop.root / "evals/fixtures/partial/results.tsv").read_text("utf-8").splitlines()

@@ -1,6 +1,5 @@
 """The findings on which rows an edit broke or mended, as fresh trials confirmed."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
@@ -177,8 +176,7 @@ class _Findings:
     def _how_to_finish(self, change: WordedChange) -> str:
         confirming = change.confirming
         if change.examined.state == "left_over":
-            case = shlex.quote(change.examined.suspect.cases[0])
-            return f"Run again with more --trials, which leaves fewer suspects, or with --reuse --case {case}."
+            return f"Run again with --reuse --trials {self.run.plan.trials + 2}. More trials leave fewer suspects."
         if confirming.obstacle_remedy:
             return confirming.obstacle_remedy
         if confirming.stop and confirming.stop.kind == "budget":
