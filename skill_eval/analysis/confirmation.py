@@ -7,7 +7,7 @@ repeats a verdict. docs/confirming.md explains the design, and benchmarks/confir
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
@@ -142,18 +142,8 @@ def _settlement(comparison: Comparison, share: float) -> Settlement:
     whole_p = t_test_p(*whole.least_fall()) if whole and whole.falls() else 1.0
     worse = _Side(comparison, "worse", share).examined(whole_looks_worse=whole_p <= LOOKS_WORSE)
     better = _Side(comparison, "better", share).examined()
-    is_refuted = any(
-        each.suspect.criterion == comparison.whole and not each.suspect.is_cell and _saw_no_fall(comparison, each)
-        for each in worse
-    )
+    is_refuted = any(each.suspect.is_worse_already and each.state == "cleared" for each in worse)
     return Settlement(comparison, [*worse, *better], whole_p <= WHOLE_LEVEL * share and not is_refuted)
-
-
-def _saw_no_fall(comparison: Comparison, examined: Examined) -> bool:
-    if examined.state != "cleared":
-        return False
-    fresh = comparison.fresh[examined.suspect.criterion].part(examined.suspect.cases, examined.pairs)
-    return round(fmean(fresh.falls().values()), 6) <= 0
 
 
 class _Side:
@@ -183,13 +173,15 @@ class _Side:
         ]
 
     def _rows(self, budget: Budget, with_whole: bool) -> list[Examined]:
-        whole, levels = self._comparison.whole, {}
-        if row := suspect_row(self._first, whole, budget.row_below):
-            levels[row] = ROW_LEVEL
+        whole, found = self._comparison.whole, []
+        row = suspect_row(self._first, whole, budget.row_below)
+        if row and not (with_whole and row.criterion == whole):
+            found.append(self._examine(row, ROW_LEVEL))
         if whole and with_whole:
             # By chance this is reached once in 40 runs, so even the looser level adds little.
-            levels[as_a_whole(whole, self._first[whole])] = STILL_SUSPECT
-        return [self._examine(suspect, level) for suspect, level in levels.items()]
+            suspect = replace(as_a_whole(whole, self._first[whole]), is_worse_already=True)
+            found.append(self._examine(suspect, STILL_SUSPECT))
+        return found
 
     def _examine(self, suspect: Suspect, level: float) -> Examined:
         all_fresh = self._fresh.get(suspect.criterion, NO_READINGS)
@@ -215,8 +207,8 @@ def _state_at(look: Look, suspect: Suspect, fresh: Sides, level: float) -> State
 
 
 def _state_at_the_end(suspect: Suspect, fresh: Sides) -> State:
-    is_large = fmean(fresh.falls().values()) >= LARGE_FALL
-    if not is_large and _p_value(suspect, *fresh.scored()) > STILL_SUSPECT:
+    is_telling = suspect.is_worse_already or fmean(fresh.falls().values()) >= LARGE_FALL
+    if not is_telling and _p_value(suspect, *fresh.scored()) > STILL_SUSPECT:
         return "cleared"
     return "unknowns" if fresh.has_unknowns else "close"
 

@@ -22,6 +22,8 @@ class Suspect:
     is_cell: bool
     fall: float
     """In the ordinary trials, from 0 to 1."""
+    is_worse_already: bool = False
+    """Whether it is the overall score, with an interval below 0. Then only fresh trials with no fall at all clear it."""
 
 
 def suspect_cells(first: Mapping[str, Sides], skipped: Collection[str] = ()) -> list[Suspect]:

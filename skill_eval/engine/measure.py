@@ -75,7 +75,9 @@ class _Run:
         plan = measurement.plan
         evidence = evidence_of(plan, self._inputs, measurement.all_outcomes).replace(edits=edits)
         judge = connection.api_model(connection.model_id(plan.settings.models.judge_model))
-        estimate_usd = sum(sum(estimate(plan, each, context.agent).values()) for each in self._rounds)
+        counted = {(outcome.case, outcome.repeat) for outcome in measurement.all_outcomes}
+        groups = (group for each in self._rounds for group in each.all_groups)
+        bought = Round(groups=tuple(group for group in groups if (group.case.name, group.repeat) in counted))
         measurement = measurement.replace(
             shown_prompts={case.name: case.prompts[0] for case in evidence.cases},
             secrets=suite_secrets(plan.suite, self._inputs),
@@ -84,7 +86,7 @@ class _Run:
             notes=(*measurement.notes, *_judge_notes(judge, dispatcher.judged_by)),
             judged_by=dispatcher.judged_by,
             breaches=tuple(self._breaches.current()),
-            estimate_usd=round(estimate_usd, 6),
+            estimate_usd=round(sum(estimate(plan, bought, context.agent).values()), 6),
         )
         return measurement, evidence
 

@@ -17,7 +17,6 @@ from skill_eval.core.suite import Suite
 from skill_eval.engine.rounds import MoreRepeats, PairsWanted
 from skill_eval.project.target import Target
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
-from skill_eval.report.findings.changes import assess_changes
 from skill_eval.report.findings.completeness import assess_completeness
 from skill_eval.report.findings.effects import assess_effects
 from skill_eval.report.findings.movement import assess_movement
@@ -60,10 +59,6 @@ class Kind(ABC):
         """The rows that fell since the saved results, if the kind can settle that with a further run."""
         return None
 
-    def how_to_accept(self, run: ScoredRun) -> str:
-        """How to go ahead with a loss that fresh trials confirmed, and that the author means."""
-        return "Run again with --reuse, and without the older version."
-
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         """The run's findings, in the order in which equally bad ones claim the headline.
 
@@ -71,8 +66,7 @@ class Kind(ABC):
         lower the verdict, which rests on the kind's own thresholds alone.
         """
         movement = [replace(assessment, verdict="PASS") for assessment in assess_movement(run)]
-        changes = assess_changes(run, self.how_to_accept(run))
-        return [*assess_completeness(run), *changes, *assess_effects(run), *movement]
+        return [*assess_completeness(run), *assess_effects(run), *movement]
 
     @abstractmethod
     def verdict(self, run: ScoredRun, assessments: Sequence[Assessment]) -> Verdict:

@@ -1,6 +1,6 @@
 """The flags that an advised command needs in order to measure what this run measured."""
 
-from skill_eval.core.settings import Comparison, Options, Settings
+from skill_eval.core.settings import Comparison, Options, Selection, Settings
 
 _REPEATED = (
     "eval_dir",
@@ -51,3 +51,9 @@ def comparison_flags(comparison: Comparison) -> list[str]:
     if comparison.settle is not None:
         words.append("--settle" if comparison.settle else "--no-settle")
     return words
+
+
+def filter_flags(selection: Selection) -> list[str]:
+    """The words that choose the same cases."""
+    filters = {"--only": [selection.only] if selection.only else [], "--case": selection.case, "--tag": selection.tag}
+    return [word for flag, values in filters.items() for value in values for word in (flag, value)]

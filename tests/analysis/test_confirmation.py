@@ -114,3 +114,22 @@ def test_a_short_simulation_tells_a_broken_cell_from_no_change():
         simulate(edit, "Pass or fail", 60) for edit in ("One row of one scenario, 95% to 10%", "Nothing changes")
     )
     assert broken["worse"] > 0.8 > 0.1 > broken["fixed worse"] and same["worse"] < 0.05
+
+
+@pytest.mark.parametrize(
+    ("passed", "fresh_after", "state", "is_worse"),
+    [
+        (16, [1] * 5, "cleared", False),
+        (16, [0, 1, 1, 1, 1], "close", False),
+        (4, [0, 1, 1, 1, 1], "close", True),
+        (4, [1] * 5, "cleared", False),
+        (16, [0] * 5, "confirmed", True),
+    ],
+)
+def test_an_overall_delta_that_is_worse_is_cleared_only_by_fresh_trials_with_no_fall(
+    passed, fresh_after, state, is_worse
+):
+    first = {"all": sides([1] * 25, [1] * (passed + 4) + [0] * (21 - passed))}
+    comparison = Comparison("old", first, {"all": sides([1] * 5, fresh_after)}, "all", frozenset({"all"}))
+    (settlement,) = settle([comparison])
+    assert ([each.state for each in settlement.examined], settlement.is_worse) == ([state], is_worse)

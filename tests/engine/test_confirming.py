@@ -4,12 +4,14 @@ from collections import Counter
 
 import pytest
 
+from skill_eval.checks.judged import Judged
 from skill_eval.checks.regex import Regex
 from skill_eval.checks.words import Words
 from skill_eval.core.row import Row
 from skill_eval.engine import dispatch
 from skill_eval.report.page import render_page
 from skill_eval.storage.history import line_for
+from tests.support import edited
 from tests.support.edited import ALL, NO_WHY, ROWS, Edit, breaks
 from tests.support.fake_agent import answered, outage
 
@@ -181,3 +183,15 @@ def test_a_plain_run_whose_row_fell_gives_the_command_that_settles_it_and_its_co
     assert "says_why in c (-100 points)" in edit.results.model_dump_json()
     assert "about $0.30" in edit.advice and "skill-eval run terse --model opus --against REF --reuse" in edit.advice
     assert "--against" not in Edit(breaks(), older=(), baseline=saved, model="opus").advice
+
+
+def test_a_judge_that_failed_calibration_confirms_nothing_and_rules_nothing_out():
+    judged = Row(name="right", max_score=1, check=Judged(type="judged", rubric="Is right."))
+    edit = Edit(breaks(), rows=[*ROWS, judged], calibration="failed", max_cost_usd=50)
+    assert edit.verdict.status == "WARN" and CLEAN not in edit.results.model_dump_json()
+    assert "as it failed calibration" in edit.results.model_dump_json()
+
+
+def test_a_clean_result_says_when_a_new_description_went_untested(monkeypatch):
+    monkeypatch.setattr(edited, "version", lambda text, plain=edited.version: plain(text).replace(listing={"a": text}))
+    assert Edit(breaks()).verdict.headline.endswith("whether the edit changed when it loads is not known.")

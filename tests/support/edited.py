@@ -33,7 +33,17 @@ def version(text):
 class Edit:
     """`reply(version, scenario, repeat)` gives a trial's text or transcript. The versions are new, old, and '' for none."""
 
-    def __init__(self, reply, scenarios="abcdef", rows=ROWS, older=("old",), baseline=None, new="new", **options):
+    def __init__(
+        self,
+        reply,
+        scenarios="abcdef",
+        rows=ROWS,
+        older=("old",),
+        baseline=None,
+        new="new",
+        calibration="not_needed",
+        **options,
+    ):
         def respond(trial):
             given = reply(trial.instructions, trial.prompts[0], trial.repeat)
             return answered(given) if isinstance(given, str) else given
@@ -43,7 +53,7 @@ class Edit:
         suite = Suite(name="terse", folder=Path("evals"), project=None, subject=version(new), cases=cases, rows=rows)
         arms = [*usual_arms(suite, suite.subject, settings), *(Arm(name=name, subject=version(name)) for name in older)]
         plan = build_plan(suite, settings, self.agent, choose_cases(suite, settings, self.agent), arms, SharedInputs())
-        context, calibration = RunContext(self.agent, self.agent, Store()), Calibration(status="not_needed", note="")
+        context, calibration = RunContext(self.agent, self.agent, Store()), Calibration(status=calibration, note="")
         confirm = kind_of(suite).pairs_to_confirm
         self.measurement, self.evidence = measure(plan, context, calibration, confirm=confirm)
         self.results = summarise(self.measurement, baseline)

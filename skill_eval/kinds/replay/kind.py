@@ -15,6 +15,7 @@ from skill_eval.kinds.replay.metrics import replay_scores
 from skill_eval.kinds.replay.outputs import replay_files
 from skill_eval.kinds.replay.rounds import flaky_fixtures, repeats_for_flaky
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
+from skill_eval.report.findings.changes import assess_changes
 from skill_eval.report.layout import PageLayout
 from skill_eval.report.tiles import effect_tile
 from skill_eval.report.verdict import verdict_of, with_headline
@@ -30,11 +31,9 @@ class Replay(Kind):
     def add_figures(self, technical: Technical, scores: Scores) -> Technical:
         return technical.replace(replay=replay_scores(scores))
 
-    def how_to_accept(self, run: ScoredRun) -> str:
-        return "Run again with --reuse and only the last --ref."
-
     def assessments(self, run: ScoredRun) -> list[Assessment]:
-        return [*super().assessments(run), *assess_replay(run, _replay_in(run.technical))]
+        changes = assess_changes(run, how_to_accept="Run again with --reuse and only the last --ref.")
+        return [*changes, *super().assessments(run), *assess_replay(run, _replay_in(run.technical))]
 
     def verdict(self, run: ScoredRun, assessments: Sequence[Assessment]) -> Verdict:
         verdict = verdict_of(run, assessments)

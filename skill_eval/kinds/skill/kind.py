@@ -43,14 +43,10 @@ class SkillEval(Kind):
         if baseline is None or technical.previous is None or other_versions(plan.arms):
             return None
         measured = baseline.technical.scope.skill_digest
-        if measured == technical.scope.skill_digest:
-            return None  # there is no edit to settle
+        if measured == technical.scope.skill_digest or plan.settings.comparison.settle is False:
+            return None  # there is no edit to settle, or no wish to
         falls = falls_since(baseline.technical, technical, measurement)
         return replace(falls, ref=ref_of_version(measured, plan.suite)) if falls else None
-
-    def how_to_accept(self, run: ScoredRun) -> str:
-        command = run.command("run", *flags_of(run.plan.settings), "--reuse", "--no-settle")
-        return f"Change the set to ask for what you now want, or record the results without the comparison: {command}"
 
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         return [
@@ -58,7 +54,7 @@ class SkillEval(Kind):
             *assess_obstacles(run),
             *assess_completeness(run),
             *assess_load_rate(run),
-            *assess_changes(run, self.how_to_accept(run)),
+            *assess_changes(run, _how_to_accept(run)),
             *assess_effects(run),
             *assess_models(run),
             *assess_threshold(run),
@@ -89,3 +85,8 @@ class SkillEval(Kind):
 
     def load_again(self, target: Target) -> Suite:
         return load_suite(target)
+
+
+def _how_to_accept(run: ScoredRun) -> str:
+    command = run.command("run", *flags_of(run.plan.settings), "--reuse", "--no-settle")
+    return f"Change the set to ask for what you now want, or record the results without the comparison: {command}"

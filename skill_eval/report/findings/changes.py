@@ -47,16 +47,14 @@ class _Findings:
             finding = finding_of("FAIL", question, answer, f"{len(broken)} confirmed")
             accept = Action(label="Or go ahead, if the trade-off is meant", detail=self.how_to_accept)
             return Assessment(finding, "FAIL", broken[0].confirmed, self._mend(broken[0]), accept)
+        if self.settlement.is_whole_worse:
+            rows = [each for each in still_open if not each.examined.suspect.is_worse_already]
+            answer = " ".join(["The overall score is worse, but no single row was confirmed.", *self._briefly(rows)])
+            return Assessment(finding_of("UNKNOWN", question, answer, "none confirmed"))
         if still_open:
             return self._left_open(question, still_open)
-        if unseen := self.settlement.unseen:
-            places = listed([f"{row} in {case}" for row, case in unseen])
-            answer = f"Not known. One arm has only Unknown grades for {places}, so a fall there would be missed."
-            headline = f"A break cannot be ruled out: one arm has only Unknown grades for {places}."
-            return undecided_by_unknowns(finding_of("UNKNOWN", question, answer, "not known"), headline, _ON_UNKNOWNS)
-        if self.settlement.is_whole_worse:
-            answer = " ".join(["The overall score is worse, but no single row was confirmed.", *self._cleared("worse")])
-            return Assessment(finding_of("INFO", question, answer, "none confirmed"))
+        if self.settlement.unseen:
+            return self._not_ruled_out(question)
         clean = self._what_is_ruled_out()
         finding = finding_of("PASS", question, " ".join([clean, *self._cleared("worse")]), "none")
         return Assessment(finding, headline=clean if may_lead and self._other.is_version else "")
@@ -145,6 +143,15 @@ class _Findings:
         if not (other.is_version and other.subject and plan.suite.subject) or other.name in plan.trigger_arms:
             return False
         return is_listed_differently(plan.suite.subject, other.subject, plan.settings.permissions.starts_plugin_servers)
+
+    def _not_ruled_out(self, question: str) -> Assessment:
+        unseen = self.settlement.unseen
+        if all(row in self.run.scores.set_aside for row, _ in unseen):  # the finding on the judge has the advice
+            answer = "Not known for the rows that the judge grades, as it failed calibration. No other row broke."
+            return Assessment(finding_of("UNKNOWN", question, answer, "not known"))
+        cause = f"one arm has only Unknown grades for {listed([f'{row} in {case}' for row, case in unseen])}"
+        finding = finding_of("UNKNOWN", question, f"Not known: {cause}, so a fall there would be missed.", "not known")
+        return undecided_by_unknowns(finding, f"A break cannot be ruled out: {cause}.", _ON_UNKNOWNS)
 
     def _mend(self, change: WordedChange) -> Action:
         advice = "Read the two outputs beside the edit." if self._other.is_version else "Read the two outputs."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from skill_eval.analysis.suspects import Suspect
 from skill_eval.core.results import OVERALL, Action
 from skill_eval.core.wording import dollars, listed
-from skill_eval.report.commands import flags_of
+from skill_eval.report.commands import filter_flags, flags_of
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
 from skill_eval.report.wording import points
 
@@ -17,7 +17,8 @@ def assess_falls(run: ScoredRun) -> Iterator[Assessment]:
         f"Perhaps: {listed([_described(each) for each in falls.suspects])}. "
         "A few trials can fall that far by chance, so this is not confirmed."
     )
-    command = run.command("run", *flags_of(run.plan.settings), "--against", falls.ref or "REF", "--reuse")
+    same = [*flags_of(run.plan.settings), *filter_flags(run.plan.settings.selection)]
+    command = run.command("run", *same, "--against", falls.ref or "REF", "--reuse")
     sentences = []
     if run.technical.spending.priced:
         sentences.append(f"It costs about {dollars(falls.cost_usd)}, less whatever is in the store.")
