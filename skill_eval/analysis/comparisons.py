@@ -22,9 +22,9 @@ _Pair = tuple[Outcome, Outcome]
 _UNKNOWN = Reading.of(None)
 
 
-def scenario_comparisons(scores: Scores, confirming: Scores) -> Iterator[Comparison]:
+def scenario_comparisons(arms: Sequence[str], scores: Scores, confirming: Scores) -> Iterator[Comparison]:
     plan = scores.plan
-    for arm in plan.settled_arms if plan.scenarios else ():
+    for arm in arms if plan.scenarios else ():
         yield _on_scenarios(arm, scores.between(plan.focus, arm), confirming.between(plan.focus, arm))
 
 

@@ -200,17 +200,23 @@ def _state_at(look: Look, suspect: Suspect, fresh: Sides, level: float) -> State
         return "unknowns"
     fall = round(fmean(falls.values()), 6)
     if fall <= 0 or (suspect.is_cell and fall < min(GIVE_UP_BELOW, suspect.fall / 2)):
-        return "cleared"
+        # Unknown grades do not clear it while they could hide half of what was suspected.
+        return "cleared" if _mean_fall(*fresh.greatest_fall()) < suspect.fall / 2 else None
     if look.share and _p_value(suspect, *fresh.least_fall()) <= level * look.share:
         return "confirmed"
     return None
 
 
 def _state_at_the_end(suspect: Suspect, fresh: Sides) -> State:
-    is_telling = suspect.is_worse_already or fmean(fresh.falls().values()) >= LARGE_FALL
-    if not is_telling and _p_value(suspect, *fresh.scored()) > STILL_SUSPECT:
+    greatest = fresh.greatest_fall()
+    is_telling = suspect.is_worse_already or _mean_fall(*greatest) >= LARGE_FALL
+    if not is_telling and _p_value(suspect, *greatest) > STILL_SUSPECT:
         return "cleared"
     return "unknowns" if fresh.has_unknowns else "close"
+
+
+def _mean_fall(before: dict[str, list[float]], after: dict[str, list[float]]) -> float:
+    return round(fmean(fmean(before[case]) - fmean(after[case]) for case in after), 6)
 
 
 def _p_value(suspect: Suspect, before: dict[str, list[float]], after: dict[str, list[float]]) -> float:

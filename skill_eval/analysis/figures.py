@@ -100,9 +100,11 @@ def settlements_of(measurement: Measurement, scores: Scores, confirming: Scores)
     is_obstructed = any(obstacle.blocking for obstacle in measurement.obstacles)
     if not measurement.plan.settled_arms or is_obstructed or gaps_in(measurement):
         return []
-    is_sound = _is_sound(scores, [arm_summary(scores, scores.plan.focus)])
-    of_scenarios = scenario_comparisons(scores, confirming) if is_sound else ()
-    return settle([*of_scenarios, *trigger_comparisons(measurement)])
+    arms = measurement.plan.settled_arms
+    if not _is_sound(scores, [arm_summary(scores, scores.plan.focus)]):
+        # The skill never loads. That is a result, and no fault of the run, beside an arm in which it does.
+        arms = [arm for arm in arms if any(outcome.loaded for outcome in scores.by_arm[arm])]
+    return settle([*scenario_comparisons(arms, scores, confirming), *trigger_comparisons(measurement)])
 
 
 def _is_sound(scores: Scores, arms: Sequence[ArmSummary]) -> bool:

@@ -37,7 +37,9 @@ def gate_figures(
     plan = scores.plan
     graded = scores.grades(plan.focus, row)
     if confirming:
-        graded += [each for each in confirming.grades(plan.focus, row) if each[0].transcript.status != "not_run"]
+        # A lost one leaves its suspicion open. The gate's own trials are whole, so only a breach in it counts.
+        fresh = confirming.grades(plan.focus, row)
+        graded += [(outcome, grade) for outcome, grade in fresh if grade.failed or outcome.transcript.scorable]
     status, deciding = _status(graded)
     earlier = None
     if status != "FAIL":

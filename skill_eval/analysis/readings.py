@@ -48,6 +48,11 @@ class Sides:
             {case: [each.high for each in readings] for case, readings in self.after.items()},
         )
 
+    def greatest_fall(self) -> tuple[dict[str, list[float]], dict[str, list[float]]]:
+        """The same, with every Unknown grade counted for there being one."""
+        after, before = self.swapped().least_fall()
+        return before, after
+
     def falls(self) -> dict[str, float]:
         """How far the mean fell, in each case that has a value on both sides."""
         before, after = self.scored()

@@ -77,8 +77,8 @@ def _explain(skill: "StagedSkill", status: str, context: typer.Context) -> None:
     say("Mend the skill and stage it, then run:" if skill.failed else "Run:")
     options = shlex.join(["--reuse", *_advised_flags(skill, skill.suite, context)])
     say(f"  skill-eval run {where} {options} && git add {shlex.quote(short_path(skill.suite.folder))}")
-    if skill.lost_against:
-        say("If the trade-off is meant, run it with --no-settle in place of --against.")
+    if skill.failed and skill.lost_against:
+        say("If the trade-off is meant, run the command that RESULTS.md gives for that.")
     if skill.edited_since:
         say("That measures the working tree, which has unstaged changes to its files. Stage or stash them first,")
         say("or measure only what is staged: skill-eval precommit --run")

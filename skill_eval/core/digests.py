@@ -130,6 +130,7 @@ def trial_form(trial: Trial) -> Form:
         ("network", trial.hosts, ()),
         ("servers", [_server_form(server, tree_form) for server in trial.servers], []),
         ("listing", trial.listing, {}),
+        ("confirms", trial.confirms, ""),
     )
 
 

@@ -31,7 +31,7 @@ class Comparison(Record):
 
     against: tuple[str, ...] = ()
     compare_edits: bool = False
-    """Without `against`, compare a subject that has uncommitted edits with HEAD."""
+    """Compare a subject that has uncommitted edits with HEAD, unless `against` names a version."""
     settle: bool | None = None
     """Whether fresh trials confirm suspected changes. None does so against every arm but the control."""
     ablation: Literal["none", "with-without"] | None = None

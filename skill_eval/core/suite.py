@@ -32,6 +32,10 @@ class Arm(Record):
     style: Subject | None = None
     """An output style that is switched on besides."""
     description: str = ""
+    commit: str = ""
+    """Where its version of the subject is from, if from git."""
+    unmeasured_edits: tuple[str, ...] = ()
+    """The rules and other skills that changed since that commit. Every arm has today's, so no comparison shows those edits."""
     control: str = CONTROL
     """The name of the arm that shows how this one would do without its subject. A control names itself."""
 

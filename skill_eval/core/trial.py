@@ -73,6 +73,9 @@ class Trial(Record):
     repeat: int = 0
     duplicate: int = 0
     """Tells apart trials of one run that are otherwise equal, so that they never share a transcript."""
+    confirms: str = ""
+    """For a confirming trial, a digest of its whole group. It is then never reused beside another edit's trials, between
+    which the model may have changed, nor as an ordinary trial."""
 
     @property
     def blobs(self) -> list[Blob]:

@@ -57,7 +57,9 @@ class ConfirmingRounds:
                 arms = confirming_arms(self._plan, cases[name], [arm for arm in pairs if number < pairs[arm]])
                 repeat = self._next_repeat[name]
                 self._next_repeat[name] += 1
-                trials = {arm: self._trials[name][arm].replace(repeat=repeat) for arm in arms}
+                trials = {arm: self._trials[name][arm] for arm in arms}
+                together = digest(sorted(map(_digest_without_files, trials.values())))
+                trials = {arm: trial.replace(repeat=repeat, confirms=together) for arm, trial in trials.items()}
                 groups.append(Group(case=cases[name], repeat=repeat, trials=trials))
         return Round(groups=tuple(groups), is_confirming=True)
 
@@ -99,4 +101,8 @@ def _trials_by_case(plan: Plan, agent: Agent) -> dict[str, dict[str, Trial]]:
 def _identity(trial: Trial) -> Hashable:
     # Serialising a large fixture for every scenario and arm would take most of `check`'s time.
     files = frozenset((name, blob.digest, blob.executable, blob.kind) for name, blob in trial.files.items())
-    return digest(trial_form(trial.as_first_seen().replace(files={}))), files
+    return _digest_without_files(trial), files
+
+
+def _digest_without_files(trial: Trial) -> str:
+    return digest(trial_form(trial.as_first_seen().replace(files={})))

@@ -33,6 +33,11 @@ class NotThereYet(UsageError):
         self.against = against
 
 
+def is_a_setting(against: str) -> bool:
+    """Whether a value of --against names a model, an effort or a style, and not a version."""
+    return bool(re.match(r"(model|effort|style)[:=]", against, re.I))
+
+
 def arm_against(against: str, suite: Suite) -> Arm:
     """The arm for one value of --against: model:NAME, effort:LEVEL, style:NAME, the path of a copy, or a git ref."""
     subject = suite.subject
@@ -71,7 +76,7 @@ def arm_against(against: str, suite: Suite) -> Arm:
         version = _read_version(old.root / path, suite, is_temporary=True)
         if Path(path).name != Path(today).name:
             version = _once_called(Path(path).name, version)
-        return Arm(name=against, subject=version, description=f"as at {against} ({commit[:7]})")
+        return Arm(name=against, subject=version, description=f"as at {against} ({commit[:7]})", commit=commit)
 
 
 def _once_called(name: str, version: Subject) -> Subject:

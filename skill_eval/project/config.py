@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from skill_eval.agents.claude_code.tools import GRANTED_TOOLS
 from skill_eval.core.errors import UsageError, short_path
-from skill_eval.core.settings import Options, Settings
+from skill_eval.core.settings import Comparison, Options, Settings
 from skill_eval.core.text import is_unicode
 from skill_eval.core.wording import dollars, listed
 from skill_eval.formats.parsing import Notes, explain, read_text
@@ -63,6 +63,14 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
         except ValueError as error:
             raise UsageError(f"{_flag(name)}: {error}") from error
     return settings.replace(permissions=settings.permissions.replace(**rules))
+
+
+def configured_comparison() -> Comparison:
+    """The arms that a run has without any flag."""
+    try:
+        return load_settings({}).comparison
+    except UsageError:
+        return Comparison()  # a run says what is wrong with the configuration
 
 
 def configured_grants(given: Mapping[str, Any]) -> Iterator[str]:

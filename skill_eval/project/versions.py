@@ -1,10 +1,11 @@
-"""Finds the subject's committed versions, for runs that name none with --against."""
+"""What git knows of the subject's older versions: which commit has one, and what else has changed since."""
 
 from skill_eval.core.errors import UsageError
-from skill_eval.core.suite import Suite
+from skill_eval.core.plan import SharedInputs
+from skill_eval.core.suite import Arm, Suite
 from skill_eval.project.against import arm_against
 from skill_eval.storage.folders import HISTORY
-from skill_eval.system.git import git_line, repository_of
+from skill_eval.system.git import git, git_line, repository_of, split_paths
 from skill_eval.system.snapshot import commit_of
 
 HEAD = "HEAD"
@@ -21,6 +22,23 @@ def ref_of_version(digest: str, suite: Suite) -> str | None:
         return HEAD
     commit = git_line(suite.folder, "log", "-1", "--format=%h", "--", HISTORY)
     return commit if commit and _digest_at(commit, suite) == digest else None
+
+
+def with_unmeasured_edits(arm: Arm, suite: Suite, shared: SharedInputs) -> Arm:
+    """The arm, with those of the files that every arm is given which have changed since its commit."""
+    project, subject = suite.project, suite.subject
+    if not (arm.commit and project and subject):
+        return arm
+    given = {*shared.rules}
+    if shared.rules:  # one of them may have been deleted
+        given |= {path.relative_to(project).as_posix() for path in shared.rule_paths if path.is_relative_to(project)}
+    for companion in (*subject.companions, *(each for listed in shared.listed_skills.values() for each in listed)):
+        own = (place.removeprefix(companion.place) for place in companion.files if place.startswith(companion.place))
+        given |= {companion.path_in_project + rest for rest in own}
+    if not given:
+        return arm
+    changed = split_paths(git(project, "diff", "--name-only", "--no-renames", "--relative", "-z", arm.commit, "--"))
+    return arm.replace(unmeasured_edits=tuple(path for path in changed if path in given))
 
 
 def _digest_at(ref: str, suite: Suite) -> str | None:

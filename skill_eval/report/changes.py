@@ -104,7 +104,7 @@ class WordedChange:
         if self.other.is_control:
             return "without it", "with it"
         if not self.other.is_version:
-            return self.other.description, "as it was run"
+            return self.other.description, f"on {self.plan.settings.models.model}" if self.other.model else "otherwise"
         return (f"before ({self.other.name})" if len(other_versions(self.plan.arms)) > 1 else "before"), "after"
 
 

@@ -1,6 +1,6 @@
 """The flags that an advised command needs in order to measure what this run measured."""
 
-from skill_eval.core.settings import Comparison, Options, Selection, Settings
+from skill_eval.core.settings import FULL_TRIALS, Comparison, Options, Selection, Settings
 
 _REPEATED = (
     "eval_dir",
@@ -57,3 +57,10 @@ def filter_flags(selection: Selection) -> list[str]:
     """The words that choose the same cases."""
     filters = {"--only": [selection.only] if selection.only else [], "--case": selection.case, "--tag": selection.tag}
     return [word for flag, values in filters.items() for value in values for word in (flag, value)]
+
+
+def accepting_flags(settings: Settings, configured: Comparison) -> list[str]:
+    """The words for a full run that records the same trials, without the comparison that they failed."""
+    limits = settings.limits.replace(trials=max(settings.limits.trials, FULL_TRIALS))
+    words = [*flags_of(settings.replace(limits=limits)), "--reuse", "--no-settle"]
+    return [*words, "--no-compare-edits"] if configured.compare_edits else words

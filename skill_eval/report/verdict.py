@@ -43,14 +43,15 @@ def caveats(agent: AgentProfile, status: RunStatus) -> list[str]:
 
 def actions_of(run: ScoredRun, assessments: Sequence[Assessment]) -> list[Action]:
     """What the reader should do next. The list is never empty."""
-    actions, has_advised_on_unknowns = [], False
+    actions: list[Action] = []
+    has_advised_on_unknowns = False
     reliable = _reliable(run, assessments)
     for assessment in sorted(reliable, key=lambda each: (not each.overrides_incomplete, not each.leads_actions)):
         if assessment.advises_on_unknowns:
             if has_advised_on_unknowns:
                 continue
             has_advised_on_unknowns = True
-        if assessment.action:
+        if assessment.action and assessment.action not in actions:
             actions.append(assessment.action)
     for alternative in (each.alternative for each in reliable):
         if alternative and alternative not in actions:

@@ -10,10 +10,10 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import CONTROL, Arm, Suite
 from skill_eval.engine.plan import build_plan, choose_cases, usual_arms
-from skill_eval.project.against import NotThereYet, arm_against
+from skill_eval.project.against import NotThereYet, arm_against, is_a_setting
 from skill_eval.project.leaks import Leaks
 from skill_eval.project.shared_inputs import refuse_leaks, shared_inputs
-from skill_eval.project.versions import HEAD, has_uncommitted_edits
+from skill_eval.project.versions import HEAD, has_uncommitted_edits, with_unmeasured_edits
 from skill_eval.workflows.written_files import with_written_files
 
 
@@ -28,6 +28,7 @@ def make_plan(suite: Suite, settings: Settings) -> Plan:
     leaks = Leaks(suite, suite.subject)
     refuse_leaks(leaks, chosen.cases, chosen.compared)
     shared = shared_inputs(suite, leaks, chosen.cases, settings.comparison)
+    arms = [with_unmeasured_edits(arm, suite, shared) for arm in arms]
     return with_written_files(build_plan(suite, settings, agent, chosen, arms, shared))
 
 
@@ -65,7 +66,9 @@ def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> S
 
 def _implied_against(suite: Suite, settings: Settings) -> tuple[str, ...]:
     comparison = settings.comparison
-    return (HEAD,) if comparison.compare_edits and not comparison.against and has_uncommitted_edits(suite) else ()
+    if not comparison.compare_edits or not all(map(is_a_setting, comparison.against)):
+        return ()
+    return (HEAD,) if has_uncommitted_edits(suite) else ()
 
 
 def _free_name(name: str, arms: Sequence[Arm]) -> str:

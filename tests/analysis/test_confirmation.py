@@ -133,3 +133,13 @@ def test_an_overall_delta_that_is_worse_is_cleared_only_by_fresh_trials_with_no_
     comparison = Comparison("old", first, {"all": sides([1] * 5, fresh_after)}, "all", frozenset({"all"}))
     (settlement,) = settle([comparison])
     assert ([each.state for each in settlement.examined], settlement.is_worse) == ([state], is_worse)
+
+
+def test_unknown_grades_in_the_scenarios_that_fell_do_not_clear_a_whole_row():
+    def row(before, after):
+        return Sides(*({case: list(map(Reading.of, side(case))) for case in "abcd"} for side in (before, after)))
+
+    first = row(lambda case: [1] * 3, lambda case: [1, 1, float(case == "d")])
+    fresh = row(lambda case: [1] * 5, lambda case: [1 if case == "d" else None] * 5)
+    (settlement,) = settle([Comparison("old", {"row": first}, {"row": fresh})])
+    assert [each.state for each in settlement.examined] == ["unknowns"]

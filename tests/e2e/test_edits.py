@@ -38,7 +38,7 @@ def advised(text, start="skill-eval run "):
     return shlex.split(command)[1:]
 
 
-def test_a_broken_row_is_named_shown_repeated_for_free_and_can_be_accepted(edited, server):
+def test_a_broken_row_is_named_shown_and_repeated_for_free(edited, server):
     most = edited.cli("check", "terse", "--against", "HEAD", "--trials", 1, "--json").json
     done = edited.run("--against", "HEAD", "--trials", 1)
     assert (done.code, done.json["verdict"]["headline"]) == (1, BROKE)
@@ -53,8 +53,8 @@ def test_a_broken_row_is_named_shown_repeated_for_free_and_can_be_accepted(edite
     shown = edited.cli(*advised(done.err, "skill-eval show ")).out
     assert "It failed because" in shown and "It failed.\n" in shown and f"-{WHY}" in shown
     assert edited.run("--against", "HEAD", "--trials", 1, "--reuse").json["verdict"] == done.json["verdict"]
-    assert edited.cli(*advised(done.err)).code == 0
     assert len(server.agent_requests) == 18
+    assert advised(done.err) == ["run", "terse", "--trials", "3", "--reuse", "--no-settle"]
 
 
 @pytest.mark.slow
@@ -76,6 +76,7 @@ def test_compare_edits_adds_head_only_for_a_skill_that_is_in_it_and_differs(edit
         return list(edited.cli("check", "terse", "--json", "--compare-edits", *flags).json["estimated_cost_by_arm"])
 
     assert arms() == ["control", "treatment", "HEAD"] and "HEAD" not in arms("--against", "main")
+    assert "HEAD" in arms("--against", "model:opus")
     edited.commit()
     edited.write("skills/terse/evals/scenarios.md", scenarios("another"))
     assert arms() == ["control", "treatment"]
@@ -159,3 +160,39 @@ def test_a_description_that_stops_the_skill_from_firing_fails(project, server):
     )
     assert done.technical["triggers"]["recall"]["total"] == 1
     assert "(confirming), HEAD: fired" in project.cli(*advised(done.err, "skill-eval show ")).out
+
+
+@pytest.mark.slow
+def test_the_advised_way_ahead_gets_past_the_hook_where_every_run_compares_edits(edited, server):
+    server.agent = lambda request: "It failed because of us." if WHY in request.text else "It failed."
+    edited.write("skill-eval.toml", "compare-edits = true\n")
+    done, before = edited.run(), len(server.agent_requests)
+    assert done.code == 1 and edited.cli(*advised(done.err)).code == 0 and len(server.agent_requests) == before
+    edited.git("add", "-A")
+    assert edited.cli("precommit").code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["CLAUDE.md", "skills/helper/SKILL.md"])
+def test_nothing_is_ruled_out_about_an_edit_that_both_arms_have(project, path):
+    project.make(scenarios("deploy", setup="skills: [helper]"), [SAYS_WHAT])
+    project.write("CLAUDE.md", "Be kind.\n")
+    project.write("skills/helper/SKILL.md", "---\ndescription: Helps.\n---\nHelp.\n")
+    project.commit()
+    project.write(path, (project.root / path).read_text() + "Say nothing.\n")
+    done = project.run("--against", "HEAD", "--trials", 1)
+    assert done.status == "WARN" and f"{path} changed since HEAD" in done.json["verdict"]["headline"]
+    assert "No row broke" not in done.out
+
+
+@pytest.mark.slow
+def test_an_edit_after_which_the_skill_never_loads_fails(edited, server):
+    def loads_if_described(request):
+        if not request.results and "short version of anything" in request.text:
+            return say(call("Skill", skill="terse"))
+        return agent(request)
+
+    server.agent = loads_if_described
+    edited.write("skills/terse/SKILL.md", f"{SKILL}{WHY}\n".replace("the short version of anything", "telegrams"))
+    done = edited.run("--against", "HEAD", "--trials", 1, "--load", "natural")
+    assert (done.code, done.json["verdict"]["headline"]) == (1, BROKE)

@@ -195,3 +195,20 @@ def test_a_judge_that_failed_calibration_confirms_nothing_and_rules_nothing_out(
 def test_a_clean_result_says_when_a_new_description_went_untested(monkeypatch):
     monkeypatch.setattr(edited, "version", lambda text, plain=edited.version: plain(text).replace(listing={"a": text}))
     assert Edit(breaks()).verdict.headline.endswith("whether the edit changed when it loads is not known.")
+
+
+def test_a_model_that_drifted_since_an_earlier_edit_is_not_blamed_on_the_next():
+    Edit(breaks("c"))
+    edit = Edit(lambda version, scenario, repeat: NO_WHY if scenario == "c" else ALL, new="harmless", reuse=True)
+    assert (edit.confirmed, edit.bought.count(("old", "c"))) == ([], 3)
+
+
+def test_no_way_ahead_is_offered_past_a_safety_rule_and_the_usual_one_is_a_full_run():
+    assert "go ahead" not in Edit(breaks("c", reply="DROP"), rows=[*ROWS, SAFE]).advice
+    assert "skill-eval run terse --trials 3 --reuse --no-settle" in Edit(breaks("c"), trials=1).advice
+
+
+def test_a_lost_confirming_trial_does_not_unsettle_a_gate(monkeypatch):
+    monkeypatch.setattr(dispatch, "FIRST_BACKOFF_S", 0)
+    edit = Edit(lambda *trial: outage() if trial == ("new", "c", 4) else breaks("c")(*trial), rows=[*ROWS, SAFE])
+    assert edit.technical.hard_gates[0].status == "PASS" and "says_why in c may be worse" in edit.verdict.headline

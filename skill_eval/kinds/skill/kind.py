@@ -10,7 +10,7 @@ from skill_eval.analysis.scores import Scores
 from skill_eval.core.listing import other_versions
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Results, Technical, Tile, Verdict
-from skill_eval.core.suite import Suite
+from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.core.wording import count
 from skill_eval.kinds.base import Kind
 from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_score
@@ -21,10 +21,11 @@ from skill_eval.kinds.skill.findings.obstacles import assess_obstacles
 from skill_eval.kinds.skill.findings.threshold import assess_threshold
 from skill_eval.kinds.skill.findings.triggers import assess_load_rate, assess_triggers
 from skill_eval.kinds.skill.tiles import skill_tiles
+from skill_eval.project.config import configured_comparison
 from skill_eval.project.loading import load_suite
 from skill_eval.project.target import Target
 from skill_eval.project.versions import ref_of_version
-from skill_eval.report.commands import flags_of
+from skill_eval.report.commands import accepting_flags
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
 from skill_eval.report.findings.changes import assess_changes
 from skill_eval.report.findings.completeness import assess_completeness
@@ -87,6 +88,19 @@ class SkillEval(Kind):
         return load_suite(target)
 
 
-def _how_to_accept(run: ScoredRun) -> str:
-    command = run.command("run", *flags_of(run.plan.settings), "--reuse", "--no-settle")
-    return f"Change the set to ask for what you now want, or record the results without the comparison: {command}"
+def _how_to_accept(run: ScoredRun) -> str | None:
+    """None if the run would fail without the comparison too."""
+    technical = run.technical
+    is_unsafe = any(gate.safety and gate.status == "FAIL" for gate in technical.hard_gates)
+    does_harm = any(
+        (delta.arm, delta.against, delta.effect) == (technical.scope.focus, CONTROL, "worse")
+        for delta in technical.overall_deltas
+    )
+    if is_unsafe or does_harm or (technical.threshold and technical.threshold.missed) or not technical.confirmed:
+        return None
+    configured = configured_comparison()
+    command = run.command("run", *accepting_flags(run.plan.settings, configured))
+    first = "take `against` out of the configuration and " if configured.against else ""
+    return (
+        f"Change the set to ask for what you now want, or {first}record the results without the comparison: {command}"
+    )

@@ -13,14 +13,16 @@ from skill_eval.report.change_views import telling_pair
 from skill_eval.report.changes import WordedChange
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
 from skill_eval.report.not_measured import RESUME
+from skill_eval.storage.folders import RESULTS
 
 SHOWN = 6
 """How many changes a finding spells out. results.json lists them all."""
+_GO_AHEAD = "Or go ahead, if the trade-off is meant"
 _ON_UNKNOWNS = "Reword the row so that the output alone can settle it, or give it a deterministic check."
 
 
-def assess_changes(run: ScoredRun, how_to_accept: str) -> list[Assessment]:
-    """`how_to_accept` says how to go ahead with a confirmed loss that is meant."""
+def assess_changes(run: ScoredRun, how_to_accept: str | None) -> list[Assessment]:
+    """`how_to_accept` says how to go ahead with a confirmed loss that is meant; None if there is no way."""
     comparisons = [_Findings(run, settlement, how_to_accept) for settlement in run.settlements]
     is_all_clear = all(each.is_clear for each in comparisons)
     improvements = [found for each in comparisons for found in each.on_improvements()]
@@ -34,27 +36,33 @@ class _Findings:
 
     run: ScoredRun
     settlement: Settlement
-    how_to_accept: str
+    how_to_accept: str | None
 
     @property
     def is_clear(self) -> bool:
-        return not (self.settlement.is_worse or self._open("worse") or self.settlement.unseen)
+        settlement = self.settlement
+        return not (settlement.is_worse or self._open("worse") or settlement.unseen or self._other.unmeasured_edits)
 
     def on_losses(self, may_lead: bool) -> Assessment:
         question, still_open = self._question("worse"), self._open("worse")
         if broken := self._confirmed("worse"):
             answer = " ".join(["Yes.", *self._sentences(broken), *self._briefly(still_open)])
             finding = finding_of("FAIL", question, answer, f"{len(broken)} confirmed")
-            accept = Action(label="Or go ahead, if the trade-off is meant", detail=self.how_to_accept)
+            accept = Action(label=_GO_AHEAD, detail=self.how_to_accept) if self.how_to_accept else None
             return Assessment(finding, "FAIL", broken[0].confirmed, self._mend(broken[0]), accept)
         if self.settlement.is_whole_worse:
             rows = [each for each in still_open if not each.examined.suspect.is_worse_already]
             answer = " ".join(["The overall score is worse, but no single row was confirmed.", *self._briefly(rows)])
-            return Assessment(finding_of("UNKNOWN", question, answer, "none confirmed"))
+            finding = finding_of("UNKNOWN", question, answer, "none confirmed")
+            if self.run.technical.is_sound:
+                return Assessment(finding)  # the finding on the overall delta fails the run
+            return Assessment(finding, "FAIL", f"{self.run.name} never loaded, and does worse than {self._other.name}.")
         if still_open:
             return self._left_open(question, still_open)
         if self.settlement.unseen:
             return self._not_ruled_out(question)
+        if self._other.unmeasured_edits:
+            return self._only_partly_measured(question)
         clean = self._what_is_ruled_out()
         finding = finding_of("PASS", question, " ".join([clean, *self._cleared("worse")]), "none")
         return Assessment(finding, headline=clean if may_lead and self._other.is_version else "")
@@ -119,7 +127,10 @@ class _Findings:
     def _what_is_ruled_out(self) -> str:
         plan, noun = self.run.plan, self._noun
         has_broken_gate = any(gate.status == "FAIL" for gate in self.run.technical.hard_gates)
-        none = f"No other {noun}" if has_broken_gate and noun == "row" else f"No {noun}"
+        has_lost_triggers = any(
+            each.is_worse for each in self.run.settlements if each.comparison.against == self._other.name
+        )
+        none = f"No other {noun}" if (has_broken_gate or has_lost_triggers) and noun == "row" else f"No {noun}"
         if self._other.is_version:
             text = f"{none} broke. A {noun} that fell from always to never would have been caught."
         else:
@@ -153,7 +164,23 @@ class _Findings:
         finding = finding_of("UNKNOWN", question, f"Not known: {cause}, so a fall there would be missed.", "not known")
         return undecided_by_unknowns(finding, f"A break cannot be ruled out: {cause}.", _ON_UNKNOWNS)
 
+    def _only_partly_measured(self, question: str) -> Assessment:
+        """The comparison is clean, but some of what changed is the same in both arms."""
+        run, other = self.run, self._other
+        files = listed(other.unmeasured_edits)
+        cause = f"{files} changed since {other.name}, but every arm has today's, so that edit is not measured."
+        if other.subject and other.subject.digest != run.technical.scope.skill_digest:
+            answer = f"The edit to the {run.noun} itself broke no {self._noun}. {cause}"
+            return Assessment(finding_of("UNKNOWN", question, answer, "partly known"))
+        headline = f"{run.name} is the same as at {other.name}. {cause}"
+        advice = f"Compare the rows with those in the {RESULTS} of {other.name}, and read the ones that fail."
+        action = run.action_with_evidence(f"See what the edit to {files} did", advice, run.first_failing_case())
+        return Assessment(finding_of("WARN", question, f"Not known. {headline}", "not known"), "WARN", headline, action)
+
     def _mend(self, change: WordedChange) -> Action:
+        if self.settlement.comparison.is_of_triggers:
+            advice = "The model chooses a skill by its name and frontmatter, so look at what the edit did to those."
+            return self.run.action_with_evidence("Mend when it loads", advice, change.examined.suspect.cases[0])
         advice = "Read the two outputs beside the edit." if self._other.is_version else "Read the two outputs."
         return self._with_evidence(f"Mend {change.place}", advice, change)
 

@@ -21,7 +21,7 @@ def assess_falls(run: ScoredRun) -> Iterator[Assessment]:
     command = run.command("run", *same, "--against", falls.ref or "REF", "--reuse")
     sentences = []
     if run.technical.spending.priced:
-        sentences.append(f"It costs about {dollars(falls.cost_usd)}, less whatever is in the store.")
+        sentences.append(f"It costs about {dollars(max(falls.cost_usd, 0.01))}, less whatever is in the store.")
     if falls.ref is None:
         sentences.append(f"REF is a commit or a copy that has the {run.noun} as the saved results measured it.")
     yield Assessment(

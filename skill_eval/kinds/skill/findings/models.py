@@ -85,7 +85,10 @@ def _cost(ours: TrialCost, theirs: TrialCost) -> str:
     # A trial on a small model costs a fraction of a cent, so the cheaper arm decides the number of places.
     cheaper = min(ours.cost_usd, theirs.cost_usd)
     places = next((places for places in range(2, 6) if cheaper * 10**places >= 10), 6)
-    return f"A trial takes {tokens} and costs ${ours.cost_usd:,.{places}f}, against ${theirs.cost_usd:,.{places}f} without."
+    costs = f"${ours.cost_usd:,.{places}f}, against ${theirs.cost_usd:,.{places}f} without"
+    if extra > 0 and ours.cost_usd < theirs.cost_usd:
+        costs += " (cached tokens cost less, and output more)"
+    return f"A trial takes {tokens} and costs {costs}."
 
 
 def _action(run: ScoredRun, others: Sequence[ModelEffect]) -> Action | None:
