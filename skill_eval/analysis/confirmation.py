@@ -25,7 +25,7 @@ from skill_eval.analysis.suspects import (
 from skill_eval.core.results import Direction
 
 # The chances of a false alarm, one-sided. A run's comparisons share each of them.
-WHOLE_LEVEL, CELLS_LEVEL, ROW_LEVEL = 0.01, 0.02, 0.02
+WHOLE_LEVEL, CELLS_LEVEL, MORE_CELLS_LEVEL, ROW_LEVEL = 0.01, 0.02, 0.005, 0.02
 LOOKS_WORSE = 0.025
 """The level at which the 95% interval lies below 0."""
 STILL_SUSPECT = 0.05
@@ -57,13 +57,18 @@ class Budget:
     share_of_cases: float
     row_below: float
     """The delta, in standard errors, below which a whole row is suspected."""
+    follows_total_falls: bool
+    """Whether cells beyond the limit that went from always to never get a second turn, and are open after that."""
 
     def most_cases(self, cases: int) -> int:
         """In how many of a set's cases cells are followed up."""
         return max(self.fewest_cases, math.ceil(self.share_of_cases * cases))
 
 
-BUDGETS: dict[Direction, Budget] = {"worse": Budget(3, 0.25, -1.3), "better": Budget(2, 0.1, -2)}
+BUDGETS: dict[Direction, Budget] = {
+    "worse": Budget(fewest_cases=3, share_of_cases=0.25, row_below=-1.3, follows_total_falls=True),
+    "better": Budget(fewest_cases=2, share_of_cases=0.1, row_below=-2, follows_total_falls=False),
+}
 
 
 @dataclass(frozen=True)
@@ -133,7 +138,8 @@ def pairs_wanted(settlements: Sequence[Settlement]) -> dict[str, dict[str, int]]
 
 def most_pairs(cases: int) -> list[int]:
     """The most fresh pairs that one comparison can ask for in each of its cases, the largest number first."""
-    followed = min(cases, sum(budget.most_cases(cases) for budget in BUDGETS.values()))
+    turns = [*BUDGETS.values(), *(budget for budget in BUDGETS.values() if budget.follows_total_falls)]
+    followed = min(cases, sum(budget.most_cases(cases) for budget in turns))
     return [CELL_LOOKS[-1].pairs] * followed + [ROW_LOOKS[-1].pairs] * (cases - followed)
 
 
@@ -158,12 +164,13 @@ class _Side:
 
     def examined(self, whole_looks_worse: bool = False) -> list[Examined]:
         comparison, budget = self._comparison, BUDGETS[self._direction]
-        fallen = suspect_cells(self._first, comparison.not_by_case)
-        followed = within_cases(fallen, budget.most_cases(len(comparison.cases)))
-        found = [self._examine(cell, CELLS_LEVEL / len(followed)) for cell in followed]
-        left_over = []
-        if self._direction == "worse":
-            left_over = [cell for cell in fallen if cell not in followed and round(cell.fall, 6) == 1]
+        most_cases = budget.most_cases(len(comparison.cases))
+        found, left_over = self._cells(suspect_cells(self._first, comparison.not_by_case), most_cases, CELLS_LEVEL)
+        # A fall from always to never must not hide behind flukes that came before it.
+        left_over = [cell for cell in left_over if budget.follows_total_falls and round(cell.fall, 6) == 1]
+        if not {each.state for each in found} & {"waiting", "confirmed"}:
+            more, left_over = self._cells(left_over, most_cases, MORE_CELLS_LEVEL)
+            found += more
         states = {each.state for each in found}
         if "waiting" not in states and (left_over or "confirmed" not in states):
             found += self._rows(budget, whole_looks_worse and "confirmed" not in states)
@@ -171,6 +178,12 @@ class _Side:
         return found + [
             Examined(cell, self._direction, "left_over", 0) for cell in left_over if cell.criterion not in covered
         ]
+
+    def _cells(self, cells: list[Suspect], most_cases: int, level: float) -> tuple[list[Examined], list[Suspect]]:
+        """The cells of the first cases, examined, and the other cells."""
+        followed = within_cases(cells, most_cases)
+        others = [cell for cell in cells if cell not in followed]
+        return [self._examine(cell, level / len(followed)) for cell in followed], others
 
     def _rows(self, budget: Budget, with_whole: bool) -> list[Examined]:
         whole, found = self._comparison.whole, []

@@ -78,7 +78,7 @@ def _explain(skill: "StagedSkill", status: str, context: typer.Context) -> None:
     options = shlex.join(["--reuse", *_advised_flags(skill, skill.suite, context)])
     say(f"  skill-eval run {where} {options} && git add {shlex.quote(short_path(skill.suite.folder))}")
     if skill.failed and skill.lost_against:
-        say("If the trade-off is meant, run the command that RESULTS.md gives for that.")
+        say("If the trade-off is meant, see 'What to do' in RESULTS.md.")
     if skill.edited_since:
         say("That measures the working tree, which has unstaged changes to its files. Stage or stash them first,")
         say("or measure only what is staged: skill-eval precommit --run")

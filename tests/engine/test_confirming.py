@@ -98,14 +98,22 @@ def test_a_row_that_breaks_in_more_scenarios_than_are_followed_up_leaves_nothing
     assert [case for _, case, _, _ in edit.confirmed] == [None, "a", "b", "c"] and not edit.suspicions
 
 
-def test_a_total_fall_beyond_the_limit_on_suspects_is_open_and_not_ruled_out():
-    def script(version, scenario, repeat):
-        dropped = dict(zip("abcd", ALL.split(), strict=True)).get(scenario, "none")
-        return ALL.replace(dropped, "") if version == "new" and (repeat < 3 or scenario == "d") else ALL
+def behind_flukes(broken):
+    """Every scenario up to the broken one fails its first trial, and only that one goes on failing."""
+    first, always = breaks(*"abcdefg"[: "abcdefg".index(broken)], repeats=[0]), breaks(broken)
+    return lambda *trial: always(*trial) if trial[1] == broken else first(*trial)
 
-    edit = Edit(script, "abcdefghijkl")
-    assert ("d", "says_who", "open") in edit.suspicions
-    assert edit.verdict.status != "PASS" and "No row broke" not in edit.results.model_dump_json()
+
+def test_a_total_fall_is_found_behind_as_many_flukes_as_are_followed_up():
+    edit = Edit(behind_flukes("d"), "abcdefg", trials=1)
+    assert edit.confirmed == [("old", "d", "says_why", "worse")] and edit.verdict.status == "FAIL"
+
+
+def test_a_total_fall_beyond_the_limit_on_suspects_is_open_and_not_ruled_out():
+    edit = Edit(behind_flukes("g"), "abcdefg", trials=1)
+    assert edit.suspicions[-1] == ("g", "says_why", "open") and edit.verdict.status == "WARN"
+    assert "--reuse --trials 3" in edit.advice and "No row broke" not in edit.results.model_dump_json()
+    assert Edit(behind_flukes("g"), "abcdefg", trials=3, reuse=True).confirmed == [("old", "g", "says_why", "worse")]
 
 
 def test_the_cap_leaves_a_suspicion_open_and_the_scores_whole():
