@@ -37,12 +37,16 @@ def is_judging(request):
     return bool(request.schema) or is_their_judge(request)
 
 
+def case(ending):
+    judged = {name: {"type": "llm", "criteria": text + ending} for name, text in CRITERIA.items()}
+    return {"runs": 3, "graders": graders(ahoy=regex("AHOY"), **judged)}
+
+
 @contextmanager
-def generated(cases):
-    judged = {name: {"type": "llm", "criteria": text} for name, text in CRITERIA.items()}
-    case = {"runs": 3, "graders": graders(ahoy=regex("AHOY"), **judged)}
+def generated(cases, own_rubrics=False):
+    endings = [f" This is guest {number}." if own_rubrics else "" for number in range(cases)]
     with tempfile.TemporaryDirectory() as folder, Server() as server:
         server.agent, server.judge = agent, judge
         project = Project(Path(folder).resolve(), server)
-        make_plugin(project, {f"greet-guest-{number}": case for number in range(cases)})
+        make_plugin(project, {f"greet-guest-{number}": case(ending) for number, ending in enumerate(endings)})
         yield project, server

@@ -1,14 +1,63 @@
-"""skill-eval against `claude plugin eval` on one suite: python -m benchmarks.versus [--with-their-defaults]"""
+"""skill-eval, with an API key and with a login, against `claude plugin eval` and the bare SDK on one suite."""
 
+import argparse
 import json
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from benchmarks.meter import measure, table
 from benchmarks.suite import RUN, generated, is_judging
 from tests.support.plugins import their_command
 
-CASES = 12
+THEIRS, THEIR_DEFAULTS = "`claude plugin eval -j 8`", "`claude plugin eval`"
+BARE, HELD = "bare SDK, 24 at once", "`skill-eval run -j 8`"
+KEYED, KEYLESS = "`skill-eval run`", "`skill-eval run`, no API key"
+FIGURES = ["Wall, s", "CPU, s", "Peak memory, MB", "Agent requests", "Judge requests", "Sent, MB", "Agent prefixes"]
+RATIOS = {
+    "Their `-j 8` over ours": (THEIRS, KEYED),
+    "Their `-j 8` over ours with no API key": (THEIRS, KEYLESS),
+    "Their `-j 8` over our `-j 8`": (THEIRS, HELD),
+    "Ours over bare": (KEYED, BARE),
+    "No API key over ours": (KEYLESS, KEYED),
+}
+TRIALS_PER_CASE = 6
+
+
+@dataclass
+class Leg:
+    command: list
+    has_key: bool = True
+    is_graded: bool = True
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.versus", description=__doc__)
+    parser.add_argument("--runs", type=int, default=1, help="how often to run each command; medians are printed")
+    parser.add_argument("--cases", type=int, default=12, help="the size of the suite")
+    parser.add_argument("--own-rubrics", action="store_true", help="give each case criteria of its own")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--quick", action="store_true", help="run only the bare SDK, and ours with and without a key")
+    which.add_argument("--with-their-defaults", action="store_true", help="also run `claude plugin eval` without -j")
+    return parser.parse_args()
+
+
+def chosen_legs(options, out):
+    ours = [*RUN, "--output-dir", out]
+    legs = {
+        THEIRS: Leg(their_command(out, "-j", 8)),
+        THEIR_DEFAULTS: Leg(their_command(out)),
+        BARE: Leg([sys.executable, Path(__file__).with_name("bare.py"), options.cases, 24], is_graded=False),
+        HELD: Leg([*ours, "-j", 8]),
+        KEYED: Leg(ours),
+        KEYLESS: Leg(ours, has_key=False),
+    }
+    if options.quick:
+        return {name: legs[name] for name in (BARE, KEYED, KEYLESS)}
+    if not options.with_their_defaults:
+        del legs[THEIR_DEFAULTS]
+    return legs
 
 
 def grades(folder):
@@ -30,51 +79,51 @@ def figures(reading):
     return reading.wall_s, reading.cpu_s, reading.peak_mb, len(acting), len(judging), sent, prefixes(acting)
 
 
-def main():
-    with generated(CASES) as (project, server):
+def run_legs(options):
+    """The figures of each run, by leg. The legs take turns, so that a slow spell of the machine falls on them all."""
+    with generated(options.cases, options.own_rubrics) as (project, server):
         out = project.tmp / "out"
-        commands = {
-            "`claude plugin eval -j 8`": their_command(out, "-j", 8),
-            **({"`claude plugin eval`": their_command(out)} if "--with-their-defaults" in sys.argv else {}),
-            "bare SDK, 24 at once": [sys.executable, Path(__file__).with_name("bare.py"), CASES, 24],
-            "`skill-eval run -j 8`": [*RUN, "--output-dir", out, "-j", 8],
-            "`skill-eval run`": [*RUN, "--output-dir", out],
-        }
-        found, graded = {}, []
-        for name, command in commands.items():
-            found[name] = figures(measure(command, project, server))
-            if out in command or str(out) in command:
-                graded.append(grades(out))
-    if any(each != graded[0] for each in graded) or len(graded[0]) != CASES * 6:
+        legs, keyed_env = chosen_legs(options, out), project.env
+        project.log_in()
+        keyless_env = project.env
+        found, graded = {name: [] for name in legs}, []
+        for _ in range(options.runs):
+            for name, leg in legs.items():
+                project.env = keyed_env if leg.has_key else keyless_env
+                reading = measure(leg.command, project, server)
+                if any(("x-api-key" in request.headers) != leg.has_key for request in reading.requests):
+                    raise SystemExit(f"{name} used the wrong credentials.")
+                print(f"{name}: {reading.wall_s:.1f} s, {reading.cpu_s:.1f} s of CPU", file=sys.stderr)
+                found[name].append(figures(reading))
+                if leg.is_graded:
+                    graded.append(grades(out))
+    if any(each != graded[0] for each in graded) or len(graded[0]) != options.cases * TRIALS_PER_CASE:
         raise SystemExit("The tools' grades differ, so their times cannot be compared.")
-    head = [
-        "",
-        "Wall, s",
-        "CPU, s",
-        "Peak memory, MB",
-        "Agent requests",
-        "Judge requests",
-        "Sent, MB",
-        "Agent prefixes",
-    ]
+    return found
+
+
+def median_cells(runs):
+    medians = (median(column) for column in zip(*runs, strict=True))
+    return [f"{n:.0f}" if n >= 200 or n == int(n) else f"{n:.1f}" for n in medians]
+
+
+def ratio_cells(runs, other_runs):
+    """Ratios are taken within a run."""
+    pairs = list(zip(runs, other_runs, strict=True))
+    wall = [one[0] / other[0] for one, other in pairs]
+    cpu = [one[1] / other[1] for one, other in pairs]
+    return [f"{median(wall):.2f}", ", ".join(f"{ratio:.2f}" for ratio in sorted(wall)), f"{median(cpu):.2f}"]
+
+
+def main():
+    found = run_legs(parse_options())
+    table(["", *FIGURES], ([name, *median_cells(runs)] for name, runs in found.items()))
     table(
-        head,
+        ["Ratio", "Wall, median", "Wall, each run", "CPU, median"],
         (
-            [name, *(f"{n:.1f}" if isinstance(n, float) and n < 200 else f"{n:.0f}" for n in row)]
-            for name, row in found.items()
-        ),
-    )
-    theirs, *_, bare, held, ours = found.values()
-    pairs = {
-        "Their `-j 8` over ours": (theirs, ours),
-        "Their `-j 8` over our `-j 8`": (theirs, held),
-        "Ours over bare": (ours, bare),
-    }
-    table(
-        ["Ratio", *(title.split(",")[0] for title in head[1:7])],
-        (
-            [name, *(f"{a / b:.2f}" if b else "" for a, b in list(zip(*pair, strict=True))[:6])]
-            for name, pair in pairs.items()
+            [name, *ratio_cells(found[one], found[other])]
+            for name, (one, other) in RATIOS.items()
+            if one in found and other in found
         ),
     )
 

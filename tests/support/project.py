@@ -29,6 +29,7 @@ TRIGGER_ROWS = [
     for name in ("trigger_recall_should_fire", "trigger_precision_near_miss")
 ]
 ONE_SCENARIO = "## Scenarios\n\n### deploy\n\n> Summarise the deploy.\n"
+LOGIN = {"claudeAiOauth": {"accessToken": "made-up-login", "expiresAt": 2**42, "scopes": ["user:inference"]}}
 needs_sandbox = pytest.mark.skipif(bool(why_no_sandbox()), reason="Claude Code's Bash sandbox does not work here")
 
 
@@ -103,6 +104,15 @@ class Project:
             **{name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ},
         }
         self.git("init", "-q", "-b", "main")
+
+    def log_in(self):
+        """Replaces the API key with a made-up login, stored as Claude Code stores one."""
+        self.env = {name: value for name, value in self.env.items() if name != "ANTHROPIC_API_KEY"}
+        if sys.platform == "darwin":  # it keeps the login in its keychain
+            self.env["CLAUDE_CODE_OAUTH_TOKEN"] = LOGIN["claudeAiOauth"]["accessToken"]
+            return
+        (self.home / ".claude").mkdir(exist_ok=True)
+        (self.home / ".claude/.credentials.json").write_text(json.dumps(LOGIN))
 
     def write(self, path, content):
         path = self.root / path
