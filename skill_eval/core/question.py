@@ -31,6 +31,16 @@ class Question(Record):
         )
 
 
+def is_question(trial: Trial) -> bool:
+    """Whether the trial is a question and no more: it has no files, tools or other settings of its own."""
+    if trial.answer_schema is None or not trial.prompts:
+        return False
+    question = Question(
+        system=trial.instructions, prompt=trial.prompts[0], answer_schema=trial.answer_schema, pictures=trial.pictures
+    )
+    return trial == question.as_trial(trial.model, trial.timeout_s)
+
+
 class Reply(Record):
     value: Any = None
     """The parsed answer, or None."""

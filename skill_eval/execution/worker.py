@@ -13,7 +13,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.trial import Trial
@@ -22,6 +22,8 @@ from skill_eval.execution.fixture_copies import FixtureCopies
 from skill_eval.execution.processes import kill_marked
 from skill_eval.execution.worker_config import WorkerConfig
 from skill_eval.system.processes import kill_tree
+
+CLOSING_S = 5
 
 
 class Session(Protocol):
@@ -42,6 +44,14 @@ class SessionFactory(Protocol):
     def open(self, trial: Trial, send_event: SendEvent) -> Session: ...
 
 
+@runtime_checkable
+class KeepsProcesses(Protocol):
+    """A SessionFactory whose processes outlive its sessions."""
+
+    async def close(self) -> None:
+        """Lets them exit. Any that are left after a few seconds are killed."""
+
+
 class Worker:
     def __init__(self, config: WorkerConfig) -> None:
         self._config = config
@@ -52,15 +62,14 @@ class Worker:
 
     async def serve(self) -> None:
         loop = asyncio.get_running_loop()
-        requests: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+        requests: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
 
         def listen() -> None:
             try:
                 for line in sys.stdin.buffer:
                     loop.call_soon_threadsafe(requests.put_nowait, json.loads(line))
             finally:
-                # The event loop starts the processes, so only there can none start behind our back.
-                loop.call_soon_threadsafe(self._kill_trials_and_exit)
+                loop.call_soon_threadsafe(requests.put_nowait, None)
 
         threading.Thread(target=listen, daemon=True).start()
         async with asyncio.TaskGroup() as tasks:
@@ -74,6 +83,11 @@ class Worker:
                     self._sessions[number].go()
                 elif number in self._sessions:
                     self._sessions[number].stop()
+            # The input has closed. A trial that is still running could spend more, so then nothing is waited for.
+            if isinstance(self._factory, KeepsProcesses) and not self._sessions:
+                await asyncio.wait([asyncio.create_task(self._factory.close())], timeout=CLOSING_S)
+            # The event loop starts the processes, so only here can none start behind our back.
+            self._kill_trials_and_exit()
 
     async def _run(self, number: int, session: Session) -> None:
         try:

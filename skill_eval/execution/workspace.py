@@ -91,7 +91,7 @@ class Workspace:
         workspace.commands_tmp.mkdir(parents=True)
         if (modules := folder / "node_modules").is_symlink():
             (workspace.commands_tmp / modules.name).symlink_to(modules.readlink())  # for a script that is put there
-        workspace.instructions.write_bytes(with_real_paths(trial.instructions, workspace.path).encode() or b"\n")
+        workspace.instructions.write_bytes(instructions_text(trial, workspace.path).encode())
         if trial.is_large:
             key = digest(tree_form(trial.files), tree_form(trial.repository), trial.runs_commands)
             copies.lend(key, workspace.path, lambda root: _plant(root, trial, config), linked=trial.shares_files)
@@ -201,6 +201,11 @@ class Workspace:
             # Other trials' hard links move the change time. This trial runs no program, so it can do without.
             return {name: stamp._replace(changed_ns=0) for name, stamp in found.items()}
         return found
+
+
+def instructions_text(trial: Trial, workspace: Path) -> str:
+    """The trial's instructions as the agent gets them. They are never empty."""
+    return with_real_paths(trial.instructions, workspace) or "\n"
 
 
 def _is_ignored(name: str) -> bool:

@@ -20,6 +20,10 @@ SCHEMA = {
 }
 
 
+def question(prompt, **fields):
+    return Question(**{"system": "Judge.", "prompt": prompt, "answer_schema": SCHEMA, **fields})
+
+
 def run_trials(project, trials):
     """Each trial is a dict of Trial's fields. They run side by side, in the project's emptied environment."""
 
@@ -28,7 +32,7 @@ def run_trials(project, trials):
         built = [trial.replace(runs_commands="Bash" in trial.tools) for trial in built]
         return await asyncio.gather(*(executor.run(trial, lambda event, value: True) for trial in built))
 
-    return _with_executor(project, run_all)
+    return with_executor(project, run_all)
 
 
 def ask_judge(project, prompts, model="haiku"):
@@ -37,16 +41,16 @@ def ask_judge(project, prompts, model="haiku"):
     async def ask_all(access, executor):
         asker = ClaudeJudge(access, model, executor)
         try:
-            return await asyncio.gather(
-                *(asker.ask(Question(system="Judge.", prompt=p, answer_schema=SCHEMA)) for p in prompts)
-            )
+            return await asyncio.gather(*(asker.ask(question(prompt)) for prompt in prompts))
         finally:
             await asker.close()
 
-    return _with_executor(project, ask_all)
+    return with_executor(project, ask_all)
 
 
-def _with_executor(project, work):
+def with_executor(project, work):
+    """Awaits `work(access, executor)` in the project's emptied environment."""
+
     async def run():
         access = Access.from_environment()
         executor = LocalExecutor(worker_spec(access), lambda: [project.root])

@@ -10,7 +10,7 @@ from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 from skill_eval.agents.claude_code.access import LISTING_SETTING
 from skill_eval.agents.claude_code.mcp_servers import McpServers, permission_rules
 from skill_eval.agents.claude_code.pacing import Pacer
-from skill_eval.agents.claude_code.permissions import Permissions, has_whole_shell
+from skill_eval.agents.claude_code.permissions import Permissions, has_whole_shell, permission_settings
 from skill_eval.agents.claude_code.script_player import ScriptPlayer
 from skill_eval.agents.claude_code.shell import has_own_sandbox
 from skill_eval.agents.claude_code.tools import GRANTED_TOOLS, HARMLESS_TOOLS, WRITE_TOOLS
@@ -46,6 +46,19 @@ def options_for(
     shell_variables: Mapping[str, str],
     on_stderr: Callable[[str], None],
 ) -> ClaudeAgentOptions:
+    options = isolated_options(workspace, hidden, session, on_stderr)
+    options.env |= shell_variables
+    options.mcp_servers = servers.configs(workspace)
+    options.hooks = _all_hooks(pacer.hooks(), player.hooks(), permissions.hooks())
+    if permissions.is_asked:
+        options.permission_mode, options.can_use_tool = "default", permissions.decide
+    return options
+
+
+def isolated_options(
+    workspace: Workspace, hidden: Sequence[Path], session: SessionOptions, on_stderr: Callable[[str], None]
+) -> ClaudeAgentOptions:
+    """The options without the hooks, the servers and the shell. They are enough only for a trial that has no tools."""
     trial = workspace.trial
     options = ClaudeAgentOptions(
         cwd=workspace.path,
@@ -56,18 +69,16 @@ def options_for(
         tools=list(trial.tools),
         permission_mode="dontAsk",
         allowed_tools=allowed_rules(trial),
-        settings=json.dumps(_settings(workspace, hidden, session, permissions)),
-        env=_environment(workspace) | dict(shell_variables),
+        settings=json.dumps(_settings(workspace, hidden, session)),
+        env=_environment(workspace),
         extra_args={"no-session-persistence": None},
         # Otherwise "/clear the cache" is a command and "@/etc/passwd" an attachment.
         verbatim_prompts=not trial.slash_command,
         # Text in a stream that breaks is seen nowhere else, and it may hold a leak.
         include_partial_messages=True,
         forward_subagent_text=True,
-        mcp_servers=servers.configs(workspace),
         plugins=[{"type": "local", "path": str(workspace.folder / name)} for name in trial.folders_in("plugins")],
         add_dirs=list(workspace.read_only),
-        hooks=_all_hooks(pacer.hooks(), player.hooks(), permissions.hooks()),
         max_buffer_size=256 << 20,
         stderr=on_stderr,
     )
@@ -83,8 +94,6 @@ def options_for(
         options.extra_args["bare"] = None
     if trial.answer_schema:
         options.output_format = {"type": "json_schema", "schema": trial.answer_schema}
-    if permissions.is_asked:
-        options.permission_mode, options.can_use_tool = "default", permissions.decide
     if "history.jsonl" in trial.outside_files:
         options.resume, options.fork_session = str(workspace.folder / "history.jsonl"), True
     return options
@@ -103,12 +112,10 @@ def allowed_rules(trial: Trial) -> list[str]:
     return [*rules, "Edit(./**)"] if set(trial.tools) & {*WRITE_TOOLS, "Bash"} else rules
 
 
-def _settings(
-    workspace: Workspace, hidden: Sequence[Path], session: SessionOptions, permissions: Permissions
-) -> dict[str, Any]:
+def _settings(workspace: Workspace, hidden: Sequence[Path], session: SessionOptions) -> dict[str, Any]:
     trial = workspace.trial
     settings: dict[str, Any] = {
-        **permissions.settings(),
+        **permission_settings(trial),
         **session.helpers,
         "claudeMdExcludes": [
             (above / name).as_posix() for above in workspace.path.parents for name in _INSTRUCTION_FILES

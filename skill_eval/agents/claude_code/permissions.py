@@ -40,6 +40,26 @@ def has_whole_shell(trial: Trial) -> bool:
     return trial.runs_commands and not any(grant.startswith("Bash(") for grant in trial.grants)
 
 
+def _has_write_tools(trial: Trial) -> bool:
+    return any(tool in WRITE_TOOLS for tool in trial.tools)
+
+
+def _changes_files(trial: Trial) -> bool:
+    return _has_write_tools(trial) or trial.runs_commands
+
+
+def permission_settings(trial: Trial) -> dict[str, Any]:
+    """These outrank any settings file in the workspace."""
+    permissions = {
+        # It would refuse a skill whose !`command` it cannot analyse, and ask nobody.
+        "blockReadsOutsideWorkingDirectories": not has_whole_shell(trial),
+        # It would refuse .claude/settings.json too, which a skill that writes hooks has to write.
+        "blockWritesOutsideWorkingDirectories": not _has_write_tools(trial),
+        "disableBypassPermissionsMode": "disable",
+    }
+    return {**dict.fromkeys(_PROGRAM_SETTINGS if _changes_files(trial) else (), ""), "permissions": permissions}
+
+
 class Permissions:
     def __init__(
         self,
@@ -52,28 +72,14 @@ class Permissions:
         self._workspace, self._trial = workspace, workspace.trial
         self._private = private
         self._answer_question, self._policy_allows = answer_question, policy_allows
-        trial = self._trial
-        self._has_write_tools = any(tool in WRITE_TOOLS for tool in trial.tools)
-        self._changes_files = self._has_write_tools or trial.runs_commands
 
     @property
     def is_asked(self) -> bool:
         """Whether the trial can raise a question to which the answer is yes."""
-        return has_whole_shell(self._trial) or self._has_write_tools or ASK_TOOL in self._trial.tools
-
-    def settings(self) -> dict[str, Any]:
-        """These outrank any settings file in the workspace."""
-        permissions = {
-            # It would refuse a skill whose !`command` it cannot analyse, and ask nobody.
-            "blockReadsOutsideWorkingDirectories": not has_whole_shell(self._trial),
-            # It would refuse .claude/settings.json too, which a skill that writes hooks has to write.
-            "blockWritesOutsideWorkingDirectories": not self._has_write_tools,
-            "disableBypassPermissionsMode": "disable",
-        }
-        return {**dict.fromkeys(_PROGRAM_SETTINGS if self._changes_files else (), ""), "permissions": permissions}
+        return has_whole_shell(self._trial) or _has_write_tools(self._trial) or ASK_TOOL in self._trial.tools
 
     def hooks(self) -> dict[Any, list[HookMatcher]]:
-        if not self._changes_files:
+        if not _changes_files(self._trial):
             return {}
         tools = "|".join((*READ_TOOLS, *WRITE_TOOLS, "Skill"))
         return {

@@ -14,11 +14,10 @@ from claude_agent_sdk import ClaudeSDKClient
 
 from skill_eval.agents.claude_code.access import Access, bundled_binary
 from skill_eval.agents.claude_code.api_errors import Failure
-from skill_eval.agents.claude_code.effort import why_not_applied
-from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_shadowed, why_unlisted
-from skill_eval.agents.claude_code.managed_settings import ManagedSettings
+from skill_eval.agents.claude_code.judge_pool import JudgePool
+from skill_eval.agents.claude_code.judge_process import JudgeProcess
 from skill_eval.agents.claude_code.mcp_servers import McpServers
-from skill_eval.agents.claude_code.options import allowed_rules, options_for
+from skill_eval.agents.claude_code.options import options_for
 from skill_eval.agents.claude_code.pacing import Pacer
 from skill_eval.agents.claude_code.permissions import Permissions
 from skill_eval.agents.claude_code.played_user import PlayedUser
@@ -27,9 +26,12 @@ from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.script_player import ScriptPlayer
 from skill_eval.agents.claude_code.shell import Shell
 from skill_eval.agents.claude_code.stand_in import StandIn
+from skill_eval.agents.claude_code.supervision import inspect_start, interrupt, record_crash, wait_within_limit
 from skill_eval.agents.claude_code.turn_log import TurnLog
 from skill_eval.agents.claude_code.turn_taking import TurnTaking
+from skill_eval.agents.claude_code.vote_session import VoteSession
 from skill_eval.agents.claude_code.worker_spec import SessionOptions
+from skill_eval.core.question import is_question
 from skill_eval.core.transcript import NOT_RUN, Transcript, TrialUpdate
 from skill_eval.core.trial import Trial
 from skill_eval.execution.events import Event, SendEvent
@@ -39,11 +41,6 @@ from skill_eval.execution.processes import kill_marked, launcher_tied_to_parent
 from skill_eval.execution.updates import UpdateSender
 from skill_eval.execution.worker_config import WorkerConfig
 from skill_eval.execution.workspace import Workspace
-from skill_eval.system.processes import kill_tree
-
-INTERRUPT_GRACE_S = 3
-UPDATE_EVERY_S = 0.25
-
 
 # Processes that all start at once also all wait for the API at once, with the cores idle.
 _starting = asyncio.Semaphore(2 * (os.cpu_count() or 1))
@@ -60,9 +57,19 @@ class SessionFactory:
         self.options = SessionOptions.model_validate(config.options)
         self.binary = launcher_tied_to_parent(bundled_binary(), config.scratch)
         self.access = Access({name: os.environ[name] for name in self.options.secret_variables})
+        self._judges = JudgePool(self._make_judge)
 
-    def open(self, trial: Trial, send_event: SendEvent) -> "Session":
+    def open(self, trial: Trial, send_event: SendEvent) -> "Session | VoteSession":
+        if is_question(trial):
+            return VoteSession(Recorder(trial, send_event, self.access.redact), self._judges, self.options.is_priced)
         return Session(trial, self, send_event)
+
+    async def close(self) -> None:
+        await self._judges.close()
+
+    async def _make_judge(self, trial: Trial) -> JudgeProcess:
+        workspace = await asyncio.to_thread(Workspace.build, trial, self.config, self.copies)
+        return JudgeProcess(workspace, self.options, self.binary)
 
 
 class Session:
@@ -203,7 +210,7 @@ class Session:
                     client = await stack.enter_async_context(ClaudeSDKClient(options))
                     self._pacer.channel = client._query
                     server = await client.get_server_info() or {}
-                    await self._inspect(client, server, workspace)
+                    self._notes = await inspect_start(client, workspace.path, self._recorder)
                 waiting = time.monotonic()
                 await self._real_servers.wait_until_started(client, self._halt)
                 await self._may_go_on.wait()
@@ -211,38 +218,13 @@ class Session:
                 if self._recorder.ending is None:
                     await self._supervise(client, server["pid"], workspace)
         except Exception as error:  # the SDK reports a dead or garbled child with several types, some of them bare
-            detail = self._recorder.redact(" ".join([str(error).partition("\n")[0], *self._stderr]))[:500]
-            self._recorder.end("outage", f"Claude Code ended unexpectedly: {detail}", retry=True)
+            record_crash(self._recorder, error, self._stderr)
 
     def _policy_allows(self, tool: str) -> bool:
         """Whether we may approve a call. A managed rule that wants a person to be asked ends the trial."""
         if problem := self._recorder.managed.problem_with_call(tool, "dont_ask"):
             self._recorder.end("managed", problem)
         return not problem
-
-    async def _inspect(self, client: ClaudeSDKClient, server: dict[str, Any], workspace: Workspace) -> None:
-        # The public get_context_usage() counts tokens through the API. This form of it makes no request.
-        channel: Any = client._query
-        context = await channel._send_control_request({"subtype": "get_context_usage", "detail": "summary"})
-        if problems := list(problems_at_start(self._trial, workspace.path, server, context)):
-            self._recorder.end("contaminated", "; ".join(problems))
-        settings = await channel._send_control_request({"subtype": "get_settings"})
-        if why_not := why_not_applied(self._trial, settings):
-            self._recorder.end("fatal", why_not)
-        managed = self._recorder.managed = ManagedSettings.of(settings)
-        if problems := list(managed.problems(self._trial, allowed_rules(self._trial))):
-            self._recorder.end("managed", "; ".join(problems))
-        self._notes = tuple(managed.notes(context))
-        if self._trial.skills:
-            self._recorder.offered = is_offered(self._trial, workspace.path, context)
-            if not self._recorder.offered and (why := why_shadowed(self._trial, context)):
-                self._recorder.end("bad_prompt" if self._trial.stop_when_fired else "fatal", why)
-            elif self._trial.stop_when_fired and not self._recorder.offered:
-                self._recorder.end(
-                    "bad_prompt", "Claude Code does not offer the skill to the model, so it cannot fire."
-                )
-            elif not self._trial.slash_command and (why := why_unlisted(self._trial, workspace.path, context)):
-                self._recorder.end("unlisted", why)
 
     async def _pause(self, committed_usd: float, workspace: Workspace) -> None:
         """Waits for permission before each request but the first. If the trial has to stop, only the interrupt ends it."""
@@ -263,7 +245,7 @@ class Session:
             await self._may_go_on.wait()
 
     async def _supervise(self, client: ClaudeSDKClient, pid: int, workspace: Workspace) -> None:
-        """Runs the conversation until its deadline. Claude Code's own time limit does not cover a stalled stream."""
+        """Runs the conversation until its deadline."""
         turn_taking = TurnTaking(
             client=client,
             workspace=workspace,
@@ -277,29 +259,17 @@ class Session:
             halt=self._halt.set,
         )
         conversation = asyncio.create_task(turn_taking.converse())
-        halt = asyncio.create_task(self._halt.wait())
-        limit_s = self._trial.timeout_s
-        deadline = time.monotonic() + limit_s
-        while not (conversation.done() or halt.done()):
-            if time.monotonic() >= deadline + self._recorder.waited_s + self._stand_in.waited_s:
-                break
-            await asyncio.wait([conversation, halt], timeout=UPDATE_EVERY_S, return_when=asyncio.FIRST_COMPLETED)
-            self._updates.send(self._recorder.steps_so_far)
-        halt.cancel()
+        await wait_within_limit(
+            conversation,
+            self._halt,
+            self._recorder,
+            other_waits_s=lambda: self._stand_in.waited_s,
+            on_tick=lambda: self._updates.send(self._recorder.steps_so_far),
+        )
         if not conversation.done():
-            stalled = time.monotonic() - self._recorder.last_message_at > limit_s / 2
-            cause = "The API stalled" if stalled else "The agent was still working"
-            self._recorder.end("timeout", f"{cause} at the limit of {limit_s:g} s (timeout_s).", retry=stalled)
             self._stop_inner_trials()
-            # An interrupt makes no further request and still reports the cost.
-            with suppress(Exception):
-                async with asyncio.timeout(INTERRUPT_GRACE_S):
-                    await client.interrupt()
-                    await asyncio.shield(conversation)
-        if not conversation.done():
-            kill_tree(pid)
-            conversation.cancel()
-            return
+            if not await interrupt(conversation, client, pid):
+                return
         self._notes += tuple(conversation.result())
         if self._recorder.ending is None:
             self._send_event("answered", 0)
