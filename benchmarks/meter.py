@@ -26,6 +26,14 @@ class Reading:
     """The same for skill-eval's Python processes alone."""
     requests: list
     output: str
+    others_cpu_s: float
+    """What other programs used meanwhile. If that is much, the wall time says little."""
+
+
+def others_cpu_s():
+    """All of the machine's CPU time so far, but for that of this process and of its children that have ended."""
+    machine = psutil.cpu_times()
+    return machine.user + machine.nice + machine.system + machine.steal - sum(os.times()[:4])
 
 
 def measure(command, project, server, codes=(0, 1)):
@@ -47,19 +55,21 @@ def measure(command, project, server, codes=(0, 1)):
             peaks[:] = map(max, peaks, now)
 
     with tempfile.TemporaryFile() as output:
-        started = time.monotonic()
+        started, others_before = time.monotonic(), others_cpu_s()
         process = subprocess.Popen(
             list(map(str, command)), cwd=project.root, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
         threading.Thread(target=sample, args=(psutil.Process(process.pid),), daemon=True).start()
         _, status, usage = os.wait4(process.pid, 0)
         wall_s, process.returncode = time.monotonic() - started, os.waitstatus_to_exitcode(status)
+        others = others_cpu_s() - others_before
         over.set()
         output.seek(0)
         text = output.read().decode(errors="replace")
     if process.returncode not in codes:
         raise SystemExit(f"{command} exited with {process.returncode}:\n{text}")
-    return Reading(wall_s, usage.ru_utime + usage.ru_stime, peaks[0] / 1024, peaks[1] / 1024, server.requests, text)
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return Reading(wall_s, cpu_s, peaks[0] / 1024, peaks[1] / 1024, server.requests, text, others)
 
 
 def table(head, rows):

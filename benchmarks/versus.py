@@ -23,6 +23,8 @@ RATIOS = {
     "No API key over ours": (KEYLESS, KEYED),
 }
 TRIALS_PER_CASE = 6
+QUIET_SHARE = 0.1
+"""The most CPU time that other programs may use during a run, as a share of the run's own."""
 
 
 @dataclass
@@ -79,27 +81,40 @@ def figures(reading):
     return reading.wall_s, reading.cpu_s, reading.peak_mb, len(acting), len(judging), sent, prefixes(acting)
 
 
+def is_disturbed(reading):
+    return reading.others_cpu_s > QUIET_SHARE * reading.cpu_s
+
+
+def progress_line(name, reading):
+    busy = f". Other programs used {reading.others_cpu_s:.1f} s" if is_disturbed(reading) else ""
+    return f"{name}: {reading.wall_s:.1f} s, {reading.cpu_s:.1f} s of CPU{busy}"
+
+
 def run_legs(options):
-    """The figures of each run, by leg. The legs take turns, so that a slow spell of the machine falls on them all."""
+    """The figures of each run, by leg, and how many runs were disturbed.
+
+    The legs take turns, so that a slow spell of the machine falls on them all.
+    """
     with generated(options.cases, options.own_rubrics) as (project, server):
         out = project.tmp / "out"
         legs, keyed_env = chosen_legs(options, out), project.env
         project.log_in()
         keyless_env = project.env
-        found, graded = {name: [] for name in legs}, []
+        found, graded, disturbed = {name: [] for name in legs}, [], 0
         for _ in range(options.runs):
             for name, leg in legs.items():
                 project.env = keyed_env if leg.has_key else keyless_env
                 reading = measure(leg.command, project, server)
                 if any(("x-api-key" in request.headers) != leg.has_key for request in reading.requests):
                     raise SystemExit(f"{name} used the wrong credentials.")
-                print(f"{name}: {reading.wall_s:.1f} s, {reading.cpu_s:.1f} s of CPU", file=sys.stderr)
+                print(progress_line(name, reading), file=sys.stderr)
+                disturbed += is_disturbed(reading)
                 found[name].append(figures(reading))
                 if leg.is_graded:
                     graded.append(grades(out))
     if any(each != graded[0] for each in graded) or len(graded[0]) != options.cases * TRIALS_PER_CASE:
         raise SystemExit("The tools' grades differ, so their times cannot be compared.")
-    return found
+    return found, disturbed
 
 
 def median_cells(runs):
@@ -116,7 +131,7 @@ def ratio_cells(runs, other_runs):
 
 
 def main():
-    found = run_legs(parse_options())
+    found, disturbed = run_legs(parse_options())
     table(["", *FIGURES], ([name, *median_cells(runs)] for name, runs in found.items()))
     table(
         ["Ratio", "Wall, median", "Wall, each run", "CPU, median"],
@@ -126,6 +141,8 @@ def main():
             if one in found and other in found
         ),
     )
+    if disturbed:
+        raise SystemExit(f"\nOther programs kept the CPU busy in {disturbed} of the runs. Do not use these wall times.")
 
 
 if __name__ == "__main__":

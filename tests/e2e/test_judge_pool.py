@@ -12,6 +12,12 @@ import pytest
 
 from skill_eval.agents.claude_code.judge import ClaudeJudge
 from skill_eval.agents.claude_code.pricing import usage_of
+from skill_eval.agents.claude_code.recorder import Recorder
+from skill_eval.agents.claude_code.session import SessionFactory
+from skill_eval.agents.claude_code.worker_spec import worker_spec
+from skill_eval.execution.fixture_copies import FixtureCopies
+from skill_eval.execution.worker_config import WorkerConfig
+from tests.e2e.test_obstacles import needs_mounts, run_managed
 from tests.support import errors
 from tests.support.documents import png
 from tests.support.project import JUDGED, scenarios, until
@@ -21,6 +27,7 @@ from tests.support.trials import SCHEMA, question, with_executor
 OTHER_SCHEMA = {**SCHEMA, "properties": {"why": {"type": "string"}, **SCHEMA["properties"]}}
 REORDERED_SCHEMA = {**SCHEMA, "properties": dict(reversed(OTHER_SCHEMA["properties"].items()))}
 PICTURE = ("image/png", base64.b64encode(png("red")).decode())
+HOOK = {"hooks": [{"type": "command", "command": "echo House rule."}]}
 needs_signals = pytest.mark.skipif(sys.platform != "linux", reason="signals and parent death differ elsewhere")
 
 
@@ -158,6 +165,59 @@ def test_a_vote_that_goes_wrong_gets_no_earlier_answer_or_cost_and_its_process_n
     assert replies["busy"].throttled and replies["busy"].usage.cost_usd == replies["limit"].usage.cost_usd == 0
     used = dict(zip((request.prompt for request in server.requests), processes_used(server.requests), strict=True))
     assert [used[prompt] for prompt in prompts] == [0, 0, 1, 1, 2, 2, 3, 3, 4]
+
+
+def test_a_vote_that_filled_the_context_does_not_get_the_next_one_summarised(project, server):
+    server.judge = lambda request: request.structured({"ok": True}, tokens_in=990_000)
+    ask_in_turn(project, ["long " * 80_000, "short", "short"])
+    assert processes_used(server.requests) == [0, 0, 0] and not server.agent_requests
+    assert "long long" not in server.requests[1].text and as_shown(server.requests[1]) == as_shown(server.requests[2])
+
+
+@pytest.mark.slow
+class TestWithManagedSettings:
+    pytestmark = needs_mounts
+
+    @pytest.mark.parametrize(
+        "settings",
+        [{"claudeMd": "House rule."}, {"hooks": {"SessionStart": [HOOK]}}, {"hooks": {"UserPromptSubmit": [HOOK]}}],
+    )
+    def test_what_an_organisation_adds_reaches_every_vote_once(self, project, server, settings):
+        project.make(rows=[JUDGED])
+        server.judge = lambda request: request.verdicts("pass")
+        run_managed(project, settings)
+        assert len(set(processes_used(server.judge_requests))) < 4
+        assert [request.text.count("House rule.") for request in server.judge_requests] == [1] * 4
+
+
+def test_a_process_that_refuses_the_next_rubric_is_not_asked_with_the_old_one(project, server):
+    replies = ask_in_turn(project, [question("a", system="Old rubric."), question("b", system="")])
+    assert replies[1].value == {"ok": True} and processes_used(server.requests) == [0, 1]
+    assert "Old rubric." not in server.requests[1].text
+
+
+def test_a_process_whose_conversation_is_not_empty_after_the_rewind_is_not_asked_again(project, server):
+    def recorder(prompt):
+        return Recorder(question(prompt).as_trial("haiku", 600), lambda event, value: None, str)
+
+    async def leave_a_message_behind(access, executor):
+        spec, folder = worker_spec(access), project.tmp
+        places = {"scratch": folder, "tmp": folder / "tmp", "packages": folder, "hidden": (), "private": ()}
+        config = WorkerConfig(**places, sessions=spec.sessions, options=spec.options)
+        factory = SessionFactory(config, FixtureCopies(folder / "fixtures"))
+        process = await factory.judges.take(recorder("left behind"))
+        for prompt in ("left behind", "rewound"):
+            await process.ask(recorder(prompt), asyncio.Event())
+        factory.judges.give_back(process)
+        vote = factory.open(recorder("next").trial, lambda event, value: None)
+        vote.go()
+        transcript = await vote.run()
+        await factory.close()
+        return transcript
+
+    assert with_executor(project, leave_a_message_behind).structured == {"ok": True}
+    assert processes_used(server.requests) == [0, 0, 1]
+    assert ["left behind" in request.text for request in server.requests] == [True, True, False]
 
 
 @needs_signals

@@ -97,7 +97,7 @@ class JudgeProcess:
 
 
 def is_emptied(report: dict[str, Any]) -> bool:
-    """Whether Claude Code's answer to a rewind says that no message is left, not even a summary or a hook's."""
+    """Whether Claude Code's answer to a rewind says that no message of the user or the model is left."""
     return report.get("rewound") is True and report.get("lastKeptUuids") == []
 
 

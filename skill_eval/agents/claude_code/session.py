@@ -57,15 +57,15 @@ class SessionFactory:
         self.options = SessionOptions.model_validate(config.options)
         self.binary = launcher_tied_to_parent(bundled_binary(), config.scratch)
         self.access = Access({name: os.environ[name] for name in self.options.secret_variables})
-        self._judges = JudgePool(self._make_judge)
+        self.judges = JudgePool(self._make_judge)
 
     def open(self, trial: Trial, send_event: SendEvent) -> "Session | VoteSession":
         if is_question(trial):
-            return VoteSession(Recorder(trial, send_event, self.access.redact), self._judges, self.options.is_priced)
+            return VoteSession(Recorder(trial, send_event, self.access.redact), self.judges, self.options.is_priced)
         return Session(trial, self, send_event)
 
     async def close(self) -> None:
-        await self._judges.close()
+        await self.judges.close()
 
     async def _make_judge(self, trial: Trial) -> JudgeProcess:
         workspace = await asyncio.to_thread(Workspace.build, trial, self.config, self.copies)
