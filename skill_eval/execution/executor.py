@@ -32,8 +32,8 @@ from skill_eval.execution.worker_config import WorkerConfig, WorkerSpec
 MAX_SOCKET_FOLDER = 30
 """The longest path of the trials' temporary folder. A socket's path may have about 100 bytes, and the sandbox adds most."""
 
-# Imports make many objects and no garbage, so the collector is told to run seldom.
-_START = "import gc; gc.set_threshold(100_000); from skill_eval.execution.worker import main; main()"
+# Imports make many objects and no garbage, and the first trial waits for them. The worker turns the collector on after.
+_START = "import gc; gc.disable(); from skill_eval.execution.worker import main; main()"
 
 
 class InputChanged(OSError):

@@ -5,6 +5,7 @@ its input closes, as it does however the runner dies, it kills every trial, so t
 """
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -114,4 +115,8 @@ def _send(number: int, event: Event | Literal["done"], value: object) -> None:
 def main() -> None:
     del os.environ["PYTHONPATH"]  # it was for finding this package, not for the agent's commands
     logging.disable()
-    asyncio.run(Worker(WorkerConfig.model_validate_json(sys.argv[1])).serve())
+    worker = Worker(WorkerConfig.model_validate_json(sys.argv[1]))
+    gc.freeze()  # the agent's SDK is imported by now, and need never be searched for garbage
+    gc.set_threshold(100_000)
+    gc.enable()
+    asyncio.run(worker.serve())
