@@ -47,6 +47,8 @@ class Runners:
     """How many trials run at once, unless --jobs says otherwise."""
     judge_jobs: int | None = None
     """The same for questions. None makes them share the trials' limit."""
+    expect_questions: Callable[[Callable[[], Sequence[Question]]], None] | None = None
+    """Is given a function that lists the first questions with empty prompts, for the judge to use in `warm_up`."""
 
 
 class Connection(Protocol):

@@ -13,6 +13,7 @@ class Question(Record):
 
     system: str
     prompt: str
+    """If it is empty, nothing is asked: the agent's program only gets ready for questions of this form."""
     answer_schema: dict[str, Any]
     pictures: tuple[tuple[str, str], ...] = ()
     """Each a media type, and base64. The prompt says what each one shows."""

@@ -22,6 +22,7 @@ from skill_eval.engine.concurrency import ConcurrencyLimit, Slot
 from skill_eval.engine.hidden_paths import paths_to_hide
 from skill_eval.execution.events import Event, apply_event
 from skill_eval.execution.executor import Executor
+from skill_eval.judge.likely_questions import likely_questions
 
 ATTEMPTS = 3
 FIRST_BACKOFF_S = 1
@@ -30,6 +31,8 @@ MAX_ATTEMPTS = 20
 LOST_IN_A_ROW = {"agent": 10, "judge": 20}
 REJECTED_IN_A_ROW = 2
 """This many different rejected prompts stop a run. One may be at fault itself, but after two all will be rejected."""
+QUESTIONS_AHEAD = 6
+"""The judge may get ready for this many questions while the first trial runs."""
 INTERRUPTED = Transcript(status="stopped", error="An earlier run ended before this attempt did.")
 
 
@@ -233,6 +236,8 @@ async def dispatching(suite: Suite, settings: Settings, connection: Connection) 
         limit = judge_limit = ConcurrencyLimit(settings.limits.jobs or runners.jobs)
         if runners.judge_jobs and not settings.limits.jobs:
             judge_limit = ConcurrencyLimit(runners.judge_jobs)
+        if runners.expect_questions:
+            runners.expect_questions(lambda: likely_questions(suite, min(QUESTIONS_AHEAD, judge_limit.ceiling)))
         # A change in a watched file counts against every trial that is open, so none stays open outside its slot.
         may_overlap = not suite.watched
         yield Dispatcher(

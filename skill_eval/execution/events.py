@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from skill_eval.core.transcript import Transcript, TrialUpdate, Usage
 
-Event = Literal["paused", "spent", "update", "throttled", "answered"]
+Event = Literal["began", "paused", "spent", "update", "throttled", "answered"]
 """Each comes with a value:
 
+began      the first prompt is about to be sent; the executor passes this to no listener
 paused     dollars committed so far; the trial makes no request until it has an answer
 spent      the same, from a trial that cannot wait
 update     a TrialUpdate, as JSON

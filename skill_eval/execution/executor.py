@@ -51,8 +51,8 @@ class _Job:
 class _Worker:
     """One worker process and its scratch folder."""
 
-    def __init__(self, process: asyncio.subprocess.Process, config: WorkerConfig) -> None:
-        self.process, self.config = process, config
+    def __init__(self, process: asyncio.subprocess.Process, config: WorkerConfig, began: asyncio.Event) -> None:
+        self.process, self.config, self._began = process, config, began
         self.jobs: dict[int, _Job] = {}
         self.staged: dict[str, asyncio.Future[None]] = {}
         self.reader = asyncio.create_task(self._read())
@@ -82,7 +82,9 @@ class _Worker:
                 job.done.set_result(job.seen.replace(error=error))
 
     def _on_event(self, number: int, event: Event, value: Any) -> None:
-        if job := self.jobs.get(number):
+        if event == "began":
+            self._began.set()
+        elif job := self.jobs.get(number):
             job.seen = apply_event(job.seen, event, value)
             may_go_on = job.listener(event, value)
             if may_go_on is False:
@@ -125,6 +127,8 @@ class LocalExecutor:
         self._installing: dict[tuple[Packages, Packages], asyncio.Future[Toolbox]] = {}
         self._numbers = itertools.count()
         self._name = uuid.uuid4().hex
+        self.began = asyncio.Event()
+        """Set once a trial has its process running, and waits for the model."""
 
     @property
     def instance(self) -> str:
@@ -233,4 +237,4 @@ class LocalExecutor:
             # Out of reach of the terminal's signals, the worker survives to clean up.
             start_new_session=True,
         )
-        return _Worker(process, config)
+        return _Worker(process, config, self.began)

@@ -75,7 +75,15 @@ def row_ids(checks: Sequence[Judged]) -> list[str]:
 
 
 def question(checks: Sequence[Judged], shown: Material) -> Question:
-    """The request that asks the judge about these checks.
+    """The request that asks the judge about these checks."""
+    return blank_question(checks).replace(
+        prompt="\n\n".join([shown.text, *_about_images(shown)]),
+        pictures=tuple((image.media_type, base64.b64encode(image.data).decode()) for image in shown.images),
+    )
+
+
+def blank_question(checks: Sequence[Judged]) -> Question:
+    """The question without the work to be graded.
 
     The criteria go in the system prompt, which is then the same for every transcript and can be cached.
     """
@@ -84,8 +92,7 @@ def question(checks: Sequence[Judged], shown: Material) -> Question:
     criteria = [_criterion(name, check) for name, check in ids.items()]
     return Question(
         system="\n\n".join([INSTRUCTIONS[checks[0].task], *contexts, *criteria]),
-        prompt="\n\n".join([shown.text, *_about_images(shown)]),
-        pictures=tuple((image.media_type, base64.b64encode(image.data).decode()) for image in shown.images),
+        prompt="",
         answer_schema=_object({name: _vote_schema(check) for name, check in ids.items()}),
     )
 

@@ -15,6 +15,7 @@ from skill_eval.agents.claude_code.pricing import usage_of
 from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.session import SessionFactory
 from skill_eval.agents.claude_code.worker_spec import worker_spec
+from skill_eval.engine.dispatch import QUESTIONS_AHEAD
 from skill_eval.execution.fixture_copies import FixtureCopies
 from skill_eval.execution.worker_config import WorkerConfig
 from tests.e2e.test_obstacles import needs_mounts, run_managed
@@ -71,8 +72,12 @@ def processes_used(requests):
 
 def process_behind(request):
     """The oldest in that folder: while Claude Code starts git, the fork is there too."""
-    everyone = psutil.process_iter(["cwd", "create_time"])
-    return min((each for each in everyone if each.info["cwd"] == request.cwd), key=lambda each: each.create_time())
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.cwd() == request.cwd:
+                found.append(process)
+    return min(found, key=lambda process: (process.create_time(), process.pid))
 
 
 def has_ended(process):
@@ -276,6 +281,31 @@ def test_a_finished_run_leaves_no_process_and_nothing_of_one_in_the_home_folder(
     done = project.run("--trials", "1", "-j", "2")
     assert done.row("substance")["awarded"] == 30 and len(server.judge_requests) == 8 and len(judges) <= 2
     assert all(map(has_ended, judges)) and not list(project.tmp.iterdir()) and not list(sessions.iterdir())
+
+
+@needs_signals
+def test_the_judges_processes_start_while_the_first_trial_runs_and_ask_nothing(project, server):
+    project.make(rows=[JUDGED])
+    early = set()
+
+    def agent(request):
+        worker = process_behind(request).parent()
+
+        def judges():
+            folders = set()
+            for child in worker.children():
+                with suppress(psutil.NoSuchProcess):
+                    if "--json-schema" in " ".join(child.cmdline()):
+                        folders.add(child.cwd())
+            return folders
+
+        until(lambda: len(judges()) == QUESTIONS_AHEAD)
+        early.update(judges())
+        return "Done."
+
+    server.agent, server.judge = agent, lambda request: request.verdicts("pass")
+    assert project.run("--trials", "1", "-j", QUESTIONS_AHEAD).row("substance")["awarded"] == 30
+    assert len(server.requests) == 2 + 4 and server.judge_requests[0].cwd in early
 
 
 @needs_signals

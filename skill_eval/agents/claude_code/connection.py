@@ -31,8 +31,9 @@ class ClaudeConnection:
             judge = ClaudeJudge(self._access, self._settings.models.judge_model, executor)
             stack.push_async_callback(judge.close)
             stack.push_async_callback(executor.close)
-            # A question that goes straight to the API needs no process.
-            judge_jobs = MAX_DEFAULT_JOBS if judge.is_direct else None
+            stack.push_async_callback(judge.end_warm_up)
+            # A question that goes straight to the API needs no process, so memory sets it no limit.
+            judge_jobs = MAX_DEFAULT_JOBS if judge.is_direct else default_jobs()
             if address := self._settings.execution.cluster:
                 from skill_eval.execution.cluster import ClusterExecutor  # Dask is an optional extra
 
@@ -40,6 +41,6 @@ class ClaudeConnection:
                     address, "skill_eval.agents.claude_code.worker_spec:worker_spec"
                 )
                 stack.push_async_callback(cluster.close)
-                yield Runners(cluster, judge, cluster.threads, judge_jobs or default_jobs())
+                yield Runners(cluster, judge, cluster.threads, judge_jobs, judge.expect)
             else:
-                yield Runners(executor, judge, default_jobs(), judge_jobs)
+                yield Runners(executor, judge, default_jobs(), judge_jobs, judge.expect)

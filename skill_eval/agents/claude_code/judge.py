@@ -1,6 +1,7 @@
 """Carries a question to the judge: straight to the API when there is a key, else through Claude Code."""
 
 import asyncio
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from skill_eval.agents.claude_code.api_judge import ApiJudge
 
 TIMEOUT_S = 600
+STARTING_S = 3
+"""The longest that anything here waits for a Claude Code to start."""
 
 
 class ClaudeJudge:
@@ -24,14 +27,17 @@ class ClaudeJudge:
         self._access, self._executor = access, executor
         self._direct: asyncio.Future[ApiJudge] | None = None
         self._got_through = False
+        self._warming: asyncio.Future[None] | None = None
+        self._likely_questions: Callable[[], Sequence[Question]] = tuple
+
+    def expect(self, likely_questions: Callable[[], Sequence[Question]]) -> None:
+        self._likely_questions = likely_questions
 
     def warm_up(self) -> None:
-        """Imports the API's client, which takes a second, while the first trial runs."""
-        if self.is_direct and self._direct is None:
-            self._direct = asyncio.ensure_future(asyncio.to_thread(self._connect))
+        self._warming = self._warming or asyncio.ensure_future(self._prepare())
 
     async def ask(self, question: Question) -> Reply:
-        self.warm_up()
+        self._start_connecting()
         if self._direct and self.is_direct:
             try:
                 reply = await (await asyncio.shield(self._direct)).ask(question)
@@ -47,10 +53,31 @@ class ClaudeJudge:
                 return reply
         return await self._through_claude_code(question)
 
+    async def end_warm_up(self) -> None:
+        """Lets the processes that are starting get far enough to exit cleanly, unless the run was interrupted."""
+        if self._warming:
+            task = asyncio.current_task()
+            if self._executor.began.is_set() and not (task and task.cancelling()):
+                await asyncio.wait([self._warming], timeout=STARTING_S)
+            self._warming.cancel()
+
     async def close(self) -> None:
         if self._direct:
             with suppress(Unreachable):
                 await (await self._direct).close()
+
+    async def _prepare(self) -> None:
+        """Uses the time in which the first trial waits for the model. Any earlier, it would hold that trial up."""
+        with suppress(TimeoutError):  # on a cluster, the trials begin elsewhere
+            await asyncio.wait_for(self._executor.began.wait(), STARTING_S)
+        self._start_connecting()
+        if not self.is_direct:
+            await asyncio.gather(*map(self._through_claude_code, self._likely_questions()))
+
+    def _start_connecting(self) -> None:
+        """Imports the API's client, which takes a second."""
+        if self.is_direct and self._direct is None:
+            self._direct = asyncio.ensure_future(asyncio.to_thread(self._connect))
 
     def _connect(self) -> "ApiJudge":
         from skill_eval.agents.claude_code.api_judge import ApiJudge

@@ -40,6 +40,10 @@ class JudgeProcess:
         self._instructions = workspace.trial.instructions
         self._question_id = ""
 
+    @property
+    def has_been_asked(self) -> bool:
+        return bool(self._question_id)
+
     def suits(self, trial: Trial) -> bool:
         """Whether it can take that question. Its schema and its model stay as they were when it started."""
         first = self.workspace.trial
@@ -59,11 +63,10 @@ class JudgeProcess:
         """Empties the conversation and sets the trial's system prompt. After False, it must not be asked again."""
         try:
             async with asyncio.timeout(RESET_LIMIT_S):
-                # /clear costs more, and leaves a note of itself for the model to read.
-                report = await self._control("rewind_conversation", target_message_uuid=self._question_id)
-                if not is_emptied(report):
+                if self.has_been_asked and not is_emptied(await self._rewind()):
                     return False
-                if trial.instructions != self._instructions:
+                # For a process that has had no question, this also shows that it is alive.
+                if trial.instructions != self._instructions or not self.has_been_asked:
                     text = instructions_text(trial, self.workspace.path)
                     await self._control("set_model", model=trial.model, system_prompt=text)
                     self._instructions = trial.instructions
@@ -89,6 +92,10 @@ class JudgeProcess:
         with suppress(Exception):
             await self.client.disconnect()
         await asyncio.to_thread(self.workspace.remove)
+
+    async def _rewind(self) -> dict[str, Any]:
+        """Takes back the last question. /clear costs more, and leaves a note of itself for the model to read."""
+        return await self._control("rewind_conversation", target_message_uuid=self._question_id)
 
     async def _control(self, subtype: str, **fields: str) -> dict[str, Any]:
         channel: Any = self.client._query

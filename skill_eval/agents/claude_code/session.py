@@ -258,6 +258,7 @@ class Session:
             report_turn=self._report_turn,
             halt=self._halt.set,
         )
+        self._send_event("began", 0)
         conversation = asyncio.create_task(turn_taking.converse())
         await wait_within_limit(
             conversation,

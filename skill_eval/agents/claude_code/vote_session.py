@@ -27,15 +27,16 @@ class VoteSession:
     async def run(self) -> Transcript:
         recorder = self._recorder
         await self._may_ask.wait()
-        process = await self._pool.take(recorder)
+        is_blank = not recorder.trial.prompts[0]
+        process = await (self._pool.take_new if is_blank else self._pool.take)(recorder)
         if process is None:
             return recorder.transcript()
         started = recorder.last_message_at = time.monotonic()
-        if recorder.ending is None:
+        if recorder.ending is None and not is_blank:
             await self._ask(process)
         transcript = process.workspace.without_host_paths(recorder.transcript())
         # After an error or a second request, Claude Code may have changed how it asks, and a rewind would not undo that.
-        if recorder.ending is None and transcript.usage.turns == 1 and not recorder.waited_s:
+        if recorder.ending is None and transcript.usage.turns <= 1 and not recorder.waited_s:
             self._pool.give_back(process)
         else:
             self._pool.discard(process)
