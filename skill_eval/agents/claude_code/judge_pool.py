@@ -11,9 +11,8 @@ from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.core.trial import Trial
 from skill_eval.execution.parallelism import default_jobs
 
-PATIENCE = 2
-"""A vote waits for a busy process this many times as long as a start takes. So a busy machine starts few."""
-MAX_PATIENCE_S = 3
+MAX_PATIENCE_S = 1
+"""A vote waits for a busy process as long as the last start took, up to this. So a busy machine starts fewer."""
 
 
 class JudgePool:
@@ -79,7 +78,7 @@ class JudgePool:
             process = await self._make(recorder.trial)
             await process.start(recorder)
             self._busy.add(process)
-            self._patience_s = min(MAX_PATIENCE_S, PATIENCE * (time.monotonic() - started))
+            self._patience_s = min(MAX_PATIENCE_S, time.monotonic() - started)
             return process
         finally:
             self._starts_left += 1
