@@ -31,7 +31,7 @@ MAX_ATTEMPTS = 20
 LOST_IN_A_ROW = {"agent": 10, "judge": 20}
 REJECTED_IN_A_ROW = 2
 """This many different rejected prompts stop a run. One may be at fault itself, but after two all will be rejected."""
-QUESTIONS_AHEAD = 6
+QUESTIONS_AHEAD = 8
 """The judge may get ready for this many questions while the first trial runs."""
 INTERRUPTED = Transcript(status="stopped", error="An earlier run ended before this attempt did.")
 
