@@ -37,9 +37,9 @@ async def inspect_start(client: ClaudeSDKClient, workspace: Path, recorder: Reco
     if trial.skills:
         recorder.offered = is_offered(trial, workspace, context)
         if not recorder.offered and (why := why_shadowed(trial, context)):
-            recorder.end("fatal", why)
+            recorder.end("bad_prompt" if trial.stop_when_fired else "fatal", why)
         elif trial.stop_when_fired and not recorder.offered:
-            recorder.end("bad_prompt", "The skill is not offered to the model.")
+            recorder.end("bad_prompt", "Claude Code does not offer the skill to the model, so it cannot fire.")
         elif not trial.slash_command and (why := why_unlisted(trial, workspace, context)):
             recorder.end("unlisted", why)
     return tuple(managed.notes(context))
