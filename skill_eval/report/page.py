@@ -63,6 +63,12 @@ def _templates() -> Environment:
     return templates
 
 
+def compile_templates() -> None:
+    """Does ahead of time what takes most of the first page's time."""
+    for name in _templates().list_templates(extensions=["html"]):
+        _templates().get_template(name)
+
+
 def render_page(
     results: Results,
     evidence: Evidence | None,

@@ -1,5 +1,6 @@
 """A whole run: from a plan to saved results."""
 
+import threading
 from dataclasses import dataclass, replace
 
 from skill_eval.agents.registry import agent_for
@@ -11,6 +12,7 @@ from skill_eval.engine.measure import RunContext, measure
 from skill_eval.kinds.registry import kind_of
 from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.obstacles.scoring import obstacles_of
+from skill_eval.report.page import compile_templates
 from skill_eval.storage.folders import check_writable, output_folder
 from skill_eval.storage.results import baseline_folders, read_baseline, read_calibrations
 from skill_eval.workflows.calibrate import calibration_status
@@ -43,7 +45,13 @@ def execute(plan: Plan, context: RunContext) -> Run:
     calibration = calibration_status(plan.suite, plan.agent.name, judge_model)
     kind, obstacles = kind_of(plan.suite), obstacles_of(plan, context.agent)
     confirm = kind.pairs_to_confirm if plan.settled_arms else None
-    measurement, evidence = measure(plan, context, calibration, kind.more_repeats(plan), obstacles, confirm)
+    # After a second, the first trials are under way and this process has nothing to do.
+    compiling = threading.Timer(1, compile_templates)
+    compiling.start()
+    try:
+        measurement, evidence = measure(plan, context, calibration, kind.more_repeats(plan), obstacles, confirm)
+    finally:
+        compiling.cancel()
     kept, traces = keep_trials(measurement) if plan.settings.execution.keep_temp else (None, {})
     if context.is_outdated():
         raise Cancelled(measurement.spent_usd)
