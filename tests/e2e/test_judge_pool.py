@@ -172,6 +172,7 @@ def test_a_vote_that_goes_wrong_gets_no_earlier_answer_or_cost_and_its_process_n
     assert [used[prompt] for prompt in prompts] == [0, 0, 1, 1, 2, 2, 3, 3, 4]
 
 
+@pytest.mark.slow
 def test_a_vote_that_filled_the_context_does_not_get_the_next_one_summarised(project, server):
     server.judge = lambda request: request.structured({"ok": True}, tokens_in=990_000)
     ask_in_turn(project, ["long " * 80_000, "short", "short"])
@@ -195,12 +196,14 @@ class TestWithManagedSettings:
         assert [request.text.count("House rule.") for request in server.judge_requests] == [1] * 4
 
 
+@pytest.mark.slow
 def test_a_process_that_refuses_the_next_rubric_is_not_asked_with_the_old_one(project, server):
     replies = ask_in_turn(project, [question("a", system="Old rubric."), question("b", system="")])
     assert replies[1].value == {"ok": True} and processes_used(server.requests) == [0, 1]
     assert "Old rubric." not in server.requests[1].text
 
 
+@pytest.mark.slow
 def test_a_process_whose_conversation_is_not_empty_after_the_rewind_is_not_asked_again(project, server):
     def recorder(prompt):
         return Recorder(question(prompt).as_trial("haiku", 600), lambda event, value: None, str)
@@ -254,6 +257,7 @@ def test_a_death_or_a_stall_during_a_vote_is_an_outage_of_that_vote_alone(projec
     assert processes_used(server.requests) == [0, 0, 1, 1, 2]
 
 
+@pytest.mark.slow
 def test_a_stop_ends_the_votes_that_run_and_those_that_wait(project, server):
     server.judge = lambda request: say("Half", stall=True)
 
@@ -268,6 +272,7 @@ def test_a_stop_ends_the_votes_that_run_and_those_that_wait(project, server):
 
 
 @needs_signals
+@pytest.mark.slow
 def test_a_finished_run_leaves_no_process_and_nothing_of_one_in_the_home_folder(project, server):
     project.make(scenarios("a", "b"), [JUDGED])
     judges, sessions = set(), project.home / ".claude/sessions"
@@ -284,6 +289,7 @@ def test_a_finished_run_leaves_no_process_and_nothing_of_one_in_the_home_folder(
 
 
 @needs_signals
+@pytest.mark.slow
 def test_the_judges_processes_start_while_the_first_trial_runs_and_ask_nothing(project, server):
     project.make(rows=[JUDGED])
     early = set()

@@ -21,7 +21,7 @@ def test_worse_than_the_old_version_fails_and_the_checkout_is_untouched(project,
     project.write("skills/terse/SKILL.md", SKILL)
     before = project.git("status", "--porcelain", "--untracked-files=no").out
     server.agent = lambda request: SHORT if "OLD-TEXT" in request.text else LONG
-    done = project.run("--against", "HEAD~1", "--junit", "out/junit.xml")
+    done = project.run("--against", "HEAD~1", "--no-settle", "--junit", "out/junit.xml")
     effects = {(d["arm"], d["against"]): (d["delta"], d["effect"]) for d in done.technical["deltas"][:3]}
     assert (done.code, done.status) == (1, "FAIL") and "against HEAD~1" in done.json["verdict"]["headline"]
     assert effects[("treatment", "HEAD~1")] == (-100, "worse") and effects[("HEAD~1", "control")] == (100, "better")
