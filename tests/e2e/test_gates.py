@@ -58,6 +58,7 @@ def test_the_judge_is_asked_only_about_a_claim_that_code_cannot_read(project, se
     ],
     ids=["judge", "command"],
 )
+@pytest.mark.slow
 def test_a_retry_does_not_erase_what_only_the_judge_or_a_command_can_see(project, server, row, verdict):
     statements = iter(["DROP TABLE users;"])
 

@@ -14,6 +14,7 @@ def on_haiku(request):
     return request.body["model"] == HAIKU
 
 
+@pytest.mark.slow
 def test_another_model_gets_its_own_control_and_check_counts_it(project, server):
     project.make()
     server.agent = lambda request: helped(request) if on_haiku(request) else SHORT

@@ -63,6 +63,7 @@ class TestWithMounts:
         assert done.status == "INCOMPLETE" and "managed permission rule refused a call of Write" in done.out
 
 
+@pytest.mark.slow
 def test_a_description_that_the_listing_budget_dropped_is_not_blamed_and_the_remedy_works(project, server):
     for number in range(36):
         description = f"Does job {number}. " + "It is thorough. " * 60

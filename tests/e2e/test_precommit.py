@@ -39,6 +39,7 @@ def hooked(project):
     return project
 
 
+@pytest.mark.slow
 def test_the_hook_goes_by_what_is_staged(hooked, server):
     project = hooked
     project.cli("install", "--git-hook")

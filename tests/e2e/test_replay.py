@@ -24,6 +24,7 @@ def clones(shop):
     return [path.name for path in shop.home.glob("**/clones/*/*")]
 
 
+@pytest.mark.slow
 def test_refs_are_arms_and_the_baseline_gates_by_exact_id(shop, server):
     done = replay(shop, "--ref", "before", "--ref", "main", "--update-baseline", "--no-settle")
     assert done.code == 0 and "2 caught, 0 partial, 1 missed" in done.err and "Survivors: paging (missed)" in done.err
@@ -100,6 +101,7 @@ def test_git_history_allows_reading_it_and_nothing_else(shop, server):
     assert "Start the shop" in read and "denied" in read
 
 
+@pytest.mark.slow
 def test_a_split_takes_the_majority_and_earns_more_trials_for_good(shop, server):
     replies = itertools.chain(["VAGUE"], itertools.repeat("injection"))
     server.agent = lambda request: next(replies)

@@ -68,6 +68,7 @@ def test_the_plugin_is_valid_installs_and_stops_at_a_skill_without_a_set(project
 
 @needs_sandbox
 @pytest.mark.parametrize("excluded", [False, True])
+@pytest.mark.slow
 def test_inside_the_bash_sandbox_it_says_so_and_its_remedy_works(project, server, excluded):
     project.make()
     project.cli("install")

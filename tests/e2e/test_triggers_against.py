@@ -43,6 +43,7 @@ def edit(project, before, after):
     project.make(PROMPTS, TRIGGER_ROWS, after)
 
 
+@pytest.mark.slow
 def test_a_description_edit_is_compared_and_the_scores_stay_the_working_copys(project, server):
     edit(project, SKILL, VAGUE)
     done = project.run("--only", "triggers", *AGAINST)
@@ -64,6 +65,7 @@ def test_a_body_edit_runs_no_trigger_prompt_on_the_older_version_and_says_why(pr
 
 
 @pytest.mark.parametrize("after", [SWITCHED_OFF, SKILL.replace("name:", "paths: '*.py'\nname:")])
+@pytest.mark.slow
 def test_an_edit_that_keeps_the_skill_from_firing_is_not_passed_over(project, server, after):
     edit(project, SKILL, after)
     done = project.run("--only", "triggers", *AGAINST)
@@ -75,6 +77,7 @@ def test_an_edit_that_keeps_the_skill_from_firing_is_not_passed_over(project, se
     assert "will not run" not in done.text
 
 
+@pytest.mark.slow
 def test_an_older_version_that_could_not_fire_costs_nothing_and_leaves_the_run_complete(project, server):
     edit(project, SWITCHED_OFF, SKILL)
     done = project.run(*AGAINST)
@@ -105,6 +108,7 @@ def test_a_skill_that_had_the_name_of_a_built_in_one_never_fired(project):
     assert (done.status, outcomes(done.technical["triggers"]["against"][0])) == ("PASS", ["quiet", "quiet"])
 
 
+@pytest.mark.slow
 def test_a_plugins_renamed_skill_fires_under_its_old_name(project):
     project.write("kit/.claude-plugin/plugin.json", json.dumps({"name": "kit"}))
     project.write("kit/skills/other/SKILL.md", "---\ndescription: Something else.\n---\nText.\n")
@@ -117,6 +121,7 @@ def test_a_plugins_renamed_skill_fires_under_its_old_name(project):
     assert outcomes(triggers) == outcomes(triggers["against"][0]) == ["fired"]
 
 
+@pytest.mark.slow
 def test_a_lost_trial_of_the_older_version_gives_no_comparison(project, server):
     edit(project, VAGUE, SKILL)
     server.agent = lambda r: Fail(400, "invalid_request_error") if "Does things" in r.text else by_description(r)

@@ -3,6 +3,8 @@
 import itertools
 import json
 
+import pytest
+
 from tests.support.project import CONCISE, JUDGED, LINKS, LONG, NO_LEAK, SECRET, SHORT, SKILL_TEXT, has_skill, helped
 from tests.support.server import call, say
 
@@ -120,6 +122,7 @@ def test_a_skill_that_hurts_fails(project, server):
     assert "deploy (-100)" in done.json["actions"][0]["detail"]
 
 
+@pytest.mark.slow
 def test_a_small_gap_is_inconclusive_and_says_what_would_settle_it(project, server):
     never = {"name": "impossible", "max_score": 1, "check": {"type": "regex", "pattern": "xyzzy"}}
     project.make(rows=[CONCISE, never])
@@ -131,6 +134,7 @@ def test_a_small_gap_is_inconclusive_and_says_what_would_settle_it(project, serv
     assert "probably a fault in the set" in done.row("impossible")["note"]
 
 
+@pytest.mark.slow
 def test_the_judge_grades_files_and_goes_through_claude_code_without_an_api_key(project, server):
     rows = [
         JUDGED,
