@@ -10,7 +10,7 @@ from statistics import fmean
 from benchmarks.meter import table
 from skill_eval.analysis.confirmation import pairs_wanted, settle
 from skill_eval.analysis.deltas import Values, delta_between
-from skill_eval.analysis.readings import Comparison, Reading, Sides
+from skill_eval.analysis.readings import ArmComparison, Reading, Sides
 from skill_eval.core.results import OVERALL, Bounds
 
 SEED, TRIALS = 1, 3
@@ -111,7 +111,7 @@ class SimulatedRun:
 
     def settlements(self):
         overall = frozenset({OVERALL})
-        return settle([Comparison(arm, self.first[arm], self.fresh[arm], OVERALL, overall) for arm in self.first])
+        return settle([ArmComparison(arm, self.first[arm], self.fresh[arm], OVERALL, overall) for arm in self.first])
 
     def is_worse_as_fixed(self):
         """What --no-settle would say."""

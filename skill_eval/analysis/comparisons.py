@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from skill_eval.analysis.cases import trial_score_of
-from skill_eval.analysis.readings import Comparison, Reading, Sides
+from skill_eval.analysis.readings import ArmComparison, Reading, Sides
 from skill_eval.analysis.scores import Scores
 from skill_eval.analysis.triggers import trigger_value
 from skill_eval.checks.judged import is_pairwise
@@ -22,13 +22,13 @@ _Pair = tuple[Outcome, Outcome]
 _UNKNOWN = Reading.of(None)
 
 
-def scenario_comparisons(arms: Sequence[str], scores: Scores, confirming: Scores) -> Iterator[Comparison]:
+def scenario_comparisons(arms: Sequence[str], scores: Scores, confirming: Scores) -> Iterator[ArmComparison]:
     plan = scores.plan
     for arm in arms if plan.scenarios else ():
         yield _on_scenarios(arm, scores.between(plan.focus, arm), confirming.between(plan.focus, arm))
 
 
-def _on_scenarios(arm: str, scores: Scores, confirming: Scores) -> Comparison:
+def _on_scenarios(arm: str, scores: Scores, confirming: Scores) -> ArmComparison:
     plan = scores.plan
     weighted = [row.name for row in scores.rows if scores.counts(row) and scores.grades(plan.focus, row)]
     whole = weighted[0] if len(weighted) == 1 else OVERALL
@@ -47,10 +47,10 @@ def _on_scenarios(arm: str, scores: Scores, confirming: Scores) -> Comparison:
         not_by_case |= {row.name for row in scores.rows if is_pairwise(row)}
     first = _table(_pairs(plan, arm, scores.outcomes), read)
     fresh, lost = _fresh_table(_pairs(plan, arm, confirming.outcomes), read, first)
-    return Comparison(arm, first, fresh, whole, frozenset(not_by_case), lost)
+    return ArmComparison(arm, first, fresh, whole, frozenset(not_by_case), lost)
 
 
-def trigger_comparisons(measurement: Measurement) -> Iterator[Comparison]:
+def trigger_comparisons(measurement: Measurement) -> Iterator[ArmComparison]:
     plan = measurement.plan
     prompts = {case.name: case for case in plan.cases if not case.is_scenario}
 
@@ -65,7 +65,7 @@ def trigger_comparisons(measurement: Measurement) -> Iterator[Comparison]:
     for arm in plan.settled_arms:
         if first := _table(_pairs(plan, arm, ordinary), read):
             fresh, lost = _fresh_table(_pairs(plan, arm, confirming), read, first)
-            yield Comparison(arm, first, fresh, lost=lost, is_of_triggers=True)
+            yield ArmComparison(arm, first, fresh, lost=lost, is_of_triggers=True)
 
 
 def trigger_criterion(plan: Plan, case: Case) -> str:

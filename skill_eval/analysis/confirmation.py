@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
-from skill_eval.analysis.readings import NO_READINGS, Comparison, Sides
+from skill_eval.analysis.readings import NO_READINGS, ArmComparison, Sides
 from skill_eval.analysis.significance import exact_p, t_test_p
 from skill_eval.analysis.suspects import (
     LARGE_FALL,
@@ -50,7 +50,7 @@ ROW_LOOKS = (Look(2, 0.1), Look(5, 0.9))
 
 
 @dataclass(frozen=True)
-class Budget:
+class SuspectLimits:
     """How readily fresh trials are bought in one direction."""
 
     fewest_cases: int
@@ -65,9 +65,9 @@ class Budget:
         return max(self.fewest_cases, math.ceil(self.share_of_cases * cases))
 
 
-BUDGETS: dict[Direction, Budget] = {
-    "worse": Budget(fewest_cases=3, share_of_cases=0.25, row_below=-1.3, follows_total_falls=True),
-    "better": Budget(fewest_cases=2, share_of_cases=0.1, row_below=-2, follows_total_falls=False),
+SUSPECT_LIMITS: dict[Direction, SuspectLimits] = {
+    "worse": SuspectLimits(fewest_cases=3, share_of_cases=0.25, row_below=-1.3, follows_total_falls=True),
+    "better": SuspectLimits(fewest_cases=2, share_of_cases=0.1, row_below=-2, follows_total_falls=False),
 }
 
 
@@ -90,7 +90,7 @@ class Examined:
 class Settlement:
     """All that one comparison found."""
 
-    comparison: Comparison
+    comparison: ArmComparison
     examined: list[Examined]
     is_whole_worse: bool
     """Whether the overall delta is worse by the ordinary trials alone, and no fresh ones speak against that."""
@@ -114,14 +114,14 @@ class Settlement:
         return sides.part(examined.suspect.cases, examined.pairs)
 
 
-def settle(comparisons: Sequence[Comparison]) -> list[Settlement]:
+def settle(comparisons: Sequence[ArmComparison]) -> list[Settlement]:
     """What a run's comparisons have found with the trials so far."""
     return [_settlement(comparison, 1 / len(comparisons)) for comparison in comparisons]
 
 
 def pairs_wanted(settlements: Sequence[Settlement]) -> dict[str, dict[str, int]]:
     """The further fresh pairs to run, by case and by the other arm. Improvements wait, so that they cannot use up the cap."""
-    for direction in BUDGETS:
+    for direction in SUSPECT_LIMITS:
         wanted: dict[str, dict[str, int]] = defaultdict(dict)
         for settlement in settlements:
             comparison = settlement.comparison
@@ -138,12 +138,12 @@ def pairs_wanted(settlements: Sequence[Settlement]) -> dict[str, dict[str, int]]
 
 def most_pairs(cases: int) -> list[int]:
     """The most fresh pairs that one comparison can ask for in each of its cases, the largest number first."""
-    turns = [*BUDGETS.values(), *(budget for budget in BUDGETS.values() if budget.follows_total_falls)]
-    followed = min(cases, sum(budget.most_cases(cases) for budget in turns))
+    turns = [*SUSPECT_LIMITS.values(), *(limits for limits in SUSPECT_LIMITS.values() if limits.follows_total_falls)]
+    followed = min(cases, sum(limits.most_cases(cases) for limits in turns))
     return [CELL_LOOKS[-1].pairs] * followed + [ROW_LOOKS[-1].pairs] * (cases - followed)
 
 
-def _settlement(comparison: Comparison, share: float) -> Settlement:
+def _settlement(comparison: ArmComparison, share: float) -> Settlement:
     whole = comparison.first.get(comparison.whole or "")
     whole_p = t_test_p(*whole.least_fall()) if whole and whole.falls() else 1.0
     worse = _Side(comparison, "worse", share).examined(whole_looks_worse=whole_p <= LOOKS_WORSE)
@@ -155,7 +155,7 @@ def _settlement(comparison: Comparison, share: float) -> Settlement:
 class _Side:
     """One direction of one comparison. An improvement is examined as a fall with the arms swapped."""
 
-    def __init__(self, comparison: Comparison, direction: Direction, share: float) -> None:
+    def __init__(self, comparison: ArmComparison, direction: Direction, share: float) -> None:
         self._comparison, self._direction, self._share = comparison, direction, share
         self._first, self._fresh = self._facing(comparison.first), self._facing(comparison.fresh)
 
@@ -163,17 +163,17 @@ class _Side:
         return table if self._direction == "worse" else {name: sides.swapped() for name, sides in table.items()}
 
     def examined(self, whole_looks_worse: bool = False) -> list[Examined]:
-        comparison, budget = self._comparison, BUDGETS[self._direction]
-        most_cases = budget.most_cases(len(comparison.cases))
+        comparison, limits = self._comparison, SUSPECT_LIMITS[self._direction]
+        most_cases = limits.most_cases(len(comparison.cases))
         found, left_over = self._cells(suspect_cells(self._first, comparison.not_by_case), most_cases, CELLS_LEVEL)
         # A fall from always to never must not hide behind flukes that came before it.
-        left_over = [cell for cell in left_over if budget.follows_total_falls and round(cell.fall, 6) == 1]
+        left_over = [cell for cell in left_over if limits.follows_total_falls and round(cell.fall, 6) == 1]
         if not {each.state for each in found} & {"waiting", "confirmed"}:
             more, left_over = self._cells(left_over, most_cases, MORE_CELLS_LEVEL)
             found += more
         states = {each.state for each in found}
         if "waiting" not in states and (left_over or "confirmed" not in states):
-            found += self._rows(budget, whole_looks_worse and "confirmed" not in states)
+            found += self._rows(limits, whole_looks_worse and "confirmed" not in states)
         covered = {each.suspect.criterion for each in found if each.state == "confirmed" and not each.suspect.is_cell}
         return found + [
             Examined(cell, self._direction, "left_over", 0) for cell in left_over if cell.criterion not in covered
@@ -185,9 +185,9 @@ class _Side:
         others = [cell for cell in cells if cell not in followed]
         return [self._examine(cell, level / len(followed)) for cell in followed], others
 
-    def _rows(self, budget: Budget, with_whole: bool) -> list[Examined]:
+    def _rows(self, limits: SuspectLimits, with_whole: bool) -> list[Examined]:
         whole, found = self._comparison.whole, []
-        row = suspect_row(self._first, whole, budget.row_below)
+        row = suspect_row(self._first, whole, limits.row_below)
         if row and not (with_whole and row.criterion == whole):
             found.append(self._examine(row, ROW_LEVEL))
         if whole and with_whole:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from skill_eval.analysis.confirmation import BUDGETS, CELL_LOOKS, ROW_LOOKS
+from skill_eval.analysis.confirmation import CELL_LOOKS, ROW_LOOKS, SUSPECT_LIMITS
 from skill_eval.analysis.readings import Reading, Sides
 from skill_eval.analysis.suspects import Suspect, suspect_cells, suspect_row, within_cases
 from skill_eval.core.measurement import Measurement
@@ -27,14 +27,14 @@ def falls_since(saved: Technical, now: Technical, measurement: Measurement) -> F
     table = {
         name: Sides(_readings(before[name]), _readings(after)) for name, after in now.values.items() if name in before
     }
-    budget = BUDGETS["worse"]
+    limits = SUSPECT_LIMITS["worse"]
     suspects = suspect_cells(table, {OVERALL})
-    if not suspects and (row := suspect_row(table, OVERALL, budget.row_below)):
+    if not suspects and (row := suspect_row(table, OVERALL, limits.row_below)):
         suspects = [row]
     if not suspects:
         return None
     prices = _prices(measurement)
-    followed = within_cases(suspects, budget.most_cases(len(prices)))
+    followed = within_cases(suspects, limits.most_cases(len(prices)))
     pairs = CELL_LOOKS[1].pairs if suspects[0].is_cell else ROW_LOOKS[-1].pairs
     cases = {case for suspect in followed for case in suspect.cases}
     older_arm = sum(sum(prices[case.name]) for case in measurement.plan.cases if case.is_scenario or case.name in cases)

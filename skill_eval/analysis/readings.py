@@ -63,6 +63,11 @@ class Sides:
         return any(each.low != each.high for each in self._all())
 
     @property
+    def unscored(self) -> int:
+        """The number of readings that have no value."""
+        return sum(each.value is None for each in self._all())
+
+    @property
     def has_part_scores(self) -> bool:
         return any(each.value not in (0, 1, None) for each in self._all())
 
@@ -74,7 +79,7 @@ NO_READINGS = Sides({}, {})
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ArmComparison:
     """The arm under test beside one other arm, on the scenarios or on the trigger prompts."""
 
     against: str

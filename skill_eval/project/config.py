@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from skill_eval.agents.claude_code.tools import GRANTED_TOOLS
 from skill_eval.core.errors import UsageError, short_path
-from skill_eval.core.settings import Comparison, Options, Settings
+from skill_eval.core.settings import Options, Settings
 from skill_eval.core.text import is_unicode
 from skill_eval.core.wording import dollars, listed
 from skill_eval.formats.parsing import Notes, explain, read_text
@@ -65,12 +65,12 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
     return settings.replace(permissions=settings.permissions.replace(**rules))
 
 
-def configured_comparison() -> Comparison:
-    """The arms that a run has without any flag."""
+def settings_if_valid(**given: Any) -> Settings | None:
+    """The same, or None if they are not valid. It is for callers that leave it to a run to say what is wrong."""
     try:
-        return load_settings({}).comparison
+        return load_settings(given)
     except UsageError:
-        return Comparison()  # a run says what is wrong with the configuration
+        return None
 
 
 def configured_grants(given: Mapping[str, Any]) -> Iterator[str]:

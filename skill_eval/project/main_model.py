@@ -1,10 +1,9 @@
 """Which model's results a project keeps in results.json."""
 
-from skill_eval.core.errors import UsageError
 from skill_eval.core.model_names import alias_of, is_in_family, plain_name
 from skill_eval.core.results import Scope
 from skill_eval.core.settings import Settings
-from skill_eval.project.config import load_settings
+from skill_eval.project.config import settings_if_valid
 
 
 def replaces_main_model(settings: Settings, main: Scope) -> bool:
@@ -12,11 +11,9 @@ def replaces_main_model(settings: Settings, main: Scope) -> bool:
 
     The project's default model does. So does an alias that has moved on from that model, unless the project pins it.
     """
-    asked = settings.models
-    try:
-        default = load_settings({}).models
-    except UsageError:  # the configuration was edited during the run
+    if (configured := settings_if_valid()) is None:  # the configuration was edited during the run
         return not settings.given & {"model", "local"}
+    asked, default = settings.models, configured.models
     if asked.local is not None:
         return asked.local == (default.local or "")
     if plain_name(asked.model) == plain_name(default.model):
@@ -28,7 +25,5 @@ def replaces_main_model(settings: Settings, main: Scope) -> bool:
 
 def model_asked_for(flag: str | None) -> str | None:
     """The model that a run would use, going by --model and the configuration."""
-    try:
-        return load_settings({"model": flag}).models.model
-    except UsageError:
-        return flag  # a run says what is wrong with the configuration
+    settings = settings_if_valid(model=flag)
+    return settings.models.model if settings else flag

@@ -12,7 +12,7 @@ from skill_eval.core.results import Results
 from skill_eval.core.subject import Companion
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import listed
-from skill_eval.project.config import load_settings
+from skill_eval.project.config import settings_if_valid
 from skill_eval.project.leaks import Leaks
 from skill_eval.project.listed_skills import listed_skills
 from skill_eval.project.rules import read_rules
@@ -31,10 +31,8 @@ class Surroundings:
 
 def runs_get_rules(flag: bool | None = None) -> bool:
     """Whether runs get the project's rules, going by --project-rules and the configuration."""
-    try:
-        return load_settings({"project_rules": flag}).comparison.project_rules
-    except UsageError:
-        return True  # a run says what is wrong with the configuration
+    settings = settings_if_valid(project_rules=flag)
+    return settings.comparison.project_rules if settings else True
 
 
 def read_surroundings(suite: Suite) -> Surroundings:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from skill_eval.analysis.confirmation import Examined, Settlement
-from skill_eval.analysis.readings import Reading, Sides
+from skill_eval.analysis.readings import Sides
 from skill_eval.core.listing import other_versions
 from skill_eval.core.measurement import Confirming, Measurement
 from skill_eval.core.plan import Plan
@@ -97,8 +97,7 @@ class WordedChange:
             )
         else:
             text = f"{before.count(1)} of {len(before)} {there}, {after.count(1)} of {len(after)} {here}"
-        unknown = sum(each.value is None for side in (sides.before, sides.after) for each in _flat(side.values()))
-        return f"{text}, and {unknown} Unknown" if unknown else text
+        return f"{text}, and {sides.unscored} Unknown" if sides.unscored else text
 
     def _names_of_sides(self) -> tuple[str, str]:
         if self.other.is_control:
@@ -140,7 +139,3 @@ def suspicions(changes: Sequence[WordedChange]) -> list[Suspicion]:
 def _values(sides: Sides) -> list[list[float]]:
     """The scored values of all cases, before and after."""
     return [[value for values in side.values() for value in values] for side in sides.scored()]
-
-
-def _flat(by_case: Iterable[Sequence[Reading]]) -> list[Reading]:
-    return [each for readings in by_case for each in readings]

@@ -62,6 +62,14 @@ class Forecast:
     """Their cost, which is no part of `estimated_cost_usd`. None if there can be none, or the agent has no prices."""
 
 
+@dataclass(frozen=True)
+class _Prices:
+    basis: str
+    by_arm: dict[str, float] = field(default_factory=dict)
+    """Dollars for the ordinary trials that have to be bought."""
+    confirming_usd: float | None = None
+
+
 def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
     """`many` says that the run would be of several suites."""
     agent = agent_for(settings)
@@ -75,11 +83,12 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
         size = "no effect" if typical is None else f"only an effect of about {100 * typical:.0f} points or more"
         warnings.append(f"The set is too small: it can show {size}. Add scenarios or --trials.")
     reuse = _reuse(plan, agent) if plan and settings.execution.reuse else None
-    costs, basis = _costs(plan, planned, reuse, agent) if plan and planned else ({}, "the set cannot be run")
+    confirming = most_confirming(plan, planned, agent) if plan and planned else Round(groups=())
+    prices = _prices(plan, planned, confirming, reuse, agent) if plan and planned else _Prices("the set cannot be run")
+    costs = prices.by_arm
     cost, cap = sum(costs.values()), settings.limits.max_cost_usd
     if cost > cap:
         warnings.append(f"A run may cost {dollars(cost)}, over the cap of {dollars(cap)}. Raise --max-cost-usd.")
-    confirming, confirming_usd = _confirming(plan, planned, agent) if plan and planned else (0, None)
     return Forecast(
         cases=len(suite.scenarios),
         triggers=len(suite.triggers),
@@ -87,7 +96,7 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
         warnings=warnings,
         agent_trials=planned.trial_count if planned else None,
         estimated_cost_usd=round(cost, 4) if costs else None,
-        cost_basis=basis,
+        cost_basis=prices.basis,
         smallest_effect=None if smallest is None else round(100 * smallest, 1),
         typical_effect=None if typical is None else round(100 * typical, 1),
         trials=trials,
@@ -98,8 +107,8 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
         undecided_trials=reuse.undecided_trials if reuse else None,
         reused_grades=reuse.reused_grades if reuse else None,
         regradings=reuse.regradings if reuse else None,
-        most_confirming_trials=confirming,
-        most_confirming_cost_usd=confirming_usd,
+        most_confirming_trials=confirming.trial_count,
+        most_confirming_cost_usd=prices.confirming_usd,
     )
 
 
@@ -126,8 +135,9 @@ def _compared_scenarios(suite: Suite, plan: Plan | None) -> int:
 
 def _has_work(suite: Suite, settings: Settings) -> bool:
     """Whether there is anything to plan. A set of trigger prompts is valid even if its skill cannot be triggered."""
-    may_compare = settings.comparison.against or (settings.comparison.compare_edits and has_uncommitted_edits(suite))
-    return bool(suite.scenarios or may_compare) or not (suite.subject and suite.subject.no_trigger)
+    if suite.scenarios or settings.comparison.against or not (suite.subject and suite.subject.no_trigger):
+        return True
+    return settings.comparison.compare_edits and has_uncommitted_edits(suite)
 
 
 def _reuse(plan: Plan, agent: Agent) -> "ReuseForecast":
@@ -136,33 +146,23 @@ def _reuse(plan: Plan, agent: Agent) -> "ReuseForecast":
     return forecast_reuse(plan, agent)
 
 
-def _costs(plan: Plan, planned: Round, reuse: "ReuseForecast | None", agent: Agent) -> tuple[dict[str, float], str]:
-    """Dollars by arm for what has to be bought, and what they are based on."""
+def _prices(plan: Plan, planned: Round, confirming: Round, reuse: "ReuseForecast | None", agent: Agent) -> _Prices:
     if not plan.agent.is_priced:
-        return {}, f"a {plan.agent.label} costs nothing"
+        return _Prices(f"a {plan.agent.label} costs nothing")
     costs = estimate(plan, planned, agent)
-    factor, basis = _correction(plan, planned, agent)
+    factor, basis = _correction(plan, sum(costs.values()) / max(1, planned.trial_count))
     if reuse:
         costs = dict.fromkeys(costs, 0.0) | estimate(plan, reuse.to_buy, agent)
     if reuse and reuse.regradings:
         costs[JUDGE] = costs.get(JUDGE, 0) + reuse.regradings * agent.estimate_judging_usd()
-    return {arm: usd * factor for arm, usd in costs.items()}, basis
+    confirming_usd = round(factor * sum(estimate(plan, confirming, agent).values()), 4) if confirming.groups else None
+    return _Prices(basis, {arm: usd * factor for arm, usd in costs.items()}, confirming_usd)
 
 
-def _confirming(plan: Plan, planned: Round, agent: Agent) -> tuple[int, float | None]:
-    """The most confirming trials, and their cost."""
-    most = most_confirming(plan, planned, agent)
-    if not (most.groups and plan.agent.is_priced):
-        return most.trial_count, None
-    factor, _ = _correction(plan, planned, agent)
-    return most.trial_count, round(factor * sum(estimate(plan, most, agent).values()), 4)
-
-
-def _correction(plan: Plan, planned: Round, agent: Agent) -> tuple[float, str]:
+def _correction(plan: Plan, per_trial: float) -> tuple[float, str]:
     """The factor by which past runs correct the price that the size of the prompts suggests, and its basis."""
     history = read_history(plan.suite.folder).lines
     alike = [line for line in history if line.comparable.get("model") == resolve(plan.settings.models.model)]
-    per_trial = sum(estimate(plan, planned, agent).values()) / max(1, planned.trial_count) if alike else 0
     # A line without an estimate is taken to be about trials of today's size.
     factors = [
         line.cost_usd / (line.estimate_usd or per_trial * line.agent_trials)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.confirmation import simulate
 from skill_eval.analysis.confirmation import most_pairs, pairs_wanted, settle
 from skill_eval.analysis.intervals import difference
-from skill_eval.analysis.readings import Comparison, Reading, Sides
+from skill_eval.analysis.readings import ArmComparison, Reading, Sides
 from skill_eval.analysis.significance import exact_p, t_test_p
 
 SCORES = st.lists(st.sampled_from([0, 0.25, 0.5, 1]), min_size=1, max_size=5)
@@ -21,7 +21,7 @@ def sides(before, after):
 
 
 def settled(first, fresh=((), ())):
-    (settlement,) = settle([Comparison("old", {"row": sides(*first)}, {"row": sides(*fresh)})])
+    (settlement,) = settle([ArmComparison("old", {"row": sides(*first)}, {"row": sides(*fresh)})])
     return settlement
 
 
@@ -101,7 +101,7 @@ def test_no_run_asks_for_more_than_check_says(cases, seed):
 
     names = [str(number) for number in range(cases)]
     first, fresh = ({row: Sides(*({n: draw(k) for n in names} for _ in "ab")) for row in "xyz"} for k in (2, 0))
-    while wanted := pairs_wanted(settle([Comparison("old", first, fresh)])):
+    while wanted := pairs_wanted(settle([ArmComparison("old", first, fresh)])):
         for case, pairs in wanted.items():
             for side in (side for each in fresh.values() for side in (each.before, each.after)):
                 side[case] += draw(pairs["old"])
@@ -130,7 +130,7 @@ def test_an_overall_delta_that_is_worse_is_cleared_only_by_fresh_trials_with_no_
     passed, fresh_after, state, is_worse
 ):
     first = {"all": sides([1] * 25, [1] * (passed + 4) + [0] * (21 - passed))}
-    comparison = Comparison("old", first, {"all": sides([1] * 5, fresh_after)}, "all", frozenset({"all"}))
+    comparison = ArmComparison("old", first, {"all": sides([1] * 5, fresh_after)}, "all", frozenset({"all"}))
     (settlement,) = settle([comparison])
     assert ([each.state for each in settlement.examined], settlement.is_worse) == ([state], is_worse)
 
@@ -141,5 +141,5 @@ def test_unknown_grades_in_the_scenarios_that_fell_do_not_clear_a_whole_row():
 
     first = row(lambda case: [1] * 3, lambda case: [1, 1, float(case == "d")])
     fresh = row(lambda case: [1] * 5, lambda case: [1 if case == "d" else None] * 5)
-    (settlement,) = settle([Comparison("old", {"row": first}, {"row": fresh})])
+    (settlement,) = settle([ArmComparison("old", {"row": first}, {"row": fresh})])
     assert [each.state for each in settlement.examined] == ["unknowns"]

@@ -10,6 +10,7 @@ from skill_eval.analysis.scores import Scores
 from skill_eval.core.listing import other_versions
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Results, Technical, Tile, Verdict
+from skill_eval.core.settings import Settings
 from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.core.wording import count
 from skill_eval.kinds.base import Kind
@@ -21,7 +22,7 @@ from skill_eval.kinds.skill.findings.obstacles import assess_obstacles
 from skill_eval.kinds.skill.findings.threshold import assess_threshold
 from skill_eval.kinds.skill.findings.triggers import assess_load_rate, assess_triggers
 from skill_eval.kinds.skill.tiles import skill_tiles
-from skill_eval.project.config import configured_comparison
+from skill_eval.project.config import settings_if_valid
 from skill_eval.project.loading import load_suite
 from skill_eval.project.target import Target
 from skill_eval.project.versions import ref_of_version
@@ -98,7 +99,7 @@ def _how_to_accept(run: ScoredRun) -> str | None:
     )
     if is_unsafe or does_harm or (technical.threshold and technical.threshold.missed) or not technical.confirmed:
         return None
-    configured = configured_comparison()
+    configured = (settings_if_valid() or Settings.of()).comparison
     command = run.command("run", *accepting_flags(run.plan.settings, configured))
     first = "take `against` out of the configuration and " if configured.against else ""
     return (

@@ -127,10 +127,10 @@ class _Findings:
     def _what_is_ruled_out(self) -> str:
         plan, noun = self.run.plan, self._noun
         has_broken_gate = any(gate.status == "FAIL" for gate in self.run.technical.hard_gates)
-        has_lost_triggers = any(
+        has_other_loss = any(
             each.is_worse for each in self.run.settlements if each.comparison.against == self._other.name
         )
-        none = f"No other {noun}" if (has_broken_gate or has_lost_triggers) and noun == "row" else f"No {noun}"
+        none = f"No other {noun}" if (has_broken_gate or has_other_loss) and noun == "row" else f"No {noun}"
         if self._other.is_version:
             text = f"{none} broke. A {noun} that fell from always to never would have been caught."
         else:
