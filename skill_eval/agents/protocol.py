@@ -49,6 +49,8 @@ class Runners:
     """The same for questions. None makes them share the trials' limit."""
     expect_questions: Callable[[Callable[[], Sequence[Question]]], None] | None = None
     """Is given a function that lists the first questions with empty prompts, for the judge to use in `warm_up`."""
+    expect_trials: Callable[[Sequence[Trial]], None] | None = None
+    """Is given trials that will probably be run next. It may set them up, but none may make a request."""
 
 
 class Connection(Protocol):

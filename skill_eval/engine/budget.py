@@ -45,6 +45,9 @@ class Budget:
         """Whether prices have risen so much that what is already reserved no longer fits."""
         return bool(self._highest_cost) and self.spent_usd + self._cost(self._reserved) > self.cap_usd + 1e-9
 
+    def has_admitted(self, kind: WorkKind) -> bool:
+        return kind in self._alone_until
+
     async def reserve(self, kind: WorkKind, count: int, judged: int = 0) -> bool:
         """Waits until the work fits, and returns False if it never will. `judged` also keeps money for judging."""
         wanted: Counter[WorkKind] = Counter({kind: count})

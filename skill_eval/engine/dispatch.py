@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -45,6 +45,7 @@ class Dispatcher:
         limit: ConcurrencyLimit,
         judge_limit: ConcurrencyLimit,
         may_overlap: bool,
+        expect_trials: Callable[[Sequence[Trial]], None] | None = None,
     ) -> None:
         self._judge_limit = judge_limit
         self.budget, self.limit, self.judge = budget, limit, judge
@@ -58,6 +59,7 @@ class Dispatcher:
         """The model that the judge's replies name."""
         self.may_overlap = may_overlap
         """Whether a trial may be starting or ending outside its slot."""
+        self.expect_trials = expect_trials if may_overlap else None
 
     @property
     def _halted(self) -> bool:
@@ -240,6 +242,7 @@ async def dispatching(suite: Suite, settings: Settings, connection: Connection) 
             runners.expect_questions(lambda: likely_questions(suite, min(QUESTIONS_AHEAD, judge_limit.ceiling)))
         # A change in a watched file counts against every trial that is open, so none stays open outside its slot.
         may_overlap = not suite.watched
+        budget = Budget(settings.limits.max_cost_usd)
         yield Dispatcher(
-            runners.executor, runners.judge, Budget(settings.limits.max_cost_usd), limit, judge_limit, may_overlap
+            runners.executor, runners.judge, budget, limit, judge_limit, may_overlap, runners.expect_trials
         )

@@ -89,8 +89,7 @@ class GroupRunner:
 
         watched_before = _stamps_in(self.plan.suite.watched)
         keep_unfinished = partial(self.monitor.keep_unfinished, group) if self.monitor.watches(group, arm) else None
-        sent = trial.replace(model=self.connection.model_id(trial.model))
-        transcript = await self.dispatcher.run(sent, kind, slot, is_final, keep_unfinished)
+        transcript = await self.dispatcher.run(self.stored.as_sent(trial), kind, slot, is_final, keep_unfinished)
         self.dispatcher.budget.release(kind)
         if arm == self.plan.focus:
             self._retried[group.case.name, group.repeat] = [each for each in attempts if each.id != transcript.id]

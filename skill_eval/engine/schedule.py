@@ -17,6 +17,8 @@ from skill_eval.engine.served_models import ServedModels
 PROBE_ATTEMPTS = 3
 GROUPS_AHEAD = 2
 """Under --jobs, this many groups start their processes while they wait for a slot."""
+TRIALS_AHEAD = 8
+"""This many trials start their processes while the first group runs alone, as far as the limit has room for them."""
 
 
 class Schedule:
@@ -112,9 +114,23 @@ class Schedule:
         return outcome.transcript
 
     async def _launch(self, groups: Sequence[Group], tasks: asyncio.TaskGroup) -> None:
-        for group in groups:
+        for number, group in enumerate(groups):
             reused = self._reusable(group)
-            tasks.create_task(self._finish(group, reused, await self._admit(group, reused)))
+            runs_alone = not self._dispatcher.budget.has_admitted(work_kind(group))
+            slots = await self._admit(group, reused)
+            tasks.create_task(self._finish(group, reused, slots))
+            if slots and runs_alone:
+                self._expect(groups[number + 1 :], min(TRIALS_AHEAD, self._dispatcher.limit.ceiling - len(slots)))
+
+    def _expect(self, groups: Sequence[Group], count: int) -> None:
+        """Tells the executor of the next trials that have to be bought."""
+        if not self._dispatcher.expect_trials or count <= 0:
+            return
+        missing: list[Trial] = []
+        for group in groups[:count]:
+            reused = self._reusable(group)
+            missing += [self._runner.stored.as_sent(trial) for arm, trial in group.trials.items() if arm not in reused]
+        self._dispatcher.expect_trials(missing[:count])
 
     def _reusable(self, group: Group) -> dict[str, Transcript]:
         if not self._plan.settings.execution.reuse:

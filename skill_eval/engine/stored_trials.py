@@ -77,10 +77,10 @@ class StoredTrials:
         self.store.put("trials", self._listing_key(trial), LastWithListing(key=self._key(trial), files=files))
 
     def _key(self, trial: Trial) -> str:
-        return trial_key(self._as_sent(trial), self.connection.version, self.connection.endpoint, self.cluster)
+        return trial_key(self.as_sent(trial), self.connection.version, self.connection.endpoint, self.cluster)
 
     def _listing_key(self, trial: Trial) -> str:
-        return listing_key(self._as_sent(trial), self.connection.version, self.connection.endpoint, self.cluster)
+        return listing_key(self.as_sent(trial), self.connection.version, self.connection.endpoint, self.cluster)
 
-    def _as_sent(self, trial: Trial) -> Trial:
+    def as_sent(self, trial: Trial) -> Trial:
         return trial.replace(model=self.connection.model_id(trial.model))

@@ -21,6 +21,7 @@ from skill_eval.execution.worker_config import WorkerConfig
 from tests.e2e.test_obstacles import needs_mounts, run_managed
 from tests.support import errors
 from tests.support.documents import png
+from tests.support.processes import has_ended, process_behind
 from tests.support.project import JUDGED, scenarios, until
 from tests.support.server import say
 from tests.support.trials import SCHEMA, question, with_executor
@@ -68,22 +69,6 @@ def processes_used(requests):
     """A number for the process behind each request. Each has a folder of its own."""
     folders = list(dict.fromkeys(request.cwd for request in requests))
     return [folders.index(request.cwd) for request in requests]
-
-
-def process_behind(request):
-    """The oldest in that folder: while Claude Code starts git, the fork is there too."""
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.cwd() == request.cwd:
-                found.append(process)
-    return min(found, key=lambda process: (process.create_time(), process.pid))
-
-
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return not process.is_running() or process.status() == "zombie"
-    return True
 
 
 def as_shown(request):

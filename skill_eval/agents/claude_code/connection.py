@@ -8,6 +8,7 @@ from skill_eval.agents.claude_code.judge import ClaudeJudge
 from skill_eval.agents.claude_code.worker_spec import worker_spec
 from skill_eval.agents.protocol import HiddenPaths, Runners
 from skill_eval.core.settings import Settings
+from skill_eval.execution.early_starts import EarlyStartingExecutor
 from skill_eval.execution.executor import LocalExecutor
 from skill_eval.execution.parallelism import MAX_DEFAULT_JOBS, default_jobs
 
@@ -43,4 +44,6 @@ class ClaudeConnection:
                 stack.push_async_callback(cluster.close)
                 yield Runners(cluster, judge, cluster.threads, judge_jobs, judge.expect)
             else:
-                yield Runners(executor, judge, default_jobs(), judge_jobs, judge.expect)
+                early = EarlyStartingExecutor(executor)
+                stack.push_async_callback(early.close)
+                yield Runners(early, judge, default_jobs(), judge_jobs, judge.expect, early.expect)

@@ -34,7 +34,10 @@ class ClaudeJudge:
         self._likely_questions = likely_questions
 
     def warm_up(self) -> None:
-        self._warming = self._warming or asyncio.ensure_future(self._prepare())
+        if self.is_direct:
+            self._start_connecting()
+        elif not self._warming:
+            self._warming = asyncio.ensure_future(self._start_processes())
 
     async def ask(self, question: Question) -> Reply:
         self._start_connecting()
@@ -66,13 +69,11 @@ class ClaudeJudge:
             with suppress(Unreachable):
                 await (await self._direct).close()
 
-    async def _prepare(self) -> None:
-        """Uses the time in which the first trial waits for the model. Any earlier, it would hold that trial up."""
+    async def _start_processes(self) -> None:
+        """Starts processes while the first trial waits for the model. Any earlier, they would hold that trial up."""
         with suppress(TimeoutError):  # on a cluster, the trials begin elsewhere
             await asyncio.wait_for(self._executor.began.wait(), STARTING_S)
-        self._start_connecting()
-        if not self.is_direct:
-            await asyncio.gather(*map(self._through_claude_code, self._likely_questions()))
+        await asyncio.gather(*map(self._through_claude_code, self._likely_questions()))
 
     def _start_connecting(self) -> None:
         """Imports the API's client, which takes a second."""

@@ -1,0 +1,67 @@
+"""Starts the processes of a run's next trials, while its first trials wait for the model."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Any
+
+from skill_eval.core.transcript import Transcript
+from skill_eval.core.trial import Trial
+from skill_eval.execution.events import Event, Listener
+from skill_eval.execution.executor import LocalExecutor
+
+
+class _EarlyTrial:
+    """A trial that is set up before anybody has asked for it, and holds its prompt back until then."""
+
+    def __init__(self, executor: LocalExecutor, trial: Trial) -> None:
+        self.trial = trial
+        self._listener: Listener = lambda event, value: False
+        self._turn: asyncio.Future[None] = asyncio.Future()
+        self._has_started = False
+        self.task = asyncio.create_task(self._run(executor))
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._has_started and not self.task.done()
+
+    async def go_on(self, listener: Listener, turn: "asyncio.Future[None]") -> Transcript:
+        self._listener = listener
+        turn.add_done_callback(lambda _: self._turn.set_result(None))
+        return await self.task
+
+    async def _run(self, executor: LocalExecutor) -> Transcript:
+        await executor.began.wait()  # any earlier, it would hold the first trial up
+        self._has_started = True
+        return await executor.run(self.trial, self._tell_listener, self._turn)
+
+    def _tell_listener(self, event: Event, value: Any) -> bool | None:
+        return self._listener(event, value)
+
+
+class EarlyStartingExecutor:
+    """A trial that it expects makes no request until `run` is called for it. Otherwise it ends with the worker."""
+
+    def __init__(self, executor: LocalExecutor) -> None:
+        self._executor = executor
+        self._expected: list[_EarlyTrial] = []
+
+    def expect(self, trials: Iterable[Trial]) -> None:
+        # Hooks and real servers act as soon as the agent starts, and the budget may never admit the trial.
+        inert = (trial for trial in trials if not trial.hooks and not trial.servers)
+        self._expected += [_EarlyTrial(self._executor, trial) for trial in inert]
+
+    async def run(self, trial: Trial, listener: Listener, turn: "asyncio.Future[None]") -> Transcript:
+        if early := next((each for each in self._expected if each.trial == trial), None):
+            self._expected.remove(early)
+            if early.is_waiting:
+                return await early.go_on(listener, turn)
+            early.task.cancel()
+        return await self._executor.run(trial, listener, turn)
+
+    def stop_all(self) -> None:
+        self._executor.stop_all()
+
+    async def close(self) -> None:
+        for early in self._expected:
+            early.task.cancel()
+        await asyncio.gather(*(early.task for early in self._expected), return_exceptions=True)
