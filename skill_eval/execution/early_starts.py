@@ -1,6 +1,7 @@
 """Starts the processes of a run's next trials, while its first trials wait for the model."""
 
 import asyncio
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,8 @@ from skill_eval.core.transcript import Transcript
 from skill_eval.core.trial import Trial
 from skill_eval.execution.events import Event, Listener
 from skill_eval.execution.executor import LocalExecutor
+
+CLOSING_S = 30
 
 
 class _EarlyTrial:
@@ -39,7 +42,7 @@ class _EarlyTrial:
 
 
 class EarlyStartingExecutor:
-    """A trial that it expects makes no request until `run` is called for it. Otherwise it ends with the worker."""
+    """Runs trials as the LocalExecutor does. One that it expects makes no request until `run` is called for it."""
 
     def __init__(self, executor: LocalExecutor) -> None:
         self._executor = executor
@@ -62,6 +65,13 @@ class EarlyStartingExecutor:
         self._executor.stop_all()
 
     async def close(self) -> None:
+        """Lets the unused processes exit by themselves, unless the run was interrupted. A killed one leaves files behind."""
+        task, deadline = asyncio.current_task(), time.monotonic() + CLOSING_S
+        while waiting := [early.task for early in self._expected if early.is_waiting]:
+            if (task and task.cancelling()) or time.monotonic() > deadline:
+                break
+            self._executor.stop_all()  # a trial that was still being set up is caught the next time
+            await asyncio.wait(waiting, timeout=0.1)
         for early in self._expected:
             early.task.cancel()
         await asyncio.gather(*(early.task for early in self._expected), return_exceptions=True)

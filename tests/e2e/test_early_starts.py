@@ -57,11 +57,12 @@ def test_the_next_trials_run_in_the_processes_that_started_early(project, server
 
 def test_a_trial_that_the_cap_leaves_out_makes_no_request_and_leaves_nothing(project, server):
     project.make(scenarios("a", "b"))
+    project.log_in()
     started = hold_first_pair(server, 2 + TRIALS_AHEAD)
     done = project.run("-j", 12, "--max-cost-usd", "0.25")
     assert (done.code, len(server.requests), len(started)) == (3, 2, 2 + TRIALS_AHEAD)
     until(lambda: all(map(has_ended, started.values())))
-    assert not list(project.tmp.iterdir())
+    assert not list(project.tmp.iterdir()) and not list((project.home / ".claude/sessions").iterdir())
 
 
 def test_a_process_that_dies_while_it_waits_loses_no_trial(project, server):
