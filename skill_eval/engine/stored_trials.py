@@ -83,4 +83,5 @@ class StoredTrials:
         return listing_key(self.as_sent(trial), self.connection.version, self.connection.endpoint, self.cluster)
 
     def as_sent(self, trial: Trial) -> Trial:
+        """The trial as the agent gets it: under the name by which its model is run."""
         return trial.replace(model=self.connection.model_id(trial.model))

@@ -20,6 +20,7 @@ from skill_eval.core.trial import Trial
 from skill_eval.execution import cluster_worker
 from skill_eval.execution.events import WORKER_DIED, Listener, apply_event
 from skill_eval.execution.executor import InputChanged
+from skill_eval.execution.interruption import is_interrupted
 
 CONNECT_S, NO_WORKER_S = 10, 60
 BATCH_BYTES = 16_000_000
@@ -76,7 +77,7 @@ class ClusterExecutor:
         except InputChanged as error:
             transcript = Transcript(status="outage", error=f"The trial could not be set up: {error.strerror}.")
         except (Exception, asyncio.CancelledError) as error:  # a worker can raise anything
-            if (task := asyncio.current_task()) and task.cancelling():
+            if is_interrupted():
                 raise
             cause = f"{type(error).__name__}: {str(error)[:200]}"
             transcript = Transcript(

@@ -9,8 +9,10 @@ from skill_eval.core.transcript import Transcript
 from skill_eval.core.trial import Trial
 from skill_eval.execution.events import Event, Listener
 from skill_eval.execution.executor import LocalExecutor
+from skill_eval.execution.interruption import is_interrupted
 
 CLOSING_S = 30
+"""The longest that the end of a run waits for unused processes to exit."""
 
 
 class _EarlyTrial:
@@ -66,9 +68,9 @@ class EarlyStartingExecutor:
 
     async def close(self) -> None:
         """Lets the unused processes exit by themselves, unless the run was interrupted. A killed one leaves files behind."""
-        task, deadline = asyncio.current_task(), time.monotonic() + CLOSING_S
+        deadline = time.monotonic() + CLOSING_S
         while waiting := [early.task for early in self._expected if early.is_waiting]:
-            if (task and task.cancelling()) or time.monotonic() > deadline:
+            if is_interrupted() or time.monotonic() > deadline:
                 break
             self._executor.stop_all()  # a trial that was still being set up is caught the next time
             await asyncio.wait(waiting, timeout=0.1)

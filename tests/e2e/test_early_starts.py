@@ -2,30 +2,18 @@
 
 import asyncio
 import sys
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from skill_eval.core.trial import Trial
 from skill_eval.engine.schedule import TRIALS_AHEAD
 from skill_eval.execution.early_starts import EarlyStartingExecutor
-from tests.support.processes import has_ended, process_behind
+from tests.support.processes import claude_codes_beside, has_ended
 from tests.support.project import SHORT, scenarios, until
 from tests.support.server import say
 from tests.support.trials import with_executor
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="it reads other processes' folders")]
-
-
-def claude_codes_beside(request):
-    """By the folder in which each runs."""
-    found = {}
-    for child in process_behind(request).parent().children():
-        with suppress(psutil.Error):
-            if "--output-format" in child.cmdline():
-                found[child.cwd()] = child
-    return found
 
 
 def hold_first_pair(server, count, then=lambda started: None):

@@ -5,7 +5,6 @@ import base64
 import json
 import signal
 import sys
-from contextlib import suppress
 
 import psutil
 import pytest
@@ -21,7 +20,7 @@ from skill_eval.execution.worker_config import WorkerConfig
 from tests.e2e.test_obstacles import needs_mounts, run_managed
 from tests.support import errors
 from tests.support.documents import png
-from tests.support.processes import has_ended, process_behind
+from tests.support.processes import claude_codes_beside, has_ended, process_behind
 from tests.support.project import JUDGED, scenarios, until
 from tests.support.server import say
 from tests.support.trials import SCHEMA, question, with_executor
@@ -280,18 +279,8 @@ def test_the_judges_processes_start_while_the_first_trial_runs_and_ask_nothing(p
     early = set()
 
     def agent(request):
-        worker = process_behind(request).parent()
-
-        def judges():
-            folders = set()
-            for child in worker.children():
-                with suppress(psutil.NoSuchProcess):
-                    if "--json-schema" in " ".join(child.cmdline()):
-                        folders.add(child.cwd())
-            return folders
-
-        until(lambda: len(judges()) == QUESTIONS_AHEAD)
-        early.update(judges())
+        until(lambda: len(claude_codes_beside(request, "--json-schema")) == QUESTIONS_AHEAD)
+        early.update(claude_codes_beside(request, "--json-schema"))
         return "Done."
 
     server.agent, server.judge = agent, lambda request: request.verdicts("pass")

@@ -15,6 +15,16 @@ def process_behind(request):
     return min(found, key=lambda process: (process.create_time(), process.pid))
 
 
+def claude_codes_beside(request, flag="--output-format"):
+    """The Claude Codes of that request's worker that were started with the flag, by the folder in which each runs."""
+    found = {}
+    for child in process_behind(request).parent().children():
+        with suppress(psutil.Error):
+            if flag in " ".join(child.cmdline()):
+                found[child.cwd()] = child
+    return found
+
+
 def has_ended(process):
     with suppress(psutil.NoSuchProcess):
         return not process.is_running() or process.status() == "zombie"

@@ -9,6 +9,7 @@ from skill_eval.agents.claude_code.access import Access
 from skill_eval.agents.claude_code.api_errors import Unreachable
 from skill_eval.core.question import Question, Reply
 from skill_eval.execution.executor import LocalExecutor
+from skill_eval.execution.interruption import is_interrupted
 
 if TYPE_CHECKING:
     from skill_eval.agents.claude_code.api_judge import ApiJudge
@@ -59,8 +60,7 @@ class ClaudeJudge:
     async def end_warm_up(self) -> None:
         """Lets the processes that are starting get far enough to exit cleanly, unless the run was interrupted."""
         if self._warming:
-            task = asyncio.current_task()
-            if self._executor.began.is_set() and not (task and task.cancelling()):
+            if self._executor.began.is_set() and not is_interrupted():
                 await asyncio.wait([self._warming], timeout=STARTING_S)
             self._warming.cancel()
 
