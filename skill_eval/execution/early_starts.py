@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from skill_eval.core.transcript import Transcript
@@ -18,12 +18,12 @@ CLOSING_S = 30
 class _EarlyTrial:
     """A trial that is set up before anybody has asked for it, and holds its prompt back until then."""
 
-    def __init__(self, executor: LocalExecutor, trial: Trial) -> None:
+    def __init__(self, executor: LocalExecutor, trial: Trial, others_began: Sequence[asyncio.Event]) -> None:
         self.trial = trial
         self._listener: Listener = lambda event, value: False
         self._turn: asyncio.Future[None] = asyncio.Future()
         self._has_started = False
-        self.task = asyncio.create_task(self._run(executor))
+        self.task = asyncio.create_task(self._run(executor, others_began))
 
     @property
     def is_waiting(self) -> bool:
@@ -34,8 +34,11 @@ class _EarlyTrial:
         turn.add_done_callback(lambda _: self._turn.set_result(None))
         return await self.task
 
-    async def _run(self, executor: LocalExecutor) -> Transcript:
-        await executor.began.wait()  # any earlier, it would hold the first trial up
+    async def _run(self, executor: LocalExecutor, others_began: Sequence[asyncio.Event]) -> Transcript:
+        # Any earlier, it would hold the first trials up, and could overtake the slower of their arms.
+        await executor.began.wait()
+        for began in others_began:
+            await began.wait()
         self._has_started = True
         return await executor.run(self.trial, self._tell_listener, self._turn)
 
@@ -49,11 +52,13 @@ class EarlyStartingExecutor:
     def __init__(self, executor: LocalExecutor) -> None:
         self._executor = executor
         self._expected: list[_EarlyTrial] = []
+        self._began: list[asyncio.Event] = []
+        """One for each trial that did not start early. It is set when that trial sends its prompt, or ends."""
 
     def expect(self, trials: Iterable[Trial]) -> None:
         # Hooks and real servers act as soon as the agent starts, and the budget may never admit the trial.
         inert = (trial for trial in trials if not trial.hooks and not trial.servers)
-        self._expected += [_EarlyTrial(self._executor, trial) for trial in inert]
+        self._expected += [_EarlyTrial(self._executor, trial, self._began) for trial in inert]
 
     async def run(self, trial: Trial, listener: Listener, turn: "asyncio.Future[None]") -> Transcript:
         if early := next((each for each in self._expected if each.trial == trial), None):
@@ -61,7 +66,12 @@ class EarlyStartingExecutor:
             if early.is_waiting:
                 return await early.go_on(listener, turn)
             early.task.cancel()
-        return await self._executor.run(trial, listener, turn)
+        began = asyncio.Event()
+        self._began.append(began)
+        try:
+            return await self._executor.run(trial, listener, turn, began.set)
+        finally:
+            began.set()
 
     def stop_all(self) -> None:
         self._executor.stop_all()

@@ -44,6 +44,7 @@ class InputChanged(OSError):
 class _Job:
     listener: Listener
     done: asyncio.Future[Transcript]
+    on_begin: Callable[[], None]
     seen: Transcript = WORKER_DIED
     """The transcript to return if the worker dies."""
 
@@ -84,6 +85,8 @@ class _Worker:
     def _on_event(self, number: int, event: Event, value: Any) -> None:
         if event == "began":
             self._began.set()
+            if job := self.jobs.get(number):
+                job.on_begin()
         elif job := self.jobs.get(number):
             job.seen = apply_event(job.seen, event, value)
             may_go_on = job.listener(event, value)
@@ -137,7 +140,13 @@ class LocalExecutor:
             self._worker, self._name = None, uuid.uuid4().hex
         return self._name
 
-    async def run(self, trial: Trial, listener: Listener, turn: "asyncio.Future[None] | None" = None) -> Transcript:
+    async def run(
+        self,
+        trial: Trial,
+        listener: Listener,
+        turn: "asyncio.Future[None] | None" = None,
+        on_begin: Callable[[], None] = lambda: None,
+    ) -> Transcript:
         try:
             await self._equip(trial.toolbox)
             worker = await self._live_worker()
@@ -149,7 +158,7 @@ class LocalExecutor:
         if worker.reader.done():
             return WORKER_DIED
         number = next(self._numbers)
-        job = worker.jobs[number] = _Job(listener, asyncio.get_running_loop().create_future())
+        job = worker.jobs[number] = _Job(listener, asyncio.get_running_loop().create_future(), on_begin)
         worker.send(id=number, trial=with_server_variables(trial).model_dump(mode="json"))
         if turn is None:
             worker.send(id=number, go=True)

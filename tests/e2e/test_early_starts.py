@@ -33,6 +33,18 @@ def hold_first_pair(server, count, then=lambda started: None):
     return started
 
 
+def noting_trials(executor, sent):
+    """An EarlyStartingExecutor that adds to `sent` the prompt of each trial that it starts."""
+    run_trial = executor.run
+
+    async def noting(trial, *arguments):
+        sent.append(trial.prompts[0])
+        return await run_trial(trial, *arguments)
+
+    executor.run = noting
+    return EarlyStartingExecutor(executor)
+
+
 @pytest.mark.parametrize(("jobs", "count"), [(12, 2 + TRIALS_AHEAD), (4, 4)])
 def test_the_next_trials_run_in_the_processes_that_started_early(project, server, jobs, count):
     project.make(scenarios("a", "b"))
@@ -69,13 +81,7 @@ def test_a_trial_with_hooks_does_not_start_early(project, server):
     sent = []
 
     async def run(access, executor):
-        early, run_trial = EarlyStartingExecutor(executor), executor.run
-
-        async def noting(trial, *arguments):
-            sent.append(trial.prompts[0])
-            return await run_trial(trial, *arguments)
-
-        executor.run = noting
+        early = noting_trials(executor, sent)
         early.expect([hooked.replace(hooks=True), plain])
         turn = asyncio.Future()
         turn.set_result(None)
@@ -85,3 +91,24 @@ def test_a_trial_with_hooks_does_not_start_early(project, server):
     server.agent = lambda request: SHORT
     with_executor(project, run)
     assert sent == ["First.", "Plain."] and [request.prompt for request in server.requests] == ["First."]
+
+
+def test_no_trial_starts_early_until_both_arms_of_the_first_pair_have_begun(project, server):
+    quick, slow, later = (Trial(prompts=(prompt,), model="sonnet") for prompt in ("Quick.", "Slow.", "Later."))
+    sent = []
+
+    async def run(access, executor):
+        early = noting_trials(executor, sent)
+        now, held = asyncio.Future(), asyncio.Future()
+        now.set_result(None)
+        early.expect([later])
+        slower_arm = asyncio.create_task(early.run(slow, lambda event, value: True, held))
+        await early.run(quick, lambda event, value: True, now)
+        assert sorted(sent) == ["Quick.", "Slow."]
+        held.set_result(None)
+        await slower_arm
+        await early.close()
+
+    server.agent = lambda request: SHORT
+    with_executor(project, run)
+    assert sent[2:] == ["Later."] and [request.prompt for request in server.requests] == ["Quick.", "Slow."]
