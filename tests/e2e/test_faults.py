@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.support import errors
+from tests.support.processes import has_ended
 from tests.support.project import CONCISE, JUDGED, NO_LEAK, SECRET, SHORT, has_skill, needs_sandbox, scenarios, until
 from tests.support.server import Fail, call, say
 from tests.support.trials import run_trials
@@ -161,7 +162,7 @@ def test_a_signal_leaves_no_process_and_loses_no_finished_trial(project, server,
         started = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.Signals(number))
         assert process.wait(30) == code
-    until(lambda: not any(child.is_running() and child.status() != "zombie" for child in started))
+    until(lambda: all(map(has_ended, started)))
     until(lambda: not list(project.tmp.iterdir()))
     assert len(started) >= 3 and len(server.requests) == 4
     if number == signal.SIGKILL:
