@@ -111,6 +111,8 @@ class Scope(Saved):
     """The digest of each of those rules, by its path in the project. None when that is not known."""
     companions: dict[str, str] | None = None
     """The same for the other skills, commands and subagents that the skill names or a scenario lists."""
+    drafted: list[str] = []
+    """The cases that a model drafted and that nobody has reviewed yet."""
 
     @property
     def agent(self) -> str:
@@ -545,6 +547,8 @@ class HistoryLine(Saved):
     """Claude Code's version; None when that is not known. It does not decide whether two lines can be compared."""
     answered_by: list[str] = []
     """The models that answered the arm under test."""
+    drafted: int = 0
+    """The number of cases that a model drafted and that nobody had reviewed."""
 
 
 def comparable(scope: Scope) -> dict[str, str | None]:

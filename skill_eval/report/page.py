@@ -78,7 +78,7 @@ def render_page(
 ) -> str:
     """The content of report.html. `notes` are about the saved files, such as their being stale."""
     views, edits = case_views(results.technical, evidence), evidence.edits if evidence else {}
-    return _render(
+    return render_template(
         "report.html",
         r=results,
         t=results.technical,
@@ -96,10 +96,10 @@ def render_page(
 
 
 def render_catalogue(entries: Sequence[CatalogueEntry]) -> str:
-    return _render("catalogue.html", entries=entries)
+    return render_template("catalogue.html", entries=entries)
 
 
-def _render(template: str, **variables: object) -> str:
+def render_template(template: str, **variables: object) -> str:
     return _UNPRINTABLE.sub("\ufffd", _templates().get_template(template).render(variables))
 
 
