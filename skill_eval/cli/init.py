@@ -1,15 +1,68 @@
 """skill-eval init"""
 
 import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from skill_eval.cli import flags
-from skill_eval.cli.console import say
+from skill_eval.cli.console import print_json, say
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.system.resources import resource_folder
 
+_FOR_A_DRAFT = ("model", "judge_model", "allow_tools", "sandbox", "trust", "jobs", "max_cost_usd", "reuse", "local")
 
-def init(target: flags.Target, evals: flags.Evals = None) -> None:
-    """Write a starter eval set for a skill. Overwrites nothing."""
+
+def init(
+    context: typer.Context,
+    target: flags.Target,
+    evals: flags.Evals = None,
+    draft: Annotated[
+        bool, typer.Option("--draft", help="Have a model draft the set, or additions to it, for you to review.")
+    ] = False,
+    from_session: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|last", help="Add a scenario from a Claude Code session's JSONL. Needs no model."),
+    ] = None,
+    expect: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="With --from-session: what the agent should have done. Repeatable."),
+    ] = None,
+    model: flags.Model = None,
+    judge_model: flags.JudgeModel = None,
+    allow_tools: flags.AllowTools = None,
+    sandbox: flags.Sandbox = None,
+    trust: Annotated[
+        bool | None, typer.Option("--trust", help="Run the draft's setup commands and install its packages, unread.")
+    ] = None,
+    jobs: flags.Jobs = None,
+    max_cost_usd: flags.MaxCost = None,
+    reuse: flags.Reuse = None,
+    local: flags.Local = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Write a starter eval set, a drafted one, or a scenario from a session. Overwrites nothing."""
+    if draft and from_session is not None:
+        raise UsageError("--draft and --from-session do not go together. Run one, then the other.")
+    if expect and from_session is None:
+        raise UsageError("--expect is about a session. Add --from-session last, or name the session's file.")
+    if not draft and (unused := [name for name in _FOR_A_DRAFT if context.params[name] not in (None, (), [])]):
+        flag = next(option.opts[0] for option in context.command.params if option.name == unused[0])
+        raise UsageError(f"{'--no-sandbox' if unused[0] == 'sandbox' else flag} has no effect without --draft.")
+    if draft:
+        from skill_eval.cli.draft import draft_set
+
+        draft_set(target, evals, flags.settings_from(context), as_json)
+    elif from_session is not None:
+        from skill_eval.cli.from_session import add_from_session
+
+        add_from_session(target, evals, from_session, expect or (), as_json)
+    else:
+        _write_starter(target, evals, as_json)
+
+
+def _write_starter(target: str, evals: Path | None, as_json: bool) -> None:
     from skill_eval.formats.native.format import Native
     from skill_eval.formats.parsing import find
     from skill_eval.project.target import locate
@@ -27,6 +80,8 @@ def init(target: flags.Target, evals: flags.Evals = None) -> None:
     files = {found.evals / path.name: path.read_bytes() for path in starters if not find(found.evals, path.name)}
     write_together(files | missing_git_rules(found.evals))
     for path in (found.evals / path.name for path in starters):
-        say(f"Wrote {short_path(path)}" if path in files else f"Kept {short_path(path)}, which exists.")
+        say(f"Wrote {short_path(path)}" if path in files else f"Kept {short_path(path)}, which exists.", err=as_json)
     command = shlex.join(["skill-eval", "check", target, *evals_option])
-    say(f"Replace each EDIT-ME, then run: {command}" if files else f"Check the set: {command}")
+    say(f"Replace each EDIT-ME, then run: {command}" if files else f"Check the set: {command}", err=as_json)
+    if as_json:
+        print_json([{"name": found.name, "written": [short_path(path) for path in files]}], as_list=False)

@@ -115,6 +115,8 @@ class Case(Record):
     """Why the case cannot be run, when that is a result and no error."""
     blockers: tuple[str, ...] = ()
     """Absent inputs, which stop a run only if it takes this case."""
+    is_drafted: bool = False
+    """Whether a model wrote it, and its author has not yet removed the mark that says so."""
     notes: dict[str, Any] = {}
     """What the case's file said, for outputs that quote it. Never sent."""
 

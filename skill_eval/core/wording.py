@@ -20,6 +20,11 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def drafted_note(cases: int) -> str:
+    """What every output says when it rests on this many cases that a model drafted."""
+    return f"This rests on {count(cases, 'model-drafted case')} that nobody has reviewed."
+
+
 def duration(seconds: float) -> str:
     for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * size:

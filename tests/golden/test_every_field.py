@@ -17,6 +17,7 @@ from tests.support.cases import make_case
 NOT_DIGESTED = {
     "Case.tags": "they only select",
     "Case.notes": "never sent",
+    "Case.is_drafted": "a review changes nothing that is sent, and must not clear a breach",
     "Case.blockers": "a blocked case is not run",
     "Environment.repository": "repository_key stands for it",
     "Environment.main_files": "it follows from the kind of eval",

@@ -20,6 +20,9 @@ from skill_eval.formats.parsing import Notes, parse_yaml
 from skill_eval.formats.trees import file_folder_clashes
 
 MAX_LINES = 50_000
+DRAFT_MARK = "MODEL-DRAFTED:"
+"""A note with a line that starts with this marks its scenario, or the trigger prompts below it in its group."""
+Section = Literal["triggers", "scenarios"]
 
 _NUMBERING = re.compile(r"^(?:§\s*[\d.]+|\d+(?:\.\d+)+\.?|(?:scenario|section|part)\s+\d+\s*[.:—–-]|\d+[.):])\s+", re.I)
 _TRIGGERS = re.compile(r"trigger(s|ing| (prompts|tests|cases|sweep|set|evals|scenarios))")
@@ -32,6 +35,7 @@ _GROUPS: dict[CaseKind, re.Pattern[str]] = {
 _PROMPT_HEADING = re.compile(r"prompt|turn|user|follow|input|task|request|setup|files?\b")
 _FILE = re.compile(r"""(?:^|\s)file\s*=\s*(?:"([^"]*)"|'([^']*)'|(.*))""", re.I)
 _SETUP_KEYS = re.compile(rf"(?:{'|'.join(Setup.model_fields)}):.*", re.DOTALL)
+_MARKED = re.compile(rf"^[\W_]*{DRAFT_MARK[:-1]}[*_ ]*:", re.IGNORECASE | re.MULTILINE)
 _TYPED_BULLET = re.compile(r"^\s*[•◦‣▪–—]\s+", re.MULTILINE)
 
 
@@ -42,8 +46,7 @@ def parse_scenarios(path: Path, text: str, notes: Notes) -> dict[int, list[Case]
         notes.error(path, None, f"over the limit of {MAX_LINES:,} lines. Move large inputs into fixture files.")
         return {}
     reader = _Reader(path, lines, notes)
-    # Inline markup is not parsed: a prompt is sent exactly as it was typed.
-    for node in SyntaxTreeNode(MarkdownIt("commonmark").disable("inline").parse(text)).children:
+    for node in _blocks(text):
         reader.read(node)
         if reader.case_count() > MAX_CASES:
             notes.error(path, _line(node), f"over the limit of {MAX_CASES:,} cases. Split the set.")
@@ -54,6 +57,21 @@ def parse_scenarios(path: Path, text: str, notes: Notes) -> dict[int, list[Case]
         line = reader.shared_setup.document.first_line - 1
         notes.warn(path, line, "this setup block belongs to no scenario, so it has no effect. Add a scenario below it.")
     return reader.cases
+
+
+def section_end(text: str, section: Section) -> tuple[int, int] | None:
+    """The number of lines up to the end of the last such section, and the level of a heading that adds to it."""
+    reader, found = _Reader(Path(), text.split("\n"), Notes()), None
+    for node in _blocks(text):
+        reader.read(node)
+        if reader.section == section and node.map:
+            found = node.map[1], reader.draft.level if reader.draft else reader.level + 1
+    return found
+
+
+def _blocks(text: str) -> list[SyntaxTreeNode]:
+    # Inline markup is not parsed: a prompt is sent exactly as it was typed.
+    return SyntaxTreeNode(MarkdownIt("commonmark").disable("inline").parse(text)).children
 
 
 def _with_setup(case: Case, shared: SetupBlock | None, own: SetupBlock | None) -> Case:
@@ -77,6 +95,11 @@ def _is_planted_file(node: SyntaxTreeNode) -> bool:
 
 def _is_setup(node: SyntaxTreeNode) -> bool:
     return node.type == "fence" and "setup" in node.info.lower().split() and not _is_planted_file(node)
+
+
+def _is_draft_mark(node: SyntaxTreeNode) -> bool:
+    notes = (each.content for each in node.walk() if each.type in ("inline", "html_block", "code_block"))
+    return node.type != "blockquote" and any(map(_MARKED.search, notes))
 
 
 def _title(text: str) -> str:
@@ -106,6 +129,7 @@ class _Draft:
     files: Tree = field(default_factory=dict)
     setup: SetupBlock | None = None
     subheading: str | None = None
+    is_marked: bool = False
 
 
 @dataclass
@@ -118,11 +142,12 @@ class _Reader:
     cases: dict[int, list[Case]] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     first_seen: dict[str, int] = field(default_factory=dict)
-    section: Literal["triggers", "scenarios"] | None = None
+    section: Section | None = None
     level: int = 0
     """The heading level of the latest section. 0 before the first."""
     group: CaseKind | None = None
     empty_group_line: int | None = None
+    is_group_marked: bool = False
     draft: _Draft | None = None
     shared_setup: SetupBlock | None = None
     """The block above the first scenario, which applies to all of them."""
@@ -212,8 +237,10 @@ class _Reader:
         if self.empty_group_line:
             self.notes.warn(self.path, self.empty_group_line, "this group has no prompts. Write each as a '- ' bullet.")
         self.group = self.empty_group_line = None
+        self.is_group_marked = False
 
     def _trigger_block(self, node: SyntaxTreeNode) -> None:
+        self.is_group_marked = self.is_group_marked or _is_draft_mark(node)
         if node.type == "paragraph":
             label, *bullets = _TYPED_BULLET.split(node.children[0].content)
             if len(label) < 60 and label.strip().endswith((":", "*", "_")) and (kind := _group_of(label)):
@@ -247,10 +274,11 @@ class _Reader:
             name = f"{self.group.replace('_', '-')}-{self.counts[self.group] + 1}"
             case = Case(name=name, kind=self.group, conversation=Conversation(prompts=(prompt,)), limits=TRIGGER_LIMITS)
             if self._is_new(name, line, f"the name '{name}'"):
-                self._add(case, line)
+                self._add(case.replace(is_drafted=self.is_group_marked), line)
 
     def _scenario_block(self, draft: _Draft, node: SyntaxTreeNode) -> None:
         line = _line(node)
+        draft.is_marked = draft.is_marked or _is_draft_mark(node)
         if node.type == "blockquote":
             self._add_prompt(draft, node)
         elif node.type == "fence" and (match := _FILE.search(node.info)):
@@ -302,6 +330,7 @@ class _Reader:
                 name=draft.name,
                 conversation=Conversation(prompts=tuple(draft.prompts)),
                 environment=Environment(files=files),
+                is_drafted=draft.is_marked,
             )
             self._add(_with_setup(case, self.shared_setup, draft.setup), draft.line)
 
