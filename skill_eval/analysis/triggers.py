@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from skill_eval.analysis.intervals import wilson
 from skill_eval.analysis.rows import RowFigures
@@ -14,10 +15,12 @@ from skill_eval.core.measurement import Measurement
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import ArmTriggers, Rate, TriggerCase, Triggers, TriggerTrial
 from skill_eval.core.row import Row
-from skill_eval.core.transcript import Transcript
+from skill_eval.core.transcript import Transcript, names_skill
 
 WEIGHTS = {"should_not_fire": 1, "near_miss": 2}
 """How much a trial of each kind of prompt counts towards precision."""
+_BROKEN_OFF = ("timeout", "outage", "stopped")
+"""The endings of a lost trial that was sound until then, so that the skills which it had loaded still count."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,27 @@ class TriggerRowFigures(RowFigures):
 
 
 def summarise_triggers(measurement: Measurement) -> Triggers:
+    triggers = _scored_triggers(measurement)
+    if measurement.plan.probe is None:
+        return triggers
+    neighbours = {skill.name: skill.listing["SKILL.md"] for skill in measurement.plan.shared.other_skills}
+    return triggers.replace(neighbours=neighbours, dropped_descriptions=_dropped_descriptions(measurement))
+
+
+def _dropped_descriptions(measurement: Measurement) -> list[str] | None:
+    """The skills that any trigger trial of the arm under test saw by name alone. None if no trial recorded that."""
+    scenarios = {case.name for case in measurement.plan.scenarios}
+    recorded = [
+        outcome.transcript.dropped_descriptions
+        for outcome in measurement.outcomes
+        if outcome.arm == measurement.plan.focus
+        and outcome.case not in scenarios
+        and outcome.transcript.dropped_descriptions is not None
+    ]
+    return sorted({name for names in recorded for name in names}) if recorded else None
+
+
+def _scored_triggers(measurement: Measurement) -> Triggers:
     plan = measurement.plan
     if measurement.cannot_trigger:
         return Triggers(state="dead", reason=measurement.cannot_trigger)
@@ -63,6 +87,7 @@ def _arm_triggers(measurement: Measurement, arm: str) -> ArmTriggers:
             name=case.name,
             prompt=measurement.shown_prompts[case.name],
             kind=case.kind,
+            skill=case.skill,
             trials=[_trial(transcript, _skills(plan, case, arm)) for transcript in transcripts[case.name]],
         )
         for case in plan.cases
@@ -77,11 +102,13 @@ def _skills(plan: Plan, case: Case, arm: str) -> tuple[str, ...]:
 
 
 def _trial(transcript: Transcript, skills: Sequence[str]) -> TriggerTrial:
+    before_own = takewhile(lambda name: not any(names_skill(name, own) for own in skills), transcript.skills_called)
+    others = list(dict.fromkeys(name[:100] for name in before_own))
     if transcript.fired(*skills):
-        return TriggerTrial(outcome="fired")
+        return TriggerTrial(outcome="fired", others=others)
     if not transcript.scorable:
-        return TriggerTrial(outcome="unknown")
-    return TriggerTrial(outcome="quiet", winner=next((name[:100] for name in transcript.skills_called), None))
+        return TriggerTrial(outcome="unknown", others=others if transcript.status in _BROKEN_OFF else [])
+    return TriggerTrial(outcome="quiet", winner=next(iter(others), None), others=others)
 
 
 def _values(case: TriggerCase, repeat: int | None = None) -> list[float]:

@@ -1,6 +1,6 @@
 """What the commands that measure have in common: printing their runs, detaching, and the exit code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from skill_eval.agents.claude_code.health import refuse_inside_sandbox
@@ -9,6 +9,7 @@ from skill_eval.cli.display import print_advance_warnings, print_run, progress_d
 from skill_eval.cli.selection import say_skipped
 from skill_eval.core.plan import Plan
 from skill_eval.core.settings import Settings
+from skill_eval.core.trigger_grid import TriggerGrid
 from skill_eval.project.skips import Skipped, Skips
 from skill_eval.storage.store import cache_folder
 from skill_eval.system.jobs import Job
@@ -18,14 +19,24 @@ from skill_eval.workflows.extra_outputs import ExtraOutputs, documents_of
 from skill_eval.workflows.not_run import NOT_RUN_STATUS
 
 
-def run_plans(plans: Sequence[Plan], settings: Settings, err: bool = False, skips: Skips | None = None) -> list[Run]:
-    """Runs and prints the plans. The targets that cannot run are named before the first trial, and again at the end."""
+def run_plans(
+    plans: Sequence[Plan],
+    settings: Settings,
+    err: bool = False,
+    skips: Skips | None = None,
+    before_trials: Callable[[Sequence[Plan]], None] = lambda plans: None,
+) -> list[Run]:
+    """Runs and prints the plans. The targets that cannot run are named before the first trial, and again at the end.
+
+    `before_trials` is given the plans that do run, in the order of their runs.
+    """
     runs, skips = [], skips or Skips()
     with built_plans(plans, skips, lambda line: say(line, err=True)) as built:
         for skipped in skips.found:
             say_skipped(skipped)
         for plan in built:
             print_advance_warnings(plan)
+        before_trials(built)
         with closing(run_in_turn(built, settings, lambda line: say(line, err=True), progress_display)) as finishing:
             for done in finishing:
                 print_run(done, err)
@@ -40,10 +51,15 @@ def run_plans(plans: Sequence[Plan], settings: Settings, err: bool = False, skip
 
 
 def write_outputs(
-    runs: Sequence[Run], extras: ExtraOutputs, strict: bool, as_json: bool, skipped: Sequence[Skipped] = ()
+    runs: Sequence[Run],
+    extras: ExtraOutputs,
+    strict: bool,
+    as_json: bool,
+    skipped: Sequence[Skipped] = (),
+    grids: Sequence[TriggerGrid] = (),
 ) -> None:
     if as_json:
-        print_json(documents_of(runs, skipped), as_list=extras.many)
+        print_json(documents_of(runs, skipped, grids), as_list=extras.many)
     extras.write(runs, strict, skipped)
 
 

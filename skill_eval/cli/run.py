@@ -69,6 +69,11 @@ def run(
         for skipped in skips.found:
             say_skipped(skipped)
         return start_detached([word for word in sys.argv[1:] if word != "--detach"])
-    runs = run_plans(plans, settings, err=as_json, skips=skips)
-    write_outputs(runs, extras, settings.reporting.strict, as_json, skips.found)
+    if many and plans and settings.selection.only == "triggers":
+        from skill_eval.cli.trigger_grid import run_for_grid
+
+        runs, grids = run_for_grid(plans, settings, as_json, skips)
+    else:
+        runs, grids = run_plans(plans, settings, err=as_json, skips=skips), []
+    write_outputs(runs, extras, settings.reporting.strict, as_json, skips.found, grids)
     raise typer.Exit(exit_code(runs, settings.reporting.strict, skips.found))

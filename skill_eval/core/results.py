@@ -253,6 +253,8 @@ class TriggerTrial(Saved):
     outcome: Literal["fired", "quiet", "unknown"]
     winner: str | None = None
     """The other skill that was loaded instead."""
+    others: list[str] | None = None
+    """Every other skill that was loaded before the trial ended, in order. None when only `winner` was recorded."""
 
 
 class TriggerCase(Saved):
@@ -260,6 +262,8 @@ class TriggerCase(Saved):
     prompt: str
     kind: CaseKind
     trials: list[TriggerTrial]
+    skill: str | None = None
+    """Which of a plugin's skills the prompt is about; None means any."""
 
 
 class Rate(Saved):
@@ -289,6 +293,10 @@ class Triggers(Saved):
     cases: list[TriggerCase] = []
     against: list[ArmTriggers] = []
     """The other versions whose listing differs. The other keys are about the arm under test."""
+    neighbours: dict[str, str] | None = None
+    """By name, a digest of what the model was told of each competing skill. None when that is not known."""
+    dropped_descriptions: list[str] | None = None
+    """The skills that the listing budget left without a description. None when that is not known."""
 
     @property
     def prompts(self) -> list[TriggerCase]:

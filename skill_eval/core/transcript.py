@@ -153,6 +153,8 @@ class Transcript(Record):
     """Watched files of the user's that changed while it ran."""
     offered: bool | None = None
     """Whether the trial's skill was in the model's list."""
+    dropped_descriptions: tuple[str, ...] | None = None
+    """The installed skills that were in that list by name alone. None when that was not recorded."""
     models: tuple[str, ...] = ()
     served_by: tuple[str, ...] = ()
     """The models that the main agent's replies named. `models` has its subagents' too."""

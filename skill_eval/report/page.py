@@ -12,8 +12,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from skill_eval.agents.registry import profile_of
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.results import Action, HistoryLine, Results
+from skill_eval.core.trigger_grid import TriggerGrid
 from skill_eval.core.wording import count, dollars, duration
-from skill_eval.report import plots
+from skill_eval.report import plots, trigger_grid
 from skill_eval.report.case_views import CaseView, case_views
 from skill_eval.report.change_views import change_views
 from skill_eval.report.layout import PageLayout
@@ -95,8 +96,9 @@ def render_page(
     )
 
 
-def render_catalogue(entries: Sequence[CatalogueEntry]) -> str:
-    return render_template("catalogue.html", entries=entries)
+def render_catalogue(entries: Sequence[CatalogueEntry], grid: TriggerGrid | None = None) -> str:
+    shown = grid if grid and trigger_grid.is_worth_showing(grid) else None
+    return render_template("catalogue.html", entries=entries, grid=shown, grid_words=trigger_grid)
 
 
 def render_template(template: str, **variables: object) -> str:

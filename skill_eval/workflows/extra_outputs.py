@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.core.errors import UsageError
+from skill_eval.core.trigger_grid import TriggerGrid
 from skill_eval.engine.masking import masked
 from skill_eval.project.skips import Skipped
 from skill_eval.report.aggregate import aggregate, render_aggregate
@@ -56,9 +57,15 @@ class ExtraOutputs:
                 file.write("\n" + ("\n".join(sections) or "skill-eval had no skill to measure.\n"))
 
 
-def documents_of(runs: Sequence[Run], skipped: Sequence[Skipped]) -> list[object]:
-    """What --json prints: the results of each run, then an entry for each target that was not run."""
-    return [*(done.results.model_dump(mode="json") for done in runs), *map(skipped_document, skipped)]
+def documents_of(runs: Sequence[Run], skipped: Sequence[Skipped], grids: Sequence[TriggerGrid] = ()) -> list[object]:
+    """What --json prints: the results of each run, then an entry for each target that was not run.
+
+    `grids` has each run's part of the trigger grid, if there is one.
+    """
+    documents = [done.results.model_dump(mode="json") for done in runs]
+    for document, grid in zip(documents, grids, strict=False):
+        document["trigger_grid"] = grid.model_dump(mode="json")
+    return [*documents, *map(skipped_document, skipped)]
 
 
 def check_output(path: Path) -> None:

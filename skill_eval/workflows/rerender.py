@@ -11,6 +11,7 @@ from skill_eval.core.evidence import Evidence
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.results import Breach, HistoryLine, Results, Verdict
 from skill_eval.core.suite import Suite
+from skill_eval.core.trigger_grid import TriggerGrid
 from skill_eval.kinds.registry import kind_of_results
 from skill_eval.project.changes import is_uncommitted
 from skill_eval.project.saved_target import distinct_names
@@ -63,7 +64,7 @@ def _compare_with_current(results: Results, target: Target, store: Store) -> tup
     """Why the results are stale, if they are, and a breach of the current skill that they do not fail on."""
     try:
         suite = kind_of_results(results).load_again(target)
-        stale = _why_stale(results, suite) if suite else None
+        stale = why_out_of_date(results, suite) if suite else None
     except UsageError:
         return "the eval set does not load any more", None
     if suite is None:
@@ -73,19 +74,19 @@ def _compare_with_current(results: Results, target: Target, store: Store) -> tup
     return stale, unreported
 
 
-def _why_stale(results: Results, suite: Suite) -> str | None:
+def why_out_of_date(results: Results, suite: Suite) -> str | None:
     """The test that `precommit` makes, on the working tree."""
     if stale := why_stale(results, suite):
         return stale
     return why_surroundings_differ(results, suite, read_surroundings(suite), is_uncommitted, runs_get_rules())
 
 
-def catalogue(targets: Sequence[Target], page: Path) -> list[CatalogueEntry]:
+def catalogue(targets: Sequence[Target], page: Path, grid: TriggerGrid | None = None) -> list[CatalogueEntry]:
     """Writes the catalogue to `page` and returns its entries. It also renders each skill's page, which git does not carry."""
     names = zip(targets, distinct_names(targets), strict=True)
     entries = [replace(_entry(target, page.parent), name=name) for target, name in names]
     entries.sort(key=lambda entry: (_rank(entry), entry.name))
-    write_together({page: render_catalogue(entries).encode()})
+    write_together({page: render_catalogue(entries, grid).encode()})
     return entries
 
 

@@ -6,13 +6,12 @@ from typing import Any
 
 from skill_eval.agents.claude_code.server_choice import is_server_tool
 from skill_eval.agents.claude_code.shell import has_own_sandbox
+from skill_eval.agents.claude_code.skill_list import is_name_only, listed_name
 from skill_eval.core.transcript import names_skill
 from skill_eval.core.trial import Trial
 
 Report = Mapping[str, Any]
 _BUILT_IN = ("built-in", "bundled")
-CHARACTERS_PER_TOKEN = 3
-"""The ratio with which Claude Code estimates the size of a line in its list of skills."""
 
 
 def problems_at_start(trial: Trial, workspace: Path, server: Report, context: Report) -> Iterator[str]:
@@ -76,13 +75,18 @@ def why_shadowed(trial: Trial, context: Report) -> str | None:
 def why_unlisted(trial: Trial, workspace: Path, context: Report) -> str | None:
     """The message for a skill that the model sees by name alone, as happens when the list outgrows its budget."""
     for entry in _skills(context):
-        is_ours = _is_under_test(entry, workspace, trial)
-        if is_ours and entry["tokens"] <= round(len(f"- {entry['name']}") / CHARACTERS_PER_TOKEN):
+        if _is_under_test(entry, workspace, trial) and is_name_only(entry):
             return (
                 f"With {len(_skills(context))} skills installed, Claude Code's listing budget dropped the description "
                 f"of '{entry['name']}', so the model saw only its name."
             )
     return None
+
+
+def dropped_descriptions(trial: Trial, workspace: Path, context: Report) -> tuple[str, ...]:
+    """The trial's skills and commands that the model sees by name alone. Claude Code's own are left out."""
+    planted = (entry for entry in _skills(context) if _is_planted(entry, workspace, trial))
+    return tuple(listed_name(entry) for entry in planted if is_name_only(entry))
 
 
 def _skills(context: Report) -> list[Report]:

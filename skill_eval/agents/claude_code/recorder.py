@@ -47,6 +47,7 @@ class Recorder:
     waited_s: float = 0
     """The time between attempts at a request, which does not count towards the trial's limit."""
     offered: bool | None = None
+    dropped_descriptions: tuple[str, ...] | None = None
     last_message_at: float = field(default_factory=time.monotonic)
     _trace: list[str] = field(default_factory=list)
     _last_message: str = ""
@@ -296,6 +297,7 @@ class Recorder:
             trace=tuple(self._trace),
             structured=self._result.structured_output if self._result else None,
             offered=self.offered,
+            dropped_descriptions=self.dropped_descriptions,
             models=tuple(self._models),
             served_by=tuple(self._served_by),
             usage=self._usage(),

@@ -10,7 +10,13 @@ from typing import Any
 from claude_agent_sdk import ClaudeSDKClient
 
 from skill_eval.agents.claude_code.effort import why_not_applied
-from skill_eval.agents.claude_code.inspection import is_offered, problems_at_start, why_shadowed, why_unlisted
+from skill_eval.agents.claude_code.inspection import (
+    dropped_descriptions,
+    is_offered,
+    problems_at_start,
+    why_shadowed,
+    why_unlisted,
+)
 from skill_eval.agents.claude_code.managed_settings import ManagedSettings
 from skill_eval.agents.claude_code.options import allowed_rules
 from skill_eval.agents.claude_code.recorder import Recorder
@@ -36,6 +42,7 @@ async def inspect_start(client: ClaudeSDKClient, workspace: Path, recorder: Reco
         recorder.end("managed", "; ".join(problems))
     if trial.skills:
         recorder.offered = is_offered(trial, workspace, context)
+        recorder.dropped_descriptions = dropped_descriptions(trial, workspace, context)
         if not recorder.offered and (why := why_shadowed(trial, context)):
             recorder.end("bad_prompt" if trial.stop_when_fired else "fatal", why)
         elif trial.stop_when_fired and not recorder.offered:

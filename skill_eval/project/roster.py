@@ -1,0 +1,135 @@
+"""The project's skills as the model is told of them: their names, their descriptions, and who competes with whom."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skill_eval.agents.claude_code.skill_list import (
+    LONGEST_DESCRIPTION,
+    is_undercounted,
+    listed_description,
+    listed_length,
+)
+from skill_eval.core.files import Blob
+from skill_eval.core.suite import Suite
+from skill_eval.core.trigger_grid import CutDescription, GridColumn
+from skill_eval.formats.parsing import Notes, read_text
+from skill_eval.formats.subjects.frontmatter import is_only_for_people
+from skill_eval.formats.subjects.listing import skill_listing
+from skill_eval.formats.subjects.skill import split_frontmatter
+from skill_eval.project.layout import main_file, neighbour_places, skills_directly_in
+from skill_eval.project.saved_target import distinct_names
+from skill_eval.project.target import Target
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """What a SKILL.md puts into the model's list of skills."""
+
+    alias: str
+    description: str
+    """Empty if only people can load the skill."""
+    digest: str
+
+
+class Roster:
+    """Gives each skill one label, which no other has. It reads no file of a skill but SKILL.md, and that once."""
+
+    def __init__(self, targets: Sequence[Target]) -> None:
+        self.names = dict(zip(targets, distinct_names(targets), strict=True))
+        self._labels: dict[Path, str] = {}
+        self._entries: dict[Path, _Entry | None] = {}
+        for target, name in self.names.items():
+            if target.subject:
+                self._labels.setdefault(target.subject.resolve(), name)
+        self._with_sets = {name for target, name in self.names.items() if target.has_set}
+
+    def name_of(self, suite: Suite) -> str:
+        """What the catalogue calls the suite."""
+        own = (name for target, name in self.names.items() if target.evals == suite.folder)
+        return next(own, suite.target or suite.name)
+
+    def neighbours(self, suite: Suite) -> dict[str, str]:
+        """Today's value of `Triggers.neighbours` for the suite."""
+        entries = {name: self._entry(path) for name, path in _neighbour_folders(suite).items()}
+        return {name: entry.digest for name, entry in entries.items() if entry}
+
+    def labels_in(self, suite: Suite) -> dict[str, str]:
+        """By each name that loads one of the project's skills in the suite's trigger trials, that skill's label."""
+        folders = self._installed(suite)
+        labels = {name: self._labels.get(path, name) for name, path in folders.items()}
+        entries = {name: self._entry(path) for name, path in folders.items()}
+        aliases = {entry.alias: labels[name] for name, entry in entries.items() if entry and entry.alias}
+        return aliases | labels
+
+    def label_of(self, called: str, labels: Mapping[str, str]) -> str:
+        """The label for a name that a trial called. `labels` are those of its suite."""
+        name = called.strip().removeprefix("/")
+        if label := labels.get(name.rpartition(":")[2]):
+            return label
+        # A skill of that name elsewhere in the project was not installed, and must not get the blame.
+        return f"{name} (another)" if name in self.names.values() else name
+
+    def column(self, label: str) -> GridColumn:
+        if label in self._with_sets:
+            return GridColumn(skill=label, origin="has_set")
+        return GridColumn(skill=label, origin="no_set" if label in self._labels.values() else "outside")
+
+    def shortened(self) -> list[CutDescription]:
+        """The descriptions that are over the length which one entry may have."""
+        lengths = {label: listed_length(text) for label, text in self._descriptions().items()}
+        return [
+            CutDescription(skill=label, how="shortened", length=length, limit=LONGEST_DESCRIPTION)
+            for label, length in sorted(lengths.items())
+            if length > LONGEST_DESCRIPTION
+        ]
+
+    def undercounted(self) -> list[str]:
+        return sorted(label for label, text in self._descriptions().items() if is_undercounted(text))
+
+    def _descriptions(self) -> dict[str, str]:
+        entries = {label: self._entry(path) for path, label in self._labels.items()}
+        return {label: entry.description for label, entry in entries.items() if entry}
+
+    def _installed(self, suite: Suite) -> dict[str, Path]:
+        """The folders of the skills in the suite's trigger trials, by name."""
+        if (subject := suite.subject) is None:
+            return {}
+        own_path = subject.path.resolve()
+        if subject.kind == "plugin":
+            inner = (path for path in self._labels if path.is_relative_to(own_path) and main_file(path))
+            return {path.name: path for path in inner}
+        called = {each.name: each.path.resolve() for each in subject.companions if each.kind == "skill"}
+        return _neighbour_folders(suite) | called | {subject.name: own_path}
+
+    def _entry(self, folder: Path) -> _Entry | None:
+        if folder not in self._entries:
+            self._entries[folder] = _read_entry(folder)
+        return self._entries[folder]
+
+
+def _neighbour_folders(suite: Suite) -> dict[str, Path]:
+    """The folders that `other_skills` reads, by name. Reading them for every suite would take too long."""
+    if (subject := suite.subject) is None or subject.kind == "plugin":
+        return {}
+    folders: dict[str, Path] = {}
+    taken = {subject.path}
+    for place in neighbour_places(suite.project, subject):
+        is_one_skill = place not in subject.path.parents and main_file(place)
+        for path in [place] if is_one_skill else skills_directly_in(place):
+            if path.name != subject.name and path.name not in folders and path.resolve() not in taken:
+                folders[path.name] = path.resolve()
+                taken.add(folders[path.name])
+    return folders
+
+
+def _read_entry(folder: Path) -> _Entry | None:
+    file = main_file(folder)
+    if file is None or (text := read_text(file, Notes())) is None:
+        return None
+    frontmatter, _ = split_frontmatter(file, text, Notes())
+    return _Entry(
+        alias=str(frontmatter.get("name") or "").strip(),
+        description="" if is_only_for_people(frontmatter) else listed_description(frontmatter),
+        digest=skill_listing(Blob.of(text.lstrip())),
+    )
