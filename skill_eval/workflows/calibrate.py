@@ -1,7 +1,8 @@
 """Runs the judge over labelled outputs, and tells a run whether its judge has been through that."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from skill_eval.agents.protocol import Agent, Connection
 from skill_eval.analysis.calibration import agreement
@@ -9,16 +10,14 @@ from skill_eval.checks.judged import Judged
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.digests import check_form
 from skill_eval.core.errors import UsageError
-from skill_eval.core.grade import Grade
 from skill_eval.core.record import digest
 from skill_eval.core.results import Calibration
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import listed
-from skill_eval.core.work import Work
-from skill_eval.engine.dispatch import dispatching
-from skill_eval.engine.judging import JudgeRequest, Judging
+from skill_eval.engine.judging import JudgeRequest
 from skill_eval.engine.masking import Masker, masked, suite_secrets
+from skill_eval.judge.known_answers import judged_rows
 from skill_eval.judge.material import work_material
 from skill_eval.judge.prompt import INSTRUCTIONS
 from skill_eval.judge.rubrics import rubrics
@@ -27,6 +26,7 @@ from skill_eval.storage.folders import output_folder
 from skill_eval.storage.label_images import LABEL_IMAGES
 from skill_eval.storage.results import read_calibrations, save_calibration
 from skill_eval.storage.store import Store
+from skill_eval.workflows.judge_requests import judge_all
 from skill_eval.workflows.labels import view_of, work_in
 
 
@@ -54,18 +54,23 @@ def calibration_status(suite: Suite, agent: str, judge_model: str) -> Calibratio
     return saved
 
 
-def require_labels(suite: Suite) -> None:
-    if not _rows_to_label(suite):
+def require_judged_rows(suite: Suite) -> None:
+    if not (suite.labels or judged_rows(suite)):
         raise UsageError(f"{suite.name} has no judged row, so there is no judge to calibrate.")
-    if not suite.labels:
-        raise UsageError(
-            "\n".join([*suite.warnings, f"{suite.name} has no labelled outputs in calibration.jsonl."])
-            + f"\nAfter a run, label some: skill-eval calibrate {suite.typed} --labelling"
-        )
 
 
-def calibrate(suite: Suite, settings: Settings, agent: Agent, connection: Connection) -> Calibration:
-    """Tests the judge on the labelled outputs and saves the calibration. An incomplete one is returned but not saved."""
+@dataclass(frozen=True)
+class LabelRequests:
+    """What the judge is asked about the labelled outputs."""
+
+    by_line: dict[int, JudgeRequest]
+    """By line of calibration.jsonl, for the labels that can be used. Labels of one output may share a request."""
+    distinct: list[JudgeRequest]
+    inputs: dict[str, Inputs]
+
+
+def label_requests(suite: Suite, agent: Agent) -> LabelRequests:
+    """Each output as a run would show it, with the same other rows in the request. This costs nothing."""
     # A damaged file is reported before anything is spent.
     read_calibrations(output_folder(suite.folder, agent.profile.name))
     store = Store()
@@ -74,8 +79,27 @@ def calibrate(suite: Suite, settings: Settings, agent: Agent, connection: Connec
         raise UsageError(
             f"{_without_images(suite, works)}\nLabel some here: skill-eval calibrate {suite.typed} --labelling"
         )
-    labels = {line: suite.labels[line] for line in works}
-    grades = asyncio.run(_judge_labels(suite, works, settings, connection, store))
+    inputs = {case.name: Inputs(case) for case in suite.scenarios}
+    requests: dict[str, JudgeRequest] = {}
+    by_line = {}
+    for line, work in works.items():
+        label = suite.labels[line]
+        blinding, rows = view_of(suite, inputs[label.scenario].case, label.row, label.turn)
+        shown = work_material(rows[label.row], work, blinding, inputs[label.scenario])
+        by_line[line] = requests.setdefault(digest(repr(shown), list(rows)), JudgeRequest("labelled", shown, rows))
+    return LabelRequests(by_line, list(requests.values()), inputs)
+
+
+def calibrate(
+    suite: Suite, requests: LabelRequests, settings: Settings, agent: Agent, connection: Connection
+) -> Calibration:
+    """Tests the judge on the labelled outputs and saves the calibration. An incomplete one is returned but not saved."""
+    asyncio.run(judge_all(requests.distinct, suite, settings, connection, Store()))
+    labels = {line: suite.labels[line] for line in requests.by_line}
+    masks = {name: Masker.of(planted, suite.rows) for name, planted in requests.inputs.items()}
+    grades = {
+        line: masks[label.scenario].grade(requests.by_line[line].grades[label.row]) for line, label in labels.items()
+    }
     result = masked(calibration_of(agreement(labels, grades)), suite_secrets(suite))
     unlabelled = [row for row in _rows_to_label(suite) if all(label.row != row for label in labels.values())]
     result = result.replace(
@@ -86,7 +110,7 @@ def calibrate(suite: Suite, settings: Settings, agent: Agent, connection: Connec
     if unlabelled:
         result = result.replace(note=f"{result.note} No label covers {listed(unlabelled)}.")
     if len(labels) < len(suite.labels):
-        result = result.replace(note=f"{result.note} {_without_images(suite, works)}")
+        result = result.replace(note=f"{result.note} {_without_images(suite, labels)}")
     if result.status != "incomplete":
         save_calibration(suite.folder, agent.profile.name, result)
     return result
@@ -96,25 +120,3 @@ def _without_images(suite: Suite, usable: Collection[int]) -> str:
     """A sentence on the labels that cannot be used."""
     places = [f"calibration.jsonl:{line}" for line in suite.labels if line not in usable]
     return f"Left out, for images that are neither in {LABEL_IMAGES}/ nor in this machine's store: {listed(places)}."
-
-
-async def _judge_labels(
-    suite: Suite, works: Mapping[int, Work], settings: Settings, connection: Connection, store: Store
-) -> dict[int, Grade]:
-    """The judge's grade for each label, by line of calibration.jsonl.
-
-    Each output is shown as a run would show it, with the same other rows in the request.
-    """
-    inputs = {case.name: Inputs(case) for case in suite.scenarios}
-    labels = {line: suite.labels[line] for line in works}
-    requests: dict[str, JudgeRequest] = {}
-    by_line = {}
-    for line, label in labels.items():
-        blinding, rows = view_of(suite, inputs[label.scenario].case, label.row, label.turn)
-        shown = work_material(rows[label.row], works[line], blinding, inputs[label.scenario])
-        by_line[line] = requests.setdefault(digest(repr(shown), list(rows)), JudgeRequest("labelled", shown, rows))
-    async with dispatching(suite, settings, connection) as dispatcher:
-        judging = Judging(dispatcher, store, connection.endpoint, settings.execution.reuse)
-        await asyncio.gather(*(judging.grade([request]) for request in requests.values()))
-    masks = {name: Masker.of(planted, suite.rows) for name, planted in inputs.items()}
-    return {line: masks[label.scenario].grade(by_line[line].grades[label.row]) for line, label in labels.items()}
