@@ -18,6 +18,8 @@ class OwnerResults:
     """The number of trigger prompts in the set, whether or not they ran."""
     label_of: Callable[[str], str]
     """From a name by which a skill was loaded in these trials to the skill's name in the grid."""
+    installed: frozenset[str]
+    """The project's skills that were on offer, by those names."""
     has_later_run: bool = False
 
     @property

@@ -38,21 +38,19 @@ def summarise_triggers(measurement: Measurement) -> Triggers:
     triggers = _scored_triggers(measurement)
     if measurement.plan.probe is None:
         return triggers
-    neighbours = {skill.name: skill.listing["SKILL.md"] for skill in measurement.plan.shared.other_skills}
-    return triggers.replace(neighbours=neighbours, dropped_descriptions=_dropped_descriptions(measurement))
+    transcripts = _trigger_transcripts(measurement)
+    dropped = [each.dropped_descriptions for each in transcripts if each.dropped_descriptions is not None]
+    return triggers.replace(
+        neighbours={skill.name: skill.listing["SKILL.md"] for skill in measurement.plan.shared.other_skills},
+        dropped_descriptions=sorted({name for names in dropped for name in names}) if dropped else None,
+        built_in_skills=sorted({name for each in transcripts for name in each.built_in_skills}),
+    )
 
 
-def _dropped_descriptions(measurement: Measurement) -> list[str] | None:
-    """The skills that any trigger trial of the arm under test saw by name alone. None if no trial recorded that."""
-    scenarios = {case.name for case in measurement.plan.scenarios}
-    recorded = [
-        outcome.transcript.dropped_descriptions
-        for outcome in measurement.outcomes
-        if outcome.arm == measurement.plan.focus
-        and outcome.case not in scenarios
-        and outcome.transcript.dropped_descriptions is not None
-    ]
-    return sorted({name for names in recorded for name in names}) if recorded else None
+def _trigger_transcripts(measurement: Measurement) -> list[Transcript]:
+    """Those of the probe and the trigger prompts, in the arm under test."""
+    scenarios, focus = {case.name for case in measurement.plan.scenarios}, measurement.plan.focus
+    return [each.transcript for each in measurement.outcomes if each.arm == focus and each.case not in scenarios]
 
 
 def _scored_triggers(measurement: Measurement) -> Triggers:

@@ -47,9 +47,9 @@ def grid_lines(grid: TriggerGrid, width: int) -> list[str]:
     rows = words.shown_rows(grid)
     names = ["prompts of", *(one_line(row.owner) for row in rows)]
     name_width = max(cell_len(name) for name in names if cell_len(name) <= _WIDEST_NAME)
-    left, right = _own_columns(rows), [["false fires", *map(words.false_fires, rows)]]
+    left, right = _own_columns(rows), [["false", *map(words.false_fires, rows)]]
     room = width - name_width - _width_of([*left, *right])
-    rivals = [[one_line(each.skill), *(_cell(_loads(row, each.skill)) for row in rows)] for each in grid.columns]
+    rivals = [[one_line(each.skill), *(_cell(row.loads_of(each.skill)) for row in rows)] for each in grid.columns]
     headings = [heading for heading, *_ in rivals]
     if has_letters := _width_of(rivals) > room:
         rivals, headings = _lettered(grid, rivals, room)
@@ -81,7 +81,7 @@ def _lettered(grid: TriggerGrid, rivals: Sequence[_Column], room: int) -> tuple[
     lettered = [[letter, *cells] for letter, (_, *cells) in zip(ascii_uppercase, rivals, strict=False)]
     while True:
         hidden = [column.skill for column in grid.columns[len(lettered) :]]
-        rest = ["rest", *(_cell(sum(_loads(row, skill) for skill in hidden)) for row in words.shown_rows(grid))]
+        rest = ["rest", *(_cell(sum(row.loads_of(skill) or 0 for skill in hidden)) for row in words.shown_rows(grid))]
         columns = [*lettered, rest] if hidden else lettered
         if len(lettered) <= 1 or _width_of(columns) <= room:
             return columns, [letter for letter, *_ in lettered]
@@ -103,9 +103,7 @@ def _width_of(columns: Sequence[_Column]) -> int:
     return sum(len(_GAP) + max(map(cell_len, column)) for column in columns)
 
 
-def _loads(row: GridRow, skill: str) -> int:
-    return sum(taken.trials for taken in row.taken if taken.skill == skill)
-
-
-def _cell(trials: int) -> str:
+def _cell(trials: int | None) -> str:
+    if trials is None:
+        return "-"
     return str(trials) if trials else "."

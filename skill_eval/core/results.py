@@ -297,6 +297,8 @@ class Triggers(Saved):
     """By name, a digest of what the model was told of each competing skill. None when that is not known."""
     dropped_descriptions: list[str] | None = None
     """The skills that the listing budget left without a description. None when that is not known."""
+    built_in_skills: list[str] = []
+    """The agent's own skills, which competed too."""
 
     @property
     def prompts(self) -> list[TriggerCase]:

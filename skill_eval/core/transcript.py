@@ -155,6 +155,8 @@ class Transcript(Record):
     """Whether the trial's skill was in the model's list."""
     dropped_descriptions: tuple[str, ...] | None = None
     """The installed skills that were in that list by name alone. None when that was not recorded."""
+    built_in_skills: tuple[str, ...] = ()
+    """The agent's own skills in that list."""
     models: tuple[str, ...] = ()
     served_by: tuple[str, ...] = ()
     """The models that the main agent's replies named. `models` has its subagents' too."""

@@ -4,7 +4,9 @@ from typing import Literal
 
 from skill_eval.core.record import Record
 
-GapKind = Literal["not_run", "not_measured", "stale", "other_model", "dead", "lost", "no_prompts", "unreadable"]
+GapKind = Literal[
+    "not_run", "not_measured", "stale", "other_model", "dead", "unlisted", "lost", "no_prompts", "unreadable"
+]
 
 
 class Taken(Record):
@@ -39,6 +41,8 @@ class GridRow(Record):
     """The finished trials in which no skill loaded."""
     lost: int
     taken: list[Taken]
+    not_installed: list[str] = []
+    """The grid's columns that were not on offer in its trials, as another plugin's skills are not."""
     false_fires: int
     """The trials of near misses and should-not-fire prompts in which the owner loaded."""
     quiet_trials: int
@@ -53,6 +57,12 @@ class GridRow(Record):
     date: str
     has_later_run: bool
     """Whether a later run was passed over, as it was filtered or incomplete."""
+
+    def loads_of(self, skill: str) -> int | None:
+        """The number of trials in which another skill loaded. None for one that could not, and for the owner."""
+        if skill == self.owner or skill in self.not_installed:
+            return None
+        return sum(each.trials for each in self.taken if each.skill == skill)
 
     @property
     def is_clean(self) -> bool:

@@ -1,14 +1,14 @@
 """The project's skills as the model is told of them: their names, their descriptions, and who competes with whom."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.agents.claude_code.skill_list import (
     LONGEST_DESCRIPTION,
-    is_undercounted,
     listed_description,
     listed_length,
+    unreported_length,
 )
 from skill_eval.core.files import Blob
 from skill_eval.core.suite import Suite
@@ -20,6 +20,9 @@ from skill_eval.formats.subjects.skill import split_frontmatter
 from skill_eval.project.layout import main_file, neighbour_places, skills_directly_in
 from skill_eval.project.saved_target import distinct_names
 from skill_eval.project.target import Target
+
+_NEGLIGIBLE_LENGTH = 100
+"""So few characters seldom decide whether a description is dropped."""
 
 
 @dataclass(frozen=True)
@@ -62,13 +65,15 @@ class Roster:
         aliases = {entry.alias: labels[name] for name, entry in entries.items() if entry and entry.alias}
         return aliases | labels
 
-    def label_of(self, called: str, labels: Mapping[str, str]) -> str:
+    def label_of(self, called: str, labels: Mapping[str, str], built_in: Collection[str]) -> str:
         """The label for a name that a trial called. `labels` are those of its suite."""
         name = called.strip().removeprefix("/")
-        if label := labels.get(name.rpartition(":")[2]):
+        if name not in built_in and (label := labels.get(name.rpartition(":")[2])):
             return label
-        # A skill of that name elsewhere in the project was not installed, and must not get the blame.
-        return f"{name} (another)" if name in self.names.values() else name
+        if name not in self.names.values():
+            return name
+        # The project's skill of that name is not the one that loaded, and must not get the blame.
+        return f"{name} (built in)" if name in built_in else f"{name} (another)"
 
     def column(self, label: str) -> GridColumn:
         if label in self._with_sets:
@@ -85,7 +90,9 @@ class Roster:
         ]
 
     def undercounted(self) -> list[str]:
-        return sorted(label for label, text in self._descriptions().items() if is_undercounted(text))
+        """The skills whose descriptions take more of the listing budget than is reported, if that adds up to much."""
+        extra = {label: unreported_length(text) for label, text in self._descriptions().items()}
+        return sorted(filter(extra.get, extra)) if sum(extra.values()) > _NEGLIGIBLE_LENGTH else []
 
     def _descriptions(self) -> dict[str, str]:
         entries = {label: self._entry(path) for path, label in self._labels.items()}

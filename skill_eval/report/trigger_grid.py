@@ -10,7 +10,8 @@ from skill_eval.core.wording import count, listed
 TITLE = "Which skill takes whose prompts"
 LEGEND = (
     "Each row is one skill's should-fire prompts. A number is the trials in which that column's skill loaded, and a "
-    "trial can load several. False fires are the skill's own loads on its near misses and should-not-fire prompts."
+    "trial can load several. A dash is the owner, or a skill that is not installed beside it. "
+    "False fires are the skill's own loads on its near misses and should-not-fire prompts."
 )
 MOST_CONFUSIONS = 8
 """How many confusions are put into words at first sight."""
@@ -21,6 +22,7 @@ _LONGEST_PROMPT = 90
 _ORIGINS = {"has_set": "", "no_set": "no eval set", "outside": "not a project skill"}
 _GAPS: dict[GapKind, str] = {
     "dead": "{detail}",
+    "unlisted": "A skill whose description is dropped is not measured.",
     "lost": "No trial finished.",
     "not_run": "The set was not run.",
     "unreadable": "The eval set does not load.",
@@ -29,7 +31,7 @@ _GAPS: dict[GapKind, str] = {
     "not_measured": "The trigger prompts have no results yet.",
     "no_prompts": "The set has no trigger prompts.",
 }
-_MENDED_BY_A_RUN = ("lost", "stale", "other_model", "not_measured")
+_MENDED_BY_A_RUN = ("unlisted", "lost", "stale", "other_model", "not_measured")
 
 
 def is_worth_showing(grid: TriggerGrid) -> bool:

@@ -113,8 +113,9 @@ def _why_stale(roster: Roster, suite: Suite, results: Results) -> str | None:
 
 
 def _owner_results(roster: Roster, suite: Suite, results: Results) -> OwnerResults:
-    label_of = partial(roster.label_of, labels=roster.labels_in(suite))
-    return OwnerResults(roster.name_of(suite), results.technical, len(suite.triggers), label_of)
+    technical, labels = results.technical, roster.labels_in(suite)
+    label_of = partial(roster.label_of, labels=labels, built_in=technical.triggers.built_in_skills)
+    return OwnerResults(roster.name_of(suite), technical, len(suite.triggers), label_of, frozenset(labels.values()))
 
 
 def _commonest_model(usable: Sequence[Sequence[OwnerResults]]) -> _Model | None:
@@ -142,28 +143,37 @@ def _date(results: OwnerResults) -> str:
 
 
 def _grid(roster: Roster, chosen: Sequence[OwnerResults], gaps: Sequence[GridGap]) -> TriggerGrid:
-    rows, gaps, dropped = [], list(gaps), set[str]()
+    rows, gaps = [], list(gaps)
     for each in chosen:
-        triggers = each.technical.triggers
-        dropped.update(map(each.label_of, triggers.dropped_descriptions or ()))
-        if triggers.state == "dead":
-            gaps.append(GridGap(target=each.target, kind="dead", detail=triggers.reason))
-        elif not each.finished_trials:
-            gaps.append(GridGap(target=each.target, kind="lost"))
+        if gap := _why_no_row(each):
+            gaps.append(gap)
         else:
             rows += rows_of(each)
     confusions = ranked_confusions(rows)
+    columns = [roster.column(skill) for skill in dict.fromkeys(each.skill for each in confusions)]
+    in_project = [column.skill for column in columns if column.origin != "outside"]
+    absent = {each.target: [skill for skill in in_project if skill not in each.installed] for each in chosen}
+    dropped = sorted({skill for each in chosen for skill in _dropped(each)})
     scope = chosen[0].technical.scope if chosen else None
     return TriggerGrid(
         model=scope.run_model if scope else None,
         effort=scope.effort if scope else None,
-        rows=worst_rows_first(rows),
-        columns=[roster.column(skill) for skill in dict.fromkeys(each.skill for each in confusions)],
+        rows=[row.replace(not_installed=absent[row.target]) for row in worst_rows_first(rows)],
+        columns=columns,
         confusions=confusions,
         gaps=sorted(gaps, key=lambda gap: gap.target),
-        cut_descriptions=[
-            *(CutDescription(skill=name, how="dropped") for name in sorted(dropped)),
-            *roster.shortened(),
-        ],
+        cut_descriptions=[*(CutDescription(skill=skill, how="dropped") for skill in dropped), *roster.shortened()],
         undercounted=roster.undercounted() if chosen else [],
     )
+
+
+def _why_no_row(results: OwnerResults) -> GridGap | None:
+    triggers = results.technical.triggers
+    if triggers.state == "dead":
+        is_unlisted = results.target in _dropped(results)
+        return GridGap(target=results.target, kind="unlisted" if is_unlisted else "dead", detail=triggers.reason)
+    return None if results.finished_trials else GridGap(target=results.target, kind="lost")
+
+
+def _dropped(results: OwnerResults) -> list[str]:
+    return [results.label_of(name) for name in results.technical.triggers.dropped_descriptions or ()]

@@ -49,7 +49,9 @@ def test_the_descriptions_that_are_called_dropped_are_those_that_do_not_arrive(p
     assert len(sent) == 40 and cut(grid, "dropped") == {name for name, text in sent.items() if not text}
     assert cut(done.json[0]["trigger_grid"], "dropped") == cut(grid, "dropped") and not grid["undercounted"]
     assert [row["owner"] for row in grid["rows"]] == ["job-00"], "a skill that was only named gets no figures"
-    assert "No row for job-39. With" in done.err and "listing budget dropped" in done.err
+    assert (
+        "No row for job-39. A skill whose description is dropped" in done.err and "listing budget dropped" in done.err
+    )
 
 
 def test_wide_characters_get_a_warning_since_they_drop_more_than_is_reported(project, server):

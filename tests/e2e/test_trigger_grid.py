@@ -49,6 +49,8 @@ def test_the_run_states_its_cost_and_prints_the_grid_that_the_catalogue_then_has
     (saved,) = project.cli("report", "pdf", "--json").json
     assert (project.root / saved["page"]).is_file() and saved["results"]["technical"]["triggers"]["recall"]["hits"] == 1
     assert len(server.requests) == requests
+    built_in = saved["results"]["technical"]["triggers"]["built_in_skills"]
+    assert built_in and "router" not in built_in and all(f"- {name}" in server.requests[0].text for name in built_in)
 
 
 @pytest.mark.slow

@@ -38,9 +38,9 @@ def made_grid(skills, confused, extra=""):
 
 def test_a_small_grid_has_the_skills_names_as_headings():
     assert grid_lines(made_grid(2, 2), 80) == [
-        "prompts of      trials  itself  none  pdf-0  日本語の報告-1  false fires",
-        "日本語の報告-1       9       7     .      2               .          0/6",
-        "pdf-0                9       8     .      .               1          0/6",
+        "prompts of      trials  itself  none  pdf-0  日本語の報告-1  false",
+        "日本語の報告-1       9       7     .      2               -    0/6",
+        "pdf-0                9       8     .      -               1    0/6",
     ]
 
 
@@ -50,8 +50,8 @@ def test_a_grid_of_45_skills_fits_the_terminal_and_loses_no_count(width):
     lines = grid_lines(grid, width)
     assert max(map(cell_len, lines)) <= width and f"  A is {grid.confusions[0].skill}" in lines
     rows = [line.split() for line in lines if line.endswith("0/6")]
-    rival_count = len(lines[0].split()) - len(["prompts", "of", "trials", "itself", "none", "false", "fires"])
-    loads = [sum(int(cell) for cell in row[-1 - rival_count : -1] if cell != ".") for row in rows]
+    rival_count = len(lines[0].split()) - len(["prompts", "of", "trials", "itself", "none", "false"])
+    loads = [sum(int(cell) for cell in row[-1 - rival_count : -1] if cell.isdigit()) for row in rows]
     assert loads == [each.instead for each in grid.confusions] and loads[0] == 9
 
 

@@ -32,7 +32,7 @@ def write_skill(project, folder, description="Does one job.", frontmatter="", ha
         project.write(f"{folder}/evals/criteria.json", json.dumps({"checklist": [*TRIGGER_ROWS, CONCISE]}))
 
 
-def save_run(target, loads=None, dropped=(), cannot_trigger=None, **settings):
+def save_run(target, loads=None, dropped=(), built_in=(), cannot_trigger=None, **settings):
     """Saves a run of three repeats, and returns it. The current folder is the project's.
 
     `loads` has, by a prompt's first word, the skills that each of its trials loads. A last word that starts with ! is
@@ -48,7 +48,8 @@ def save_run(target, loads=None, dropped=(), cannot_trigger=None, **settings):
         steps = [tool_call(name="Skill", input={"skill": name}) for name in names]
         for arm in group.trials:
             identity = f"{target} {case.name} {arm} {group.repeat}"
-            transcript = Transcript(id=identity, status=status, steps=steps, dropped_descriptions=dropped)
+            listing = {"dropped_descriptions": dropped, "built_in_skills": built_in}
+            transcript = Transcript(id=identity, status=status, steps=steps, **listing)
             grades = {"concise": Grade.of(True, "Short.")} if case.is_scenario else {}
             outcomes.append(Outcome(case=case.name, arm=arm, repeat=group.repeat, transcript=transcript, grades=grades))
     made = measurement(plan, outcomes).replace(cannot_trigger=cannot_trigger, model=resolve(plan.settings.models.model))

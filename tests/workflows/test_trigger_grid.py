@@ -74,14 +74,16 @@ def test_a_lost_trial_is_neither_quiet_nor_clean_and_a_void_one_blames_nobody(en
     assert "No other skill loaded" not in words.summary(found) and "Lost: 3 trials of pdf" in next(words.caveats(found))
 
 
-def test_a_dead_probe_or_no_finished_trial_gives_no_row():
+def test_a_dead_probe_or_no_finished_trial_gives_no_row(project):
+    write_skill(project, "xlsx")
     nothing = dict.fromkeys(("FIRST", "SECOND", "NEAR"), "!not_run")
-    save_run("pdf", nothing, dropped=("pdf",), cannot_trigger="Only its name was listed.")
+    save_run("pdf", nothing, cannot_trigger="It never fired.")
     save_run("docx", nothing)
+    save_run("xlsx", nothing, dropped=("xlsx",), cannot_trigger="Only its name was listed.")
     found = grid()
-    assert not found.rows and gaps(found) == {"pdf": "dead", "docx": "lost"}
-    assert words.gap_sentences(found)[0] == "No row for pdf. Only its name was listed."
-    assert [(each.skill, each.how) for each in found.cut_descriptions] == [("pdf", "dropped")]
+    assert not found.rows and gaps(found) == {"pdf": "dead", "docx": "lost", "xlsx": "unlisted"}
+    assert words.gap_sentences(found)[0] == "No row for pdf. It never fired."
+    assert [(each.skill, each.how) for each in found.cut_descriptions] == [("xlsx", "dropped")]
 
 
 def test_a_newer_run_of_the_triggers_alone_is_used_until_a_newer_full_one():
@@ -164,6 +166,29 @@ def test_of_two_skills_with_one_name_the_one_that_was_installed_is_blamed(projec
     for suite in map(load_suite, targets):
         installed = other_skills(suite.project, suite.subject)
         assert roster.neighbours(suite) == {skill.name: skill.listing["SKILL.md"] for skill in installed}
+
+
+def test_a_skill_that_was_not_installed_has_no_count_and_not_a_zero(project):
+    project.write("plugins/a/.claude-plugin/plugin.json", '{"name": "a"}')
+    write_skill(project, "plugins/a/skills/deploy")
+    save_run("deploy")
+    save_run("pdf", {"FIRST": "docx", "SECOND": "simplify"})
+    loads = {row.owner: (row.loads_of("docx"), row.loads_of("simplify")) for row in grid().rows}
+    assert loads == {"pdf": (3, 3), "deploy": (None, 0)}
+
+
+def test_a_built_in_skill_is_told_from_the_projects_skill_of_that_name():
+    save_run("pdf", {"FIRST": "docx", "SECOND": "office:docx"}, built_in=("docx",))
+    assert [(each.skill, each.prompts) for each in grid().confusions] == [
+        ("docx", ["SECOND for pdf."]),
+        ("docx (built in)", ["FIRST for pdf."]),
+    ]
+
+
+def test_a_few_wide_characters_get_no_warning(project):
+    write_skill(project, "docx", "Writes 日本語 too.")
+    save_run("pdf")
+    assert grid().rows and not grid().undercounted
 
 
 def test_a_plugins_set_has_a_row_for_each_of_its_skills(project):

@@ -89,6 +89,11 @@ def dropped_descriptions(trial: Trial, workspace: Path, context: Report) -> tupl
     return tuple(listed_name(entry) for entry in planted if is_name_only(entry))
 
 
+def built_in_skills(context: Report) -> tuple[str, ...]:
+    """The names that load a skill of Claude Code's own, even where the project has a skill of that name."""
+    return tuple(entry["name"] for entry in _skills(context) if entry["source"] in _BUILT_IN)
+
+
 def _skills(context: Report) -> list[Report]:
     return list((context.get("skills") or {}).get("skillFrontmatter", []))
 

@@ -48,6 +48,7 @@ class Recorder:
     """The time between attempts at a request, which does not count towards the trial's limit."""
     offered: bool | None = None
     dropped_descriptions: tuple[str, ...] | None = None
+    built_in_skills: tuple[str, ...] = ()
     last_message_at: float = field(default_factory=time.monotonic)
     _trace: list[str] = field(default_factory=list)
     _last_message: str = ""
@@ -298,6 +299,7 @@ class Recorder:
             structured=self._result.structured_output if self._result else None,
             offered=self.offered,
             dropped_descriptions=self.dropped_descriptions,
+            built_in_skills=self.built_in_skills,
             models=tuple(self._models),
             served_by=tuple(self._served_by),
             usage=self._usage(),

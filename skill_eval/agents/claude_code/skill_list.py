@@ -22,14 +22,13 @@ def listed_length(description: str) -> int:
     return len(description.encode("utf-16-le", "surrogatepass")) // 2
 
 
-def is_undercounted(description: str) -> bool:
-    """Whether the text takes more of the list's budget than Claude Code's context report says.
+def unreported_length(description: str) -> int:
+    """How much more of the list's budget the text takes than Claude Code's context report says.
 
-    The budget counts a wide character, such as a Chinese one, twice. The report counts it once.
+    The budget counts a wide character, such as a Chinese one, twice. The report counts JavaScript's length.
     """
-    return any(
-        unicodedata.east_asian_width(character) in "WF" and ord(character) <= 0xFFFF for character in description
-    )
+    wide = (character for character in description if unicodedata.east_asian_width(character) in ("W", "F"))
+    return sum(2 - listed_length(character) for character in wide)
 
 
 def listed_name(entry: Mapping[str, Any]) -> str:

@@ -11,6 +11,7 @@ from claude_agent_sdk import ClaudeSDKClient
 
 from skill_eval.agents.claude_code.effort import why_not_applied
 from skill_eval.agents.claude_code.inspection import (
+    built_in_skills,
     dropped_descriptions,
     is_offered,
     problems_at_start,
@@ -43,6 +44,7 @@ async def inspect_start(client: ClaudeSDKClient, workspace: Path, recorder: Reco
     if trial.skills:
         recorder.offered = is_offered(trial, workspace, context)
         recorder.dropped_descriptions = dropped_descriptions(trial, workspace, context)
+        recorder.built_in_skills = built_in_skills(context)
         if not recorder.offered and (why := why_shadowed(trial, context)):
             recorder.end("bad_prompt" if trial.stop_when_fired else "fatal", why)
         elif trial.stop_when_fired and not recorder.offered:
