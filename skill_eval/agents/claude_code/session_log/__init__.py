@@ -1,0 +1,1 @@
+"""Reads the session files that Claude Code keeps of a user's own conversations."""

@@ -1,0 +1,1 @@
+"""Turns one of the user's Claude Code sessions into a scenario."""
