@@ -111,6 +111,9 @@ class Agent(Protocol):
     def estimate_judging_usd(self) -> float:
         """A rough price for judging one trial."""
 
+    def estimate_question_usd(self, question: Question) -> float:
+        """A rough price for a piece of writing by the judge's model."""
+
     def idle_connection(self) -> Connection:
         """What `connect` would give, with nothing started. It serves only to work out keys in the store."""
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from skill_eval.analysis.cases import trial_score_of
 from skill_eval.analysis.readings import ArmComparison, Reading, Sides
@@ -33,14 +34,7 @@ def _on_scenarios(arm: str, scores: Scores, confirming: Scores) -> ArmComparison
     weighted = [row.name for row in scores.rows if scores.counts(row) and scores.grades(plan.focus, row)]
     whole = weighted[0] if len(weighted) == 1 else OVERALL
 
-    def read(outcome: Outcome) -> dict[str, Reading]:
-        grades = {row: grade for row, grade in outcome.grades.items() if grade.status != "not_applicable"}
-        readings = {row: Reading.of(None if grade.is_missing else grade.value) for row, grade in grades.items()}
-        low, high = scores.trial_score(outcome, missing_as=0), scores.trial_score(outcome, missing_as=1)
-        if whole == OVERALL and low is not None and high is not None:
-            readings[OVERALL] = Reading(scores.trial_score(outcome), low, high)
-        return readings
-
+    read = partial(readings_of, scores, with_overall=whole == OVERALL)
     not_by_case = {OVERALL}
     if plan.arm_named(arm).is_control:
         # The control always ties with itself, so its grades are no sample that an exact test could use.
@@ -48,6 +42,16 @@ def _on_scenarios(arm: str, scores: Scores, confirming: Scores) -> ArmComparison
     first = _table(_pairs(plan, arm, scores.outcomes), read)
     fresh, lost = _fresh_table(_pairs(plan, arm, confirming.outcomes), read, first)
     return ArmComparison(arm, first, fresh, whole, frozenset(not_by_case), lost)
+
+
+def readings_of(scores: Scores, outcome: Outcome, with_overall: bool = True) -> dict[str, Reading]:
+    """A scenario's trial on each row that applied to it."""
+    grades = {row: grade for row, grade in outcome.grades.items() if grade.status != "not_applicable"}
+    readings = {row: Reading.of(None if grade.is_missing else grade.value) for row, grade in grades.items()}
+    low, high = scores.trial_score(outcome, missing_as=0), scores.trial_score(outcome, missing_as=1)
+    if with_overall and low is not None and high is not None:
+        readings[OVERALL] = Reading(scores.trial_score(outcome), low, high)
+    return readings
 
 
 def trigger_comparisons(measurement: Measurement) -> Iterator[ArmComparison]:
@@ -119,7 +123,7 @@ def _fresh_table(
     for pair in pairs:
         if (case := pair[0].case) in lost:
             continue
-        if why := _why_lost(pair[0]) or _why_lost(pair[1]):
+        if why := why_lost(pair[0]) or why_lost(pair[1]):
             lost[case] = why
         else:
             usable.append(pair)
@@ -131,7 +135,8 @@ def _fresh_table(
     return _table(usable, read_every_criterion), lost
 
 
-def _why_lost(outcome: Outcome) -> str:
+def why_lost(outcome: Outcome) -> str:
+    """What went wrong with a trial or with its grading; empty if nothing did."""
     transcript = outcome.transcript
     if not transcript.scorable:
         return transcript.error or transcript.status

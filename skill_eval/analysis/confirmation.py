@@ -197,12 +197,18 @@ class _Side:
         return found
 
     def _examine(self, suspect: Suspect, level: float) -> Examined:
-        all_fresh = self._fresh.get(suspect.criterion, NO_READINGS)
-        for look in CELL_LOOKS if suspect.is_cell else ROW_LOOKS:
-            fresh = all_fresh.part(suspect.cases, look.pairs)
-            if state := _state_at(look, suspect, fresh, level * self._share):
-                return Examined(suspect, self._direction, state, look.pairs)
-        return Examined(suspect, self._direction, _state_at_the_end(suspect, fresh), look.pairs)
+        return examine(suspect, self._direction, self._fresh.get(suspect.criterion, NO_READINGS), level * self._share)
+
+
+def examine(
+    suspect: Suspect, direction: Direction, all_fresh: Sides, level: float, cell_looks: Sequence[Look] = CELL_LOOKS
+) -> Examined:
+    """What a suspect's fresh trials say, with this chance of a false alarm. For an improvement their sides are swapped."""
+    for look in cell_looks if suspect.is_cell else ROW_LOOKS:
+        fresh = all_fresh.part(suspect.cases, look.pairs)
+        if state := _state_at(look, suspect, fresh, level):
+            return Examined(suspect, direction, state, look.pairs)
+    return Examined(suspect, direction, _state_at_the_end(suspect, fresh), look.pairs)
 
 
 def _state_at(look: Look, suspect: Suspect, fresh: Sides, level: float) -> State | None:

@@ -17,6 +17,8 @@ class Question(Record):
     answer_schema: dict[str, Any]
     pictures: tuple[tuple[str, str], ...] = ()
     """Each a media type, and base64. The prompt says what each one shows."""
+    writing_tokens: int = 0
+    """For a piece of writing, roughly how long the answer will be. 0 for a vote."""
 
     def as_trial(self, model: str, timeout_s: float) -> Trial:
         """The trial that puts the question through an agent's own program."""

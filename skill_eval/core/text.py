@@ -1,8 +1,10 @@
 """Makes text from a model, a user or a server safe to print. The terminal, Markdown, JUnit and TSV all use this."""
 
 import json
+import math
 import re
 
+BYTES_PER_TOKEN = 3
 REPLACEMENT = "\ufffd"
 _LINE_BREAKS = re.compile(r"(?:\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029])+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -37,3 +39,7 @@ def json_text(value: object) -> str:
 def is_unicode(text: str) -> bool:
     """False for an argument or a file name whose bytes are not UTF-8."""
     return not re.search(r"[\ud800-\udfff]", text)
+
+
+def estimated_tokens(text: str) -> int:
+    return math.ceil(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+HOW_TO_REVIEW = "Read each drafted case and its rows, then delete its MODEL-DRAFTED line in scenarios.md."
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     """A number with its noun, as in '1 trial' or '2,000 trials'."""

@@ -26,7 +26,7 @@ class BreachMonitor:
 
     def watches(self, group: Group, arm: str) -> bool:
         """Whether that arm's attempts can fail the run."""
-        return arm == self.plan.focus and bool(self._rows(group, arm))
+        return arm == self.plan.focus and arm in group.trials and bool(self._rows(group, arm))
 
     def note_breaches(self, group: Group, arm: str, attempt: Transcript) -> bool:
         """Records the breaches that need no judge, and returns whether there is one."""

@@ -74,9 +74,12 @@ class Dispatcher:
         while not is_outdated():
             await asyncio.sleep(0.1)
         while True:  # a trial that was still being set up is caught the next time
-            self._halt(Stop(kind="cancelled", reason="The run is out of date."))
-            self._executor.stop_all()
+            self.cancel()
             await asyncio.sleep(0.1)
+
+    def cancel(self) -> None:
+        self._halt(Stop(kind="cancelled", reason="The run is out of date."))
+        self._executor.stop_all()
 
     async def run(
         self,

@@ -17,8 +17,17 @@ Scripts = dict[tuple[str, ...], str]
 """From a list of requirements to the name of a script that declares them."""
 
 
+def needs_trust(plan: Plan) -> bool:
+    return bool(_keys_to_trust(plan))
+
+
+def _keys_to_trust(plan: Plan) -> dict[str, str]:
+    """Each such key of the setup blocks, with a scenario that has it."""
+    return {key: case.name for case in plan.scenarios for key in _keys_used(case.environment) if key in _EFFECTS}
+
+
 def environment_blockers(plan: Plan) -> Iterator[str]:
-    keys = {key: case.name for case in plan.scenarios for key in _keys_used(case.environment) if key in _EFFECTS}
+    keys = _keys_to_trust(plan)
     if keys and not plan.settings.permissions.trust:
         names, effects = (
             listed([f"`{key}`" for key in keys]),

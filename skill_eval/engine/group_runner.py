@@ -74,7 +74,8 @@ class GroupRunner:
             self.dispatcher.budget.release("judge later", len(slots))
         await self._grade(group, graded)
         earlier = [*unfinished, *self._retried.pop((group.case.name, group.repeat), [])]
-        graded[self.plan.focus] = await self._attempt_that_counts(group, graded[self.plan.focus], earlier)
+        if self.plan.focus in graded:
+            graded[self.plan.focus] = await self._attempt_that_counts(group, graded[self.plan.focus], earlier)
         return [_outcome(group, arm, each, arm in reused) for arm, each in graded.items()]
 
     async def _run_trial(self, group: Group, arm: str, slot: Slot) -> Transcript:

@@ -25,7 +25,7 @@ from skill_eval.engine.group_runner import GroupRunner
 from skill_eval.engine.judging import Judging
 from skill_eval.engine.masking import suite_secrets
 from skill_eval.engine.obstacles import Obstacles, Obstructions
-from skill_eval.engine.progress import ShowProgress
+from skill_eval.engine.progress import Progress, ShowProgress
 from skill_eval.engine.rounds import Confirm, ConfirmingRounds, MoreRepeats, first_round, further_round
 from skill_eval.engine.schedule import Schedule
 from skill_eval.engine.stored_trials import StoredTrials
@@ -60,6 +60,19 @@ def measure(
     return _Run(plan, context, calibration, obstacles).measure(more_repeats, confirm)
 
 
+async def measure_round(
+    plan: Plan,
+    planned: Round,
+    context: RunContext,
+    dispatcher: Dispatcher,
+    progress: Progress,
+    calibration: Calibration,
+    obstacles: Obstacles | None,
+) -> Measurement:
+    """Runs and grades one round that the caller planned. The measurement has that round's outcomes alone."""
+    return await _Run(plan, context, calibration, obstacles).one_round(planned, dispatcher, progress)
+
+
 class _Run:
     def __init__(self, plan: Plan, context: RunContext, calibration: Calibration, obstacles: Obstacles | None) -> None:
         self._plan, self._context, self._calibration, self._obstacles = plan, context, calibration, obstacles
@@ -89,6 +102,15 @@ class _Run:
             estimate_usd=round(sum(estimate(plan, bought, context.agent).values()), 6),
         )
         return measurement, evidence
+
+    async def one_round(self, planned: Round, dispatcher: Dispatcher, progress: Progress) -> Measurement:
+        schedule = Schedule(self._group_runner(dispatcher), self._context.show_progress, self._obstacles, progress)
+        await self._run_round(schedule, planned)
+        measurement = await asyncio.to_thread(self._graded, schedule, dispatcher)
+        return measurement.replace(
+            shown_prompts={case.name: case.conversation.prompts[0] for case in self._plan.cases},
+            breaches=tuple(self._breaches.current()),
+        )
 
     async def _run(self, more_repeats: MoreRepeats | None, confirm: Confirm | None) -> tuple[Measurement, Dispatcher]:
         context = self._context

@@ -47,7 +47,7 @@ class ConfirmingRounds:
 
     @cached_property
     def _trials(self) -> dict[str, dict[str, Trial]]:
-        return _trials_by_case(self._plan, self._agent)
+        return trials_by_case(self._plan, self._agent)
 
     def next_round(self, wanted: PairsWanted) -> Round:
         """The groups are in the order of `wanted`, so that the cap cuts the weakest suspects first."""
@@ -57,11 +57,15 @@ class ConfirmingRounds:
                 arms = confirming_arms(self._plan, cases[name], [arm for arm in pairs if number < pairs[arm]])
                 repeat = self._next_repeat[name]
                 self._next_repeat[name] += 1
-                trials = {arm: self._trials[name][arm] for arm in arms}
-                together = digest(sorted(map(_digest_without_files, trials.values())))
-                trials = {arm: trial.replace(repeat=repeat, confirms=together) for arm, trial in trials.items()}
-                groups.append(Group(case=cases[name], repeat=repeat, trials=trials))
+                groups.append(confirming_group(cases[name], repeat, {arm: self._trials[name][arm] for arm in arms}))
         return Round(groups=tuple(groups), is_confirming=True)
+
+
+def confirming_group(case: Case, repeat: int, trials: Mapping[str, Trial]) -> Group:
+    """A group whose trials are never taken from, or for, any other."""
+    together = digest(sorted(map(_digest_without_files, trials.values())))
+    fresh = {arm: trial.replace(repeat=repeat, confirms=together) for arm, trial in trials.items()}
+    return Group(case=case, repeat=repeat, trials=fresh)
 
 
 def confirming_arms(plan: Plan, case: Case, others: Collection[str]) -> list[str]:
@@ -74,7 +78,7 @@ def confirming_arms(plan: Plan, case: Case, others: Collection[str]) -> list[str
 
 def _groups(plan: Plan, agent: Agent, repeats: Mapping[str, range]) -> tuple[Group, ...]:
     """The groups in order of repeat, so that a run which is cut short has seen every case."""
-    trials = _trials_by_case(plan, agent)
+    trials = trials_by_case(plan, agent)
     groups = [
         Group(case=case, repeat=repeat, trials={arm: t.replace(repeat=repeat) for arm, t in trials[case.name].items()})
         for case in plan.cases
@@ -84,7 +88,7 @@ def _groups(plan: Plan, agent: Agent, repeats: Mapping[str, range]) -> tuple[Gro
     return tuple(sorted(groups, key=lambda group: group.repeat))
 
 
-def _trials_by_case(plan: Plan, agent: Agent) -> dict[str, dict[str, Trial]]:
+def trials_by_case(plan: Plan, agent: Agent) -> dict[str, dict[str, Trial]]:
     """One trial for each case and arm. Equal ones are numbered, so that they never share a stored transcript."""
     seen: Counter[Hashable] = Counter()
     trials: dict[str, dict[str, Trial]] = {}

@@ -22,10 +22,17 @@ TRIALS_AHEAD = 8
 
 
 class Schedule:
-    def __init__(self, runner: GroupRunner, show_progress: ShowProgress, obstacles: Obstacles | None = None) -> None:
+    def __init__(
+        self,
+        runner: GroupRunner,
+        show_progress: ShowProgress,
+        obstacles: Obstacles | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """`progress` is that of an earlier schedule, which this one goes on from."""
         self._obstacles = obstacles
         self._runner, self._plan, self._dispatcher = runner, runner.plan, runner.dispatcher
-        self._show_progress, self._progress = show_progress, Progress()
+        self._show_progress, self._progress = show_progress, progress or Progress()
         self._groups: list[Group] = []
         self._outcomes: dict[TrialId, Outcome] = {}
         starts_ahead = (self._plan.settings.limits.jobs or 0) > GROUPS_AHEAD * 2 and self._dispatcher.may_overlap

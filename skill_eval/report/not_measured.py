@@ -27,7 +27,7 @@ _FIXES = {
 
 def pending_items(gaps: Sequence[Gap], technical: Technical) -> list[Pending]:
     """An item for each gap and for trigger prompts that were not run; without a gap, also for each unscored row."""
-    items = [*_obstructed(technical), *map(_gap_item, gaps)]
+    items = [*_obstructed(technical), *map(gap_item, gaps)]
     has_gaps, triggers = bool(items), technical.triggers
     unscored = [row for row in technical.rows if row.awarded is None]
     if triggers.state == "unmeasured":
@@ -54,7 +54,7 @@ def _obstructed(technical: Technical) -> Iterator[Pending]:
         )
 
 
-def _gap_item(gap: Gap) -> Pending:
+def gap_item(gap: Gap) -> Pending:
     match gap:
         case StoppedEarly():
             return _stopped_early(gap)

@@ -23,6 +23,7 @@ from skill_eval.core.agent import DEFAULT_AGENT, AgentProfile
 from skill_eval.core.case import Case
 from skill_eval.core.obstacle import Activities, LackingTool, Refusal, ToolSetup
 from skill_eval.core.plan import Plan
+from skill_eval.core.question import Question
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Arm
 from skill_eval.core.transcript import ToolAction, Transcript
@@ -80,6 +81,9 @@ class ClaudeCode:
 
     def estimate_judging_usd(self) -> float:
         return estimate.judging_usd(self.settings.models.judge_model)
+
+    def estimate_question_usd(self, question: Question) -> float:
+        return estimate.question_usd(question, self.settings.models.judge_model)
 
     def idle_connection(self) -> Connection:
         # Imported here, so that a plain `check` does not wait for the code that runs trials.

@@ -1,9 +1,10 @@
 """A rough price for a trial, from the size of what it is sent."""
 
 from skill_eval.agents.claude_code.pricing import usage_of
+from skill_eval.core.question import Question
+from skill_eval.core.text import BYTES_PER_TOKEN, estimated_tokens
 from skill_eval.core.trial import Trial
 
-BYTES_PER_TOKEN = 3
 REQUESTS = 3
 """The requests of a typical trial. The first writes the prompt to the cache, and the others read it."""
 CLAUDE_CODES_TOKENS, OUTPUT_TOKENS = 6000, 600
@@ -24,6 +25,11 @@ def trial_usd(trial: Trial) -> float:
 
 def judging_usd(model: str) -> float:
     return usage_of(model, _JUDGE_TOKENS).cost_usd
+
+
+def question_usd(question: Question, model: str) -> float:
+    size = estimated_tokens(f"{question.system}{question.prompt}{question.answer_schema}")
+    return usage_of(model, {"input_tokens": size, "output_tokens": question.writing_tokens}).cost_usd
 
 
 def _own_bytes(trial: Trial) -> int:

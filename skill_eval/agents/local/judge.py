@@ -10,9 +10,10 @@ from typing import Any
 from skill_eval.core.question import Question, Reply, parse_answer
 from skill_eval.core.transcript import Usage
 
-TIMEOUT_S = 600
+TIMEOUT_S = 900
 MAX_STRING_CHARS = 40
 TOKENS_PER_ROW = 200
+MAX_WRITTEN_CHARS, MAX_WRITTEN_ITEMS, MAX_WRITTEN_TOKENS = 200, 6, 3000
 
 
 @dataclass
@@ -32,12 +33,15 @@ class LocalJudge:
 
 
 def ask_local(base_url: str, model: str, question: Question) -> Reply:
+    chars, tokens = MAX_STRING_CHARS, TOKENS_PER_ROW * len(question.answer_schema["properties"])
+    if question.writing_tokens:
+        chars, tokens = MAX_WRITTEN_CHARS, MAX_WRITTEN_TOKENS
     body = {
         "model": model,
         "stream": False,
         "messages": [{"role": "system", "content": question.system}, {"role": "user", "content": question.prompt}],
-        "format": _with_short_strings(question.answer_schema),
-        "options": {"temperature": 0, "num_predict": TOKENS_PER_ROW * len(question.answer_schema["properties"])},
+        "format": _bounded(question.answer_schema, chars),
+        "options": {"temperature": 0, "num_predict": tokens},
     }
     request = urllib.request.Request(
         f"{base_url}/api/chat", json.dumps(body).encode(), {"content-type": "application/json"}
@@ -51,8 +55,13 @@ def ask_local(base_url: str, model: str, question: Question) -> Reply:
     return Reply(value=parse_answer(answer["message"]["content"]), usage=usage)
 
 
-def _with_short_strings(schema: Any) -> Any:
-    """The schema with a limit on each string. Without one, a small model writes until it runs out of tokens."""
+def _bounded(schema: Any, chars: int) -> Any:
+    """The schema with a limit on each string and list. Without one, a small model writes until it runs out of tokens."""
+    if isinstance(schema, list):
+        return [_bounded(each, chars) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
     if schema == {"type": "string"}:
-        return {**schema, "maxLength": MAX_STRING_CHARS}
-    return {key: _with_short_strings(value) for key, value in schema.items()} if isinstance(schema, dict) else schema
+        return {**schema, "maxLength": chars}
+    bounded = {key: _bounded(value, chars) for key, value in schema.items()}
+    return {**bounded, "maxItems": MAX_WRITTEN_ITEMS} if schema.get("type") == "array" else bounded
