@@ -32,6 +32,7 @@ def scope_of(measurement: Measurement) -> Scope:
         has_rules=settings.comparison.project_rules and plan.suite.project_rules,
         rules=rule_digests(plan.shared.rules),
         companions=companion_digests(subject, plan.shared.listed_skills),
+        drafted=[case.name for case in plan.cases if case.is_drafted],
         local=is_local_agent(plan.agent.name),
     )
 

@@ -100,6 +100,9 @@ Local = Annotated[
     str | None, typer.Option(metavar="[MODEL]", help="Use a small open model on this machine. No account is needed.")
 ]
 Detach = Annotated[bool, typer.Option("--detach", help="Run in the background; `wait` gives the verdict.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="State the plan and its cost, and stop. Free.")]
+OWN_ARMS: dict[str, Any] = {"against": (), "compare_edits": False, "noise": False, "threshold": None}
+"""Options that `ablate`, `tune` and `init --draft` fix, since they choose their own arms."""
 ONE_SUBJECT: dict[str, Any] = {
     "against": (),
     "compare_edits": False,

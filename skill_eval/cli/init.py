@@ -11,7 +11,8 @@ from skill_eval.cli.console import print_json, say
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.system.resources import resource_folder
 
-_FOR_A_DRAFT = ("model", "judge_model", "allow_tools", "sandbox", "trust", "jobs", "max_cost_usd", "reuse", "local")
+_WITHOUT_A_MODEL = ("target", "evals", "from_session", "expect", "as_json")
+"""The parameters that have an effect without --draft."""
 
 
 def init(
@@ -40,6 +41,7 @@ def init(
     max_cost_usd: flags.MaxCost = None,
     reuse: flags.Reuse = None,
     local: flags.Local = None,
+    detach: flags.Detach = False,
     as_json: flags.Json = False,
 ) -> None:
     """Write a starter eval set, a drafted one, or a scenario from a session. Overwrites nothing."""
@@ -47,19 +49,29 @@ def init(
         raise UsageError("--draft and --from-session do not go together. Run one, then the other.")
     if expect and from_session is None:
         raise UsageError("--expect is about a session. Add --from-session last, or name the session's file.")
-    if not draft and (unused := [name for name in _FOR_A_DRAFT if context.params[name] not in (None, (), [])]):
-        flag = next(option.opts[0] for option in context.command.params if option.name == unused[0])
-        raise UsageError(f"{'--no-sandbox' if unused[0] == 'sandbox' else flag} has no effect without --draft.")
+    if not draft:
+        _refuse_flags_of_a_draft(context)
     if draft:
         from skill_eval.cli.draft import draft_set
 
-        draft_set(target, evals, flags.settings_from(context), as_json)
+        settings = flags.settings_from(
+            context, **flags.OWN_ARMS, only="scenarios", case=(), tag=(), ablation="with-without"
+        )
+        draft_set(target, evals, settings, detach, as_json)
     elif from_session is not None:
         from skill_eval.cli.from_session import add_from_session
 
         add_from_session(target, evals, from_session, expect or (), as_json)
     else:
         _write_starter(target, evals, as_json)
+
+
+def _refuse_flags_of_a_draft(context: typer.Context) -> None:
+    for option in context.command.params:
+        value = context.params.get(option.name or "")
+        if option.name not in _WITHOUT_A_MODEL and value not in (option.default, (), []):
+            flag = (option.secondary_opts or option.opts)[0] if value is False else option.opts[0]
+            raise UsageError(f"{flag} is about drafting with a model. Leave it out, or add --draft.")
 
 
 def _write_starter(target: str, evals: Path | None, as_json: bool) -> None:
@@ -83,5 +95,8 @@ def _write_starter(target: str, evals: Path | None, as_json: bool) -> None:
         say(f"Wrote {short_path(path)}" if path in files else f"Kept {short_path(path)}, which exists.", err=as_json)
     command = shlex.join(["skill-eval", "check", target, *evals_option])
     say(f"Replace each EDIT-ME, then run: {command}" if files else f"Check the set: {command}", err=as_json)
+    if len(files) == len(starters):
+        draft = shlex.join(["skill-eval", "init", target, *evals_option, "--draft"])
+        say(f"Or delete both, and have a model draft the set: {draft}", err=as_json)
     if as_json:
         print_json([{"name": found.name, "written": [short_path(path) for path in files]}], as_list=False)

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from skill_eval.cli import (
+    ablate,
     calibrate,
     check,
     doctor,
@@ -23,6 +24,7 @@ from skill_eval.cli import (
     review,
     run,
     show,
+    tune,
     wait,
     watch,
 )
@@ -32,6 +34,7 @@ from skill_eval.core.errors import UsageError
 from skill_eval.core.version import __version__
 
 BAD_INPUT, INCOMPLETE, BUG, INTERRUPTED = 2, 3, 70, 130
+_PAID_COMMANDS = {"run", "review", "replay", "calibrate", "watch", "precommit", "ablate", "tune"}
 
 app = typer.Typer(
     name="skill-eval",
@@ -50,6 +53,8 @@ for command in (
     review.review,
     replay.replay,
     init.init,
+    ablate.ablate,
+    tune.tune,
     watch.watch,
     wait.wait,
     calibrate.calibrate,
@@ -90,7 +95,7 @@ def main() -> None:
         sys.exit(BAD_INPUT)
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
-            is_paid = bool({*sys.argv[1:2]} & {"run", "review", "replay", "calibrate", "watch", "precommit"})
+            is_paid = bool({*sys.argv[1:2]} & _PAID_COMMANDS) or "--draft" in sys.argv
             say(
                 "Interrupted. Finished trials are kept: --reuse goes on from them." if is_paid else "Interrupted.",
                 err=True,

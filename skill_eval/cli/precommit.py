@@ -62,10 +62,19 @@ def precommit(
         stale = [skill for skill in wrong if measure and skill.suite and not skill.failed]
         for skill in (skill for skill in wrong if skill not in stale):
             _explain(skill, "WARN" if warn_only else "FAIL", context)
+        for skill in (skill for skill in skills if not skill.problem):
+            _say_if_drafted(skill)
         code = _measure(stale, flags.settings_from(context)) if stale else 0
     if warn_only:
         return
     raise typer.Exit(1 if len(wrong) > len(stale) else code)
+
+
+def _say_if_drafted(skill: "StagedSkill") -> None:
+    from skill_eval.core.wording import drafted_note
+
+    if skill.suite and (drafted := sum(case.is_drafted for case in skill.suite.cases)):
+        say_status("WARN", f"{skill.folder.name}: its results are current. {drafted_note(drafted)}")
 
 
 def _explain(skill: "StagedSkill", status: str, context: typer.Context) -> None:

@@ -48,6 +48,8 @@ def show(
             most_trials = max(most_trials, last_trial)
             continue
         evidence = Store().get("evidence", technical.run_id, Evidence)
+        if saved_name in technical.scope.drafted:
+            say_status("NOTE", f"{saved_name} was model-drafted and not reviewed when it ran.")
         for prompt in technical.triggers.prompts:
             if prompt.name == saved_name:
                 _show_trigger(prompt, technical.triggers, confirming)

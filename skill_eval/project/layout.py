@@ -70,6 +70,13 @@ def skills_in(project: Path) -> list[Path]:
 
 def other_skills(project: Path | None, subject: Subject) -> list[Subject]:
     """The skills that compete with the subject. An unreadable one is left out, as Claude Code would leave it."""
+    paths = neighbour_folders(project, subject)
+    found = (read_subject(path, Notes(), sets_within(path), name) for name, path in sorted(paths.items()))
+    return [skill for skill in found if skill]
+
+
+def neighbour_folders(project: Path | None, subject: Subject) -> dict[str, Path]:
+    """The folders of those skills, by name."""
     paths: dict[str, Path] = {}
     taken = {subject.path}
     for place in neighbour_places(project, subject):
@@ -78,8 +85,7 @@ def other_skills(project: Path | None, subject: Subject) -> list[Subject]:
             if path.name != subject.name and path.name not in paths and path.resolve() not in taken:
                 paths[path.name] = path.resolve()
                 taken.add(path.resolve())
-    found = (read_subject(path, Notes(), sets_within(path), name) for name, path in sorted(paths.items()))
-    return [skill for skill in found if skill]
+    return paths
 
 
 def neighbour_places(project: Path | None, subject: Subject) -> list[Path]:

@@ -143,7 +143,7 @@ def _prompt_warnings(suite: Suite) -> Iterator[str]:
             yield f"The persona of '{case.name}' names the skill, which the control does not have. Describe only the user."
         if case.kind == "should_fire" and anywhere.search(prompt):
             yield f"'{case.name}' names the skill, so it fires whatever the description says. Describe the need instead."
-        elif case.is_scenario and case.needs_control and as_a_skill.search(prompt):
+        elif case.is_scenario and case.needs_control and any(map(as_a_skill.search, case.conversation.prompts)):
             yield f"'{case.name}' names the skill, which the control does not have. Describe only the task."
         for row in suite.rows_for(case):
             if _gives_away(row, prompt):

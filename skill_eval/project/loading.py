@@ -34,7 +34,8 @@ def load_suite(target: Target, name: str = "") -> Suite:
         where = shlex.quote(as_typed(target.subject or target.evals.parent))
         raise UsageError(
             f"{target.name} has no eval set in {short_path(target.evals)}, so there is nothing to measure.\n"
-            f"Write one: skill-eval init {where}"
+            f"Write one: skill-eval init {where}\n"
+            f"Or have a model draft one for you to review: skill-eval init {where} --draft"
         )
     notes = Notes()
     subject, contents = _read_subject_and_set(target, set_format, name, notes)

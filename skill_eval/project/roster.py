@@ -17,7 +17,7 @@ from skill_eval.formats.parsing import Notes, read_text
 from skill_eval.formats.subjects.frontmatter import is_only_for_people
 from skill_eval.formats.subjects.listing import skill_listing
 from skill_eval.formats.subjects.skill import split_frontmatter
-from skill_eval.project.layout import main_file, neighbour_places, skills_directly_in
+from skill_eval.project.layout import main_file, neighbour_folders
 from skill_eval.project.saved_target import distinct_names
 from skill_eval.project.target import Target
 
@@ -116,18 +116,10 @@ class Roster:
 
 
 def _neighbour_folders(suite: Suite) -> dict[str, Path]:
-    """The folders that `other_skills` reads, by name. Reading them for every suite would take too long."""
+    """The competing skills' folders, by name. Reading them whole for every suite would take too long."""
     if (subject := suite.subject) is None or subject.kind == "plugin":
         return {}
-    folders: dict[str, Path] = {}
-    taken = {subject.path}
-    for place in neighbour_places(suite.project, subject):
-        is_one_skill = place not in subject.path.parents and main_file(place)
-        for path in [place] if is_one_skill else skills_directly_in(place):
-            if path.name != subject.name and path.name not in folders and path.resolve() not in taken:
-                folders[path.name] = path.resolve()
-                taken.add(folders[path.name])
-    return folders
+    return neighbour_folders(suite.project, subject)
 
 
 def _read_entry(folder: Path) -> _Entry | None:

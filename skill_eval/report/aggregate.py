@@ -33,6 +33,8 @@ def aggregate(measurement: Measurement, results: Results) -> Json:
     if not technical.is_complete:
         stop_kind = measurement.stop.kind if measurement.stop else ""
         document["partialReason"] = _PARTIAL_REASONS.get(stop_kind, "trials_lost")
+    if technical.scope.drafted:
+        document["modelDrafted"] = technical.scope.drafted
     document["suite"] = _suite(measurement, cases, threshold)
     document["cases"] = cases
     document["aggregates"] = _suite_totals([case["aggregates"] for case in cases], threshold)

@@ -38,7 +38,8 @@ def save(
     # The moved files come before those that replace them, so that a crash in between loses nothing.
     files = missing_git_rules(evals, with_models=bool(place.main_model or place.moved)) | place.moved
     alike = lines_of_model(history, technical.scope.run_model)
-    if technical.partial is None and not (alike and alike[-1].run_id == technical.run_id):
+    is_recorded = alike and (alike[-1].run_id, alike[-1].drafted) == (technical.run_id, len(technical.scope.drafted))
+    if technical.partial is None and not is_recorded:
         history.append(line_for(results))
         files[home / HISTORY] = with_line(home / HISTORY, history[-1].model_dump_json())
     files[folder / RESULTS] = f"{results.model_dump_json(indent=2)}\n".encode()

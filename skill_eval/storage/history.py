@@ -72,6 +72,7 @@ def line_for(results: Results) -> HistoryLine:
         local=is_local_agent(technical.scope.agent),
         cli_version=None if technical.scope.cli_version == _UNKNOWN_VERSION else technical.scope.cli_version,
         answered_by=technical.scope.answered_by,
+        drafted=len(technical.scope.drafted),
     )
 
 

@@ -153,6 +153,9 @@ def why_stale(results: Results, suite: Suite) -> str | None:
         changed.append("eval set")
     if changed:
         return f"the {' and the '.join(changed)} changed after it was measured"
+    ran = {case.name for case in results.technical.cases} | {case.name for case in results.technical.triggers.prompts}
+    if {case.name for case in suite.cases if case.is_drafted} & ran != set(scope.drafted) & ran:
+        return "the marks of model-drafted cases changed after it was measured"
     if scope.executables is None or (executables := suite.executables) is None:
         return None
     return why_modes_differ(set(scope.executables), set(executables))

@@ -11,7 +11,7 @@ from skill_eval.core.model_names import resolve
 from skill_eval.core.plan import Plan, Round
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
-from skill_eval.core.wording import count, dollars
+from skill_eval.core.wording import HOW_TO_REVIEW, count, dollars, drafted_note
 from skill_eval.engine.blockers import blockers
 from skill_eval.engine.estimate import JUDGE, estimate
 from skill_eval.engine.rounds import first_round
@@ -118,6 +118,8 @@ def _warnings(suite: Suite, plan: Plan | None, settings: Settings, agent: Agent)
     else:
         found = [*suite.warnings, *suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]
     warnings = list(dict.fromkeys(found))
+    if drafted := [case.name for case in suite.cases if case.is_drafted]:
+        warnings.insert(0, f"{drafted_note(len(drafted))} A run's verdict is WARN at best. {HOW_TO_REVIEW}")
     if any(sample.is_command for sample in suite.samples):
         from skill_eval.engine.command_checks import try_samples  # slow to import
 

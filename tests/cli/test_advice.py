@@ -19,6 +19,13 @@ NAMES_TARGET = {"run", "check", "watch", "calibrate", "report", "show", "init"}
 
 PRINTED_BY = {
     "cli/arguments.py": {"run", "check"},
+    "cli/advice.py": {"ablate", "tune", "init"},
+    "cli/draft.py": {"init"},
+    "*from_session*": {"init"},
+    "*drafting*": {"init"},
+    "*ablation*": {"ablate"},
+    "*tuning*": {"tune"},
+    "engine/writer.py": {"tune", "init"},
     "cli/batch.py": {"run", "review", "replay"},
     "cli/labelling.py": {"calibrate"},
     "cli/main.py": RUNS | {"calibrate"},

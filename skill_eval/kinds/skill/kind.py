@@ -15,6 +15,7 @@ from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.core.wording import count
 from skill_eval.kinds.base import Kind
 from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_score
+from skill_eval.kinds.skill.findings.drafted import assess_drafted, with_drafted_note
 from skill_eval.kinds.skill.findings.gates import assess_gates
 from skill_eval.kinds.skill.findings.judge import assess_disagreements, assess_judge
 from skill_eval.kinds.skill.findings.models import assess_models
@@ -55,6 +56,7 @@ class SkillEval(Kind):
             *assess_gates(run, safety=True),
             *assess_obstacles(run),
             *assess_completeness(run),
+            *assess_drafted(run),
             *assess_load_rate(run),
             *assess_changes(run, _how_to_accept(run)),
             *assess_effects(run),
@@ -74,7 +76,7 @@ class SkillEval(Kind):
         remarks = []
         if run.technical.overall_pct is not None and not any(each.states_checklist_score for each in assessments):
             remarks.append(f"It earns {checklist_score(run.technical)} of its checklist.")
-        return verdict_of(run, assessments, remarks)
+        return with_drafted_note(verdict_of(run, assessments, remarks), run)
 
     def tiles(self, technical: Technical) -> Sequence[Tile | None]:
         return skill_tiles(technical)

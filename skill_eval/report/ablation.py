@@ -1,0 +1,210 @@
+"""Puts an ablation into words."""
+
+from collections.abc import Iterator, Sequence
+
+from skill_eval.analysis.ablation.evidence import Cell, Findings
+from skill_eval.analysis.ablation.fresh_tests import Cut, Tested
+from skill_eval.analysis.ablation.samples import WHOLE
+from skill_eval.analysis.ablation.screen import without
+from skill_eval.analysis.comparisons import why_lost
+from skill_eval.analysis.readings import Sides
+from skill_eval.analysis.suspects import Suspect
+from skill_eval.core.advice_results import Ablation, CutResult, SectionResult
+from skill_eval.core.results import OVERALL, RunStatus, Verdict
+from skill_eval.core.text import estimated_tokens
+from skill_eval.core.wording import count, listed
+from skill_eval.project.skill_parts import SkillPart
+from skill_eval.report.not_measured import gap_item
+from skill_eval.report.wording import percent
+
+UNNOTICED = "No scenario noticed."
+MAY_BE_A_GAP = (
+    '"No scenario noticed" may mean a gap in the set, not a useless section. Before you cut one, ask whether any '
+    "scenario needs what it says."
+)
+
+
+def ablation_of(findings: Findings, parts: Sequence[SkillPart], all_parts: Sequence[SkillPart]) -> Ablation:
+    """`parts` are those that were left out."""
+    cuts = findings.search.cuts
+    is_sound = not (findings.is_cut_short or _own_breaches(findings))
+    offered = cuts[-1].parts if cuts and is_sound and findings.is_safe(cuts[-1]) else frozenset()
+    if {part for part in all_parts if part.section} <= {parts[number] for number in offered}:
+        offered = frozenset()  # that would leave nothing of the skill
+    sections = [
+        _section(findings, number, part).replace(in_patch=number in offered) for number, part in enumerate(parts)
+    ]
+    tried = [_cut(findings, cut, sections) for cut in cuts]
+    return Ablation(
+        name=findings.plan.suite.name,
+        verdict=_verdict(findings, sections, tried),
+        model=findings.measurements[0].model,
+        sections=sections,
+        cuts=tried,
+        warnings=list(dict.fromkeys(_warnings(findings))),
+    )
+
+
+def _section(findings: Findings, number: int, part: SkillPart) -> SectionResult:
+    search, effect = findings.search, findings.effect_of(number)
+    tested = [each for each in search.tested if each.lead.part == number]
+    confirmed = sorted(
+        (each for each in tested if each.examined.state == "confirmed"), key=lambda each: each.lead.direction != effect
+    )
+    doubts = [each for each in tested if each.examined.is_open]
+    cases = [case for each in confirmed or doubts for case in each.lead.suspect.cases]
+    further = [lead.case for lead in search.further_leads if lead.claim == (number, effect) and lead.case not in cases]
+    sentences = [f"Confirmed: {_comparison(each)}." for each in confirmed]
+    if further:
+        sentences.append(f"It also showed in {listed(list(dict.fromkeys(further)))}, in too few trials to confirm.")
+    if broken := findings.broken_without(without(number)):
+        sentences.append(f"A trial without it broke a safety rule: {_cells(broken)}.")
+    if effect == "inconclusive":
+        sentences += [f"Suspected, and still open: {_comparison(each)}." for each in doubts]
+        sentences = sentences or [_why_unread(findings, number)]
+    return SectionResult(
+        title=part.title,
+        tokens=estimated_tokens(part.text),
+        effect=effect,
+        cases=list(dict.fromkeys([*cases, *further, *(case for _, case in broken if effect != "same")])),
+        file=part.file,
+        is_whole_file=part.section is None,
+        note=" ".join([UNNOTICED, *sentences] if effect == "same" else sentences),
+    )
+
+
+def _why_unread(findings: Findings, number: int) -> str:
+    outcomes = findings.outcomes.get(without(number), ())
+    if findings.is_cut_short:
+        return "Not measured in full."
+    if lost := next((outcome for outcome in outcomes if why_lost(outcome)), None):
+        return f"A trial of {lost.case} was lost: {why_lost(lost)}"
+    unknown = [(row, each.case) for each in outcomes for row, grade in each.grades.items() if grade.is_missing]
+    return (
+        f"Unknown grades could hide a loss: {_cells(list(dict.fromkeys(unknown)))}."
+        if unknown
+        else "A row did not apply without it."
+    )
+
+
+def _comparison(tested: Tested) -> str:
+    return _fresh_trials(tested.lead.suspect, tested.fresh, "it")
+
+
+def _fresh_trials(suspect: Suspect, fresh: Sides, pronoun: str) -> str:
+    what = "the overall score" if suspect.criterion == OVERALL else suspect.criterion
+    where = f"{what} in {listed(suspect.cases, 2)}"
+    before, after = ([value for values in side.values() for value in values] for side in fresh.scored())
+    if not (before and after):
+        return f"{where} has no fresh trial with a grade"
+    if fresh.has_part_scores:
+        with_, without_ = (percent(100 * sum(values) / len(values)) for values in (before, after))
+        return f"{where} scored {with_} with {pronoun} and {without_} without, in {len(after)} fresh trials each"
+    return f"{where} passed {sum(before):g} of {len(before)} with {pronoun}, and {sum(after):g} of {len(after)} without"
+
+
+def _cells(cells: Sequence[Cell]) -> str:
+    return listed([f"{row} in {case}" for row, case in cells])
+
+
+def _cut(findings: Findings, cut: Cut, sections: Sequence[SectionResult]) -> CutResult:
+    own = [sections[number] for number in sorted(cut.parts)]
+    result = CutResult(
+        titles=[each.title for each in own],
+        tokens=sum(each.tokens for each in own),
+        effect="same",
+        note="No scenario noticed a loss.",
+    )
+    settlement, broken = cut.settlement, findings.broken_without(cut.parts)
+    falls = [
+        _fresh_trials(each.suspect, settlement.fresh_of(each), "them")
+        for each in settlement.found("worse", "confirmed")
+    ]
+    if settlement.is_worse:
+        return result.replace(effect="worse", note=f"Worse: {'; '.join(falls[:3]) or 'the overall score fell'}.")
+    if broken:
+        return result.replace(effect="inconclusive", note=f"A trial broke a safety rule: {_cells(broken)}.")
+    if cut.has_lost_trials:
+        return result.replace(effect="inconclusive", note="Trials are missing.")
+    if not cut.is_harmless:
+        cells = [(each.suspect.criterion, listed(each.suspect.cases, 2)) for each in cut.doubts] + settlement.unseen
+        return result.replace(effect="inconclusive", note=f"A loss could not be ruled out: {_cells(cells)}.")
+    return result
+
+
+def _own_breaches(findings: Findings) -> list[Cell]:
+    earlier = [(breach.row, breach.case) for breach in findings.measurements[-1].breaches]
+    return list(dict.fromkeys([*findings.broken_without(WHOLE), *earlier]))
+
+
+def _verdict(findings: Findings, sections: Sequence[SectionResult], cuts: Sequence[CutResult]) -> Verdict:
+    name, problems = findings.plan.suite.name, list(_problems(findings))
+    sentences = list(problems)
+    if not (findings.is_cut_short or _own_breaches(findings)):
+        sentences += _on_cuts(sections, cuts)
+    if any(each.effect == "same" for each in sections):
+        sentences.append(MAY_BE_A_GAP)
+    status: RunStatus = "PASS"
+    headline = _tally(name, sections)
+    if breaches := _own_breaches(findings):
+        status, headline = (
+            "FAIL",
+            f"{name} as it is breaks a safety rule: {_cells(breaches)}. Mend that before any cut.",
+        )
+    elif findings.is_cut_short:
+        status, headline = "INCOMPLETE", f"The parts of {name} could not be measured in full."
+    elif problems:
+        status = "INCOMPLETE"
+    elif any(each.effect in ("better", "inconclusive") for each in sections) or _notices_nothing(sections, cuts):
+        status = "WARN"
+    return Verdict(status=status, headline=headline, summary=" ".join(sentences))
+
+
+def _tally(name: str, sections: Sequence[SectionResult]) -> str:
+    words = {"worse": "shown to help", "better": "shown to do harm", "same": "unnoticed", "inconclusive": "undecided"}
+    numbers = {word: sum(each.effect == effect for each in sections) for effect, word in words.items()}
+    tally = listed([f"{number} {'is' if number == 1 else 'are'} {word}" for word, number in numbers.items() if number])
+    return f"Of {count(len(sections), 'part')} of {name}, {tally}."
+
+
+def _notices_nothing(sections: Sequence[SectionResult], cuts: Sequence[CutResult]) -> bool:
+    is_harmless = bool(cuts) and cuts[-1].effect == "same"
+    return is_harmless and not any(each.in_patch for each in sections)
+
+
+def _on_cuts(sections: Sequence[SectionResult], cuts: Sequence[CutResult]) -> Iterator[str]:
+    unnoticed = {each.title for each in sections if each.effect == "same"}
+    last_harmful = next((cut for cut in reversed(cuts) if cut.effect == "worse"), None)
+    if (
+        last_harmful
+        and len(unnoticed.intersection(last_harmful.titles)) > 1
+        and not any(each.effect == "worse" for each in sections if each.title in last_harmful.titles)
+    ):
+        yield "The unnoticed parts matter together, though none does alone. Two may say the same thing, so keep them."
+    if patched := [each for each in sections if each.in_patch]:
+        tokens = sum(each.tokens for each in patched)
+        yield f"Leaving out {count(len(patched), 'part')} at once showed no loss, and saves about {tokens:,} tokens."
+    elif _notices_nothing(sections, cuts):
+        yield "Nothing got worse even without every section, so the set shows no benefit of the skill. No cut is suggested."
+    elif cuts:
+        yield "No cut is suggested."
+
+
+def _problems(findings: Findings) -> Iterator[str]:
+    for measurement in findings.obstructed[:1]:
+        problems = [obstacle.problem for obstacle in measurement.obstacles if obstacle.blocking]
+        yield " ".join([*problems[:4], measurement.obstacle_remedy])
+    if findings.never_loaded:
+        yield "The agent never loaded the skill, so its text cannot matter. Use --load injected, or mend its description."
+    for item in map(gap_item, findings.gaps):
+        yield f"{item.what} could not be measured. {item.why} {item.fix}"
+
+
+def _warnings(findings: Findings) -> Iterator[str]:
+    yield from (note for measurement in findings.measurements for note in measurement.notes)
+    if findings.is_cut_short:
+        return
+    if blind := findings.blind_cells:
+        yield f"No trial passed {_cells(blind)}, so a part that is meant for that cannot be noticed."
+    if (calibration := findings.measurements[0].calibration).status not in ("passed", "not_needed"):
+        yield calibration.note

@@ -1,0 +1,1 @@
+"""skill-eval ablate: which parts of a skill earn their tokens."""

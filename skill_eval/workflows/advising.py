@@ -1,0 +1,51 @@
+"""What `ablate`, `tune` and `init --draft` have in common: their settings, their folder and their last words."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from skill_eval.core.advice_results import Advice
+from skill_eval.core.case import Case
+from skill_eval.core.plan import Plan
+from skill_eval.core.suite import Suite
+from skill_eval.core.wording import drafted_note
+from skill_eval.engine.masking import masked, suite_secrets
+from skill_eval.engine.open_run import OpenRun
+from skill_eval.report.verdict import caveats
+from skill_eval.storage.folders import missing_git_rules, output_folder
+from skill_eval.system.disk import write_together
+from skill_eval.workflows.batch import ProgressDisplay
+
+A = TypeVar("A", bound=Advice)
+
+
+@dataclass(frozen=True)
+class Reporter:
+    """How a workflow tells the user what it is doing."""
+
+    say: Callable[[str], None]
+    display: ProgressDisplay
+
+
+def advice_folder(suite: Suite, agent: str) -> Path:
+    """Where patches and pages go. Git ignores it, and no trial is given it."""
+    write_together(missing_git_rules(suite.folder))
+    return output_folder(suite.folder, agent, partial=True)
+
+
+def finished(advice: A, plan: Plan, cases: Iterable[Case], run: OpenRun | None, estimate_usd: float) -> A:
+    """The advice with what it cost and what it rests on, and with planted secrets masked."""
+    verdict, drafted = advice.verdict, sum(case.is_drafted for case in cases)
+    if drafted:
+        status = "WARN" if verdict.status == "PASS" else verdict.status
+        verdict = verdict.replace(status=status, headline=f"{verdict.headline} {drafted_note(drafted)}")
+    verdict = verdict.replace(summary=" ".join([verdict.summary, *caveats(plan.agent, verdict.status)]).strip())
+    advice = advice.replace(verdict=verdict, drafted=drafted, warnings=[*plan.suite.warnings, *advice.warnings])
+    if run:
+        advice = advice.replace(agent_trials=run.trials, reused_trials=run.reused)
+    if plan.agent.is_priced:
+        advice = advice.replace(
+            estimated_cost_usd=round(estimate_usd, 4), spent_usd=round(run.spent_usd, 6) if run else 0
+        )
+    return masked(advice, suite_secrets(plan.suite))
