@@ -26,10 +26,11 @@ def needed_in(scenarios, move=BREAKS, rows=1):
     return needs
 
 
+TARGET = "One row of three scenarios, 95% to 10%"
 SKILLS = {
     "None matters": (usual, lambda rng: {}),
     "None matters, and every row is a coin flip": (lambda rng: dict.fromkeys(CELLS, 0.5), lambda rng: {}),
-    "One row of three scenarios, 95% to 10%": (usual, needed_in(3)),
+    TARGET: (usual, needed_in(3)),
     "One row of two scenarios, 95% to 10%": (usual, needed_in(2)),
     "Two rows of one scenario, 95% to 10%": (usual, needed_in(1, rows=2)),
     "One row of one scenario, always to never": (usual, needed_in(1, (1, 0))),

@@ -9,6 +9,7 @@ from itertools import pairwise, takewhile
 from markdown_it import MarkdownIt
 
 OPENING = "(opening text)"
+_COMMENT = re.compile(r"^<!--(?:(?!^```|^<!--).)*?-->", re.DOTALL | re.MULTILINE)
 _FRONTMATTER = re.compile(r"\A\ufeff?\s*---[ \t]*\r?\n.*?^---[ \t]*(?:\r?\n|\Z)|\A\ufeff?", re.DOTALL | re.MULTILINE)
 
 
@@ -36,7 +37,7 @@ def split_sections(text: str) -> tuple[str, list[Section]]:
     found = _FRONTMATTER.match(text)
     frontmatter = found[0] if found else ""
     lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text[len(frontmatter) :])
-    tokens = MarkdownIt("commonmark").disable("html_block").parse("".join(lines))
+    tokens = MarkdownIt("commonmark").disable("html_block").parse(_without_comments("".join(lines)))
     headings = [
         (" ".join(title.content.split()) or "(untitled)", int(token.tag[1]), token.map[0], token.map[1])
         for token, title in pairwise(tokens)
@@ -63,6 +64,11 @@ def without_sections(text: str, titles: Collection[str]) -> str:
         elif section.has_text or has_rest or not any(each.title in titles for each in below):
             kept.append(section.text)
     return frontmatter + "".join(kept)
+
+
+def _without_comments(text: str) -> str:
+    """Other HTML is read as Markdown, since skills often have headings inside tags. The lines keep their numbers."""
+    return _COMMENT.sub(lambda found: re.sub(r"[^\r\n]", "", found[0]), text)
 
 
 def _below(sections: list[Section], number: int) -> list[Section]:
