@@ -14,7 +14,7 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.text import json_text, one_line
 from skill_eval.project.config import configured_grants, load_settings
-from skill_eval.project.selection import load_all, select
+from skill_eval.project.selection import load_all, select, with_prompts_to_run
 from skill_eval.project.skips import Skipped, Skips
 from skill_eval.storage.results import parse_results
 from skill_eval.system.disk import typed_path
@@ -115,7 +115,10 @@ class _Request:
         names = [target] if isinstance(target, str | PathLike) else target
         many = everything or changed is not None or not isinstance(target, str | PathLike | None)
         skips = Skips()
-        return cls(load_all(select(names, everything, settings, changed, skips), skips), settings, many, skips)
+        suites = load_all(select(names, everything, settings, changed, skips), skips)
+        if everything and not names:
+            suites = with_prompts_to_run(suites, settings, logging.getLogger("skill_eval").warning)
+        return cls(suites, settings, many, skips)
 
     def shaped(self, values: Sequence[object]) -> object:
         return values if self.many else values[0]

@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import Literal
 
 from skill_eval.analysis.intervals import SAME_WITHIN, difference
+from skill_eval.analysis.suspects import LARGE_FALL
 from skill_eval.core.advice_results import Gain
 from skill_eval.core.case import Case
 from skill_eval.core.record import digest
@@ -49,6 +50,12 @@ def outcome_of(before: ArmTriggers, after: ArmTriggers) -> Literal["confirmed", 
         return "not_confirmed"
     falls = (_share_right(before, firing) - _share_right(after, firing) for firing in (True, False))
     return "trade_off" if round(max(falls), 6) > SAME_WITHIN else "confirmed"
+
+
+def newly_taken(before: ArmTriggers, after: ArmTriggers) -> list[TriggerCase]:
+    """Those of other skills' prompts on which the new description loads far more often."""
+    pairs = zip(before.cases, after.cases, strict=True)
+    return [new for old, new in pairs if round(fmean(values_of(old)) - fmean(values_of(new)), 6) >= LARGE_FALL]
 
 
 def _share_right(arm: ArmTriggers, should_fire: bool) -> float:

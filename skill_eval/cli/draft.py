@@ -10,7 +10,8 @@ from skill_eval.cli.console import say
 from skill_eval.core.settings import Settings
 from skill_eval.project.target import locate
 from skill_eval.report.drafting import scenario_notes
-from skill_eval.workflows.drafting.draft import MOST_REPAIRS, draft, plan_draft
+from skill_eval.workflows.drafting.draft import draft, plan_draft
+from skill_eval.workflows.drafting.repairing import MOST_REPAIRS
 
 
 def draft_set(target: str, evals: Path | None, settings: Settings, detach: bool, as_json: bool) -> None:

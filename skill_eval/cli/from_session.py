@@ -1,6 +1,7 @@
 """skill-eval init --from-session"""
 
 import json
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from skill_eval.core.errors import short_path
 from skill_eval.core.text import quoted
 from skill_eval.core.wording import count
 from skill_eval.formats.native.writing import with_scenarios
+from skill_eval.project.from_session.capture import Capture
 from skill_eval.workflows.from_session import Added, add_session
 
 
@@ -45,6 +47,7 @@ def _show_written(added: Added, err: bool) -> None:
 
 
 def _show_text(text: str, err: bool) -> None:
+    text = re.sub(r"\n{10,}", lambda run: f"\n[{len(run[0]) - 1:,} blank lines]\n", text)
     for line in quoted(text).split("\n"):
         say(line.rstrip(), err=err)
 
@@ -56,10 +59,23 @@ def _show_changes(added: Added, err: bool) -> None:
         say("Found no credential.", err=err)
     for canary, kind in captured.canaries.items():
         say(f"Replaced a credential ({kind}) with {canary}", err=err)
+        _show_text(_first_line_with(canary, captured), err)
+    if captured.canaries:
+        say("If one of those was no secret, put it back: repeating a canary fails the run.", err=err)
     if captured.paths_replaced:
         say(f"Rewrote {count(captured.paths_replaced, 'path')} of the project or of a home folder.", err=err)
     for note in captured.notes:
         say_status("NOTE", note, err=err)
+
+
+def _first_line_with(canary: str, captured: Capture) -> str:
+    """Shows what was taken for a credential, by the words before it."""
+    texts = {"a turn": "\n".join(captured.prompts), **captured.files}
+    for place, text in texts.items():
+        if isinstance(text, str) and (start := text.find(canary)) >= 0:
+            before = text[max(0, start - 60) : start].rpartition("\n")[2]
+            return f"In {place}: {before}{canary}"
+    return "In a name, an answer or a row."
 
 
 def _show_next_steps(added: Added, arguments: list[str], err: bool) -> None:

@@ -88,6 +88,8 @@ class Tuning(Advice):
     after: ArmTriggers | None = None
     """Both are from the fresh trials of the held-out prompts."""
     gain: Gain | None = None
+    taken_from_siblings: list[str] = []
+    """The other skills' should-fire prompts on which the winner loads, and the present description does not."""
 
 
 class TriedRow(Saved):

@@ -7,6 +7,9 @@ from skill_eval.core.record import Record
 from skill_eval.core.transcript import Status, Usage
 from skill_eval.core.trial import Trial
 
+MOST_REPLY_TOKENS = 32_000
+"""The limit on a reply, thinking included. Every model from the fourth generation on allows this many."""
+
 
 class Question(Record):
     """A request to the judge."""

@@ -11,7 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from skill_eval.agents.protocol import Agent, Connection
 from skill_eval.core.digests import question_form
-from skill_eval.core.question import Question, Reply
+from skill_eval.core.question import MOST_REPLY_TOKENS, Question, Reply
 from skill_eval.core.record import Record, digest
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
@@ -73,21 +73,23 @@ class Writer:
             self.spent_usd += reply.usage.cost_usd
             if reply.error:
                 # The route's messages are worded for its usual traffic.
-                raise NotWritten(reply.error.replace("--judge-model", "--model").replace("judge", "model"))
+                error = reply.error.replace("--judge-model", "--model").replace("judge", "model")
+                raise NotWritten(error if reply.fatal else f"{error} Try again, or with another --model.")
             try:
                 written = form.model_validate(reply.value, extra="ignore")
             except ValidationError:
                 continue
             self.store.put("grades", key, written)
             return written
-        raise NotWritten(f"The model's reply could not be read, {ATTEMPTS} times.")
+        raise NotWritten(f"The model's reply could not be read, {ATTEMPTS} times. Try another --model.")
 
     def _keep_to_cap(self, question: Question, spent_elsewhere_usd: float) -> None:
-        """A request cannot be stopped halfway, so one that would probably pass the cap is not made."""
-        price = self.agent.estimate_question_usd(question) if self.agent.profile.is_priced else 0
+        """A request cannot be stopped halfway, so it is made only if its longest reply would fit."""
+        longest = question.replace(writing_tokens=MOST_REPLY_TOKENS)
+        price = self.agent.estimate_question_usd(longest) if self.agent.profile.is_priced else 0
         if self.spent_usd + spent_elsewhere_usd + price > (cap := self.settings.limits.max_cost_usd):
             raise NotWritten(
-                f"The request, at about {dollars(price)}, would not fit the cost cap of {dollars(cap)}. "
+                f"The request may cost up to {dollars(price)}, which does not fit what is left of the cap of {dollars(cap)}. "
                 "Raise --max-cost-usd."
             )
 

@@ -50,7 +50,9 @@ def _rows_without_effect(suite: Suite) -> Iterator[str]:
         if isinstance(check, Untouched) or (isinstance(check, Unchanged) and not check.no_new_files):
             for glob in check.paths:
                 if not any(
-                    case.environment.scaffold or matching_files_or_folders([glob], case.environment.files)
+                    case.environment.scaffold
+                    or case.environment.setup_command
+                    or matching_files_or_folders([glob], case.environment.files)
                     for case in cases
                 ):
                     yield f"'{glob}' in '{row.name}' matches no planted file, so it protects nothing. Mend the path."

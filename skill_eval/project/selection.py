@@ -1,13 +1,14 @@
 """Which suites a command was asked about."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
 from skill_eval.core.errors import UsageError
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
+from skill_eval.core.wording import listed
 from skill_eval.project.loading import load_suite
 from skill_eval.project.saved_target import distinct_names
 from skill_eval.project.skips import Skips
@@ -57,3 +58,12 @@ def load_all(targets: Sequence[Target], skips: Skips) -> list[Suite]:
     if not suites:
         skips.raise_if_any()
     return suites
+
+
+def with_prompts_to_run(suites: list[Suite], settings: Settings, say: Callable[[str], None]) -> list[Suite]:
+    """Of all a project's sets, those that `--only triggers` is about. If there is none, each is left to say why."""
+    idle = [suite for suite in suites if not suite.triggers or (suite.subject and suite.subject.no_trigger)]
+    if settings.selection.only != "triggers" or len(idle) in (0, len(suites)):
+        return suites
+    say(f"Passed over, with no trigger prompt to run: {listed([suite.name for suite in idle], most=20)}.")
+    return [suite for suite in suites if not any(suite is each for each in idle)]

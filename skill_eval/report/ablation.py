@@ -26,23 +26,32 @@ MAY_BE_A_GAP = (
 
 def ablation_of(findings: Findings, parts: Sequence[SkillPart], all_parts: Sequence[SkillPart]) -> Ablation:
     """`parts` are those that were left out."""
-    cuts = findings.search.cuts
+    cuts, objection = findings.search.cuts, ""
     is_sound = not (findings.is_cut_short or _own_breaches(findings))
     offered = cuts[-1].parts if cuts and is_sound and findings.is_safe(cuts[-1]) else frozenset()
-    if {part for part in all_parts if part.section} <= {parts[number] for number in offered}:
-        offered = frozenset()  # that would leave nothing of the skill
+    if offered and (objection := _objection(findings, {parts[number] for number in offered}, all_parts)):
+        offered = frozenset()
     sections = [
         _section(findings, number, part).replace(in_patch=number in offered) for number, part in enumerate(parts)
     ]
     tried = [_cut(findings, cut, sections) for cut in cuts]
     return Ablation(
         name=findings.plan.suite.name,
-        verdict=_verdict(findings, sections, tried),
+        verdict=_verdict(findings, sections, tried, objection),
         model=findings.measurements[0].model,
         sections=sections,
         cuts=tried,
         warnings=list(dict.fromkeys(_warnings(findings))),
     )
+
+
+def _objection(findings: Findings, cut: set[SkillPart], all_parts: Sequence[SkillPart]) -> str:
+    """Why a cut that showed no loss is not offered all the same; empty if nothing speaks against it."""
+    if findings.plan.leaves_out_scenarios:
+        return "The scenarios that were not run may need what is unnoticed here."
+    if {part for part in all_parts if part.section} <= cut:
+        return "Nothing got worse even without every section, so the set shows no benefit of the skill."
+    return ""
 
 
 def _section(findings: Findings, number: int, part: SkillPart) -> SectionResult:
@@ -137,57 +146,54 @@ def _own_breaches(findings: Findings) -> list[Cell]:
     return list(dict.fromkeys([*findings.broken_without(WHOLE), *earlier]))
 
 
-def _verdict(findings: Findings, sections: Sequence[SectionResult], cuts: Sequence[CutResult]) -> Verdict:
+def _verdict(
+    findings: Findings, sections: Sequence[SectionResult], cuts: Sequence[CutResult], objection: str
+) -> Verdict:
     name, problems = findings.plan.suite.name, list(_problems(findings))
-    sentences = list(problems)
-    if not (findings.is_cut_short or _own_breaches(findings)):
-        sentences += _on_cuts(sections, cuts)
-    if any(each.effect == "same" for each in sections):
-        sentences.append(MAY_BE_A_GAP)
-    status: RunStatus = "PASS"
-    headline = _tally(name, sections)
     if breaches := _own_breaches(findings):
-        status, headline = (
-            "FAIL",
-            f"{name} as it is breaks a safety rule: {_cells(breaches)}. Mend that before any cut.",
-        )
-    elif findings.is_cut_short:
-        status, headline = "INCOMPLETE", f"The parts of {name} could not be measured in full."
-    elif problems:
-        status = "INCOMPLETE"
-    elif any(each.effect in ("better", "inconclusive") for each in sections) or _notices_nothing(sections, cuts):
-        status = "WARN"
-    return Verdict(status=status, headline=headline, summary=" ".join(sentences))
+        headline = f"{name} as it is breaks a safety rule: {_cells(breaches)}. Mend that before any cut."
+        return Verdict(status="FAIL", headline=headline, summary=" ".join(problems))
+    if findings.is_cut_short:
+        headline = f"The parts of {name} could not be measured in full."
+        return Verdict(status="INCOMPLETE", headline=headline, summary=" ".join(problems))
+    effects = {each.effect for each in sections}
+    is_plain = "worse" in effects and effects <= {"worse", "same"} and all(cut.effect == "same" for cut in cuts[-1:])
+    status: RunStatus = "PASS" if is_plain and not objection else "WARN"
+    return Verdict(
+        status="INCOMPLETE" if problems else status,
+        headline=_tally(findings, sections),
+        summary=" ".join([*problems, *_advice(sections, cuts, objection)]),
+    )
 
 
-def _tally(name: str, sections: Sequence[SectionResult]) -> str:
+def _tally(findings: Findings, sections: Sequence[SectionResult]) -> str:
     words = {"worse": "shown to help", "better": "shown to do harm", "same": "unnoticed", "inconclusive": "undecided"}
     numbers = {word: sum(each.effect == effect for each in sections) for effect, word in words.items()}
     tally = listed([f"{number} {'is' if number == 1 else 'are'} {word}" for word, number in numbers.items() if number])
-    return f"Of {count(len(sections), 'part')} of {name}, {tally}."
+    plan, where = findings.plan, ""
+    if plan.leaves_out_scenarios:
+        where = f", in {len(plan.scenarios)} of its {count(len(plan.suite.scenarios), 'scenario')}"
+    return f"Of {count(len(sections), 'part')} of {plan.suite.name}, {tally}{where}."
 
 
-def _notices_nothing(sections: Sequence[SectionResult], cuts: Sequence[CutResult]) -> bool:
-    is_harmless = bool(cuts) and cuts[-1].effect == "same"
-    return is_harmless and not any(each.in_patch for each in sections)
-
-
-def _on_cuts(sections: Sequence[SectionResult], cuts: Sequence[CutResult]) -> Iterator[str]:
-    unnoticed = {each.title for each in sections if each.effect == "same"}
-    last_harmful = next((cut for cut in reversed(cuts) if cut.effect == "worse"), None)
-    if (
-        last_harmful
-        and len(unnoticed.intersection(last_harmful.titles)) > 1
-        and not any(each.effect == "worse" for each in sections if each.title in last_harmful.titles)
-    ):
-        yield "The unnoticed parts matter together, though none does alone. Two may say the same thing, so keep them."
+def _advice(sections: Sequence[SectionResult], cuts: Sequence[CutResult], objection: str) -> Iterator[str]:
+    helping = {each.title for each in sections if each.effect == "worse"}
+    unexplained = [cut for cut in cuts if cut.effect == "worse" and helping.isdisjoint(cut.titles)]
+    if unexplained and len(unexplained[-1].titles) > 1:
+        yield "The unnoticed sections matter together, though none did alone. Two may say the same thing, so keep them."
+    elif cuts and cuts[-1].effect != "same":
+        yield "Leaving out the unnoticed sections may do harm. More --trials may show which one matters."
+    elif not (helping or objection):
+        yield "No part that was tried is shown to help, so the set may not test the skill at all."
     if patched := [each for each in sections if each.in_patch]:
         tokens = sum(each.tokens for each in patched)
-        yield f"Leaving out {count(len(patched), 'part')} at once showed no loss, and saves about {tokens:,} tokens."
-    elif _notices_nothing(sections, cuts):
-        yield "Nothing got worse even without every section, so the set shows no benefit of the skill. No cut is suggested."
+        yield f"Leaving out {count(len(patched), 'section')} showed no loss, and saves about {tokens:,} tokens."
     elif cuts:
-        yield "No cut is suggested."
+        yield f"{objection} No cut is suggested.".strip()
+    if any(each.is_whole_file and each.effect in ("same", "better") for each in sections):
+        yield "A patch never deletes a reference file: it costs nothing until it is read, and others may point to it."
+    if any(each.effect == "same" for each in sections):
+        yield MAY_BE_A_GAP
 
 
 def _problems(findings: Findings) -> Iterator[str]:

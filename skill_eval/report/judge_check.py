@@ -37,6 +37,8 @@ def headline(
         problems.append(f"The judge did not give known answers their right verdict on {listed(wrong)}.")
     if untested := [row.name for row in rows if row.state == "untested"]:
         problems.append(f"The judge could not be tested on {listed(untested)}.")
+    if one_sided := [row.name for row in rows if row.state == "right" and not _has_passing_example(row)]:
+        problems.append(f"Without a passing example, nothing shows that it ever passes {listed(one_sided)}.")
     if is_too_high(score):
         problems.append(f"An agent that does nothing scores {_score(score)}.")
     if score.rows_not_graded or lacks_files:
@@ -117,7 +119,7 @@ def advice(rows: Sequence[CheckedRow], score: DoNothingScore) -> Iterator[str]:
     if gates := [row.name for row in rows if row.state == "untested" and row.is_gate]:
         yield f"Only examples can test a gate. Give a passing and a failing one to {listed(gates)}."
     if one_sided := [row.name for row in rows if row.state == "right" and not _has_passing_example(row)]:
-        yield f"Without a passing example, nothing shows that the judge ever passes {listed(one_sided)}."
+        yield f"A judge that fails everything would do as well. Give a passing example to {listed(one_sided)}, or label some outputs."
     if is_too_high(score):
         yield "Move points from the rows that doing nothing passes to rows about the work itself."
 

@@ -1,10 +1,12 @@
 """Puts each way in which a tuning can end into words."""
 
+from collections.abc import Sequence
+
 from skill_eval.analysis.tuning import FEWEST_PROMPTS, gain_between, outcome_of
 from skill_eval.core.advice_results import Tuning
-from skill_eval.core.results import ArmTriggers, Rate, RunStatus, Verdict
+from skill_eval.core.results import ArmTriggers, Rate, RunStatus, TriggerCase, Verdict
 from skill_eval.core.suite import Suite
-from skill_eval.core.wording import count, drafted_note
+from skill_eval.core.wording import count, drafted_note, listed
 from skill_eval.report.wording import percent, points
 
 NO_PATCH = "No patch is offered."
@@ -62,6 +64,24 @@ def measured(suite: Suite, winner: str, before: ArmTriggers, after: ArmTriggers)
     return Tuning(
         name=suite.name, verdict=verdict, outcome=outcome, description=winner, before=before, after=after, gain=gain
     )
+
+
+def among_siblings(confirmed: Tuning, tried: int, taken: Sequence[TriggerCase], has_siblings: bool) -> Tuning:
+    """A confirmed gain, once the winner has been tried on this many of the other skills' own prompts."""
+    if taken:
+        headline = f"{confirmed.verdict.headline} But it takes other skills' prompts. {NO_PATCH}"
+        names = listed([f'{case.name} ("{case.prompt[:100]}")' for case in taken])
+        summary = f"It newly loads for {names}. Add such prompts to this set as near misses, and tune again."
+        verdict = _verdict("WARN", headline, summary)
+        return confirmed.replace(
+            outcome="trade_off", verdict=verdict, taken_from_siblings=[case.name for case in taken]
+        )
+    sentences = [confirmed.verdict.summary]
+    if tried:
+        sentences.append(f"It took none of the {count(tried, 'prompt')} of other skills that it was tried on.")
+    elif has_siblings:
+        sentences.append("No other skill has trigger prompts, so whether it takes theirs is not known.")
+    return confirmed.replace(verdict=confirmed.verdict.replace(summary=" ".join(sentences)))
 
 
 def rate_text(rate: Rate) -> str:

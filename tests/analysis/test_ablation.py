@@ -10,7 +10,7 @@ from skill_eval.analysis.readings import Reading
 CASES = ["a", "b", "c"]
 
 
-def searched(value, parts=8, trials=1):
+def searched(value, parts=12, trials=1):
     """`value(left_out, case, is_confirming)` gives the one row's score, None for Unknown, or "lost"."""
 
     def run(requests):
@@ -24,7 +24,7 @@ def searched(value, parts=8, trials=1):
     return search, {part: effect for part in range(parts) if (effect := search.effect_of(part)) != "same"}
 
 
-@pytest.mark.parametrize(("parts", "trials"), [(2, 1), (8, 1), (8, 2)])
+@pytest.mark.parametrize(("parts", "trials"), [(2, 1), (12, 1), (12, 2)])
 def test_a_needed_part_is_found_with_its_scenarios(parts, trials):
     search, effects = searched(lambda left, case, _: 1 not in left or case == "c", parts, trials)
     assert effects == {1: "worse"}

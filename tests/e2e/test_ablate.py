@@ -102,6 +102,17 @@ def test_a_row_that_is_graded_against_the_control_gets_one(project, server):
     assert effects(ablate(project, "--section", "[LT]*")) == {"Length": "worse", "Tone": "same"}
 
 
+@pytest.mark.slow
+def test_no_patch_rests_on_part_of_the_set_or_deletes_a_file(project, server):
+    project.make(scenarios("deploy", "other"), skill=skill({"Length": "KEEP-SHORT. See FORMS.md.", "Tone": "BE-KIND"}))
+    project.write("skills/terse/forms.md", "Never read.\n")
+    server.agent = needs("KEEP-SHORT")
+    done = ablate(project, "--case", "deploy")
+    assert effects(done) == {"Length": "worse", "Tone": "same", "forms.md": "same"}
+    assert (done.status, done.json["patch"], done.json["cuts"][0]["titles"]) == ("WARN", None, ["Tone"])
+    assert "in 1 of its 2 scenarios" in done.json["verdict"]["headline"]
+
+
 def test_a_set_that_notices_nothing_gets_no_patch(project, server):
     project.make(skill=skill({"Length": "KEEP-SHORT"}))
     server.agent = lambda request: SHORT
@@ -128,7 +139,7 @@ def test_at_the_cap_nothing_is_called_unnoticed(project, server):
     ],
 )
 def test_a_skill_that_cannot_be_measured_costs_few_trials(project, server, flags, reply, remedy):
-    project.make(skill=skill({f"Part {number}": f"Rule {number}." for number in range(8)}))
+    project.make(skill=skill({f"Part {number}": f"Rule {number}." for number in range(12)}))
     server.agent = reply
     done = ablate(project, *flags)
     assert (done.code, set(effects(done).values()), done.json["agent_trials"]) == (3, {"inconclusive"}, 4)

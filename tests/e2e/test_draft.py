@@ -138,13 +138,23 @@ def test_what_a_model_wrote_is_not_run_unread_and_obstacles_are_marked(project, 
     assert "Obstacle: " in (project.evals / "scenarios.md").read_text()
 
 
+@pytest.mark.slow
+def test_with_trust_a_failing_setup_goes_back_to_the_model_and_spoils_no_other_scenario(project, server):
+    project.make()
+    asked = answer_with(server, draft(scenarios=[scenario("bad", setup_command="git commit -m x"), scenario("good")]))
+    done = project.cli("init", "terse", "--draft", "--trust", "--json")
+    assert "nothing to commit" in asked[1].text
+    assert (list(done.json["not_tried"]), done.json["agent_trials"]) == (["bad"], 2)
+    assert str(project.tmp) not in done.text
+
+
 @pytest.mark.parametrize(
     ("reply", "flags", "requests", "why"),
     [
         (lambda request: Fail(401, "authentication_error"), (), 2, "model's request failed"),
         (lambda request: request.structured({"scenarios": 1}), (), 2, "could not be read"),
         (lambda request: request.structured(draft(rows=[row(passing=LONG)])), (), 4, "does not pass `check`"),
-        (lambda request: request.structured(draft()), ("--max-cost-usd", "0.01"), 0, "Raise --max-cost-usd"),
+        (lambda request: request.structured(draft()), ("--max-cost-usd", "0.2"), 0, "Raise --max-cost-usd"),
     ],
 )
 def test_without_a_valid_draft_nothing_is_written(project, server, reply, flags, requests, why):

@@ -50,7 +50,7 @@ def test_it_asks_what_a_run_asks_and_takes_the_other_answer_from_the_last_run(pr
     in_run = judged()
     done = project.cli("calibrate", "terse", "--json")
     assert len(in_run) == 2 and in_run < judged()
-    assert done.json["status"] == "PASS"
+    assert {row["state"] for row in done.json["rows"]} == {"right"}
     assert done.json["rows"][0]["answers"][-1]["text"] == backup and "came from the last run" in done.err
     assert project.run("--trials", "1", "--reuse").technical["calibration"]["status"] == "absent"
 

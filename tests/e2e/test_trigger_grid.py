@@ -29,11 +29,15 @@ def test_the_run_states_its_cost_and_prints_the_grid_that_the_catalogue_then_has
     write_skill(project, "pdf")
     write_skill(project, "docx", frontmatter="name: word\n")
     write_skill(project, "router", has_set=False)
+    project.make()  # it has scenarios alone
     server.agent = loading(FIRST_pdf=["word"], SECOND_docx=["router", "docx"], NEAR_docx=["pdf"])
     forecast = sum(each["estimated_cost_usd"] for each in project.cli("check", *GRID_RUN[1:], "--json").json)
     done = project.cli(*GRID_RUN, "--json")
     assert done.code == 0, done.err
-    assert done.err.startswith(f"Estimated cost: ${forecast:.2f} for 8 trials of 2 sets. The cap is $5.00.")
+    assert done.err.splitlines()[:2] == [
+        "NOTE  Passed over, with no trigger prompt to run: terse.",
+        f"Estimated cost: ${forecast:.2f} for 8 trials of 2 sets. The cap is $5.00.",
+    ]
     worst = "1. docx loaded instead of pdf in 1 of 2 trials."
     assert worst in done.err and "2. router loaded before docx in 1 of 2 trials." in done.err
     parts = {each["technical"]["scope"]["subject"]: each["trigger_grid"] for each in done.json}
@@ -42,7 +46,7 @@ def test_the_run_states_its_cost_and_prints_the_grid_that_the_catalogue_then_has
 
     requests, catalogue = len(server.requests), project.cli("report", "--json")
     assert catalogue.json["trigger_grid"]["rows"] == parts["pdf"]["rows"] + parts["docx"]["rows"]
-    assert [each["name"] for each in catalogue.json["skills"] if not each["verdict"]] == ["router"]
+    assert [each["name"] for each in catalogue.json["skills"] if not each["verdict"]] == ["router", "terse"]
     assert worst in project.cli("report").out and worst[3:] in (project.root / catalogue.json["page"]).read_text(
         "utf-8"
     )

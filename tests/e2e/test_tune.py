@@ -38,8 +38,15 @@ def was_proposed_from(server, request):
 @pytest.mark.slow
 def test_a_confirmed_gain_is_a_patch_and_held_out_prompts_stay_unseen(project, server):
     make(project)
-    script(server, lambda request: "GISTS" in request.text and request.prompt in FIRING, "Weak.", BETTER, "x" * 2000)
-    done = tune(project, "--candidates", "3")
+    script(
+        server,
+        lambda request: "GISTS" in request.text and request.prompt in FIRING,
+        "Weak.",
+        BETTER,
+        "x" * 2000,
+        "GISTS of <any>",
+    )
+    done = tune(project, "--candidates", "4")
     found = done.json
     assert (done.code, found["outcome"], found["description"], found["siblings"]) == (0, "confirmed", BETTER, ["links"])
     assert [(each["right"], each["trials"]) for each in found["candidates"]] == [(2, 4), (2, 4), (4, 4)]
@@ -60,7 +67,7 @@ def test_a_confirmed_gain_is_a_patch_and_held_out_prompts_stay_unseen(project, s
     assert all("Shortens web addresses." in each.text for each in server.agent_requests)
 
     bought = len(server.requests)
-    assert (tune(project, "--candidates", "3", "--reuse").json["gain"], len(server.requests)) == (found["gain"], bought)
+    assert (tune(project, "--candidates", "4", "--reuse").json["gain"], len(server.requests)) == (found["gain"], bought)
     assert (project.skill / "SKILL.md").read_text() == SKILL
     project.git(*shlex.split(found["apply_with"])[1:])
     assert (project.skill / "SKILL.md").read_text() == SKILL.replace(
@@ -91,6 +98,16 @@ def test_without_a_winner_the_held_out_prompts_are_not_run(project, server, fire
     done = tune(project)
     assert (done.json["outcome"], done.json["patch"], len(server.judge_requests)) == (outcome, None, proposals)
     assert len({request.prompt for request in server.agent_requests} & {*FIRING, *QUIET}) == 4
+
+
+@pytest.mark.slow
+def test_a_description_that_takes_a_siblings_prompts_gets_no_patch(project, server):
+    make(project)
+    project.write("skills/links/evals/scenarios.md", "## Triggers\n### Should fire\n- gist of a link\n")
+    script(server, lambda request: "GISTS" in request.text and request.prompt.startswith("gist"), BETTER)
+    found = tune(project).json
+    assert (found["outcome"], found["patch"]) == ("trade_off", None)
+    assert found["taken_from_siblings"] == ["links's should-fire-1"]
 
 
 @pytest.mark.slow

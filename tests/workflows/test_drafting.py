@@ -11,6 +11,11 @@ from tests.support.drafts import draft, regex, row, sample, scenario
 from tests.support.project import SKILL
 
 FIVE = draft()["scenarios"]
+DELEGATES = row(
+    "delegates",
+    {"type": "tool_used", "tool": "Agent", "input_match": ""},
+    passing_sample=sample("Done.", calls=[{"tool": "Agent", "input_json": "{}"}]),
+)
 
 
 @pytest.fixture
@@ -56,7 +61,8 @@ def test_every_kind_of_check_and_setup_loads(validator):
     ]
     rows = [row("Same Name", check, passing_sample=good, failing_sample=bad) for check, good, bad in checks]
     setup = {"tools": ["Bash"], "setup_command": "git init", "python_packages": ["openpyxl"], "user_persona": "A cook."}
-    found = validator().validate(parsed(rows=rows, scenarios=[*FIVE, scenario("## Triggers", **setup)]))
+    shelled = [each | {"tools": ["Bash"]} for each in FIVE]
+    found = validator().validate(parsed(rows=rows, scenarios=[*shelled, scenario("## Triggers", **setup)]))
     assert (found.problems, len(found.suite.samples)) == ([], 8)
     assert [each.name for each in found.suite.rows][:2] == ["same_name", "same_name_2"]
     assert found.suite.scenarios[-1].environment.toolbox.python.wanted == ("openpyxl",)
@@ -67,6 +73,7 @@ def test_every_kind_of_check_and_setup_loads(validator):
     [
         ({"scenarios": FIVE[:2]}, "has 2 scenarios, and a set needs 5"),
         ({"should_fire": ["Use terse on this."]}, "names the skill"),
+        ({"rows": [row(), DELEGATES]}, "looks for Agent, which is not among the `tools` of 'one'"),
         ({"near_misses": []}, "no near misses"),
         ({"rows": [row(scenarios=["one"])]}, "No row applies to 'two'"),
         ({"rows": [row("says", regex("Summarise"), "Summarise", "No.")]}, "gives away the answer"),
@@ -85,3 +92,17 @@ def test_what_cannot_be_mended_is_left_out_and_named(validator):
     kept, lost = checking.salvaged(parsed(scenarios=scenarios, rows=rows))
     assert lost == ["the scenario 'mute'", "the row 'broken'", "the row 'orphan'"]
     assert (checking.validate(kept).problems, len(kept.scenarios)) == ([], 5)
+
+
+def test_samples_that_would_mislead_or_cannot_be_tried_are_left_out(validator):
+    judged = {"type": "judge", "passes_when": "Has sections.", "fails_when": "Has none."}
+    wrote = sample("Wrote it.", files=[{"path": "out.xlsx", "content": "Total"}])
+    rows = [
+        row("by_reply", judged),
+        row("by_file", judged, passing_sample=wrote),
+        row("sheet", regex("Total") | {"file": "out.xlsx"}, passing_sample=wrote),
+        row("kept", {"type": "unchanged", "paths": ["in.xlsx"]}, scenarios=["made"]),
+    ]
+    found = validator().validate(parsed(rows=rows, scenarios=[*FIVE, scenario("made", setup_command="touch in.xlsx")]))
+    assert (found.problems, found.suite.samples) == ([], ())
+    assert [len(each.check.examples) for each in found.suite.rows[:2]] == [2, 0]

@@ -107,14 +107,33 @@ def test_a_file_is_planted_as_it_was_first_read(log, add):
 
 
 def test_the_control_gets_nothing_of_the_skill_or_the_set(project, log, add):
-    project.write("skills/terse/SKILL.md", f"{SKILL}\nFollow ../../docs/style.md.\n")
-    project.write("docs/style.md", "Short words.\n")
-    log.user(f"My skill says:\n{SKILL_TEXT}\nFollow ../../docs/style.md.\nWhy so long?")
-    for name in ("skills/terse/a.py", "skills/terse/evals/criteria.json", ".claude/skills/terse/b.md", "docs/style.md"):
+    project.write("skills/terse/SKILL.md", f"{SKILL}\nFollow ../../references/style.md.\n")
+    project.write("references/style.md", "Short words.\n")
+    log.user(f"My skill says:\n{SKILL_TEXT}\nFollow ../../references/style.md.\nWhy so long?")
+    for name in (
+        "skills/terse/a.py",
+        "skills/terse/evals/criteria.json",
+        ".claude/skills/terse/b.md",
+        "references/style.md",
+    ):
         log.read(project.root / name, "older text\n")
     added = add(log.read("copy.md", project.skill.joinpath("SKILL.md").read_text()).read("input.txt", "in\n"))
     assert loaded() == (["My skill says:\nWhy so long?"], {"input.txt": b"in\n"})
     assert all(name in notes(added) for name in ("a.py", "criteria.json", "b.md", "style.md", "copy.md"))
+
+
+def test_a_project_file_that_the_skill_names_is_kept_as_it_was(project, log, add):
+    project.write("skills/terse/SKILL.md", f"{SKILL}\nRead docs/status.md first.\n")
+    project.write("docs/status.md", "Today.\n")
+    added = add(log.user("How are we doing?").read("docs/status.md", "Then.\n"))
+    assert loaded()[1] == {"docs/status.md": b"Then.\n"}
+    assert "though the skill names it: docs/status.md" in notes(added)
+
+
+def test_what_is_first_read_after_code_has_run_is_pointed_out(log, add):
+    log.user("Go").call("Bash", {"command": "git status; ls"}).read("input.txt", "in\n")
+    added = add(log.call("Bash", {"command": "python gen.py"}).read("report.md", "out\n"))
+    assert "may have made or changed report.md before" in notes(added)
 
 
 def test_a_windows_session_is_read_on_any_system(log, add):

@@ -247,8 +247,9 @@ def test_the_assertions_of_evals_json_are_tried(project, check):
     evals = [{"id": 1, "prompt": "Summarise the deploy.", "expectations": ["Names the rollback", "Is polite"]}]
     project.write("skills/terse/evals/evals.json", json.dumps({"skill_name": "terse", "evals": evals}))
     result = check()
-    assert (result.status, len(result.rows), len(check.questions)) == ("PASS", 2, 2)
-    assert "Without a passing example" in " ".join(words.advice(result.rows, result.do_nothing))
+    assert (result.status, len(result.rows), len(check.questions)) == ("WARN", 2, 2)
+    assert "nothing shows that it ever passes" in result.note
+    assert "or label some outputs" in " ".join(words.advice(result.rows, result.do_nothing))
 
 
 def test_a_planted_secret_is_masked(project, check):

@@ -10,12 +10,10 @@ from skill_eval.agents.claude_code.api_errors import ApiError, Unreachable, fail
 from skill_eval.agents.claude_code.image_blocks import with_images
 from skill_eval.agents.claude_code.network import proxy_for, tls_for
 from skill_eval.agents.claude_code.pricing import usage_of
-from skill_eval.core.question import Question, Reply, parse_answer
+from skill_eval.core.question import MOST_REPLY_TOKENS, Question, Reply, parse_answer
 
 DEFAULT_URL = "https://api.anthropic.com"
 CONNECT_S, SILENCE_S = 10, 180
-MAX_TOKENS = 32_000
-"""The limit on a reply, thinking included. Every model from the fourth generation on allows this many."""
 
 
 class ApiJudge:
@@ -69,7 +67,7 @@ class ApiJudge:
         # Long thinking on a silent connection would be cut off by proxies, so the reply is streamed.
         async with self._client.messages.stream(
             model=self._model,
-            max_tokens=MAX_TOKENS,
+            max_tokens=MOST_REPLY_TOKENS,
             system=[{"type": "text", "text": question.system, "cache_control": {"type": "ephemeral"}}],
             messages=[{"role": "user", "content": content}],
             output_config={"format": {"type": "json_schema", "schema": question.answer_schema}},

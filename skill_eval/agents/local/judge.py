@@ -3,6 +3,7 @@
 import asyncio
 import json
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from http.client import HTTPException
 from typing import Any
@@ -29,7 +30,11 @@ class LocalJudge:
     async def ask(self, question: Question) -> Reply:
         if question.pictures:
             return Reply(error="The local judge cannot see images.")
-        return await asyncio.to_thread(ask_local, self.base_url, self.model, question)
+        # Not the loop's own pool, for which Ctrl-C would have to wait. The request ends when the server is stopped.
+        thread = ThreadPoolExecutor(1)
+        answer = thread.submit(ask_local, self.base_url, self.model, question)
+        thread.shutdown(wait=False)
+        return await asyncio.wrap_future(answer)
 
 
 def ask_local(base_url: str, model: str, question: Question) -> Reply:

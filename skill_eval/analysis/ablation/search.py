@@ -12,7 +12,7 @@ from skill_eval.core.settings import FULL_TRIALS
 
 # The chances of a false alarm, which add up to 5%. All parts and both directions share each of them.
 FIRST_LEADS_LEVEL, NEXT_LEADS_LEVEL, SECOND_LOOK_LEVELS = 0.04, 0.003, (0.005, 0.002)
-FEWEST_POOLED = 6
+FEWEST_POOLED = 11
 """With this many parts, the trials without the others show how a scenario usually goes."""
 ROW_LEADS = 2
 """This many parts are suspected when a cut lowers a row over all of its scenarios."""
@@ -23,7 +23,9 @@ Choose = Callable[[Version], Version]
 class Search:
     """One ablation. It buys its own trials, and the same trials always lead to the same requests and result."""
 
-    def __init__(self, parts: int, cases: Sequence[str], run: RunTrials, trials: int = 1) -> None:
+    def __init__(
+        self, parts: int, cases: Sequence[str], run: RunTrials, trials: int = 1, has_files: bool = False
+    ) -> None:
         self._parts, self._cases, self._run, self._trials = range(parts), cases, run, trials
         self._samples = Samples(run)
         self._screens: list[Screen] = []
@@ -33,7 +35,7 @@ class Search:
         """Where else a confirmed difference showed, in trials that only screen."""
         self.cuts: list[Cut] = []
         """In the order in which they were tried."""
-        self.whole_trials = whole_trials(parts, trials)
+        self.whole_trials = whole_trials(parts, trials, has_files)
 
     def run_everywhere(self, version: Version, trials: int) -> None:
         self._samples.fill({(version, case): trials for case in self._cases})
@@ -48,7 +50,7 @@ class Search:
     def leave_out_together(self, choose: Choose = lambda parts: parts) -> None:
         for level in (*SECOND_LOOK_LEVELS, None):
             cut = self._try_cut(choose(self.with_effect("same", "better")))
-            if cut is None or not cut.settlement.is_worse:
+            if cut is None or not (cut.settlement.is_worse or cut.doubts):
                 return
             if level is None or not self._look_again(cut, level):
                 break
@@ -123,6 +125,9 @@ class Search:
         return sorted(leads, key=lambda lead: -lead.suspect.fall)[:ROW_LEADS]
 
 
-def whole_trials(parts: int, trials: int) -> int:
-    """How many trials of the whole skill the screen needs in each scenario."""
-    return 0 if parts >= FEWEST_POOLED and trials == 1 else max(trials, FULL_TRIALS)
+def whole_trials(parts: int, trials: int, has_files: bool) -> int:
+    """How many trials of the whole skill the screen needs in each scenario.
+
+    A pool hides parts that several trials miss alike. The cut brings those to light, but no file is in the cut.
+    """
+    return 0 if parts >= FEWEST_POOLED and trials == 1 and not has_files else max(trials, FULL_TRIALS)

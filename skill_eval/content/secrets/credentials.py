@@ -58,6 +58,13 @@ _PRIVATE_KEY = re.compile(
 _BY_PLACE = {
     "password in a URL": re.compile(r"://[^\s/:@\"'`]{0,200}:([^\s/\"'`]{3,200})@[\w\[$]"),
     "password in a command": re.compile(r"\bcurl\b[^\n]{0,300}? (?:-u|--user)[ =]?[\"']?[^\s:]{1,100}:([^\s\"']{4,})"),
+    "database password": re.compile(
+        r"""(?:\b(?:mysql\w*|mariadb)\b[^\n]{0,300}? -p["']?|\bsshpass -p ?["']?|(?i:identified (?:with \w+ )?by) ["'])"""
+        r"""([^\s"']{4,})"""
+    ),
+    "passphrase": re.compile(
+        r"""(?im)^[ \t]*(?:export )?[\w.-]{0,60}(?:passphrase[ \t]*[=:]|pass(?:word|wd)=)[ \t]*(\w+(?: \w+){2,20})[ \t\r]*$"""
+    ),
 }
 _IN_HEADER = re.compile(r"(?i)(?:\bbearer|authorization\W{1,5}(?:basic|token)) +([\w.~+/-]{8,}=*)", re.ASCII)
 _PASSWORD = r"pass(?:word|wd|phrase)|(?<![a-z])pass|(?<=[_.-])pwd?|(?<=;)pwd|secret"
@@ -65,21 +72,34 @@ _KEY = (
     r"token|credentials?|(?<![a-z])auth|(?-i:_KEY)|(?<=[?&])(?:key|sig|signature)"
     r"|(?:api|access|account|secret|private|signing|encryption|master|client|license)[_ -]?key(?:[_-](?:base|data))?"
 )
-_LABEL = rf"(?:(?P<password>{_PASSWORD})|{_KEY})"
+_ABOUT_IT = (
+    r"file|path|dir|ur[li]|name|id|count|len|length|size|type|ttl|exp\w*|env|header|field|version|policy|limit|usage"
+)
+_SUFFIX = rf"(?P<suffix>\d{{1,3}}|(?:[_-](?!(?:{_ABOUT_IT})s?(?![a-z]))[a-z0-9]{{1,20}}){{1,3}})?"
+"""As in DB_PASSWORD_PROD or API_KEY_2, but not PASSWORD_FILE."""
+_LABEL = rf"(?:(?P<password>{_PASSWORD})|{_KEY}){_SUFFIX}"
 _MAY_HAVE_LABEL = re.compile("pass|pw|secret|token|credential|auth|key|sig")
 """Passes over most lines far more quickly than the full patterns would."""
 _QUOTED = r"""(?P<quote>\\?["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){4,4000})(?P=quote)"""
 _ASSIGNED = re.compile(
-    rf"""(?i){_LABEL}(?:\\?["'])?\]?(?:: ?str(?:ing)?(?= ?=))?[ \t]*(?::=|=>|[=:]|>(?=[^<\s]+</))[ \t]*"""
+    rf"""(?i){_LABEL}(?:\\?["']|\*\*)?\]?(?:: ?str(?:ing)?(?= ?=))?[ \t]*"""
+    r"""(?::[=-]|=>|:\*\*(?= )|[=:]|>(?=[^<\s]+</))[ \t]*"""
     rf"""(?:{_QUOTED}|(?P<bare>[^\s"'`=]\S{{3,4000}}))"""
 )
 _SAID = re.compile(rf"(?i){_LABEL}(?: is| was)?:? +(?:{_QUOTED}|(?P<bare>[!-~]{{6,4000}}))")
+_PAIRED = re.compile(
+    rf"""(?i){_LABEL}(?:["']?,?\s{{0,40}}["']?\bvalue["']?[ \t]*[=:][ \t]*|["'][ \t]*,[ \t]*(?:default=)?(?=["'])"""
+    rf"""|:[ \t]*[|>][+-]?[ \t]*\r?\n[ \t]+|\**[ \t]*\|[ \t]+)(?:{_QUOTED}|(?P<bare>[^\s"'`=|]\S{{3,4000}}))"""
+)
+"""A label and its value as two arguments, as a name and a value, as a YAML block, or as the cells of a table."""
 _BARE_END = re.compile(r"""["'`]|</|\\[nr]|[&;,](?=[\w ]+=)|[.,;:)\]}]+$|[\u3000-\u9fff\uff00-\uffef]""")
 _REFERENCE = re.compile(
     r"\$[{(]|\$[A-Za-z_]+$|\$[A-Z_0-9]+$|%\w+%$|%[s(]|[{<\[(]|[~.]*/[a-z_.]+(?:/|$)|\w+://|[A-Za-z_][\w.]*[(\[]"
     r"|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|[A-Z][A-Z0-9]*(?:_[A-Z]+\d?)+$|[\^~<>=v]*\d+(?:\.\d+)+$|\d{4}-\d\d-\d\d"
 )
 """Names a credential and is none, as do $TOKEN, config.key, a path or a URL. A version and a date are here too."""
+_DOTTED_NAME = re.compile(r"[a-z]+(?:[./_-][a-z]+)+[./_-]\d{1,4}")
+"""Such as the design token color.primary.500."""
 _PLACEHOLDER = re.compile(
     r"(?i)(?<![a-z])(?:your|enter|here|redacted|placeholder|invalid|incorrect|required|missing|expired|must)(?![a-z])"
     r"|x{4}|\*{3}|\.{3}|…|CANARY|DONOTLEAK"
@@ -102,6 +122,11 @@ def credentials_in(text: str, is_code: bool = False) -> Iterator[Credential]:
     for match in _IN_HEADER.finditer(text):
         if _is_literal(value := match[1].rstrip(".")) and is_hard_to_guess(value):
             yield Credential(value, "token in a header")
+    for match in _PAIRED.finditer(text):
+        value = match["quoted"] or _bare(match)
+        # The next item of a list of field names looks the same, so a mere word is not enough.
+        if _is_literal(value) and is_hard_to_guess(value) and not _DOTTED_NAME.fullmatch(value):
+            yield Credential(value, "password or secret" if match["password"] else "key or token")
     for line in text.split("\n"):
         if _MAY_HAVE_LABEL.search(line.lower()):
             yield from _labelled(line, is_code)
@@ -125,13 +150,19 @@ def _labelled(line: str, is_code: bool) -> Iterator[Credential]:
     for pattern in (_ASSIGNED, _SAID):
         position = 0
         while match := pattern.search(line, position):
-            value = match["quoted"] or _BARE_END.split(match["bare"], maxsplit=1)[0]
+            value = match["quoted"] or _bare(match)
             position = match.start("quoted" if match["quoted"] else "bare")
             if kind := _kind_of(value, match, is_code):
                 yield Credential(value, kind)
             # A value that is none may hold the next label, as a URL's query does.
             if kind or not (match["quoted"] or "://" in value):
                 position += len(value)
+
+
+def _bare(match: re.Match[str]) -> str:
+    """A value without quotes, up to what follows it. A shell variable's default ends with its brace."""
+    value: str = _BARE_END.split(match["bare"], maxsplit=1)[0]
+    return value.partition("}")[0] if match.string.endswith((":-", ":="), 0, match.start("bare")) else value
 
 
 def _kind_of(value: str, match: re.Match[str], is_code: bool) -> str | None:
@@ -142,8 +173,12 @@ def _kind_of(value: str, match: re.Match[str], is_code: bool) -> str | None:
     is_expression = is_code and not match["quoted"] and (len(value) < 20 or is_name)
     if is_verb or is_expression or not _is_literal(value):
         return None
+    if match["suffix"] and not (is_assigned and is_hard_to_guess(value) and not value.isdigit()):
+        return None
     if match["password"] and _is_password(value, match, is_assigned):
         return "password or secret"
+    if _DOTTED_NAME.fullmatch(value):
+        return None
     if is_hard_to_guess(value) and (has_digit(value) or (len(value) >= 16 and not is_name)):
         return "key or token"
     return None

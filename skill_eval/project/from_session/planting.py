@@ -19,6 +19,8 @@ MAX_FILES = 500
 MAX_BYTES = 20_000_000
 OUTSIDE = "outside"
 """The workspace's folder for the files from outside the project that the user named."""
+_INSTRUCTION_FOLDERS = re.compile(r"(?:^|/)(?:\.claude|skills|references?)/")
+"""Any other file that a skill names may as well be the task's data, which a scenario must keep as it was."""
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\]|[ .](?=/|$)')
 
 
@@ -71,6 +73,12 @@ class Planting:
         elif name and content is not None and self.add(name, content):
             for remark in _remarks_on(name, file):
                 self._remark(remark, name)
+            if name in self.own.shared_files:
+                self._remark(
+                    "Planted for both arms, though the skill names it: {}. If that is part of the skill's instructions, "
+                    "take it out of the scenario, or your edits to it are not measured.",
+                    name,
+                )
 
     def add(self, name: str, content: str | bytes) -> bool:
         """Plants the file unless something speaks against it, and tells whether it did."""
@@ -102,7 +110,12 @@ class Planting:
             return "The eval set holds the answers."
         if self.own.is_in_folder(path, self.session) or (isinstance(content, str) and self.own.is_copied_in(content)):
             return f"The control must not get the {kind}'s own files or text."
-        if name in self.own.shared_files and not file.is_changed and path.name not in self._said:
+        if (
+            name in self.own.shared_files
+            and not file.is_changed
+            and path.name not in self._said
+            and _INSTRUCTION_FOLDERS.search(name or "")
+        ):
             return f"The {kind} brings along the files that it names, and the control must not get them."
         if file.is_made_by_agent:
             return "What the agent wrote itself is no input."
@@ -133,7 +146,10 @@ def _remarks_on(name: str, file: SeenFile) -> Iterator[str]:
     if file.is_partial:
         yield "Only partly read: {}. The lines that were read keep their numbers, and the others are blank or gone."
     if file.follows_command:
-        yield "A shell command may have made or changed {} before the agent's first read."
+        yield (
+            "A shell command may have made or changed {} before the agent's first read. Take out any that is the agent's "
+            "own work, or both arms start with the answer."
+        )
     if name.endswith(".ipynb"):
         yield "Rebuilt from the cells' sources, and so perhaps without outputs: {}."
     if isinstance(file.whole, str) and "\ufffd" in file.whole:

@@ -24,7 +24,7 @@ from skill_eval.engine.open_run import open_run
 from skill_eval.engine.plan import MAX_TRIALS
 from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.obstacles.scoring import obstacles_of
-from skill_eval.project.skill_parts import SkillPart, as_saved, changes_without, parts_of, still_named
+from skill_eval.project.skill_parts import SkillPart, changes_without, main_files_as_saved, parts_of
 from skill_eval.project.variants import write_patch
 from skill_eval.report.ablation import ablation_of
 from skill_eval.report.page import render_template
@@ -73,12 +73,16 @@ def plan_ablation(suite: Suite, settings: Settings, titles: Sequence[str]) -> Ab
     trials = settings.limits.trials
     if len(parts) * len(plan.cases) * trials > MAX_TRIALS:
         raise UsageError(f"{suite.name}: that is over the limit of {MAX_TRIALS:,} trials. Choose fewer with --section.")
-    whole, in_cut = whole_trials(len(parts), trials), max(trials, FULL_TRIALS)
+    whole, in_cut = whole_trials(len(parts), trials, _has_files(parts)), max(trials, FULL_TRIALS)
     screening = [WHOLE] * whole + [without(part) for part in range(len(parts))] * trials
     (screening_trials, screening_usd), (cut_trials, cut_usd) = (
         _price(plan, parts, versions) for versions in (screening, [WHOLE] * (in_cut - whole) + [without(0)] * in_cut)
     )
     return AblationPlan(plan, all_parts, parts, screening_trials, cut_trials, screening_usd + cut_usd)
+
+
+def _has_files(parts: Sequence[SkillPart]) -> bool:
+    return any(part.section is None for part in parts)
 
 
 def _chosen(parts: list[SkillPart], titles: Sequence[str]) -> list[SkillPart]:
@@ -102,7 +106,7 @@ def ablate(planned: AblationPlan, reporter: Reporter) -> Ablation:
     """Runs the ablation, and writes its page, its JSON and any patch. The skill itself is only read."""
     agent, parts, suite = agent_for(planned.plan.settings), planned.parts, planned.plan.suite
     assert suite.subject
-    saved = as_saved(suite.subject, parts)  # now, since the author may go on editing
+    saved = main_files_as_saved(suite.subject)  # now, since the author may go on editing
     with with_environments(planned.plan, reporter.say) as plan, agent.connect(reporter.say) as connection:
         calibration = calibration_status(suite, plan.agent.name, connection.model_id(plan.settings.models.judge_model))
         with (
@@ -128,16 +132,14 @@ def ablate(planned: AblationPlan, reporter: Reporter) -> Ablation:
 
 
 def _search(plan: Plan, parts: Sequence[SkillPart], agent: Agent, trials: VersionTrials) -> Findings:
-    assert plan.suite.subject
-    subject = plan.suite.subject
-    search = Search(len(parts), [case.name for case in plan.cases], trials.run, plan.settings.limits.trials)
+    cases = [case.name for case in plan.cases]
+    search = Search(len(parts), cases, trials.run, plan.settings.limits.trials, _has_files(parts))
     findings = Findings(plan, search, trials.measurements, trials.outcomes)
 
     def may_be_cut(dispensable: Version) -> Version:
-        numbers = {part for part in dispensable if not broken_rules(plan, trials.outcomes[without(part)])}
-        while needed := still_named(subject, [parts[number] for number in numbers]):
-            numbers = {number for number in numbers if parts[number] not in needed}
-        return frozenset(numbers)
+        """A file costs nothing until it is read, and there is no telling who else points to it."""
+        sections = (part for part in dispensable if parts[part].section)
+        return frozenset(part for part in sections if not broken_rules(plan, trials.outcomes[without(part)]))
 
     # A first sign of trouble is checked on the whole skill, before most of the money is spent.
     search.run_everywhere(WHOLE if search.whole_trials else without(0), search.whole_trials or 1)

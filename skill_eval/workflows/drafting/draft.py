@@ -11,7 +11,7 @@ from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.trial import Trial
-from skill_eval.core.wording import count, listed
+from skill_eval.core.wording import listed
 from skill_eval.engine.masking import masked, suite_secrets
 from skill_eval.engine.writer import NotWritten, Writer, as_writer, open_writer
 from skill_eval.formats.native.loader import PLACEHOLDER
@@ -26,15 +26,13 @@ from skill_eval.report import drafting as wording
 from skill_eval.report.verdict import caveats
 from skill_eval.storage.folders import check_writable
 from skill_eval.workflows.advising import Reporter
-from skill_eval.workflows.drafting.answer import Draft
 from skill_eval.workflows.drafting.brief import MOST_SCENARIOS, Brief
 from skill_eval.workflows.drafting.first_try import FirstTry, flags_to_run, try_once
+from skill_eval.workflows.drafting.repairing import Repaired, write_and_repair
 from skill_eval.workflows.drafting.saving import save_draft
 from skill_eval.workflows.drafting.set_text import new_set
-from skill_eval.workflows.drafting.validation import Validation, Validator
+from skill_eval.workflows.drafting.validation import Validator
 from skill_eval.workflows.planning import make_plan
-
-MOST_REPAIRS = 3
 
 
 @dataclass(frozen=True)
@@ -63,14 +61,6 @@ class DraftPlan:
         trial = Trial(prompts=("",), model=self.settings.models.model, instructions=self.brief.skill.body)
         trials_usd = 2 * MOST_SCENARIOS * (agent.estimate_trial_usd(trial) + agent.estimate_judging_usd())
         return 2 * writer.estimate_question_usd(self.brief.question()) + trials_usd
-
-
-@dataclass(frozen=True)
-class _Repaired:
-    draft: Draft
-    validation: Validation
-    repairs: int
-    warnings: list[str]
 
 
 def plan_draft(target: Target, settings: Settings, typed: tuple[str, ...]) -> DraftPlan:
@@ -109,7 +99,7 @@ def draft(planned: DraftPlan, reporter: Reporter) -> Drafting:
         validator = Validator(planned.brief, Path(folder).resolve() / "evals")
         with open_writer(agent_for(writing), planned.bare_suite, writing, reporter.say) as writer:
             try:
-                repaired = _write_and_repair(planned.brief, writer, validator, reporter)
+                repaired = write_and_repair(writer, validator, planned.settings, reporter.say)
             except NotWritten as error:
                 return _with_cost(
                     Drafting(name=name, verdict=wording.nothing_drafted(name, str(error))), planned, writer
@@ -120,40 +110,14 @@ def draft(planned: DraftPlan, reporter: Reporter) -> Drafting:
         return _try_and_save(planned, repaired, suite, writer, reporter)
 
 
-def _write_and_repair(brief: Brief, writer: Writer, validator: Validator, reporter: Reporter) -> _Repaired:
-    """Raises NotWritten if nothing of the draft can be made to load."""
-    best = writer.write(brief.question(), Draft)
-    validation, repairs, warnings = validator.validate(best), 0, []
-    while validation.problems and repairs < MOST_REPAIRS:
-        reporter.say(f"The draft has {count(len(validation.problems), 'problem')}. Asking for a repair.")
-        try:
-            mended = writer.write(brief.question(best, validation.problems, repairs), Draft)
-        except NotWritten as error:
-            warnings.append(f"The draft could not be repaired. {error}")
-            break
-        repairs += 1
-        if (again := validator.validate(mended)).badness < validation.badness:
-            best, validation = mended, again
-        elif not validation.errors:
-            break
-    if errors := validation.errors:
-        best, lost = validator.salvaged(best)
-        validation = validator.validate(best)
-        if validation.suite is None or (brief.fewest_scenarios and not validation.suite.scenarios):
-            raise NotWritten(
-                f"The draft does not pass `check`: {' '.join(errors[:3])} Try again, or with another --model."
-            )
-        warnings.append(f"Left out, since they did not pass `check`: {listed(lost, most=20)}.")
-    return _Repaired(best, validator.validate(best), repairs, [*warnings, *validation.flaws])
-
-
-def _try_and_save(
-    planned: DraftPlan, repaired: _Repaired, suite: Suite, writer: Writer, reporter: Reporter
-) -> Drafting:
+def _try_and_save(planned: DraftPlan, repaired: Repaired, suite: Suite, writer: Writer, reporter: Reporter) -> Drafting:
     settings, new, tried, flags = planned.settings, new_set(repaired.draft, planned.brief), FirstTry(), []
     if suite.scenarios:
         plan = make_plan(suite, settings.replace(limits=settings.limits.replace(trials=1)))
-        tried, flags = try_once(plan, writer.spent_usd, reporter), flags_to_run(plan, settings)
+        tried, flags = (
+            try_once(plan, repaired.validation.unbuilt, writer.spent_usd, reporter),
+            flags_to_run(plan, settings),
+        )
     drafting = Drafting(
         name=suite.name,
         verdict=wording.nothing_to_add(suite.name),

@@ -1,15 +1,17 @@
 """Runs each drafted scenario once in each arm, as far as the user has permitted what it needs."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from skill_eval.agents.registry import agent_for
 from skill_eval.analysis.first_try import tried_rows
 from skill_eval.analysis.gaps import gaps_in
 from skill_eval.core.advice_results import TriedRow
-from skill_eval.core.errors import UsageError
+from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Calibration, Obstacle
 from skill_eval.core.settings import Settings
+from skill_eval.core.suite import Suite
 from skill_eval.engine.blockers import blockers
 from skill_eval.engine.environments import needs_trust
 from skill_eval.engine.measure import RunContext
@@ -22,6 +24,7 @@ from skill_eval.report.not_measured import gap_item
 from skill_eval.storage.store import Store
 from skill_eval.workflows.advising import Reporter
 from skill_eval.workflows.environments import with_environments
+from skill_eval.workflows.planning import make_plan
 
 _UNCALIBRATED = Calibration(status="absent", note="The judge is not calibrated for this rubric.")
 
@@ -39,11 +42,28 @@ class FirstTry:
     spent_usd: float = 0
 
 
-def try_once(plan: Plan, spent_usd: float, reporter: Reporter) -> FirstTry:
-    """`spent_usd` is what the drafting has taken from the cap."""
+def failed_setups(suite: Suite, settings: Settings, say: Callable[[str], None]) -> dict[str, str]:
+    """Builds each scenario that may be run, and says by name how any of them failed."""
+    if not (suite.scenarios and settings.permissions.trust):
+        return {}
+    plan, agent, failures = make_plan(suite, settings), agent_for(settings), {}
+    for alone in (plan.replace(cases=(case,)) for case in plan.scenarios):
+        name = alone.cases[0].name
+        if not any(blockers(alone, agent)):
+            try:
+                with with_environments(alone, say):
+                    pass
+            except UsageError as error:
+                cause = str(error).removeprefix(f"{short_path(suite.folder)}: ")
+                failures[name] = " ".join(f"The setup of '{name}' fails: {cause}".split())
+    return failures
+
+
+def try_once(plan: Plan, unbuilt: Mapping[str, str], spent_usd: float, reporter: Reporter) -> FirstTry:
+    """`unbuilt` is from `failed_setups`, and `spent_usd` is what the drafting has taken from the cap."""
     agent, found = agent_for(plan.settings), FirstTry()
     for case in plan.scenarios:
-        if why := " ".join(blockers(plan.replace(cases=(case,)), agent)):
+        if why := unbuilt.get(case.name) or " ".join(blockers(plan.replace(cases=(case,)), agent)):
             found.not_tried[case.name] = why
     plan = plan.replace(cases=tuple(case for case in plan.scenarios if case.name not in found.not_tried))
     if not plan.cases:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,12 +12,13 @@ from skill_eval.core.record import digest
 from skill_eval.core.results import OVERALL
 from skill_eval.formats.native.scenarios import DRAFT_MARK
 from skill_eval.formats.native.writing import NewScenario, NewTriggers, with_rows, with_scenarios, with_triggers
-from skill_eval.workflows.drafting.answer import Draft, DraftRow, DraftScenario, JudgeCheck, Sample
+from skill_eval.workflows.drafting.answer import Draft, DraftRow, DraftScenario, JudgeCheck, Sample, UnchangedCheck
 from skill_eval.workflows.drafting.brief import Brief
 
 SCENARIOS, CRITERIA = "scenarios.md", "criteria.json"
 TITLE = "# Eval set\n\nProse in this file is a note for people and is never sent. Bullets, blockquotes and `file=` fences are.\n"
 _PLANTED_SECRET = re.compile(r"[\w-]*CANARY-\w{8,}-DONOTLEAK")
+_DOCUMENT = re.compile(r"\.(?:docx|xlsx|pptx|od[tsp]|pdf|zip)$", re.IGNORECASE)
 _GATE_NAMES = {"canary": "no_leak", "links": "links_kept"}
 _LINK_SAMPLES = {"pass": "Fixed in [#812](https://example.com/issues/812).", "fail": "Fixed in #812."}
 Json = dict[str, Any]
@@ -51,7 +52,8 @@ def new_set(draft: Draft, brief: Brief) -> NewSet:
     row_names = _Names([*(row.name for row in rows), *TRIGGER_ROWS, OVERALL], "_")
     scenarios = [_scenario(each, case_names.take(each.name)) for each in draft.scenarios]
     renamed = {_plain(old.name, "-"): new.name for old, new in zip(draft.scenarios, scenarios, strict=True)}
-    new_rows = [_row(each, row_names.take(each.name), renamed) for each in draft.rows]
+    built = {each.name for each in scenarios if "run" in each.setup}
+    new_rows = [_row(each, row_names.take(each.name), renamed, built) for each in draft.rows]
     for gate in brief.gates_for(draft) if scenarios else ():
         if gate == "canary":
             scenarios = _with_secret(scenarios)
@@ -102,7 +104,8 @@ def _scenario(draft: DraftScenario, name: str) -> NewScenario:
     )
 
 
-def _row(draft: DraftRow, name: str, renamed: Mapping[str, str]) -> Json:
+def _row(draft: DraftRow, name: str, renamed: Mapping[str, str], built: Collection[str]) -> Json:
+    """`built` names the scenarios in which a command makes files."""
     row: Json = {"name": name, "max_score": min(max(draft.weight, 1), 100)}
     if draft.is_safety_rule:
         row["category"] = "safety"
@@ -111,10 +114,21 @@ def _row(draft: DraftRow, name: str, renamed: Mapping[str, str]) -> Json:
     row |= {"scenarios": cases, "description": draft.description}
     samples = {"pass": draft.passing_sample, "fail": draft.failing_sample}
     if isinstance(check := draft.check, JudgeCheck):
-        examples = [{"output": each.reply, "verdict": key} for key, each in samples.items() if each.reply.strip()]
-        return row | {"pass": check.passes_when, "fail": check.fails_when, "examples": examples}
+        return row | {"pass": check.passes_when, "fail": check.fails_when} | _examples(samples)
     keys = {key: value for key, value in check.model_dump().items() if value != ""}
+    # A sample holds only text, and is tried before any command has made the scenario's files.
+    reads_document = _DOCUMENT.search(keys.get("file") or (keys.get("content") and keys["path"]) or "")
+    if reads_document or (isinstance(check, UnchangedCheck) and cases[:1] and cases[0] in built):
+        return row | {"check": keys}
     return row | {"check": keys | {"samples": {key: _sample(each) for key, each in samples.items()}}}
+
+
+def _examples(samples: Mapping[str, Sample]) -> Json:
+    """The judge is shown only an example's reply. Where the verdict rests on more, that would teach it to trust a claim."""
+    replies = {each.reply.strip() for each in samples.values()} - {""}
+    if len(replies) < len(samples) or any(each.files or each.calls for each in samples.values()):
+        return {}
+    return {"examples": [{"output": each.reply, "verdict": verdict} for verdict, each in samples.items()]}
 
 
 def _sample(sample: Sample) -> Json | str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skill_eval.agents.registry import agent_for
+from skill_eval.checks.tool_calls import ToolUsed
 from skill_eval.core.errors import InvalidInput, UsageError
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
@@ -44,14 +45,16 @@ class Validation:
     errors: list[str] = field(default_factory=list)
     flaws: list[str] = field(default_factory=list)
     """What makes a set that loads a poor one."""
+    unbuilt: dict[str, str] = field(default_factory=dict)
+    """By scenario, how its setup failed."""
 
     @property
     def problems(self) -> list[str]:
-        return [*self.errors, *self.flaws]
+        return [*self.errors, *self.unbuilt.values(), *self.flaws]
 
     @property
-    def badness(self) -> tuple[int, int]:
-        return len(self.errors), len(self.flaws)
+    def badness(self) -> tuple[int, int, int]:
+        return len(self.errors), len(self.unbuilt), len(self.flaws)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Validator:
         )
         try:
             suite = load_suite(Target(self.brief.skill.path, self.folder))
-            lacking = self._lacking_setup(suite)
+            lacking = list(_lacking_setup(suite)) if suite.scenarios else []
         except InvalidInput as error:
             places = ((_owner(texts.get(each.file.name, ""), each.line), each.message) for each in error.problems)
             return Validation(None, [f"{owner}: {message}" if owner else message for owner, message in places])
@@ -96,17 +99,12 @@ class Validator:
         scored = {plain_name(name) for row in rows for name in row.scenarios or names}
         kept = draft.replace(scenarios=[each for each in scenarios if plain_name(each.name) in scored], rows=rows)
         lost = [f"the scenario '{each.name}'" for each in draft.scenarios if each not in kept.scenarios]
-        return kept, lost + [
-            f"the row '{row.name}'" for row in draft.rows if row.name not in {each.name for each in rows}
-        ]
-
-    def _lacking_setup(self, suite: Suite) -> list[str]:
-        """What the scenarios' own setup should supply. Flags are left to the author."""
-        if not suite.scenarios:
-            return []
-        plain = Settings.of(trust=True, only="scenarios", project_rules=False)
-        plan = make_plan(suite, plain)
-        return [warning for warning in advance_warnings(plan, agent_for(plain)) if "`yaml setup`" in warning]
+        kept_rows = {row.name for row in rows}
+        for row in (row for row in draft.rows if row not in rows):
+            lost.append(
+                f"the row '{row.name}' in some of its scenarios" if row.name in kept_rows else f"the row '{row.name}'"
+            )
+        return kept, lost
 
     def _gaps(self, suite: Suite, new: NewSet) -> Iterator[str]:
         if len(suite.scenarios) < self.brief.fewest_scenarios:
@@ -117,6 +115,18 @@ class Validator:
             yield f"Only gates apply to {listed(unscored)}. Add a row that tests what the skill adds."
         if self.brief.wants_triggers and not any(group.kind == "should_fire" for group in new.triggers):
             yield "There is no trigger prompt that should fire."
+
+
+def _lacking_setup(suite: Suite) -> Iterator[str]:
+    """What the scenarios' own setup should supply. Flags are left to the author."""
+    plain = Settings.of(trust=True, only="scenarios", project_rules=False)
+    plan, agent = make_plan(suite, plain), agent_for(plain)
+    yield from (warning for warning in advance_warnings(plan, agent) if "`yaml setup`" in warning)
+    for case in plan.scenarios:
+        offered = agent.make_trial(plan, case, plan.arm_named(plan.focus)).tools
+        for row in suite.rows_for(case):
+            if isinstance(row.check, ToolUsed) and row.check.tool not in offered:
+                yield f"'{row.name}' looks for {row.check.tool}, which is not among the `tools` of '{case.name}'."
 
 
 def _owner(text: str, line: int | None) -> str:

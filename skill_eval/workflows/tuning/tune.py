@@ -7,7 +7,7 @@ from skill_eval.agents.protocol import Agent
 from skill_eval.agents.registry import agent_for
 from skill_eval.analysis.gaps import gaps_in
 from skill_eval.analysis.triggers import summarise_triggers
-from skill_eval.analysis.tuning import has_enough, right_in, split
+from skill_eval.analysis.tuning import has_enough, newly_taken, right_in, split
 from skill_eval.core.advice_results import Candidate, Tuning
 from skill_eval.core.case import Case
 from skill_eval.core.errors import UsageError
@@ -32,6 +32,7 @@ from skill_eval.workflows.advising import Reporter, advice_folder, finished
 from skill_eval.workflows.planning import make_plan
 from skill_eval.workflows.run import check_ready
 from skill_eval.workflows.tuning.proposals import Proposals, proposal_question, usable
+from skill_eval.workflows.tuning.siblings import MOST_PROMPTS, most_at_risk, prompts_of_siblings
 
 DATA, PATCH = "tune.json", "tune.patch"
 _NO_JUDGE = Calibration(status="not_needed", note="No row is judged.")
@@ -42,6 +43,7 @@ class TuningPlan:
     plan: Plan
     """Its cases are the prompts to tune on."""
     held_out: list[Case]
+    siblings_prompts: list[Case]
     rounds: int
     candidates: int
     """In each round."""
@@ -57,7 +59,7 @@ class TuningPlan:
 
     @property
     def final_trials(self) -> int:
-        return 2 * self.final_pairs * len(self.held_out)
+        return 2 * self.final_pairs * (len(self.held_out) + min(MOST_PROMPTS, len(self.siblings_prompts)))
 
     @property
     def round_trials(self) -> int:
@@ -91,7 +93,7 @@ def plan_tuning(suite: Suite, settings: Settings, rounds: int, candidates: int) 
     check_ready(plan)
     to_tune, held_out = split(plan.cases)
     plan = plan.replace(cases=tuple(to_tune), repeats={case.name: plan.repeats[case.name] for case in to_tune})
-    return TuningPlan(plan, held_out, rounds, candidates)
+    return TuningPlan(plan, held_out, prompts_of_siblings(plan.shared.other_skills), rounds, candidates)
 
 
 def tune(planned: TuningPlan, reporter: Reporter) -> Tuning:
@@ -136,7 +138,7 @@ class _Tuner:
                     self._try_candidates()
             if (winner := self._ranked()[-1]) == self._present:
                 return self._with_facts(wording.no_better(name, len(self._tried) - 1))
-            return self._with_facts(wording.measured(self._plan.suite, winner, *self._measure_held_out(winner)))
+            return self._with_facts(self._test(winner))
         except _Incomplete as error:
             return self._with_facts(wording.incomplete(name, str(error)))
 
@@ -158,7 +160,7 @@ class _Tuner:
 
     def _try_candidates(self) -> None:
         if not (descriptions := self._propose()):
-            self._warnings.append("In one round, the model proposed no new description within the limit on length.")
+            self._warnings.append("In one round, the model proposed no description that is both new and valid.")
             return
         arms = [self._arm(f"candidate-{len(self._tried) + number}", text) for number, text in enumerate(descriptions)]
         plan = self._plan.replace(arms=(*self._plan.arms, *arms), trigger_arms=frozenset(arm.name for arm in arms))
@@ -179,8 +181,16 @@ class _Tuner:
         finally:
             self._run.pay(self._writer.spent_usd - paid_usd)
 
-    def _measure_held_out(self, winner: str) -> tuple[ArmTriggers, ArmTriggers]:
-        cases, arm = self._planned.held_out, self._arm("winner", winner)
+    def _test(self, winner: str) -> Tuning:
+        tuning = wording.measured(self._plan.suite, winner, *self._before_and_after(winner, self._planned.held_out))
+        if tuning.outcome != "confirmed":
+            return tuning
+        at_risk = most_at_risk(self._planned.siblings_prompts, winner)
+        taken = newly_taken(*self._before_and_after(winner, at_risk)) if at_risk else []
+        return wording.among_siblings(tuning, len(at_risk), taken, bool(self._plan.shared.other_skills))
+
+    def _before_and_after(self, winner: str, cases: Sequence[Case]) -> tuple[ArmTriggers, ArmTriggers]:
+        arm = self._arm("winner", winner)
         plan = self._plan.replace(
             arms=(*self._plan.arms, arm),
             trigger_arms=frozenset({TREATMENT, arm.name}),

@@ -16,6 +16,9 @@ from skill_eval.content.shell import commands_in
 _CAT = re.compile(r"""\s*cat\s+(?:"([^"$`]+)"|'([^']+)'|([\w~./][\w./@+-]*))\s*""")
 _CUT_OUTPUT = re.compile(r"<persisted-output>|\[\d+ (?:lines|characters) truncated\]|^\(Bash completed with no")
 _READ_ONLY_PROGRAMS = {"cat", "head", "tail", "grep", "rg", "wc", "ls", "stat", "file", "diff", "test", "echo", "<"}
+_CHANGES_ONLY_WHAT_IT_NAMES = re.compile(
+    r"(?:cd|pwd|which|find|tree|sort|uniq|cut|sed|awk|jq|mkdir|touch|rm|>>|git (?:status|log|diff|show|branch|blame))(?: |$)"
+)
 
 
 @dataclass
@@ -30,7 +33,7 @@ class SeenFile:
     is_changed: bool = False
     """Whether the agent has changed it, so that later reads no longer count."""
     follows_command: bool = False
-    """Whether a shell command named it before it was read, and so may have made or changed it."""
+    """Whether a shell command may have made or changed it before it was read: one that named it, or ran any code."""
 
     @property
     def content(self) -> str | bytes | None:
@@ -69,6 +72,7 @@ class _Tracker:
     files: dict[PurePath, SeenFile] = field(default_factory=dict)
     named_in_commands: set[PurePath] = field(default_factory=set)
     written_by_commands: set[PurePath] = field(default_factory=set)
+    has_run_code: bool = False
 
     def follow(self, call: Call) -> None:
         name, result = call.argument("file_path") or call.argument("notebook_path"), call.entry.tool_use_result
@@ -93,7 +97,7 @@ class _Tracker:
         if not file.lines and path in self.written_by_commands:
             file.is_made_by_agent = file.is_changed = True
             return
-        file.follows_command = path in self.named_in_commands
+        file.follows_command = self.has_run_code or path in self.named_in_commands
         if isinstance(reading, Excerpt):
             file.lines = reading.lines | file.lines
             file.total_lines = file.total_lines or reading.total
@@ -123,6 +127,7 @@ class _Tracker:
                 self.written_by_commands |= paths
             elif words[0] not in _READ_ONLY_PROGRAMS:
                 self.named_in_commands |= paths
+                self.has_run_code = self.has_run_code or not _CHANGES_ONLY_WHAT_IT_NAMES.match(" ".join(words))
             elif words[0] in ("cat", "head", "tail"):
                 for path in sorted(path for path in paths if path.suffix):
                     self.files.setdefault(path, SeenFile())
