@@ -113,6 +113,7 @@ def test_no_patch_rests_on_part_of_the_set_or_deletes_a_file(project, server):
     assert "in 1 of its 2 scenarios" in done.json["verdict"]["headline"]
 
 
+@pytest.mark.slow
 def test_a_set_that_notices_nothing_gets_no_patch(project, server):
     project.make(skill=skill({"Length": "KEEP-SHORT"}))
     server.agent = lambda request: SHORT

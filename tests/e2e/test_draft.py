@@ -148,6 +148,7 @@ def test_with_trust_a_failing_setup_goes_back_to_the_model_and_spoils_no_other_s
     assert str(project.tmp) not in done.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "flags", "requests", "why"),
     [

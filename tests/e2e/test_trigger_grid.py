@@ -25,6 +25,7 @@ def loading(**skills_by_prompt):
     return agent
 
 
+@pytest.mark.slow
 def test_the_run_states_its_cost_and_prints_the_grid_that_the_catalogue_then_has(project, server):
     write_skill(project, "pdf")
     write_skill(project, "docx", frontmatter="name: word\n")

@@ -1,6 +1,7 @@
 """Which saved results the trigger grid uses, and what it counts in them."""
 
 import json
+import re
 
 import pytest
 
@@ -216,10 +217,10 @@ def test_results_without_the_newer_keys_count_their_winners_and_say_what_they_la
     assert "--reuse" not in words.refresh_command(found)
 
 
-def test_drafted_prompts_are_named_and_drafted_scenarios_are_not():
-    run = save_run("pdf")
-    names = [run.results.technical.triggers.cases[0].name, "deploy"]
-    edit_results(run, lambda technical: technical["scope"].update(drafted=names))
+def test_drafted_prompts_are_named_and_drafted_scenarios_are_not(project):
+    path = project.root / "skills/pdf/evals/scenarios.md"
+    path.write_text(re.sub("(### (?:Near misses|deploy)\n)", r"\1MODEL-DRAFTED: read it.\n\n", path.read_text()))
+    assert save_run("pdf").results.technical.scope.drafted == ["near-miss-1", "deploy"]
     assert list(words.caveats(grid())) == ["Model-drafted and not reviewed: 1 trigger prompt of pdf."]
 
 
