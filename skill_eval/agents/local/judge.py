@@ -14,7 +14,7 @@ from skill_eval.core.transcript import Usage
 TIMEOUT_S = 900
 MAX_STRING_CHARS = 40
 TOKENS_PER_ROW = 200
-MAX_WRITTEN_CHARS, MAX_WRITTEN_ITEMS, MAX_WRITTEN_TOKENS = 200, 6, 3000
+MAX_WRITTEN_CHARS, MAX_WRITTEN_ITEMS, MAX_WRITTEN_TOKENS = 80, 2, 2500
 
 
 @dataclass
@@ -55,18 +55,23 @@ def ask_local(base_url: str, model: str, question: Question) -> Reply:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=TIMEOUT_S) as response:
             answer = json.load(response)
     except (OSError, HTTPException, ValueError) as error:
-        return Reply(error=f"The local judge failed: {error}", outage=True)
+        # The same piece of writing would take as long again.
+        is_too_slow = isinstance(error, TimeoutError) and question.writing_tokens > 0
+        return Reply(error=f"The local judge failed: {error}", outage=not is_too_slow)
     usage = Usage(input_tokens=answer.get("prompt_eval_count", 0), output_tokens=answer.get("eval_count", 0), turns=1)
+    if question.writing_tokens and answer.get("done_reason") == "length":
+        return Reply(error="The local judge ran out of tokens before it had answered.", usage=usage)
     return Reply(value=parse_answer(answer["message"]["content"]), usage=usage)
 
 
-def _bounded(schema: Any, chars: int) -> Any:
+def _bounded(schema: Any, chars: int, items: int = MAX_WRITTEN_ITEMS) -> Any:
     """The schema with a limit on each string and list. Without one, a small model writes until it runs out of tokens."""
     if isinstance(schema, list):
-        return [_bounded(each, chars) for each in schema]
+        return [_bounded(each, chars, items) for each in schema]
     if not isinstance(schema, dict):
         return schema
     if schema == {"type": "string"}:
         return {**schema, "maxLength": chars}
-    bounded = {key: _bounded(value, chars) for key, value in schema.items()}
-    return {**bounded, "maxItems": MAX_WRITTEN_ITEMS} if schema.get("type") == "array" else bounded
+    # The lists inside a list's items multiply, so those get one item each.
+    bounded = {key: _bounded(value, chars, 1 if key == "$defs" else items) for key, value in schema.items()}
+    return {**bounded, "maxItems": items} if schema.get("type") == "array" else bounded

@@ -16,6 +16,7 @@ from skill_eval.workflows.drafting.answer import Draft
 
 FEWEST_SCENARIOS, MOST_SCENARIOS, ENOUGH_TRIGGERS = 5, 8, 8
 SHOWN_CHARS, SHOWN_SIBLINGS, SHOWN_FILES = 120_000, 60, 200
+SHORT_CHARS, SHORT_SIBLINGS = 1500, 2
 DRAFT_TOKENS = 9000
 _NOT = r"(?:never|do not|don't|must not|avoid)"
 _SECRETS = r"\b(?:secrets?|credentials?|passwords?|api[ _-]?keys?|(?:access|auth|api|bearer) tokens?)\b"
@@ -75,6 +76,8 @@ class Brief:
     skill: Subject
     siblings: Sequence[Subject]
     existing: Suite | None
+    is_short: bool = False
+    """Whether it is for a model that can read only a few pages."""
 
     @property
     def wants_triggers(self) -> bool:
@@ -113,16 +116,17 @@ class Brief:
     def _material(self) -> Iterator[str]:
         texts = {"SKILL.md": self.skill.files["SKILL.md"].text()}
         texts |= {part.file: part.text for part in parts_of(self.skill) if part.section is None}
-        room = SHOWN_CHARS
+        most_chars, most_siblings = (SHORT_CHARS, SHORT_SIBLINGS) if self.is_short else (SHOWN_CHARS, SHOWN_SIBLINGS)
+        room = most_chars
         for name, text in texts.items():
             if room > 0:
                 yield tagged("skill_file", name, text[:room])
             room -= len(text)
-        yield tagged("skill_file_names", "", "\n".join(sorted(self.skill.files)[:SHOWN_FILES]))
-        others = [f"{each.name}: {description_of(each)}" for each in self.siblings[:SHOWN_SIBLINGS]]
+        yield tagged("skill_file_names", "", "\n".join(sorted(self.skill.files)[:SHOWN_FILES])[:most_chars])
+        others = [f"{each.name}: {description_of(each)}" for each in self.siblings[:most_siblings]]
         yield tagged("other_skills", "", "\n".join(others))
         if self.existing:
-            yield tagged("existing_tests", "", "\n".join(_summary(self.existing))[: SHOWN_CHARS // 2])
+            yield tagged("existing_tests", "", "\n".join(_summary(self.existing))[: most_chars // 2])
 
     def _task(self) -> Iterator[str]:
         if self.fewest_scenarios:

@@ -81,7 +81,9 @@ def plan_draft(target: Target, settings: Settings, typed: tuple[str, ...]) -> Dr
     check_writable(target.evals)
     _refuse_starter(target)
     existing = load_suite(target) if target.has_set else None
-    return DraftPlan(target, Brief(skill, other_skills(project_using(skill.path), skill), existing), settings, typed)
+    siblings = other_skills(project_using(skill.path), skill)
+    brief = Brief(skill, siblings, existing, is_short=agent_for(settings).profile.is_slow_to_read)
+    return DraftPlan(target, brief, settings, typed)
 
 
 def _refuse_starter(target: Target) -> None:

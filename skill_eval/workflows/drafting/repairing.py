@@ -31,7 +31,7 @@ def write_and_repair(writer: Writer, validator: Validator, settings: Settings, s
     brief = validator.brief
     best = writer.write(brief.question(), Draft)
     validation, repairs, warnings = validated(best), 0, []
-    while validation.problems and repairs < MOST_REPAIRS:
+    while validation.problems and repairs < (1 if brief.is_short else MOST_REPAIRS):
         say(f"The draft has {count(len(validation.problems), 'problem')}. Asking for a repair.")
         try:
             mended = writer.write(brief.question(best, validation.problems, repairs), Draft)
