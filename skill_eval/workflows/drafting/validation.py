@@ -76,7 +76,8 @@ class Validator:
             lacking = list(_lacking_setup(suite)) if suite.scenarios else []
         except InvalidInput as error:
             places = ((_owner(texts.get(each.file.name, ""), each.line), each.message) for each in error.problems)
-            return Validation(None, [f"{owner}: {message}" if owner else message for owner, message in places])
+            errors = (f"{owner}: {message}" if owner else message for owner, message in places)
+            return Validation(None, list(dict.fromkeys(errors)))
         except UsageError as error:
             return Validation(None, str(error).splitlines())
         flaws = [*lint(suite, format_named(suite.format)), *self._gaps(suite, new), *lacking]
