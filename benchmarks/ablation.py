@@ -8,7 +8,7 @@ from benchmarks.confirmation import BREAKS, CELLS, ROWS, SCENARIOS, Variant, tri
 from benchmarks.meter import table
 from skill_eval.analysis.ablation.search import Search
 
-SEED, RUNS, SECTIONS = 1, 1000, 12
+SEED, RUNS, SECTIONS = 1, 500, 12
 EVERY_SECTION_THRICE = SECTIONS * len(SCENARIOS) * 3
 
 
@@ -27,14 +27,18 @@ def needed_in(scenarios, move=BREAKS, rows=1):
 
 
 TARGET = "One row of three scenarios, 95% to 10%"
+WITH_FILES, THRICE = "The same, in a skill with reference files", "The same, with `--trials 3`"
+OPTIONS = {WITH_FILES: {"has_files": True}, THRICE: {"trials": 3}}
 SKILLS = {
     "None matters": (usual, lambda rng: {}),
     "None matters, and every row is a coin flip": (lambda rng: dict.fromkeys(CELLS, 0.5), lambda rng: {}),
     TARGET: (usual, needed_in(3)),
+    WITH_FILES: (usual, needed_in(3)),
     "One row of two scenarios, 95% to 10%": (usual, needed_in(2)),
     "Two rows of one scenario, 95% to 10%": (usual, needed_in(1, rows=2)),
     "One row of one scenario, always to never": (usual, needed_in(1, (1, 0))),
     "One row of one scenario, 95% to 10%": (usual, needed_in(1)),
+    THRICE: (usual, needed_in(1)),
     "One row everywhere, 95% to 10%": (usual, needed_in(len(SCENARIOS))),
     "One row everywhere, 90% to 55%": (usual, needed_in(len(SCENARIOS), (0.9, 0.55))),
 }
@@ -62,7 +66,7 @@ def simulate(name, runs=RUNS):
     rng, totals = random.Random(f"{SEED} {name}"), Counter()
     for _ in range(runs):
         skill = SimulatedSkill(rng, *SKILLS[name])
-        search, needed = Search(SECTIONS, SCENARIOS, skill.run), set(skill.needs)
+        search, needed = Search(SECTIONS, SCENARIOS, skill.run, **OPTIONS.get(name, {})), set(skill.needs)
         search.leave_out_each()
         totals["found"] += needed <= search.with_effect("worse")
         totals["trials"] += skill.trials

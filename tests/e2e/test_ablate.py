@@ -150,6 +150,6 @@ def test_a_skill_that_cannot_be_measured_costs_few_trials(project, server, flags
 def test_the_plan_is_free_and_a_wrong_title_is_refused(project, server):
     project.make(skill=skill())
     planned = ablate(project, "--dry-run").json
-    assert ([each["title"] for each in planned["sections"]], planned["agent_trials"]) == (list(SECTIONS), 9)
+    assert ([each["title"] for each in planned["sections"]], planned["agent_trials"]) == (list(SECTIONS), 11)
     refused = ablate(project, "--section", "Tones")
     assert (refused.code, "Did you mean 'Tone'?" in refused.err, server.requests) == (2, True, [])

@@ -9,8 +9,9 @@ from skill_eval.analysis.ablation.samples import Readings, Samples, Version, cri
 from skill_eval.analysis.suspects import CLEAR_FALL, LARGE_FALL, Suspect
 from skill_eval.core.results import OVERALL, Direction
 
-STANDS_OUT = 0.9
-"""The gap at which one trial among many is worth another. A flaky row gives smaller ones all the time."""
+STANDS_OUT, STANDS_OUT_OF_FEW = 0.9, 0.8
+"""The gap at which one trial is worth another, among 10 usual ones and among 5. A flaky row gives smaller ones all the time."""
+MANY_TRIALS = 10
 REPEATED_IN = 3
 """A smaller gap counts too, if the same part has it on the same row in this many scenarios."""
 Usual = Callable[[int, str], Sequence[Readings]]
@@ -70,10 +71,11 @@ class Screen:
         return self._standing(is_wanted)
 
     def _try_again(self, leads: Sequence[Lead]) -> bool:
-        """One more trial is enough to tell a fluke, and two where the usual trials have flukes of their own."""
+        """One more trial is enough to tell a fluke, and two where the usual trials are few or have flukes."""
         wanted: dict[tuple[Version, str], int] = {}
         for lead in leads:
-            place, most = (without(lead.part), lead.case), self._trials + (1 if lead.is_apart else 2)
+            is_clear = lead.is_apart and len(self._usual(lead.part, lead.case)) >= MANY_TRIALS
+            place, most = (without(lead.part), lead.case), self._trials + (1 if is_clear else 2)
             if (done := len(self._samples.of(*place))) < most:
                 wanted[place] = done + 1
         return self._samples.fill(wanted)

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from skill_eval.analysis.ablation.fresh_tests import Cut, Tested, confirm_leads, try_cut
 from skill_eval.analysis.ablation.samples import WHOLE, Readings, RunTrials, Samples, Version, sides_of, table_of
-from skill_eval.analysis.ablation.screen import STANDS_OUT, Lead, Screen, without
+from skill_eval.analysis.ablation.screen import STANDS_OUT, STANDS_OUT_OF_FEW, Lead, Screen, without
 from skill_eval.analysis.suspects import LARGE_FALL, Suspect, unseen_cells
 from skill_eval.core.results import OVERALL, Direction, Effect
 from skill_eval.core.settings import FULL_TRIALS
@@ -14,6 +14,8 @@ from skill_eval.core.settings import FULL_TRIALS
 FIRST_LEADS_LEVEL, NEXT_LEADS_LEVEL, SECOND_LOOK_LEVELS = 0.04, 0.003, (0.005, 0.002)
 FEWEST_POOLED = 11
 """With this many parts, the trials without the others show how a scenario usually goes."""
+WHOLE_TRIALS = 5
+"""Without a pool, this many trials of the whole skill show it. Three would take many a flaky row for a steady one."""
 ROW_LEADS = 2
 """This many parts are suspected when a cut lowers a row over all of its scenarios."""
 Choose = Callable[[Version], Version]
@@ -43,7 +45,8 @@ class Search:
     def leave_out_each(self) -> None:
         self.run_everywhere(WHOLE, self.whole_trials)
         places = [(part, case) for case in self._cases for part in self._parts]
-        screen = self._screen(self._samples, places, LARGE_FALL if self.whole_trials else STANDS_OUT)
+        gap = STANDS_OUT_OF_FEW if self.whole_trials else STANDS_OUT
+        screen = self._screen(self._samples, places, gap if self._trials == 1 else LARGE_FALL)
         for level in (FIRST_LEADS_LEVEL, NEXT_LEADS_LEVEL):
             self.tested += confirm_leads(screen.best_leads(self._is_untested), self._run, level)
 
@@ -130,4 +133,4 @@ def whole_trials(parts: int, trials: int, has_files: bool) -> int:
 
     A pool hides parts that several trials miss alike. The cut brings those to light, but no file is in the cut.
     """
-    return 0 if parts >= FEWEST_POOLED and trials == 1 and not has_files else max(trials, FULL_TRIALS)
+    return 0 if parts >= FEWEST_POOLED and not has_files else max(trials, WHOLE_TRIALS)

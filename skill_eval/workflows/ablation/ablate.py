@@ -76,7 +76,8 @@ def plan_ablation(suite: Suite, settings: Settings, titles: Sequence[str]) -> Ab
     whole, in_cut = whole_trials(len(parts), trials, _has_files(parts)), max(trials, FULL_TRIALS)
     screening = [WHOLE] * whole + [without(part) for part in range(len(parts))] * trials
     (screening_trials, screening_usd), (cut_trials, cut_usd) = (
-        _price(plan, parts, versions) for versions in (screening, [WHOLE] * (in_cut - whole) + [without(0)] * in_cut)
+        _price(plan, parts, versions)
+        for versions in (screening, [WHOLE] * max(0, in_cut - whole) + [without(0)] * in_cut)
     )
     return AblationPlan(plan, all_parts, parts, screening_trials, cut_trials, screening_usd + cut_usd)
 
