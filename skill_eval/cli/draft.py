@@ -19,7 +19,7 @@ def draft_set(target: str, evals: Path | None, settings: Settings, detach: bool,
     planned = plan_draft(locate(target, evals, may_be_new=True), settings, typed)
     what = "additions to its set" if planned.brief.existing else "a set"
     say(f"{planned.brief.skill.name}: drafting {what}, then trying each new scenario once in each arm.", err=True)
-    more = f"That has one repair of the draft, and there may be {MOST_REPAIRS}."
+    more = f"That allows for one repair of the draft, of at most {MOST_REPAIRS}."
     profile = agent_for(settings).profile
     say_cost(planned.estimate_usd(), settings, profile, more if profile.is_priced else "")
     if detach:

@@ -114,6 +114,24 @@ def test_no_patch_rests_on_part_of_the_set_or_deletes_a_file(project, server):
 
 
 @pytest.mark.slow
+def test_a_suite_for_claude_plugin_eval_is_ablated_too(project, server):
+    project.write("skills/terse/SKILL.md", skill({"Length": "KEEP-SHORT", "Tone": "BE-KIND"}))
+    project.write("skills/terse/evals/deploy/prompt.md", "Summarise the deploy.\n")
+    project.write("skills/terse/evals/deploy/graders/short.md", "---\ntype: regex\npattern: ^Deploy\n---\n")
+
+    def agent(request):
+        if not request.results:
+            return say(call("Skill", skill="terse:terse"))
+        return SHORT if "KEEP-SHORT" in request.text else LONG
+
+    server.agent = agent
+    done = ablate(project)
+    assert effects(done) == {"Length": "worse", "Tone": "same"}
+    project.git(*shlex.split(done.json["apply_with"])[1:])
+    assert (project.skill / "SKILL.md").read_text() == skill({"Length": "KEEP-SHORT"})
+
+
+@pytest.mark.slow
 def test_a_set_that_notices_nothing_gets_no_patch(project, server):
     project.make(skill=skill({"Length": "KEEP-SHORT"}))
     server.agent = lambda request: SHORT

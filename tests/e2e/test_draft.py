@@ -114,6 +114,17 @@ def test_additions_to_a_set_are_a_patch(project, server, has_key):
 
 
 @pytest.mark.slow
+def test_a_detached_draft_states_its_cost_and_is_waited_for(project, server):
+    project.make()
+    answer_with(server, draft(**ONE))
+    started = project.cli("init", "terse", "--draft", "--detach", fresh=True)
+    assert "Estimated cost" in started.err
+    while (done := project.cli("wait", started.out.split()[-1])).code == 75:
+        pass
+    assert (done.code, "git apply" in done.out) == (0, True)
+
+
+@pytest.mark.slow
 def test_additions_to_a_set_in_another_format_are_a_set_of_their_own(project, server):
     project.write("skills/terse/SKILL.md", SKILL)
     evals = {"evals": [{"id": 1, "prompt": "Sum it up.", "expectations": ["Is short."]}]}
