@@ -109,7 +109,7 @@ def _trial(transcript: Transcript, skills: Sequence[str]) -> TriggerTrial:
     return TriggerTrial(outcome="quiet", winner=next(iter(others), None), others=others)
 
 
-def _values(case: TriggerCase, repeat: int | None = None) -> list[float]:
+def values_of(case: TriggerCase, repeat: int | None = None) -> list[float]:
     """A value for each of the prompt's finished trials: 1 if it did the right thing, and 0 if not."""
     right = "fired" if case.kind == "should_fire" else "quiet"
     trials = case.trials if repeat is None else case.trials[repeat : repeat + 1]
@@ -117,13 +117,13 @@ def _values(case: TriggerCase, repeat: int | None = None) -> list[float]:
 
 
 def _recall(cases: Sequence[TriggerCase], repeat: int | None = None) -> Rate:
-    values = [value for case in cases if case.kind == "should_fire" for value in _values(case, repeat)]
+    values = [value for case in cases if case.kind == "should_fire" for value in values_of(case, repeat)]
     return wilson(int(sum(values)), len(values))
 
 
 def _precision(cases: Sequence[TriggerCase], repeat: int | None = None) -> Rate:
     """How often the skill stayed quiet when it should. There is no rate if it never fired, as that proves nothing."""
-    weighted = [(WEIGHTS[case.kind], v) for case in cases if case.kind in WEIGHTS for v in _values(case, repeat)]
+    weighted = [(WEIGHTS[case.kind], v) for case in cases if case.kind in WEIGHTS for v in values_of(case, repeat)]
     if not weighted or not any(trial.outcome == "fired" for case in cases for trial in case.trials):
         return wilson(0, 0)
     weights = [weight for weight, _ in weighted]
@@ -137,7 +137,7 @@ def trigger_row_figures(row: Row, triggers: Triggers, repeats: int) -> TriggerRo
     is_recall = isinstance(row.check, Triggered) and row.check.measure == "recall"
     measure = _recall if is_recall else _precision
     cases = [case for case in triggers.cases if (case.kind == "should_fire") == is_recall]
-    values = {case.name: _values(case) for case in cases if _values(case)}
+    values = {case.name: values_of(case) for case in cases if values_of(case)}
 
     def award(rate: Rate) -> float | None:
         return None if rate.pct is None else round(row.max_score * rate.pct / 100, 4)

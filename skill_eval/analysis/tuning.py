@@ -6,6 +6,7 @@ from typing import Literal
 
 from skill_eval.analysis.intervals import SAME_WITHIN, difference
 from skill_eval.analysis.suspects import LARGE_FALL
+from skill_eval.analysis.triggers import values_of
 from skill_eval.core.advice_results import Gain
 from skill_eval.core.case import Case
 from skill_eval.core.record import digest
@@ -25,12 +26,6 @@ def split(prompts: Sequence[Case]) -> tuple[list[Case], list[Case]]:
     dealt = sorted(prompts, key=lambda case: (case.kind == "should_fire", case.kind, digest(case.conversation.prompts)))
     held_out = {case.name for case in dealt[::2]}
     return [case for case in prompts if case.name not in held_out], [case for case in prompts if case.name in held_out]
-
-
-def values_of(case: TriggerCase) -> list[float]:
-    """1 for each trial that did the right thing, and 0 for each other."""
-    right = "fired" if case.kind == "should_fire" else "quiet"
-    return [float(trial.outcome == right) for trial in case.trials]
 
 
 def right_in(cases: Sequence[TriggerCase]) -> int:

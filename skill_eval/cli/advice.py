@@ -13,7 +13,6 @@ from skill_eval.core.wording import count, dollars
 from skill_eval.workflows.advising import Reporter
 
 REPORTER = Reporter(lambda line: say(line, err=True), progress_display)
-_EXIT_CODES = {"PASS": 0, "WARN": 0, "FAIL": 1, "INCOMPLETE": 3}
 
 
 def say_cost(estimate_usd: float, settings: Settings, agent: AgentProfile, more: str = "") -> None:
@@ -50,4 +49,4 @@ def end_with(advice: Advice, as_json: bool, *last_lines: str) -> NoReturn:
         say(line, bold=True, err=as_json)
     if as_json:
         print_json([advice.model_dump(mode="json")], as_list=False)
-    raise typer.Exit(_EXIT_CODES[advice.verdict.status])
+    raise typer.Exit(advice.verdict.exit_code())

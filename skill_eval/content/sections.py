@@ -8,6 +8,8 @@ from itertools import pairwise, takewhile
 
 from markdown_it import MarkdownIt
 
+from skill_eval.core.text import lines_with_endings
+
 OPENING = "(opening text)"
 _COMMENT = re.compile(r"^<!--(?:(?!^```|^<!--).)*?-->", re.DOTALL | re.MULTILINE)
 _FRONTMATTER = re.compile(r"\A\ufeff?\s*---[ \t]*\r?\n.*?^---[ \t]*(?:\r?\n|\Z)|\A\ufeff?", re.DOTALL | re.MULTILINE)
@@ -36,7 +38,7 @@ def split_sections(text: str) -> tuple[str, list[Section]]:
     """The frontmatter, and the sections. Joined, they are the text again."""
     found = _FRONTMATTER.match(text)
     frontmatter = found[0] if found else ""
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text[len(frontmatter) :])
+    lines = lines_with_endings(text[len(frontmatter) :])
     tokens = MarkdownIt("commonmark").disable("html_block").parse(_without_comments("".join(lines)))
     headings = [
         (" ".join(title.content.split()) or "(untitled)", int(token.tag[1]), token.map[0], token.map[1])

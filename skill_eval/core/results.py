@@ -30,6 +30,9 @@ class Verdict(Saved):
     headline: str
     summary: str
 
+    def exit_code(self, strict: bool = False) -> int:
+        return {"PASS": 0, "WARN": int(strict), "FAIL": 1, "INCOMPLETE": 3}[self.status]
+
 
 class Tile(Saved):
     """One of the main figures on the scoreboard."""
@@ -524,7 +527,7 @@ class Results(Saved):
     technical: Technical
 
     def exit_code(self, strict: bool = False) -> int:
-        return {"PASS": 0, "WARN": int(strict), "FAIL": 1, "INCOMPLETE": 3}[self.verdict.status]
+        return self.verdict.exit_code(strict)
 
 
 class HistoryLine(Saved):

@@ -41,5 +41,10 @@ def is_unicode(text: str) -> bool:
     return not re.search(r"[\ud800-\udfff]", text)
 
 
+def lines_with_endings(text: str) -> list[str]:
+    """The lines as Markdown counts them. `str.splitlines` also breaks at other characters, such as a form feed."""
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
+
+
 def estimated_tokens(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)

@@ -14,7 +14,7 @@ from skill_eval.core.results import OVERALL, RunStatus, Verdict
 from skill_eval.core.text import estimated_tokens
 from skill_eval.core.wording import count, listed
 from skill_eval.project.skill_parts import SkillPart
-from skill_eval.report.not_measured import gap_item
+from skill_eval.report.not_measured import gap_sentences
 from skill_eval.report.wording import percent
 
 UNNOTICED = "No scenario noticed."
@@ -202,8 +202,7 @@ def _problems(findings: Findings) -> Iterator[str]:
         yield " ".join([*problems[:4], measurement.obstacle_remedy])
     if findings.never_loaded:
         yield "The agent never loaded the skill, so its text cannot matter. Use --load injected, or mend its description."
-    for item in map(gap_item, findings.gaps):
-        yield f"{item.what} could not be measured. {item.why} {item.fix}"
+    yield from gap_sentences(findings.gaps)
 
 
 def _warnings(findings: Findings) -> Iterator[str]:

@@ -54,6 +54,11 @@ def _obstructed(technical: Technical) -> Iterator[Pending]:
         )
 
 
+def gap_sentences(gaps: Iterable[Gap]) -> list[str]:
+    """What is missing, why, and what to do, for an output that has no list of pending items."""
+    return [f"{item.what} could not be measured. {item.why} {item.fix}" for item in map(gap_item, gaps)]
+
+
 def gap_item(gap: Gap) -> Pending:
     match gap:
         case StoppedEarly():

@@ -1,4 +1,4 @@
-"""What `ablate`, `tune` and `init --draft` have in common: their settings, their folder and their last words."""
+"""What `ablate`, `tune` and `init --draft` have in common: how they report progress, their folder and their totals."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ def advice_folder(suite: Suite, agent: str) -> Path:
     return output_folder(suite.folder, agent, partial=True)
 
 
-def finished(advice: A, plan: Plan, cases: Iterable[Case], run: OpenRun | None, estimate_usd: float) -> A:
+def finished(advice: A, plan: Plan, cases: Iterable[Case], run: OpenRun, estimate_usd: float) -> A:
     """The advice with what it cost and what it rests on, and with planted secrets masked."""
     verdict, drafted = advice.verdict, sum(case.is_drafted for case in cases)
     if drafted:
@@ -42,10 +42,7 @@ def finished(advice: A, plan: Plan, cases: Iterable[Case], run: OpenRun | None, 
         verdict = verdict.replace(status=status, headline=f"{verdict.headline} {drafted_note(drafted)}")
     verdict = verdict.replace(summary=" ".join([verdict.summary, *caveats(plan.agent, verdict.status)]).strip())
     advice = advice.replace(verdict=verdict, drafted=drafted, warnings=[*plan.suite.warnings, *advice.warnings])
-    if run:
-        advice = advice.replace(agent_trials=run.trials, reused_trials=run.reused)
+    advice = advice.replace(agent_trials=run.trials, reused_trials=run.reused)
     if plan.agent.is_priced:
-        advice = advice.replace(
-            estimated_cost_usd=round(estimate_usd, 4), spent_usd=round(run.spent_usd, 6) if run else 0
-        )
+        advice = advice.replace(estimated_cost_usd=round(estimate_usd, 4), spent_usd=round(run.spent_usd, 6))
     return masked(advice, suite_secrets(plan.suite))

@@ -32,7 +32,7 @@ def with_environments(plan: Plan, say: Callable[[str], None] = lambda line: None
     assert plan.suite.subject
     folder = Path(tempfile.mkdtemp(prefix="scaffolds-")).resolve()
     try:
-        builder = _Builder(folder, runs_scaffolds)
+        builder = WorkspaceBuilder(folder, runs_scaffolds)
         built = plan.replace(cases=tuple(map(builder.build, cases)))
         # What a script made has to pass the same checks as what a set plants.
         refuse_leaks(Leaks(plan.suite, plan.suite.subject), built.cases, plan.compared)
@@ -46,7 +46,9 @@ def _with_toolbox(case: Case, toolbox: Toolbox) -> Case:
     return case if toolbox == case.environment.toolbox else case.with_environment(toolbox=toolbox)
 
 
-class _Builder:
+class WorkspaceBuilder:
+    """Runs a case's scaffold script and its `run` command. What they make stays in `folder`."""
+
     def __init__(self, folder: Path, runs_scaffolds: bool) -> None:
         self._folder, self._runs_scaffolds = folder, runs_scaffolds
         self._set_up: dict[str, Environment] = {}

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from skill_eval.core.case import CaseKind
+from skill_eval.core.text import lines_with_endings
 from skill_eval.formats.native.scenarios import Section, section_end
 
 _BOM = "\ufeff"
@@ -84,7 +85,7 @@ def _line_ending(text: str) -> str:
 def _with_blocks(text: str, section: Section, blocks_under: Callable[[str], list[str]]) -> str:
     """`blocks_under` takes the #s with which each block's heading starts."""
     ending = _line_ending(text)
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
+    lines = lines_with_endings(text)
     found = section_end("\n".join(line.rstrip("\r\n") for line in lines).removeprefix(_BOM), section)
     end, level = found or (len(lines), 3)
     if not (blocks := blocks_under("#" * level)):

@@ -125,8 +125,8 @@ def ablate(planned: AblationPlan, reporter: Reporter) -> Ablation:
         report=short_path(folder / PAGE), warnings=[*ablation.warnings, *advance_warnings(plan, agent)]
     )
     ablation = finished(ablation, plan, plan.cases, run, planned.estimate_usd)
-    results = dict(zip(parts, ablation.sections, strict=True))
-    shown = [(masked([part.title, part.text], suite_secrets(suite)), results.get(part)) for part in planned.all_parts]
+    results, secrets = dict(zip(parts, ablation.sections, strict=True)), suite_secrets(suite)
+    shown = [(masked([part.title, part.text], secrets), results.get(part)) for part in planned.all_parts]
     page = render_template("ablation.html", a=ablation, parts=shown)
     write_together({folder / PAGE: page.encode(), folder / DATA: f"{ablation.model_dump_json(indent=2)}\n".encode()})
     return ablation

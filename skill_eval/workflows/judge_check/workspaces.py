@@ -9,8 +9,8 @@ from skill_eval.core.case import Case
 from skill_eval.core.settings import Permissions
 from skill_eval.core.suite import Suite
 from skill_eval.execution.packages import installed
-from skill_eval.execution.setup_scripts import scaffolded, set_up
 from skill_eval.system.disk import remove_tree
+from skill_eval.workflows.environments import WorkspaceBuilder
 
 
 def needs_trust(case: Case, permissions: Permissions) -> bool:
@@ -38,18 +38,15 @@ def with_workspaces(suite: Suite, permissions: Permissions, say: Callable[[str],
     """The suite with what its scripts make. The files can be read until the block ends. Raises UsageError."""
     folder = Path(tempfile.mkdtemp(prefix="scaffolds-")).resolve()
     to_build = {case.name for case in suite.scenarios} - unprepared_scenarios(suite, permissions)
+    builder = WorkspaceBuilder(folder, permissions.runs_scaffolds)
     try:
-        cases = (_built(case, permissions, folder, say) if case.name in to_build else case for case in suite.cases)
+        cases = (_built(case, builder, say) if case.name in to_build else case for case in suite.cases)
         yield suite.replace(cases=tuple(cases))
     finally:
         remove_tree(folder)
 
 
-def _built(case: Case, permissions: Permissions, folder: Path, say: Callable[[str], None]) -> Case:
-    if case.environment.scaffold and permissions.runs_scaffolds:
-        case = case.replace(environment=scaffolded(case, Path(tempfile.mkdtemp(dir=folder))))
+def _built(case: Case, builder: WorkspaceBuilder, say: Callable[[str], None]) -> Case:
     if case.environment.setup_command:
         case = case.with_environment(toolbox=installed(case.environment.toolbox, say))
-        made = set_up(case, Path(tempfile.mkdtemp(dir=folder)))
-        case = case.with_environment(files=made.files, repository=made.repository, repository_key=made.repository_key)
-    return case
+    return builder.build(case)

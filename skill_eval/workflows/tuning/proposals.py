@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from skill_eval.analysis.tuning import values_of
+from skill_eval.analysis.triggers import values_of
 from skill_eval.core.question import Question
 from skill_eval.core.results import TriggerCase
 from skill_eval.core.subject import Subject

@@ -25,7 +25,7 @@ from skill_eval.engine.writer import NotWritten, Writer, as_writer, open_writer
 from skill_eval.formats.subjects.description import description_of, with_description
 from skill_eval.project.variants import on_disk, with_texts, write_patch
 from skill_eval.report import tuning as wording
-from skill_eval.report.not_measured import gap_item
+from skill_eval.report.not_measured import gap_sentences
 from skill_eval.storage.store import Store
 from skill_eval.system.disk import write_together
 from skill_eval.workflows.advising import Reporter, advice_folder, finished
@@ -211,8 +211,8 @@ class _Tuner:
     def _measure(self, plan: Plan, planned: Round) -> Measurement:
         measurement = self._run.run(plan, planned)
         self._warnings += measurement.notes
-        if items := list(map(gap_item, gaps_in(measurement))):
-            raise _Incomplete(" ".join(f"{item.what} could not be measured. {item.why} {item.fix}" for item in items))
+        if gaps := gap_sentences(gaps_in(measurement)):
+            raise _Incomplete(" ".join(gaps))
         return measurement
 
     def _with_facts(self, tuning: Tuning) -> Tuning:
