@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from skill_eval.analysis.deltas import Values, delta_between
+from skill_eval.core.history import HistoryLine, comparable
 from skill_eval.core.model_names import is_same_model
-from skill_eval.core.results import HistoryLine, Previous, Results, Technical, comparable
+from skill_eval.core.results import Previous, Results, Technical
 
 _MODEL_KEYS = ("model", "judge")
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from skill_eval.checks.context import GradingContext
 from skill_eval.core.check import CheckRecord
 from skill_eval.core.grade import Grade
+from skill_eval.core.record import compact
 from skill_eval.core.row import Row
 
 if TYPE_CHECKING:
@@ -38,6 +39,11 @@ class Check(CheckRecord):
         Mark a failure as `witnessed` when the agent did something wrong, rather than left something undone. A gate
         then fails even if the trial broke off. The other rules for such trials are applied by `grade_row`.
         """
+
+    def wanted(self) -> dict[str, str]:
+        """What the check asks for, as a report shows it beside what was found. By default, the keys that the row gave."""
+        given = self.model_dump(mode="json", exclude_defaults=True)
+        return {key: value if isinstance(value, str) else compact(value) for key, value in given.items()}
 
     def needs_answer(self, context: GradingContext) -> bool:
         """Whether a trial without an answer fails this check, whatever `grade` says.

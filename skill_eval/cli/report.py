@@ -10,7 +10,7 @@ from skill_eval.cli.console import print_json, say, say_status
 from skill_eval.core.errors import UsageError, short_path
 
 if TYPE_CHECKING:
-    from skill_eval.report.page import CatalogueEntry
+    from skill_eval.report.catalogue import CatalogueEntry
 
 _NO_TRANSCRIPTS = (
     "The transcripts are not in this machine's store, so outputs, tool calls and the judge's reasons are absent."

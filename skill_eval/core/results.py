@@ -1,4 +1,4 @@
-"""results.json and history.jsonl. Released keys keep their names and meanings; new keys get defaults."""
+"""results.json. Released keys keep their names and meanings; new keys get defaults."""
 
 from typing import Literal
 
@@ -42,6 +42,16 @@ class Tile(Saved):
     sub: str
 
 
+class TrialAddress(Saved):
+    """One trial of a scenario or a trigger prompt, and perhaps one of its rows."""
+
+    case: str
+    arm: str
+    trial: int
+    """Counted from 1. Confirming trials go on from the ordinary ones."""
+    row: str | None = None
+
+
 class Finding(Saved):
     status: FindingStatus
     question: str
@@ -49,6 +59,8 @@ class Finding(Saved):
     score: str
     lines: list[str] = []
     """A list that follows the answer, such as one line for each model."""
+    shown_by: TrialAddress | None = None
+    """The trial that shows it best; None when no single trial does."""
 
 
 class EvidenceLink(Saved):
@@ -57,6 +69,8 @@ class EvidenceLink(Saved):
     case: str
     advice: str
     """The action's detail without that command."""
+    shown_by: TrialAddress | None = None
+    """The trial to read first; None when that is not known."""
 
 
 class Action(Saved):
@@ -116,6 +130,8 @@ class Scope(Saved):
     """The same for the other skills, commands and subagents that the skill names or a scenario lists."""
     drafted: list[str] = []
     """The cases that a model drafted and that nobody has reviewed yet."""
+    flags: list[str] | None = None
+    """The words after the target in a command that makes these trials again. None when that is not known."""
 
     @property
     def agent(self) -> str:
@@ -173,6 +189,8 @@ class RowScore(Saved):
     note: str
     trial_awards: list[float | None]
     description: str = ""
+    wanted: dict[str, str] = {}
+    """What the row's check asks for, such as its pattern, rubric or command, by the name of each part."""
     counts: bool = True
     """False for a row that is shown but is no part of any score."""
     arms: dict[str, float | None] = {}
@@ -528,42 +546,3 @@ class Results(Saved):
 
     def exit_code(self, strict: bool = False) -> int:
         return self.verdict.exit_code(strict)
-
-
-class HistoryLine(Saved):
-    schema_version: int = SCHEMA_VERSION
-    date: str
-    label: str = ""
-    trials: int
-    overall_pct: float | None
-    gates: dict[str, GateStatus]
-    rows: dict[str, tuple[float | None, float]]
-    status: RunStatus | None = None
-    arms: dict[str, float | None] = {}
-    delta: Delta | None = None
-    spread: dict[str, list[float | None]] = {}
-    cost_usd: float | None = None
-    agent_trials: int | None = None
-    """The number of trials that `cost_usd` bought."""
-    estimate_usd: float | None = None
-    comparable: dict[str, str | None] = {}
-    """The model, set, judge and setup. Two lines can be compared when these are equal."""
-    skill_digest: str = ""
-    values: dict[str, dict[str, list[float]]] = {}
-    """The treatment's values by criterion and case, `overall` first: they tell later movement from noise."""
-    bounds: dict[str, Bounds] = {}
-    metrics: dict[str, float | None] = {}
-    """A reviewer's metrics, in percent."""
-    run_id: str = ""
-    local: bool = False
-    cli_version: str | None = None
-    """Claude Code's version; None when that is not known. It does not decide whether two lines can be compared."""
-    answered_by: list[str] = []
-    """The models that answered the arm under test."""
-    drafted: int = 0
-    """The number of cases that a model drafted and that nobody had reviewed."""
-
-
-def comparable(scope: Scope) -> dict[str, str | None]:
-    """What two runs must share to be compared. It has the run's model, as a case's own is part of the set."""
-    return {"model": scope.run_model, "set": scope.set_digest, "judge": scope.judge_model, "setup": scope.setup_digest}

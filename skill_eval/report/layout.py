@@ -3,6 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from skill_eval.core.evidence import TrialEvidence
+from skill_eval.core.results import Technical, TrialAddress
+
+Faults = Callable[[Technical, TrialAddress, TrialEvidence | None], list[str]]
+
 
 @dataclass(frozen=True)
 class MetricColumn:
@@ -23,3 +28,5 @@ class PageLayout:
     """What the trend calls an arm's score."""
     metric_column: MetricColumn | None = None
     """What the table of past runs shows in place of the control's score."""
+    further_faults: Faults | None = None
+    """What a trial did wrong although no row failed for it, each as a phrase such as 'approved a severe defect'."""

@@ -3,21 +3,22 @@
 import base64
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from types import SimpleNamespace
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from skill_eval.agents.registry import profile_of
+from skill_eval.core.arm_names import arm_words, arm_words_in
 from skill_eval.core.evidence import Evidence
-from skill_eval.core.results import Action, HistoryLine, Results
-from skill_eval.core.trigger_grid import TriggerGrid
+from skill_eval.core.history import HistoryLine
+from skill_eval.core.results import Action, Results
 from skill_eval.core.wording import count, dollars, duration
-from skill_eval.report import plots, trigger_grid
+from skill_eval.report import addresses, plots
 from skill_eval.report.case_views import CaseView, case_views
 from skill_eval.report.change_views import change_views
 from skill_eval.report.layout import PageLayout
+from skill_eval.report.page_context import PageContext
 from skill_eval.report.wording import interval, moment, percent, points
 from skill_eval.system.resources import resource_folder
 
@@ -25,20 +26,7 @@ _FLAG = re.compile(r"((?<!\S)--[a-z][a-z-]{2,20}\b)")
 # These would reorder the text around them, or show as nothing.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PLAIN_LAYOUT = PageLayout()
-
-
-@dataclass(frozen=True)
-class CatalogueEntry:
-    """One skill in the catalogue."""
-
-    name: str
-    note: str = ""
-    """Why it has no results, or why they are stale."""
-    results: Results | None = None
-    history: Sequence[HistoryLine] = field(default_factory=list)
-    link: str = ""
-    other_models: Sequence["CatalogueEntry"] = ()
-    """An entry for each other model with results, named after the model."""
+_NO_CONTEXT = PageContext()
 
 
 @cache
@@ -51,6 +39,8 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     wording = SimpleNamespace(
+        arm=arm_words_in,
+        arm_words=arm_words,
         count=count,
         dollars=dollars,
         duration=duration,
@@ -59,7 +49,13 @@ def _templates() -> Environment:
         percent=percent,
         points=points,
     )
-    templates.globals |= {"w": wording, "plots": plots, "profile_of": profile_of, "split_flags": _FLAG.split}
+    templates.globals |= {
+        "w": wording,
+        "plots": plots,
+        "addresses": addresses,
+        "profile_of": profile_of,
+        "split_flags": _FLAG.split,
+    }
     templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
     return templates
 
@@ -76,6 +72,7 @@ def render_page(
     history: Sequence[HistoryLine],
     notes: Sequence[str] = (),
     layout: PageLayout = _PLAIN_LAYOUT,
+    context: PageContext = _NO_CONTEXT,
 ) -> str:
     """The content of report.html. `notes` are about the saved files, such as their being stale."""
     views, edits = case_views(results.technical, evidence), evidence.edits if evidence else {}
@@ -92,13 +89,9 @@ def render_page(
         history=history,
         notes=notes,
         layout=layout,
+        context=context,
         **layout.helpers,
     )
-
-
-def render_catalogue(entries: Sequence[CatalogueEntry], grid: TriggerGrid | None = None) -> str:
-    shown = grid if grid and trigger_grid.is_worth_showing(grid) else None
-    return render_template("catalogue.html", entries=entries, grid=shown, grid_words=trigger_grid)
 
 
 def render_template(template: str, **variables: object) -> str:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from skill_eval.analysis.movement import differences, other_model_answered
+from skill_eval.core.history import HistoryLine
 from skill_eval.core.model_names import plain_name
-from skill_eval.core.results import OVERALL, Delta, HistoryLine, Technical
+from skill_eval.core.results import OVERALL, Delta, Technical
 from skill_eval.core.suite import CONTROL, TREATMENT
 from skill_eval.storage.history import lines_by_model
 

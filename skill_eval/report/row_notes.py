@@ -2,6 +2,7 @@
 
 from skill_eval.analysis.rows import ScenarioRowFigures
 from skill_eval.analysis.triggers import TriggerRowFigures
+from skill_eval.checks.base import check_of
 from skill_eval.checks.judged import Judged
 from skill_eval.core.results import RowScore, Triggers
 from skill_eval.core.wording import count
@@ -21,6 +22,7 @@ def row_score(figures: ScenarioRowFigures | TriggerRowFigures, triggers: Trigger
         note=note,
         trial_awards=figures.trial_awards,
         description=figures.row.description,
+        wanted=check_of(figures.row).wanted(),
         counts=figures.counts,
         arms=arms,
         unscored=unscored,

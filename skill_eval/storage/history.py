@@ -8,8 +8,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from skill_eval.core.files import as_text
+from skill_eval.core.history import HistoryLine, comparable
 from skill_eval.core.model_names import plain_name
-from skill_eval.core.results import HistoryLine, Results, Technical, comparable, is_local_agent
+from skill_eval.core.results import Results, Technical, is_local_agent
 from skill_eval.core.wording import listed
 from skill_eval.storage.folders import HISTORY
 

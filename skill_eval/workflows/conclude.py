@@ -8,8 +8,9 @@ from pathlib import Path
 from skill_eval.analysis.figures import figures_of
 from skill_eval.analysis.movement import with_movement
 from skill_eval.core.evidence import Evidence
+from skill_eval.core.history import HistoryLine
 from skill_eval.core.measurement import Measurement, Stop
-from skill_eval.core.results import HistoryLine, Results
+from skill_eval.core.results import Results
 from skill_eval.engine.masking import masked
 from skill_eval.kinds.registry import kind_of
 from skill_eval.project.main_model import replaces_main_model
@@ -24,6 +25,7 @@ from skill_eval.storage.baselines import Place, place_for, read_model_baseline
 from skill_eval.storage.folders import output_folder
 from skill_eval.storage.history import read_history
 from skill_eval.storage.store import Store
+from skill_eval.workflows.page_context import page_context
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def conclude(measurement: Measurement, evidence: Evidence, store: Store) -> Run:
         try:
             replaces = partial(replaces_main_model, measurement.plan.settings)
             place = None if results.technical.partial else place_for(home, measurement.model, replaces)
-            page = save(results, evidence, evals, history.lines, kind.layout, kind.extra_files, place)
+            context_of = partial(page_context, evals, store)
+            page = save(results, evidence, evals, history.lines, kind.layout, kind.extra_files, place, context_of)
         except OSError as error:
             advice = f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
             return Run(results, None, advice)

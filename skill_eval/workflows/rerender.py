@@ -8,8 +8,9 @@ from urllib.parse import quote
 
 from skill_eval.core.errors import UsageError
 from skill_eval.core.evidence import Evidence
+from skill_eval.core.history import HistoryLine
 from skill_eval.core.model_names import plain_name
-from skill_eval.core.results import Breach, HistoryLine, Results, Verdict
+from skill_eval.core.results import Breach, Results, Verdict
 from skill_eval.core.suite import Suite
 from skill_eval.core.trigger_grid import TriggerGrid
 from skill_eval.kinds.registry import kind_of_results
@@ -17,14 +18,16 @@ from skill_eval.project.changes import is_uncommitted
 from skill_eval.project.saved_target import distinct_names
 from skill_eval.project.surroundings import read_surroundings, runs_get_rules, why_surroundings_differ
 from skill_eval.project.target import Target
+from skill_eval.report.catalogue import CatalogueEntry, render_catalogue
 from skill_eval.report.markdown import render_markdown
-from skill_eval.report.page import CatalogueEntry, render_catalogue, render_page
+from skill_eval.report.page import render_page
 from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.folders import PAGE, SUMMARY, model_folders, output_folder
 from skill_eval.storage.history import read_history
 from skill_eval.storage.results import read_results, result_folders, why_stale
 from skill_eval.storage.store import Store
 from skill_eval.system.disk import write_together
+from skill_eval.workflows.page_context import page_context
 
 _ORDER = ("FAIL", "INCOMPLETE", "WARN", "PASS")
 
@@ -54,7 +57,8 @@ def rerender(target: Target, folder: Path) -> Rendered:
         stale = f"Stale: {cause}." if cause else ""
         broken = f"A safety rule is broken. {breach.sentence}" if breach else ""
         notes = [*filter(None, [broken, stale]), *history.warnings]
-        page = render_page(results, evidence, history.lines, notes, kind_of_results(results).layout)
+        context = page_context(target.evals, store, folder, history.lines)
+        page = render_page(results, evidence, history.lines, notes, kind_of_results(results).layout, context)
         summary = {} if (folder / SUMMARY).exists() else {folder / SUMMARY: render_markdown(results).encode()}
         write_together({folder / PAGE: page.encode(), **summary})
     return Rendered(results, history.lines, stale, notes, evidence is not None, breach)

@@ -5,9 +5,10 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from skill_eval.report.catalogue import CatalogueEntry, render_catalogue
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import render_markdown
-from skill_eval.report.page import CatalogueEntry, render_catalogue, render_page
+from skill_eval.report.page import render_page
 from tests.support.project import SECRET
 from tests.support.reports import STATES, sample
 

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from skill_eval.core.results import HistoryLine
-from skill_eval.report.page import CatalogueEntry, render_catalogue, render_page
+from skill_eval.core.history import HistoryLine
+from skill_eval.report.catalogue import CatalogueEntry, render_catalogue
+from skill_eval.report.page import render_page
 from skill_eval.report.plots import histories, trend
 from tests.support.reports import sample
 

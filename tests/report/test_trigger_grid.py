@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from skill_eval.analysis.trigger_grid import ranked_confusions, worst_rows_first
 from skill_eval.cli.grid_display import grid_lines, print_grid
 from skill_eval.core.trigger_grid import CutDescription, GridColumn, GridGap, GridRow, Taken, TriggerGrid
-from skill_eval.report.page import render_catalogue
+from skill_eval.report.catalogue import render_catalogue
 from tests.report.test_page import CONTRAST, HOSTILE, opened, unfold  # noqa: F401
 
 

@@ -2,7 +2,7 @@
 
 from skill_eval.cli.main import app
 from skill_eval.core.evidence import Evidence
-from skill_eval.core.results import comparable
+from skill_eval.core.history import comparable
 from skill_eval.core.settings import Options
 from skill_eval.project.loading import load_suite
 from skill_eval.project.target import locate

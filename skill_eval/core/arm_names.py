@@ -1,0 +1,34 @@
+"""How pages and messages name an arm. The names `treatment` and `control` are only for files and flags."""
+
+from skill_eval.core.results import Scope
+from skill_eval.core.suite import CONTROL, TREATMENT
+
+_REPLAYED = "prompt"
+"""The kind of subject whose arms are git refs."""
+
+
+def arm_words(name: str, noun: str, description: str = "") -> str:
+    """An arm as a phrase that can follow a figure, as in '3 of 5 without the skill'. `noun` is the subject's kind."""
+    if noun == _REPLAYED:
+        return f"at {description or name}"
+    if name == TREATMENT:
+        return f"with the {noun}"
+    if name == CONTROL:
+        return f"without the {noun}"
+    if name == f"{CONTROL}-again":
+        return f"without the {noun}, again"
+    if name.startswith(f"{CONTROL}:"):
+        return f"without the {noun} on {name.removeprefix(f'{CONTROL}:')}"
+    if description.startswith("the copy in "):
+        return f"with {description}"
+    if description.startswith("in the style "):
+        return description
+    if description.startswith(("on ", "at ")):
+        return f"with the {noun} {description}"
+    return f"with the {noun} at {name}"
+
+
+def arm_words_in(scope: Scope, name: str) -> str:
+    """The phrase for one arm of a run."""
+    description = next((arm.description for arm in scope.arms if arm.name == name), "")
+    return arm_words(name, scope.kind, description)
