@@ -13,7 +13,24 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def dollars(value: float) -> str:
+    """An amount that stands alone. After a word such as 'about' or 'up to', use one of the next three."""
     return "under $0.01" if 0 < value < 0.005 else f"${value:,.2f}"
+
+
+def about_dollars(value: float) -> str:
+    """An estimate, as in 'about $1.20' or 'under $0.01'."""
+    return "under $0.01" if value < 0.005 else f"about {dollars(value)}"
+
+
+def up_to_dollars(value: float) -> str:
+    """The most that something can cost, as in 'up to $1.20' or 'under $0.01'."""
+    return "under $0.01" if value < 0.005 else f"up to {dollars(value)}"
+
+
+def exact_dollars(value: float) -> str:
+    """An amount that the user chose, such as a cap, with every digit that it has: '$5.00' or '$0.001'."""
+    whole, _, fraction = f"{value:,.8f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:

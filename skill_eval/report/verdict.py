@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from skill_eval.core.agent import AgentProfile
-from skill_eval.core.results import Action, RunStatus, Verdict
+from skill_eval.core.results import Action, Results, RunStatus, Verdict
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
+from skill_eval.report.leading import is_noise_run, leading_arm, shows_gain
 
 _RANKS = {"INCOMPLETE": 1, "FAIL": 2, "WARN": 3, "PASS": 4}
 
@@ -31,6 +32,17 @@ def verdict_of(run: ScoredRun, assessments: Sequence[Assessment], remarks: Seque
 def with_headline(verdict: Verdict, headline: str) -> Verdict:
     """The verdict under another headline. Its own then opens the summary."""
     return verdict.replace(headline=headline, summary=" ".join(dict.fromkeys([verdict.headline, verdict.summary])))
+
+
+def is_good_news(results: Results) -> bool:
+    """Whether an output may look pleased. A PASS says that nothing is wrong, which is less than a gain."""
+    technical = results.technical
+    if results.verdict.status != "PASS" or is_noise_run(technical.scope):
+        return False
+    if technical.review or technical.replay:
+        return True  # they pass by reaching targets of their own
+    arm = leading_arm(technical)
+    return arm is None or shows_gain(technical, arm)
 
 
 def caveats(agent: AgentProfile, status: RunStatus) -> list[str]:

@@ -22,10 +22,17 @@ def percent(value: float | None) -> str:
 
 
 def interval(delta: Delta) -> str:
-    """A delta's 95% interval, as in '+3 to +20'."""
+    """A delta's 95% interval in a column of its own, as in '+3 to +20'. Sentences use `named_interval`."""
     if delta.low is None or delta.high is None:
         return "no interval"
     return f"{points(delta.low)} to {points(delta.high)}"
+
+
+def named_interval(delta: Delta) -> str:
+    """The words for a bracket after a delta: '95% interval +3 to +20', or why there is none."""
+    if delta.low is None or delta.high is None:
+        return "too few trials for an interval"
+    return f"95% interval {interval(delta)}"
 
 
 def moment(date: str) -> str:
