@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import InstanceOf
 
@@ -96,6 +96,10 @@ class Suite(Record):
     """Where the set's files are, if not in `folder`."""
     target: str = ""
     """What to type to reach the set, if not its name."""
+    own_target: str = ""
+    """What the kind's own command takes as its argument, if not `target`."""
+    own_options: dict[str, Any] = {}
+    """The options of the kind's own command that are no settings, such as `corpus`. An advised command repeats them."""
     threshold: float | None = None
     """The score that every case must reach, unless --threshold gives another."""
     project_rules: bool = True
