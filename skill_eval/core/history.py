@@ -1,5 +1,7 @@
 """A line of history.jsonl. Released keys keep their names and meanings; new keys get defaults."""
 
+from dataclasses import dataclass
+
 from skill_eval.core.record import Saved
 from skill_eval.core.results import SCHEMA_VERSION, Bounds, Delta, GateStatus, RunStatus, Scope
 
@@ -36,6 +38,18 @@ class HistoryLine(Saved):
     """The models that answered the arm under test."""
     drafted: int = 0
     """The number of cases that a model drafted and that nobody had reviewed."""
+    commit: str | None = None
+    """The commit that was checked out, or that a replay named. None outside git, or when that is not known."""
+    uncommitted: bool | None = None
+    """Whether the subject differed from that commit's. None when that is not known."""
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """Where in git a run was made. Only the history has it, so a new commit does not change results.json."""
+
+    commit: str
+    uncommitted: bool
 
 
 def comparable(scope: Scope) -> dict[str, str | None]:

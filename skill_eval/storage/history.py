@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from skill_eval.core.files import as_text
-from skill_eval.core.history import HistoryLine, comparable
+from skill_eval.core.history import Checkout, HistoryLine, comparable
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.results import Results, Technical, is_local_agent
 from skill_eval.core.wording import listed
@@ -47,7 +47,7 @@ def read_history(folder: Path) -> History:
     return History(sorted(lines.values(), key=lambda line: line.date), warnings)
 
 
-def line_for(results: Results) -> HistoryLine:
+def line_for(results: Results, checkout: Checkout | None = None) -> HistoryLine:
     """The line that these results add to the history."""
     technical = results.technical
     return HistoryLine(
@@ -74,6 +74,8 @@ def line_for(results: Results) -> HistoryLine:
         cli_version=None if technical.scope.cli_version == _UNKNOWN_VERSION else technical.scope.cli_version,
         answered_by=technical.scope.answered_by,
         drafted=len(technical.scope.drafted),
+        commit=checkout.commit if checkout else None,
+        uncommitted=checkout.uncommitted if checkout else None,
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from skill_eval.core.history import HistoryLine
+from skill_eval.core.suite import Suite
 from skill_eval.report.page_context import PageContext
 from skill_eval.storage.store import Store
 from skill_eval.system.git import repository_of
@@ -14,7 +15,14 @@ CATALOGUE = "reports/index.html"
 
 
 def page_context(
-    evals: Path, store: Store, folder: Path, history: Sequence[HistoryLine], catalogue: Path | None = None
+    evals: Path,
+    store: Store,
+    folder: Path,
+    history: Sequence[HistoryLine],
+    catalogue: Path | None = None,
+    *,
+    suite: Suite | None = None,
+    secrets: Sequence[str] | None = None,
 ) -> PageContext:
     """The context of the page in `folder`, which is one of a set's output folders.
 
