@@ -131,7 +131,7 @@ class Scope(Saved):
     drafted: list[str] = []
     """The cases that a model drafted and that nobody has reviewed yet."""
     flags: list[str] | None = None
-    """The words after the target in a command that makes these trials again. None when that is not known."""
+    """The flags of the command that makes these trials again. None when that is not known."""
 
     @property
     def agent(self) -> str:
@@ -179,6 +179,8 @@ class Gate(Saved):
     """The chance that all of a scenario's trials keep the rule, averaged over scenarios."""
     broken_before: Breach | None = None
     """An earlier run's breach, when this run's trials show none."""
+    shown_by: TrialAddress | None = None
+    """The trial that `evidence` quotes, if it quotes one."""
 
 
 class RowScore(Saved):
@@ -193,6 +195,8 @@ class RowScore(Saved):
     """What the row's check asks for, such as its pattern, rubric or command, by the name of each part."""
     counts: bool = True
     """False for a row that is shown but is no part of any score."""
+    looks_unpassable: bool = False
+    """Whether no trial passed it, and nothing else explains that or shows that it can be passed."""
     arms: dict[str, float | None] = {}
     """What each arm would be awarded."""
     unscored: dict[str, int] = {}
@@ -261,6 +265,18 @@ class Suspicion(Change):
 
     state: Literal["cleared", "open"]
     why: str
+
+
+class Settled(Saved):
+    """What came of looking for changes against one arm, besides the changes and the suspicions."""
+
+    against: str
+    is_worse: bool
+    """Whether the arm under test does worse, overall or on a confirmed row."""
+    has_blind_spots: bool
+    """Whether one arm has only Unknown grades for a row in some scenario, so that a fall there would be missed."""
+    unmeasured_edits: list[str] = []
+    """The files that changed since that arm's commit, but that every arm has as they are today."""
 
 
 class ConfirmingTrial(TrialScore):
@@ -435,6 +451,8 @@ class Obstacle(Saved):
     """Whether it kept a scenario from being scored."""
     foreseen: bool = False
     """Whether the skill's files foretold it for a scenario in which rows then failed."""
+    shown_by: TrialAddress | None = None
+    """A trial that met it; None when that is not known."""
 
 
 class Previous(Saved):
@@ -495,6 +513,8 @@ class Technical(Saved):
     suspicions: list[Suspicion] = []
     confirming_trials: list[ConfirmingTrial] = []
     """The fresh trials behind those two lists. Gates read them, and scores do not."""
+    settled: list[Settled] = []
+    """One for each arm against which changes were looked for."""
     models: list[ModelEffect] = []
     """With --against model:NAME, the run's own model and then each other one."""
     threshold: Threshold | None = None

@@ -4,15 +4,22 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from skill_eval.analysis.figures import Figures
+from skill_eval.core.history import HistoryLine
 from skill_eval.core.measurement import Measurement
-from skill_eval.core.results import Pending, Technical
+from skill_eval.core.results import Pending, Results, Technical
 from skill_eval.report.changes import WordedChange, confirmed_changes, suspicions
 from skill_eval.report.gate_evidence import gate_of
 from skill_eval.report.not_measured import pending_items
 from skill_eval.report.row_notes import row_score
 
 
-def technical_of(measurement: Measurement, figures: Figures, changes: Sequence[WordedChange]) -> Technical:
+def technical_of(
+    measurement: Measurement,
+    figures: Figures,
+    changes: Sequence[WordedChange],
+    baseline: Results | None = None,
+    history: Sequence[HistoryLine] = (),
+) -> Technical:
     """The figures with their notes and today's date, not yet compared with any earlier run."""
     plan = measurement.plan
     rows = [row_score(each, figures.triggers) for each in figures.rows]
