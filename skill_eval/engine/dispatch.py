@@ -16,7 +16,7 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.transcript import NOT_RUN, Transcript
 from skill_eval.core.trial import Trial
-from skill_eval.core.wording import dollars
+from skill_eval.core.wording import exact_dollars
 from skill_eval.engine.budget import Budget, WorkKind
 from skill_eval.engine.concurrency import ConcurrencyLimit, Slot
 from skill_eval.engine.hidden_paths import paths_to_hide
@@ -67,7 +67,7 @@ class Dispatcher:
         return self.stop is not None and self.stop.kind != "budget"
 
     def out_of_money(self) -> None:
-        reason = f"The rest would not fit the cost cap of {dollars(self.budget.cap_usd)}."
+        reason = f"The rest would not fit the cost cap of {exact_dollars(self.budget.cap_usd)}."
         self.stop = self.stop or Stop(kind="budget", reason=reason)
 
     async def cancel_when(self, is_outdated: Callable[[], bool]) -> None:

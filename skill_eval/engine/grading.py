@@ -82,5 +82,7 @@ def _is_uneven(outcomes: Sequence[Outcome], row: str, arms: set[str]) -> bool:
 def _with_unknown(outcome: Outcome, row: str) -> Outcome:
     if (grade := outcome.grades.get(row)) is None or grade.status != "not_applicable":
         return outcome
-    unknown = grade.replace(status="unknown", reason=f"{grade.reason} The row applied more often in another arm.")
+    unknown = grade.replace(
+        status="unknown", reason=f"{grade.reason} The row applied more often on the other side of the comparison."
+    )
     return outcome.replace(grades=outcome.grades | {row: unknown})

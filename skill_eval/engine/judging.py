@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.judged import Judged
+from skill_eval.core.arm_names import arm_words
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.keys import judged_grade_key, work_key
 from skill_eval.core.record import Record
 from skill_eval.core.subject import Subject
+from skill_eval.core.suite import CONTROL
 from skill_eval.core.transcript import Usage
 from skill_eval.core.wording import listed
 from skill_eval.core.work import Work
@@ -29,7 +31,7 @@ from skill_eval.judge.material import (
 )
 from skill_eval.judge.prompt import question
 from skill_eval.judge.text_only import NEEDS_IMAGES, needs_images, without_images
-from skill_eval.judge.votes import JudgeVotes
+from skill_eval.judge.votes import WITHOUT_THE_SKILL, JudgeVotes
 from skill_eval.storage.label_images import keep_images
 from skill_eval.storage.store import Store
 
@@ -53,6 +55,8 @@ class JudgeRequest:
     """Kept in the store, so that a person can label exactly what the judge was shown."""
     turn: int | None = None
     """The one turn that the rows are graded on."""
+    without: str = WITHOUT_THE_SKILL
+    """What the reason of a comparison calls the control. The judge is not told."""
     grades: dict[str, Grade] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     reused: int = 0
@@ -69,6 +73,7 @@ def judge_requests(
     if not checks:
         return []
     requests, work = [], work_of(context)
+    without = without_words(subject)
     if any(map(shows_files, checks.values())):
         work = with_images(work, context)
     for blinding, rows in Blinding.of(subject, context.inputs.case).by_view(checks):
@@ -76,19 +81,25 @@ def judge_requests(
         if check.task != "compare":
             shown = material(check, context, work, blinding)
         elif control is None:
-            shown = Grade(status="not_applicable", reason="There is no control to compare with.")
+            shown = Grade(status="not_applicable", reason=f"There is no trial {without} to compare with.")
         elif context.is_control:
-            shown = Grade.tied("The control is what the other arms are compared with.")
+            shown = Grade.tied(f"The trial {without} is what the others are compared with.")
         elif not control.transcript.scorable:
-            shown = Grade(status="error", reason="The control's trial was lost, so there is nothing to compare with.")
+            shown = Grade(status="error", reason=f"The trial {without} was lost, so there is nothing to compare with.")
         else:
             ours = with_images(work, context, MAX_OUTPUT_IMAGES // 2)
             theirs = with_images(work_of(control), control, MAX_OUTPUT_IMAGES // 2)
             shown = paired_material(check, ours, theirs, blinding, context.inputs)
         if check.task == "match" and shown is TOO_LONG:
             shown = REVIEW_TOO_LONG
-        requests.append(JudgeRequest(context.transcript.id, shown, rows, work if check.can_be_labelled else None))
+        labelled = work if check.can_be_labelled else None
+        requests.append(JudgeRequest(context.transcript.id, shown, rows, labelled, without=without))
     return requests
+
+
+def without_words(subject: Subject | None) -> str:
+    """What a grade's reason calls the control, as in 'without the plugin'."""
+    return arm_words(CONTROL, subject.kind if subject else "skill")
 
 
 def cut_notes(outcomes: Iterable[Outcome]) -> Iterator[str]:
@@ -150,7 +161,8 @@ class Judging:
 
     async def _ask_judge(self, request: JudgeRequest) -> None:
         assert isinstance(request.shown, Material)
-        votes = JudgeVotes(self.dispatcher.ask, request.shown, once=self.dispatcher.judge.is_deterministic)
+        once = self.dispatcher.judge.is_deterministic
+        votes = JudgeVotes(self.dispatcher.ask, request.shown, once=once, without=request.without)
         budget = self.dispatcher.budget
         cut = {
             "not_shown": (*request.shown.not_shown, *request.shown.images_not_shown),

@@ -13,7 +13,7 @@ from skill_eval.core.row import Row
 from skill_eval.core.subject import Subject
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.turns import turn_count
-from skill_eval.engine.judging import JudgeRequest, judge_requests
+from skill_eval.engine.judging import JudgeRequest, judge_requests, without_words
 from skill_eval.judge.rubrics import about_one_turn, rubrics
 
 
@@ -68,5 +68,6 @@ def _turn_requests(
         return judge_requests(ours, control.in_turn(turn), checks, subject)
     compared = {row: check for row, check in checks.items() if check.task == "compare"}
     others = {row: check for row, check in checks.items() if row not in compared}
-    no_match = Grade(status="unknown", reason="The control's conversation had ended, so there is nothing to compare.")
+    reason = f"The conversation {without_words(subject)} had ended, so there is nothing to compare."
+    no_match = Grade(status="unknown", reason=reason)
     return [*judge_requests(ours, None, others, subject), JudgeRequest(ours.transcript.id, no_match, compared)]

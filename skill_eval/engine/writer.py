@@ -15,7 +15,7 @@ from skill_eval.core.question import MOST_REPLY_TOKENS, Question, Reply
 from skill_eval.core.record import Record, digest
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
-from skill_eval.core.wording import dollars
+from skill_eval.core.wording import exact_dollars, up_to_dollars
 from skill_eval.engine.dispatch import dispatching
 from skill_eval.storage.store import Store
 
@@ -89,8 +89,8 @@ class Writer:
         price = self.agent.estimate_question_usd(longest) if self.agent.profile.is_priced else 0
         if self.spent_usd + spent_elsewhere_usd + price > (cap := self.settings.limits.max_cost_usd):
             raise NotWritten(
-                f"The request may cost up to {dollars(price)}, which does not fit what is left of the cap of {dollars(cap)}. "
-                "Raise --max-cost-usd."
+                f"The request may cost {up_to_dollars(price)}, which does not fit what is left of the cap of "
+                f"{exact_dollars(cap)}. Raise --max-cost-usd."
             )
 
     async def _ask(self, question: Question, spent_elsewhere_usd: float) -> Reply:

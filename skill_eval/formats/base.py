@@ -27,6 +27,8 @@ class ReadRequest:
     """Where the skill, plugin or output style is. None if the set was found without one."""
     subject: Subject | None
     """What was read from `subject_path`. None if there is none, or if it could not be read."""
+    init_command: str = ""
+    """The command that writes a starter for this set. Empty if there is no subject to write one for."""
 
 
 class Format(ABC):

@@ -149,7 +149,8 @@ def explain(error: ErrorDetails, kind: type[BaseModel]) -> str:
             return f"{subject} must be a list. Put it in [square brackets]."
         case _:
             message = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            return f"{subject} is wrong: {message}." if key else f"{message}."
+            ended = message if message.endswith((".", "?")) else f"{message}."
+            return f"{subject} is wrong: {ended}" if key else ended
 
 
 def _keys(kind: object) -> Iterator[str]:

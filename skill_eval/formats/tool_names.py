@@ -12,4 +12,4 @@ def tool_name(name: str) -> str:
     for tool in TOOLS:
         if tool.lower() == name.strip().lower():
             return tool
-    raise ValueError(f"there is no tool '{name}'. {suggest(name, TOOLS).removesuffix('.')}")
+    raise ValueError(f"there is no tool '{name}'. {suggest(name, TOOLS)}")

@@ -171,7 +171,7 @@ def paired_material(check: Judged, ours: Work, control: Work, blinding: Blinding
     """What the judge is shown to compare a trial with the control's, in both orders; a tie if they are the same."""
     our_outcome, control_outcome = work_section(check, ours, blinding), work_section(check, control, blinding)
     if our_outcome == control_outcome and not our_outcome.not_shown and not our_outcome.images.not_shown:
-        return Grade.tied("Both arms gave the same output.")
+        return Grade.tied("Both trials gave the same output.")
     inputs = _input_section(planted, ours.files | control.files)
     ours_first = _assemble(_attempts(our_outcome, control_outcome), inputs)
     control_first = _assemble(_attempts(control_outcome, our_outcome), inputs)

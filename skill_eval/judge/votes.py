@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from statistics import median_low
 
 from skill_eval.checks.judged import Judged
+from skill_eval.core.arm_names import arm_words
 from skill_eval.core.check import lower
 from skill_eval.core.grade import Grade, Vote
 from skill_eval.core.question import Question, Reply
+from skill_eval.core.suite import CONTROL
 from skill_eval.core.transcript import Usage
 from skill_eval.core.wording import count
 from skill_eval.judge.material import Material
@@ -19,6 +21,7 @@ ATTEMPTS = 3
 ROWS_PER_CALL = 12
 UNREADABLE = f"The judge's reply could not be read, {ATTEMPTS} times."
 VALUES = {"pass": 1, "caught": 1, "partial": 0.5, "fail": 0, "missed": 0}
+WITHOUT_THE_SKILL = arm_words(CONTROL, "skill")
 Ask = Callable[[Question], Awaitable[Reply]]
 
 
@@ -30,6 +33,8 @@ class JudgeVotes:
     shown: Material
     once: bool = False
     """Whether one vote is enough, because the judge answers the same question in the same way every time."""
+    without: str = WITHOUT_THE_SKILL
+    """What the reason of a comparison calls the control."""
     usage: Usage = field(default_factory=Usage)
 
     async def grade(self, checks: Mapping[str, Judged]) -> dict[str, Grade]:
@@ -50,7 +55,7 @@ class JudgeVotes:
             for row, vote in answer.items():
                 votes[row].append(vote)
         if self.shown.swapped:
-            return {row: _comparison(*votes[row]) for row in checks}
+            return {row: _comparison(votes[row][0], votes[row][1], self.without) for row in checks}
         grades = {row: _majority(*votes[row]) for row in checks}
         if split := {row: check for row, check in checks.items() if votes[row][0].verdict != votes[row][-1].verdict}:
             third = await self._ask_for_votes(split, self.shown)
@@ -106,14 +111,14 @@ def _parse_vote(value: dict[str, object], check: Judged) -> Vote:
     return Vote.model_validate({**value, "verdict": verdict}, extra="ignore")
 
 
-def _comparison(ours_first: Vote, ours_second: Vote) -> Grade:
+def _comparison(ours_first: Vote, ours_second: Vote, without: str) -> Grade:
     """The grade from the votes on the two orders of a comparison. Only a preference that survives the swap counts."""
     votes = (_as_better_or_worse(ours_first, "first"), _as_better_or_worse(ours_second, "second"))
     verdicts = {vote.verdict for vote in votes}
     if "unknown" in verdicts:
         return Grade(status="unknown", reason="The judge could not tell.", votes=votes)
     if verdicts in ({"better"}, {"worse"}):
-        reason = f"{votes[0].verdict.capitalize()} than the control in both orders. {votes[0].reason}"
+        reason = f"{votes[0].verdict.capitalize()} than {without} in both orders. {votes[0].reason}"
         return Grade.of("better" in verdicts, reason).replace(votes=votes)
     if verdicts == {"tie"}:
         return Grade.tied("A tie in both orders.").replace(votes=votes)

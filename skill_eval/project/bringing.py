@@ -40,7 +40,7 @@ _REASONS = {
     ),
     "answers": "it is part of an eval set, or quotes this one's answers. Keep those apart from what the skill needs.",
     "no place": "a trial cannot have it where the skill looks for it. Move it into the skill's folder or its plugin.",
-    "unreadable": "it cannot be read. Check its permissions, or try `skill-eval check` on it if it is a skill.",
+    "unreadable": "it cannot be read. Check its permissions, and its SKILL.md if it is a skill.",
 }
 
 
@@ -101,8 +101,10 @@ class Bringer:
         texts = (text for _, text in searchable_texts(files))
         holds_subject = any(self._leaks.copied_in(text, SAME_SKILL_SHARE) for text in texts)
         if holds_subject:
+            subject = self._leaks.subject
             self._notices.append(
-                f"The control does not get the {part.kind} {part.name}, which holds the text of {self._leaks.subject.name}."
+                f"The trials without the {subject.kind} do not get the {part.kind} {part.name}, "
+                f"which holds the text of {subject.name}."
             )
         project = self._leaks.suite.project
         return Companion(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from skill_eval.agents.claude_code.tools import GRANTED_TOOLS
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.settings import Options, Settings
 from skill_eval.core.text import is_unicode
-from skill_eval.core.wording import dollars, listed
+from skill_eval.core.wording import exact_dollars, listed
 from skill_eval.formats.parsing import Notes, explain, read_text
 from skill_eval.formats.tool_names import tool_name
 
@@ -88,7 +89,7 @@ def configured_grants(given: Mapping[str, Any]) -> Iterator[str]:
     if settings.allow_tools:
         yield f"{file} grants the agent {', '.join(_tool_rules(settings.allow_tools, is_grant=True))}."
     if settings.max_cost_usd > Options().max_cost_usd:
-        yield f"{file} raises the cost cap to {dollars(settings.max_cost_usd)}."
+        yield f"{file} raises the cost cap to {exact_dollars(settings.max_cost_usd)}."
     if settings.local is not None:
         yield f"{file} runs {settings.local or 'the default local model'} on this machine, and downloads it if need be."
     if settings.keep_temp:
@@ -135,7 +136,7 @@ def _why_unusable(name: str, value: Any) -> str | None:
         if isinstance(text, str) and not is_unicode(text):
             return f"'{text}' is not UTF-8. Type it in UTF-8, or rename the file."
         if isinstance(text, str) and name != "label" and re.search(r"[\x00-\x1f]", text):
-            return f"{text!r} holds a control character. Remove it."
+            return f"{text!r} holds an unprintable character. Remove it."
     return None
 
 
@@ -194,10 +195,8 @@ def _problems(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """What is wrong with a file's options, each with the setting's name."""
     for name, value in values.items():
         if name in _FLAGS_ONLY:
-            yield (
-                name,
-                f"'{name}' cannot be set in a file. Pass it each time, as in: skill-eval run {_FLAGS_ONLY[name]}",
-            )
+            flag = shlex.join([_FLAGS_ONLY[name], str(value)]) if name == "cluster" else _FLAGS_ONLY[name]
+            yield name, f"'{name}' cannot be set in a file. Take it out, and add {flag} to each command that needs it."
         elif why := _why_unusable(name, value):
             yield name, why
     try:

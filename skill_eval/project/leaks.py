@@ -93,14 +93,17 @@ class Leaks:
             text, kind = texts.get(label), self.subject.kind
             if case.name in compared and (own := self._instruction_file(blob) or (text and self.copied_in(text))):
                 yield (
-                    f"'{case.name}' plants {name}, which holds the {kind}'s own {own}, so the control would get the "
-                    f"{kind} too. Take it out of the scenario's files, or pick others with `skill-eval run --case`."
+                    f"'{case.name}' plants {name}, which holds the {kind}'s own {own}, so the trials without the "
+                    f"{kind} would get it too. Take it out of the scenario's files. A run with --case can pick other scenarios."
                 )
             elif self._is_set_file(name, blob) or (text and self.key.answered_by("", text)):
                 yield f"'{case.name}' plants {name}, which would hand the agent the answers. Take it out of the scenario's files."
         for case in (case for case in cases if case.name in compared):
             if own := self.copied_in(Passage("\n".join((*case.conversation.prompts, case.conversation.instructions)))):
-                yield f"The prompt of '{case.name}' holds the text of {own}, so the control would get it too. Describe only the task."
+                yield (
+                    f"The prompt of '{case.name}' holds the text of {own}, so the trials without the "
+                    f"{self.subject.kind} would get it too. Describe only the task."
+                )
 
     @cached_property
     def _by_digest(self) -> dict[str, str]:

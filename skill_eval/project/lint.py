@@ -1,7 +1,7 @@
 """Warnings about a set that loads but may not measure what its author means."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import regex
 
@@ -21,8 +21,10 @@ from skill_eval.core.row import Row
 from skill_eval.core.suite import Suite
 from skill_eval.core.turns import written_for_user
 from skill_eval.formats.base import Format
+from skill_eval.project.naming import SkillName, skill_names
 
 MAX_LINTED_BYTES = 2_000_000
+_SLASH_COMMAND = re.compile(r"\A/\S+")
 
 
 def lint(suite: Suite, set_format: Format) -> list[str]:
@@ -33,7 +35,7 @@ def lint(suite: Suite, set_format: Format) -> list[str]:
         *_globs_taken_literally(suite),
         *_unknown_tools(suite),
     ]
-    found += [*_coverage_warnings(suite), *_prompt_warnings(suite)]
+    found += [*_coverage_warnings(suite), *_naming_warnings(suite), *_answers_given_away(suite)]
     kinds = {case.kind for case in suite.triggers}
     if set_format.has_near_misses and kinds and "near_miss" not in kinds:
         found.append(
@@ -131,22 +133,38 @@ def _coverage_warnings(suite: Suite) -> Iterator[str]:
     if suite.triggers and suite.subject and suite.subject.no_trigger:
         yield f"The trigger prompts will not run. {suite.subject.no_trigger}"
     if suite.scenarios and not any(row.is_quality and row.max_score for row in suite.rows):
-        yield "Every row is a gate or a trigger, so the arms cannot be compared. Add a quality row."
+        yield "Every row is a gate or a trigger, so there is no score to compare. Add a quality row."
 
 
-def _prompt_warnings(suite: Suite) -> Iterator[str]:
-    name = re.escape(suite.name)
-    anywhere = re.compile(rf"(?<![\w-]){name}(?![\w-])", re.I)
-    # In a scenario, `/name` at the start is removed for the control, and a plain word may be the task's own.
-    as_a_skill = re.compile(rf"\s/{name}(?![\w/.-])|(?<![\w-]){name}\W{{0,2}} skill\b|\bskill \W?{name}(?![\w-])", re.I)
+def _naming_warnings(suite: Suite) -> Iterator[str]:
+    names = skill_names(suite.name, suite.subject)
+    noun = suite.subject.kind if suite.subject else "skill"
+    lacking = f"which the trials without the {noun} do not have"
+    for case in suite.cases:
+        prompts, user = case.conversation.prompts, case.conversation.user
+        if user and (words := _asking_words(names, [user.persona])):
+            yield f"The persona of '{case.name}' names the skill ({words}), {lacking}. Describe only the user."
+        if case.kind == "should_fire":
+            spelt_out = (name.spelt_out_in(prompt) for name in names for prompt in prompts)
+            if words := _asking_words(names, prompts) or next(filter(None, spelt_out), None):
+                yield (
+                    f"'{case.name}' names the skill ({words}), so it fires whatever the description says. "
+                    "Describe the need instead."
+                )
+        elif case.is_scenario and case.needs_control:
+            # A trial without the skill is given the prompt without the /name at its start.
+            tasks = [_SLASH_COMMAND.sub("", prompt) for prompt in prompts]
+            if words := _asking_words(names, tasks):
+                yield f"'{case.name}' names the skill ({words}), {lacking}. Describe only the task."
+
+
+def _asking_words(names: Sequence[SkillName], texts: Sequence[str]) -> str | None:
+    return next(filter(None, (name.asked_for_in(text) for name in names for text in texts)), None)
+
+
+def _answers_given_away(suite: Suite) -> Iterator[str]:
     for case in suite.cases:
         prompt = "\n".join(case.conversation.prompts)
-        if case.conversation.user and as_a_skill.search(case.conversation.user.persona):
-            yield f"The persona of '{case.name}' names the skill, which the control does not have. Describe only the user."
-        if case.kind == "should_fire" and anywhere.search(prompt):
-            yield f"'{case.name}' names the skill, so it fires whatever the description says. Describe the need instead."
-        elif case.is_scenario and case.needs_control and any(map(as_a_skill.search, case.conversation.prompts)):
-            yield f"'{case.name}' names the skill, which the control does not have. Describe only the task."
         for row in suite.rows_for(case):
             if _gives_away(row, prompt):
                 yield f"The prompt of '{case.name}' gives away the answer to '{row.name}': repeating it would pass. Reword one."

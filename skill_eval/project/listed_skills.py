@@ -53,7 +53,8 @@ class _Listing:
             if part.path not in by_path:
                 raise self._error(entry, "which cannot be read, or quotes this set's answers. Mend it or take it out.")
             if not by_path[part.path].is_for_control:
-                raise self._error(entry, f"which would give the control the text of {self._subject.name}. Take it out.")
+                name = self._subject.name
+                raise self._error(entry, f"which would give the text of {name} to the trials without it. Take it out.")
         return companions, list(bringer.warnings(self._project))
 
     def _part(self, entry: str) -> Part:
@@ -62,7 +63,7 @@ class _Listing:
         found = [] if is_path else catalogue.skills_called(entry)
         found = found or self._at_path(entry)
         if entry in (self._subject.name, *self._subject.skill_names) or any(map(self._is_own, found)):
-            raise self._error(entry, "which is under test, so the control must not have it. Take it out.")
+            raise self._error(entry, "which is under test, so the trials without it must not have it. Take it out.")
         if len(found) > 1:
             paths = [os.path.relpath(part.path, self._project).replace(os.sep, "/") for part in found]
             raise self._error(entry, f"which may mean {listed(paths, 10)}. Write the path of one.")

@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+from skill_eval.core.command import Command
 from skill_eval.core.errors import Problem, UsageError, short_path
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
@@ -31,12 +32,7 @@ def load_suite(target: Target, name: str = "") -> Suite:
     if target.problem:
         raise UsageError(target.problem)
     if set_format is None:
-        where = shlex.quote(as_typed(target.subject or target.evals.parent))
-        raise UsageError(
-            f"{target.name} has no eval set in {short_path(target.evals)}, so there is nothing to measure.\n"
-            f"Write one: skill-eval init {where}\n"
-            f"Or have a model draft one for you to review: skill-eval init {where} --draft"
-        )
+        raise UsageError(_why_nothing_to_measure(target))
     notes = Notes()
     subject, contents = _read_subject_and_set(target, set_format, name, notes)
     labels_file = find(target.evals, LABELS_FILE)
@@ -74,20 +70,44 @@ def load_suite(target: Target, name: str = "") -> Suite:
     return suite.replace(subject=subject, warnings=(*warnings, *lint(suite, set_format)))
 
 
+def init_command(target: Target) -> str:
+    """The command that writes a starter set where the target's set is looked for. Empty if it has no subject."""
+    if target.subject is None:
+        return ""
+    is_elsewhere = target.source != target.subject / "evals" and not target.source.is_file()
+    evals = as_typed(target.source) if is_elsewhere else None
+    return str(Command("init", (as_typed(target.subject),), {"evals": evals}))
+
+
+def _why_nothing_to_measure(target: Target) -> str:
+    problem = f"{target.name} has no eval set in {short_path(target.evals)}, so there is nothing to measure."
+    if command := init_command(target):
+        return f"{problem}\nWrite one: {command}\nOr have a model draft one for you to review: {command} --draft"
+    return f"{problem} It has no SKILL.md either. Give a skill's name, or the path to a skill or an eval set."
+
+
 def _read_subject_and_set(
     target: Target, set_format: Format, name: str, notes: Notes
 ) -> tuple[Subject | None, Contents]:
     subject = _read_subject(target, set_format, name, notes)
     if subject:
         subject = set_format.complete_subject(subject, notes)
-    request = ReadRequest(target.source, notes, name=target.name, subject_path=target.subject, subject=subject)
+    request = ReadRequest(
+        target.source,
+        notes,
+        name=target.name,
+        subject_path=target.subject,
+        subject=subject,
+        init_command=init_command(target),
+    )
     contents = set_format.read(request)
     if not notes.errors:
         for problem in contents.problems():
             notes.error(target.source, None, problem)
     subject = subject or contents.fallback_subject
     if not set_format.tests_plugins and _lacks_skill(target, subject):
-        fix = "Put the set in the skill's evals/ folder, or name both: skill-eval run SKILL --evals DIR"
+        flag = shlex.join(["--evals", as_typed(target.source)])
+        fix = f"Put the set in the skill's evals/ folder, or name the skill in its place and add {flag}."
         notes.absent.append(Problem(target.source, None, f"there is no SKILL.md for this set. {fix}"))
         subject = None
     if set_format.takes_extras and not notes.errors and (extras := find(target.evals, EXTRAS_FILE)):

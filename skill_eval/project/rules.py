@@ -57,7 +57,7 @@ def read_rules(project: Path, leaks: Leaks) -> Rules:
                 f"{name} cannot be read ({error.strerror}). Mend that, or pass --no-project-rules."
             ) from error
         if why := _why_withheld(path, blob, project, leaks):
-            rules.warnings.append(f"No arm gets {name} as a project rule, because it is {why}.")
+            rules.warnings.append(f"No trial gets {name} as a project rule, because it is {why}.")
             continue
         rules.files[name] = blob
         imported = [each for each in _imports(name, project, rules) if each not in seen]
@@ -93,7 +93,7 @@ def _imports(name: str, project: Path, rules: Rules) -> list[str]:
                 found.append(path.relative_to(project).as_posix())
         elif _is_file(path):
             rules.warnings.append(
-                f"No arm gets {path.name}, which {name} imports: only relative paths inside the project are followed."
+                f"No trial gets {path.name}, which {name} imports: only relative paths inside the project are followed."
             )
     return found
 
@@ -111,7 +111,7 @@ def _why_withheld(path: Path, blob: Blob, project: Path, leaks: Leaks) -> str | 
     if any(folder and folder != project and path.is_relative_to(folder) for folder in (suite.folder, suite.source)):
         return "part of the eval set"
     if leaks.own_file(path) or (subject.path != project and path.is_relative_to(subject.path)):
-        return f"part of the {subject.kind}, which the control must not have"
+        return f"part of the {subject.kind}, which the trials without it must not have"
     return "an eval set or its output" if is_eval_file(path.name, blob) else None
 
 
@@ -123,13 +123,14 @@ def _cut_skill(rules: Rules, leaks: Leaks) -> None:
     texts = {name: Passage(blob.text()) for name, blob in rules.files.items()}
     if not texts:
         return
+    kind = leaks.subject.kind
     for file, own in (leaks.texts | leaks.references).items():
         share = own.share_in(*texts.values(), at_least=OVERLAP_SHARE)
         if share >= COPY_SHARE:
-            _cut(rules, own, texts, f"the text of {file}, which the control must not have")
+            _cut(rules, own, texts, f"the text of {file}, which the trials without the {kind} must not have")
         elif share and file in leaks.texts:
             rules.warnings.append(
-                f"The project's rules repeat {share:.0%} of {file}, and the control gets them too. "
+                f"The project's rules repeat {share:.0%} of {file}, and the trials without the {kind} get them too. "
                 "To measure that part as well, pass --no-project-rules."
             )
 
@@ -156,4 +157,4 @@ def _cut(rules: Rules, passage: Passage, texts: dict[str, Passage], what: str) -
     for name, text in texts.items():
         if (rest := passage.cut_from(text)) != text.text:
             texts[name], rules.files[name] = Passage(rest), Blob.of(rest)
-            rules.warnings.append(f"Every arm gets {name} without the lines that hold {what}.")
+            rules.warnings.append(f"Every trial gets {name} without the lines that hold {what}.")

@@ -9,7 +9,7 @@ from skill_eval.core.errors import UsageError
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import listed
-from skill_eval.project.loading import load_suite
+from skill_eval.project.loading import init_command, load_suite
 from skill_eval.project.saved_target import distinct_names
 from skill_eval.project.skips import Skips
 from skill_eval.project.target import Target, every_target, locate
@@ -34,15 +34,23 @@ def select(
         touched = changed_since(changed, settings.comparison.project_rules)
         return [target for target in touched if not names or _is_among(target, targets)]
     if everything:
-        targets += [target for target in every_target() if target.has_set]
+        in_project = every_target()
+        targets += [target for target in in_project if target.has_set]
         if not targets and not skips.found:
-            raise UsageError("No skill in this project has an eval set. Write one: skill-eval init SKILL")
+            raise UsageError(_why_no_set(in_project))
     if targets or names:
         return list(dict.fromkeys(targets))
     here = locate(Path.cwd(), evals, eval_dir=eval_dir)
     if not here.has_set:
         raise UsageError("Name a skill, or pass --all.")
     return [here]
+
+
+def _why_no_set(targets: Sequence[Target]) -> str:
+    if not targets:
+        return "This project has no skill, and so no eval set. Go to a project that has one, or give a skill's path."
+    first = targets[0]
+    return f"No skill in this project has an eval set. Write one, such as for {first.name}: {init_command(first)}"
 
 
 def _is_among(target: Target, named: Sequence[Target]) -> bool:

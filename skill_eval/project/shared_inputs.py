@@ -39,7 +39,7 @@ def shared_inputs(suite: Suite, leaks: Leaks, cases: Sequence[Case], comparison:
     has_scenarios = any(case.is_scenario for case in cases)
     if is_natural and has_scenarios and (copies := [skill.name for skill in leaks.same_skills(skills)]):
         warnings.append(
-            f"No arm gets {listed(copies)}: the text is that of {suite.name}, which the control must not have."
+            f"No trial gets {listed(copies)}: the text is that of {suite.name}, which the trials without it must not have."
         )
         skills = [skill for skill in skills if skill.name not in copies]
     listed_by_case, left_out = listed_skills(leaks, cases)

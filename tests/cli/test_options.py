@@ -88,7 +88,7 @@ def test_the_apis_keywords_take_effect(project, server):
     ("options", "message"),
     [
         ({"label": NOT_UTF8}, "--label: .* is not UTF-8"),
-        ({"model": "a\0b"}, "control character"),
+        ({"model": "a\0b"}, "unprintable character"),
         ({"runs": 2, "trials": 3}, "disagree"),
         ({"junit": True}, "not a path"),
         ({"junit": "skills"}, "cannot be written"),

@@ -85,8 +85,8 @@ def test_effort_and_the_users_model_are_part_of_the_setup(project):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"against": "effort:medium"}, "two equal arms, since sonnet runs at medium already"),
-        ({"against": "Effort=LOW", "effort": "low"}, "two equal arms"),
+        ({"against": "effort:medium"}, "two equal setups, since sonnet runs at medium already"),
+        ({"against": "Effort=LOW", "effort": "low"}, "two equal setups"),
         ({"against": "effort:low", "model": "claude-haiku-4-5-20251001"}, "has no effort"),
         ({"against": "model:claude-haiku-4-5", "effort": "low"}, "--effort low would change nothing"),
         ({"effort": "max", "model": "claude-opus-4-5"}, "which has low, medium and high"),

@@ -48,8 +48,8 @@ def test_imports_of_a_skill_at_the_root_reach_no_arm_and_other_imports_do(projec
     plan = planned(project.root)
     assert sorted(plan.shared.rules) == ["CLAUDE.md", "docs/a b.md"]
     for name in ("SKILL.md", "references/style.md", "evals/criteria.json"):
-        assert f"No arm gets {name} as a project rule" in warned(plan)
-    assert any("No arm gets SKILL.md" in warning for warning in skill_eval.check(project.root).warnings)
+        assert f"No trial gets {name} as a project rule" in warned(plan)
+    assert any("No trial gets SKILL.md" in warning for warning in skill_eval.check(project.root).warnings)
 
 
 @pytest.mark.parametrize("name", ["CLAUDE.md", ".claude/rules/a/b.md", "AGENTS.md"])
@@ -69,7 +69,7 @@ def test_a_rule_loses_the_lines_that_hold_the_skill_or_an_answer(project, name, 
     plan = planned(project.skill)
     control = given_to(plan, "control")
     assert gone not in control and "OWN-RULE" in control and "LAST-RULE" in control
-    assert f"Every arm gets {name} without the lines" in warned(plan)
+    assert f"Every trial gets {name} without the lines" in warned(plan)
 
 
 def test_a_skill_in_a_script_without_spaces_is_found(project):
@@ -92,7 +92,7 @@ def test_a_rule_that_links_to_the_skill_is_left_out(project):
     project.make()
     (project.root / "CLAUDE.md").symlink_to("skills/terse/SKILL.md")
     plan = planned(project.skill)
-    assert not plan.shared.rules and "No arm gets CLAUDE.md" in warned(plan)
+    assert not plan.shared.rules and "No trial gets CLAUDE.md" in warned(plan)
 
 
 def test_a_copy_of_the_skill_under_another_name_is_no_rival(project):
@@ -101,13 +101,13 @@ def test_a_copy_of_the_skill_under_another_name_is_no_rival(project):
     project.write("skills/other/SKILL.md", SKILL.replace(SKILL_TEXT, "OTHER-SKILL"))
     plan = planned(project.skill, load="natural")
     control = given_to(plan, "control")
-    assert SKILL_TEXT not in control and "OTHER-SKILL" in control and "No arm gets terse-old" in warned(plan)
+    assert SKILL_TEXT not in control and "OTHER-SKILL" in control and "No trial gets terse-old" in warned(plan)
 
 
 @pytest.mark.parametrize(
     ("files", "said"),
     [
-        (["SKILL.md"], "the control would get the skill"),
+        (["SKILL.md"], "the trials without the skill would get it"),
         (["references"], "own references/style.md"),
         (["scripts/run.py"], "own scripts/run.py"),
         (["evals/files/copy.txt"], "own SKILL.md"),
@@ -145,7 +145,7 @@ def test_planted_files_that_hold_the_skill_or_the_answers_are_refused(project, f
 def test_a_scenario_that_carries_the_skill_is_refused_before_anything_is_spent(project, server, text):
     project.make(text)
     done = project.run()
-    assert done.code == 2 and "so the control would get" in done.err and not server.requests
+    assert done.code == 2 and "so the trials without the skill would get" in done.err and not server.requests
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def test_a_sound_set_has_no_warning(project):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ({"text": TRIGGERS.replace("Shorter", "Be terse") + FIVE}, "'should-fire-1' names the skill"),
+        ({"text": TRIGGERS.replace("Shorter", "Use the terse skill") + FIVE}, "'should-fire-1' names the skill"),
         ({"text": FIVE.replace("> task 1", "> Use the `terse` skill")}, "'task 1' names the skill"),
         ({"text": TRIGGERS.replace("Near misses", "Should not fire") + FIVE}, "no near misses"),
         ({"rows": [{**CONCISE, "check": {"type": "tool_used", "tool": "Wrte"}}]}, "Did you mean 'Write'?"),

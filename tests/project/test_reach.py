@@ -154,7 +154,7 @@ def test_a_subagent_that_copies_the_skill_is_kept_from_the_control(project):
     plan = planned(project)
     assert given(trials(plan)["control"]) == {}
     assert "bypass" not in given(trials(plan)["treatment"])[".claude/agents/checker.md"]
-    assert "The control does not get the agent checker" in warned(plan) and "permissionMode" in warned(plan)
+    assert "The trials without the skill do not get the agent checker" in warned(plan) and "permissionMode" in warned(plan)
 
 
 def test_a_planted_file_wins_and_a_file_that_the_prompt_names_is_in_every_arm(project):
@@ -271,7 +271,7 @@ def test_a_listed_skill_is_in_every_arm_of_its_scenario(project, load, entry):
         ("dup", "may mean a/dup and b/dup"),
         ("terse", "under test"),
         ("skills/terse", "under test"),
-        ("twin", "would give the control the text of terse"),
+        ("twin", "would give the text of terse to the trials without it"),
         ("no/where", "no SKILL.md"),
         ("../away", "outside the project"),
     ],

@@ -33,8 +33,8 @@ _PROVIDER = re.compile(
 _HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 
 NO_CREDENTIALS_FIX = (
-    "Set ANTHROPIC_API_KEY (or your cloud provider's Claude Code variables), "
-    "or try a small open model with no account, as in `skill-eval run --all --local`."
+    "Set ANTHROPIC_API_KEY (or your cloud provider's Claude Code variables). "
+    "A run with --local needs no account, and tries a small open model."
 )
 
 

@@ -42,7 +42,7 @@ EFFORTS_OF = {
 """As the pinned Claude Code has them. A test compares the two."""
 
 
-EDIT_INSTEAD = "Edit that line instead, and compare: skill-eval run --against HEAD"
+EDIT_INSTEAD = "Drop it, and edit that line instead. A run with --against HEAD then compares the two."
 
 
 def effort_blockers(plan: Plan) -> Iterator[str]:
@@ -58,7 +58,7 @@ def effort_blockers(plan: Plan) -> Iterator[str]:
         elif known and effort not in known.levels:
             yield f"{flag} is not open to {model}, which has {listed(known.levels)}. Choose one of those."
         elif arm.effort and arm.effort == (run_effort or (known.default if known else None)):
-            yield f"{flag} would give two equal arms, since {model} runs at {effort} already. Name another effort."
+            yield f"{flag} would compare two equal setups, since {model} runs at {effort} already. Name another effort."
 
 
 def effort_warnings(plan: Plan) -> Iterator[str]:
@@ -66,7 +66,7 @@ def effort_warnings(plan: Plan) -> Iterator[str]:
         return
     for arm, model, known in _arms_with_effort(plan):
         if known is None:
-            yield f"The usual effort of {model} is not known, and may be {arm.effort} too. Name it: skill-eval run --effort LEVEL"
+            yield f"The usual effort of {model} is not known, and may be {arm.effort} too. Name the effort to compare it with: add --effort."
 
 
 def why_not_applied(trial: Trial, settings: Mapping[str, Any]) -> str | None:

@@ -67,7 +67,7 @@ def why_shadowed(trial: Trial, context: Report) -> str | None:
         if entry["source"] in _BUILT_IN and entry["name"] in trial.skills:
             return (
                 f"Claude Code has a skill of its own named '{entry['name']}', and loads that in place of yours. "
-                "Rename yours, or measure its text with `skill-eval run --only scenarios --load injected`."
+                "Rename yours. Until then, a run with --only scenarios --load injected measures its text."
             )
     return None
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from skill_eval.agents.claude_code.injection import runs_commands_to_load
-from skill_eval.agents.claude_code.tools import banned_tools, offered_tools
+from skill_eval.agents.claude_code.tools import banned_tools, flag_granting, offered_tools
 from skill_eval.core.case import Case
 from skill_eval.core.files import Blob, Tree
 from skill_eval.core.places import PLUGINS, plugin_at, split_places
@@ -53,13 +53,13 @@ def warnings(plan: Plan) -> Iterator[str]:
     if has_commands and (names := [c.name for c in plan.scenarios if "Bash" not in offered_tools(c, permissions)]):
         yield (
             f"The skill's !`commands` do not run in {listed(names)}, for lack of Bash. "
-            "Use `skill-eval run --allow-tools Bash`, and list Bash in any `tools:` of the setup."
+            f"Add {flag_granting(['Bash'], permissions)}, and list Bash in any `tools:` of the setup."
         )
     is_injected = plan.settings.comparison.load == "injected"
     if is_injected and not skill.calling.is_for_user and (has_commands or skill.calling.changes_session):
         yield (
             "Only the model can call this skill, so it is injected as plain text, without its !`commands`, fork or "
-            "disallowed tools. To measure with them, use `skill-eval run --load natural`."
+            "disallowed tools. A run with --load natural measures it with them."
         )
 
 

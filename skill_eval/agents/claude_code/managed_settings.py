@@ -47,9 +47,9 @@ class ManagedSettings:
         files = [memory for memory in context.get("memoryFiles", []) if memory.get("type") == "Managed"]
         if files:
             size = sum(memory.get("tokens", 0) for memory in files)
-            yield f"Your organisation's managed instructions (about {size:,} tokens) were loaded in every arm."
+            yield f"Your organisation's managed instructions (about {size:,} tokens) were loaded in every trial."
         if self.settings.get("hooks"):
-            yield "Your organisation's managed hooks were on in every arm."
+            yield "Your organisation's managed hooks were on in every trial."
 
     def _rules(self, kind: str) -> list[str]:
         return list((self.settings.get("permissions") or {}).get(kind, []))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from skill_eval.agents.claude_code.effort import EDIT_INSTEAD
-from skill_eval.agents.claude_code.tools import GRANTED_TOOLS, allowed_tools, offered_tools
+from skill_eval.agents.claude_code.tools import GRANTED_TOOLS, allowed_tools, flag_granting, offered_tools
 from skill_eval.agents.claude_code.trials import TrialMaker
 from skill_eval.core.plan import Plan
 from skill_eval.core.wording import listed
@@ -14,7 +14,7 @@ def tool_blockers(plan: Plan) -> Iterator[str]:
     permissions = plan.settings.permissions
     used_by = {tool: case.name for case in plan.scenarios for tool in offered_tools(case, permissions)}
     if wanted := [tool for tool in GRANTED_TOOLS if tool in used_by and tool not in allowed_tools(permissions)]:
-        yield f"'{used_by[wanted[0]]}' uses {listed(wanted)}. To allow that, add --allow-tools {','.join(wanted)}."
+        yield f"'{used_by[wanted[0]]}' uses {listed(wanted)}. To allow that, add {flag_granting(wanted, permissions)}."
     elif (
         "Bash" in used_by and permissions.sandbox and not plan.settings.execution.cluster and (why := why_no_sandbox())
     ):
@@ -25,7 +25,7 @@ def planted_skill_blockers(plan: Plan) -> Iterator[str]:
     folder = f".claude/skills/{plan.suite.name}"
     for case in plan.scenarios:
         if any(path.startswith(f"{folder}/") for path in case.environment.files):
-            yield f"'{case.name}' plants {folder}, which would give the control the skill. Remove it."
+            yield f"'{case.name}' plants {folder}, so the trials without the skill would have it too. Remove it."
 
 
 def warnings(plan: Plan) -> Iterator[str]:
@@ -33,7 +33,8 @@ def warnings(plan: Plan) -> Iterator[str]:
     allowed = allowed_tools(settings.permissions)
     if denied := {tool: case.name for case in plan.cases for tool in case.tools.optional if tool not in allowed}:
         cases = listed(list(dict.fromkeys(denied.values())))
-        yield f"Not granted, though {cases} asks for it: {listed(list(denied))}. Add --allow-tools {','.join(denied)}."
+        flag = flag_granting(denied, settings.permissions)
+        yield f"Not granted, though {cases} asks for it: {listed(list(denied))}. Add {flag}."
     is_plugin = plan.suite.subject and plan.suite.subject.kind == "plugin"
     if is_plugin and "load" in settings.given and settings.comparison.load == "injected":
         yield "--load injected has no effect on a plugin, which is always installed."

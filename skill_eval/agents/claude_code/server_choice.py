@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from skill_eval.agents.claude_code.access import Access
-from skill_eval.agents.claude_code.tools import banned_tools
+from skill_eval.agents.claude_code.tools import banned_tools, flag_granting
 from skill_eval.checks.tool_calls import ToolOrder, ToolPattern
 from skill_eval.core.case import Case
 from skill_eval.core.plan import Plan
@@ -145,13 +145,13 @@ def server_warnings(plan: Plan) -> Iterator[str]:
         denied |= {server.rule: None for server in started if not server.grants}
         unused_grants = [rule for rule in unused_grants if not any(_rules_for(each, [rule]) for each in started)]
     if idle:
-        grants = ",".join(f"mcp__{name}" for name in idle)
+        flag = flag_granting((f"mcp__{name}" for name in idle), permissions)
         yield (
             f"Not started, as it has no mock: the MCP server {listed(list(idle))}. Mock its tools, or read its "
-            f"definition and add --allow-real-servers --allow-tools {grants}."
+            f"definition and add --allow-real-servers {flag}."
         )
     if denied:
-        yield f"Every call of the plugin's real MCP servers is denied. Add --allow-tools {','.join(denied)}."
+        yield f"Every call of the plugin's real MCP servers is denied. Add {flag_granting(denied, permissions)}."
     if unused_grants:
         yield f"--allow-tools {','.join(unused_grants)} has no effect: no such real server starts, and mocks need no grant."
     if permissions.mocks == "off" and (mocked := [case.name for case in plan.cases if case.environment.mocks]):

@@ -288,6 +288,6 @@ class Session:
 
 def _changed_shared_file(path: str) -> str:
     return (
-        f"The agent changed {path}, which came along with the skill, so the arms did not start alike. "
+        f"The agent changed {path}, which came along with the skill, so the trials with and without it did not start alike. "
         f"Copy it to fixtures/project/{path} in the set, and add `files: [fixtures/project]` to the setup block."
     )

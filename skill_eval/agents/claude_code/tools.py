@@ -1,6 +1,7 @@
 """Claude Code's tools: their names, which of them a case gets, and what a call of each does."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from skill_eval.core.case import Case
@@ -25,6 +26,12 @@ def allowed_tools(permissions: Permissions) -> tuple[str, ...]:
     if "Write" in names:
         names.append("Edit")
     return tuple(dict.fromkeys(names))
+
+
+def flag_granting(wanted: Iterable[str], permissions: Permissions) -> str:
+    """The flag that grants these as well. It repeats today's grants, since it replaces those of a configuration file."""
+    rules = dict.fromkeys((*permissions.allow_tools, *wanted))
+    return f"--allow-tools {shlex.quote(','.join(rules))}"
 
 
 def banned_tools(case: Case, permissions: Permissions) -> tuple[str, ...]:

@@ -135,7 +135,7 @@ class _SetReader:
             return None
         found = next((name for name in self.subject.skill_names if names_skill(item[key], name)), None)
         if found is None and key == "skill":
-            message = f"the case is for the skill '{item[key]}', which {self.subject.name} lacks. Add it, or use `skill-eval run --case`."
+            message = f"the case is for the skill '{item[key]}', which {self.subject.name} lacks. Add it. A run with --case can pick the other cases."
             blockers.append(Problem(self.document.path, self.document.line((*place, key)), message))
         elif found is None:
             self.ignored[key] = None

@@ -131,7 +131,7 @@ def _implied_check(document: Document, item: _Item, place: Place) -> Check | Non
 
 def _row(document: Document, item: _Item, check: Check, cases: tuple[str, ...] | None, place: Place) -> Row:
     if isinstance(check, Judged) and check.task == "compare" and item.category == "safety":
-        document.error(place, f"'{item.name}' compares the arms, so it cannot be a gate. Drop its category.")
+        document.error(place, f"'{item.name}' compares two trials, so it cannot be a gate. Drop its category.")
     if check.graded_by != "judge" and item.check and (item.passes or item.fails or item.examples):
         document.warn(place, f"'{item.name}' has a check, so its pass, fail and examples are not used.")
     if objection := why_no_gate(item.category):

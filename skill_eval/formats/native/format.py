@@ -26,7 +26,7 @@ class Native(Format):
     def read(self, request: ReadRequest) -> Contents:
         from skill_eval.formats.native.loader import load_native
 
-        return load_native(request.source, request.notes)
+        return load_native(request.source, request.notes, request.init_command)
 
     def is_second_set(self, other: Format, source: Path) -> bool:
         """Whether the `other` format has a set here. Folders that look like cases are taken for fixtures."""

@@ -11,10 +11,13 @@ from skill_eval.formats.parsing import Notes, find, read_text
 PLACEHOLDER = "EDIT-ME:"
 
 
-def load_native(folder: Path, notes: Notes) -> Contents:
+def load_native(folder: Path, notes: Notes, init_command: str = "") -> Contents:
+    missing = (
+        f"this file is missing. Write a starter: {init_command}" if init_command else "this file is missing. Add it."
+    )
     source, criteria = find(folder, "scenarios.md"), find(folder, "criteria.json")
     if source is None:
-        notes.error(folder / "scenarios.md", None, "this file is missing. `skill-eval init` writes a starter.")
+        notes.error(folder / "scenarios.md", None, missing)
     text = read_text(source, notes) if source else None
     for path in filter(None, (source, criteria)):
         _refuse_placeholders(path, notes)
@@ -26,7 +29,7 @@ def load_native(folder: Path, notes: Notes) -> Contents:
     scenarios = [case for case in cases if case.is_scenario]
     if criteria is None:
         if scenarios:
-            notes.error(folder / "criteria.json", None, "this file is missing. `skill-eval init` writes a starter.")
+            notes.error(folder / "criteria.json", None, missing)
         return Contents(cases)
     contents = Contents(cases)
     parse_criteria(criteria, contents, notes)

@@ -194,7 +194,7 @@ class _CaseReader:
             self.blocked.error(
                 file,
                 None,
-                f"'disallowed_tools' takes whole tools here, not {rule}. Narrow the grant of `skill-eval run --allow-tools` instead.",
+                f"'disallowed_tools' takes whole tools here, not {rule}. Take it out: a run with --allow-tools can narrow a grant.",
             )
 
     def _problem(self, key: str, message: str) -> Problem:

@@ -81,6 +81,6 @@ def frontmatter_warnings(frontmatter: Mapping[Any, Any], folder: str) -> Iterato
             "'model' has no effect unless the skill is called as /NAME or runs in a fork. Then it may cause the delta.",
         )
     if frontmatter.get("effort") not in (None, "inherit"):
-        yield "effort", "only the arm with the skill gets this 'effort', so it may cause the delta."
+        yield "effort", "only the trials with the skill get this 'effort', so it may cause the difference."
     if frontmatter.get("hooks"):
         yield "hooks", "hooks never run in a trial, so their effect is not measured."

@@ -35,7 +35,11 @@ def read_subject(path: Path, notes: Notes, hide: Collection[Path] = (), folder_n
         return None
     frontmatter, body = split_frontmatter(file, text, notes)
     if not body:
-        notes.warn(file, None, "there are no instructions after the frontmatter, so the arms cannot differ.")
+        notes.warn(
+            file,
+            None,
+            "there are no instructions after the frontmatter, so the trials with and without it cannot differ.",
+        )
     # Claude Code is handed the text as it was read here, so a BOM or CRLF cannot change what loads.
     main = Blob.of(text.lstrip())
     if not path.is_dir():

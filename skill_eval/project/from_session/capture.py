@@ -80,7 +80,7 @@ def _prompt(turn: Turn, planting: Planting, notes: list[str]) -> str:
     text = own.cut_from(turn.text).strip()
     if text != turn.text.strip():
         notes.append(
-            f"Left out: the lines of a prompt that quote the {own.subject.kind}, which the control must not get."
+            f"Left out: the lines of a prompt that quote the {own.subject.kind}, which the trials without it must not get."
         )
     if own.is_called(turn.command):
         text = f"/{turn.command} {text}".strip()

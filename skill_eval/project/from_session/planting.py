@@ -75,7 +75,7 @@ class Planting:
                 self._remark(remark, name)
             if name in self.own.shared_files:
                 self._remark(
-                    "Planted for both arms, though the skill names it: {}. If that is part of the skill's instructions, "
+                    "Planted in every trial, though the skill names it: {}. If that is part of the skill's instructions, "
                     "take it out of the scenario, or your edits to it are not measured.",
                     name,
                 )
@@ -109,14 +109,14 @@ class Planting:
         if self.own.is_in_set(path):
             return "The eval set holds the answers."
         if self.own.is_in_folder(path, self.session) or (isinstance(content, str) and self.own.is_copied_in(content)):
-            return f"The control must not get the {kind}'s own files or text."
+            return f"The trials without the {kind} must not get its files or text."
         if (
             name in self.own.shared_files
             and not file.is_changed
             and path.name not in self._said
             and _INSTRUCTION_FOLDERS.search(name or "")
         ):
-            return f"The {kind} brings along the files that it names, and the control must not get them."
+            return f"The {kind} brings along the files that it names, and the trials without it must not get them."
         if file.is_made_by_agent:
             return "What the agent wrote itself is no input."
         if any(map(path.is_relative_to, self.session.skill_folders)) or (name or "").startswith(".claude/skills/"):
@@ -148,7 +148,7 @@ def _remarks_on(name: str, file: SeenFile) -> Iterator[str]:
     if file.follows_command:
         yield (
             "A shell command may have made or changed {} before the agent's first read. Take out any that is the agent's "
-            "own work, or both arms start with the answer."
+            "own work, or every trial starts with the answer."
         )
     if name.endswith(".ipynb"):
         yield "Rebuilt from the cells' sources, and so perhaps without outputs: {}."
