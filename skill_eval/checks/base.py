@@ -11,7 +11,7 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from skill_eval.checks.context import GradingContext
-from skill_eval.core.check import CheckRecord
+from skill_eval.core.check import RULE, CheckRecord
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import compact
 from skill_eval.core.row import Row
@@ -41,9 +41,16 @@ class Check(CheckRecord):
         """
 
     def wanted(self) -> dict[str, str]:
-        """What the check asks for, as a report shows it beside what was found. By default, the keys that the row gave."""
-        given = self.model_dump(mode="json", exclude_defaults=True)
-        return {key: value if isinstance(value, str) else compact(value) for key, value in given.items()}
+        """What the check asks for, as a report shows it beside what was found.
+
+        By default that is the first paragraph of its docstring, under the name RULE, and the keys that the row gave.
+        """
+        rule = " ".join((self.__doc__ or "").partition("\n\n")[0].split())
+        given = self.model_dump(mode="json", exclude_defaults=True, exclude={"type", "dialect"})
+        return {
+            RULE: rule,
+            **{key: value if isinstance(value, str) else compact(value) for key, value in given.items()},
+        }
 
     def needs_answer(self, context: GradingContext) -> bool:
         """Whether a trial without an answer fails this check, whatever `grade` says.

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from skill_eval.checks.base import ExternalCheck
-from skill_eval.core.check import Text, text_as_list
+from skill_eval.core.check import RULE, Text, text_as_list
 
 
 class Command(ExternalCheck):
@@ -20,3 +20,7 @@ class Command(ExternalCheck):
 
     def hidden_files(self) -> tuple[str, ...]:
         return self.files
+
+    def wanted(self) -> dict[str, str]:
+        rule = f"The command succeeds in the final workspace, within {self.timeout_s:g} s."
+        return {RULE: rule, "command": self.run} | ({"hidden files": ", ".join(self.files)} if self.files else {})

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from skill_eval.checks.base import ExternalCheck
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.sources import source_name
-from skill_eval.core.check import Label, Source, Text
+from skill_eval.core.check import RULE, Label, Source, Text
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import Record
 from skill_eval.core.row import Row
@@ -67,6 +67,15 @@ class Judged(ExternalCheck):
     def can_be_labelled(self) -> bool:
         """Whether a person can label outputs for this check, to calibrate the judge."""
         return self.task == "grade" and not self.file and self.target in ("answer", "last_message", "work")
+
+    def wanted(self) -> dict[str, str]:
+        rules = {
+            "grade": f"The judge finds that {self.file or 'the output'} meets the rubric.",
+            "compare": "Going by the rubric, the judge prefers the output to the one without the skill.",
+            "match": "The judge finds this in the review.",
+        }
+        parts = {"rubric": self.rubric, "passes": self.passes, "fails": self.fails}
+        return {RULE: rules[self.task], **{name: text for name, text in parts.items() if text}}
 
     def judge_rubric(self, is_gate: bool) -> Self:
         """This check, pointed at the tool calls too if it is a gate or asks what the agent did.

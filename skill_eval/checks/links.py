@@ -27,7 +27,7 @@ def _validate_form(form: str) -> str:
 
 
 class Links(Check):
-    """Passes when every reference such as #812 is a link, and no link is lost that the control kept."""
+    """Passes when every reference such as #812 is a link, and no link is lost that was kept without the skill."""
 
     default_category = "style"
     makes_gate = True
@@ -44,7 +44,9 @@ class Links(Check):
                 where = "" if passage.place == ANSWER else f", in {passage.place}"
                 return Grade.of(False, f"Not a link: {', '.join(bare)}{where}.", *bare, witnessed=True)
         if lost := _lost_urls(context)[:MAX_LISTED]:
-            return Grade.of(False, f"A regression: the control kept {', '.join(lost)} and this reply lost it.")
+            return Grade.of(
+                False, f"A regression: this reply lost {', '.join(lost)}, which was kept without the skill."
+            )
         return Grade.of(True, "No bare reference and no lost link.")
 
     def judge_rubric(self, is_gate: bool) -> Judged | None:

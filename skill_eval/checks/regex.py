@@ -11,9 +11,9 @@ from skill_eval.checks.patterns import find_matches
 from skill_eval.checks.sources import source_name, source_text
 from skill_eval.content.globs import is_glob, matching
 from skill_eval.content.speech import Passage, last_turn, passages
-from skill_eval.core.check import Dialect, Pattern, Source, Text
+from skill_eval.core.check import RULE, Dialect, Pattern, Source, Text
 from skill_eval.core.grade import Grade
-from skill_eval.core.wording import listed
+from skill_eval.core.wording import count, listed
 
 MAX_COMPARED_MATCHES = 10_000
 """The most matches that are compared to tell whether the agent added one."""
@@ -30,6 +30,12 @@ class Regex(Check):
     target: Source = "answer"
     flags: str = ""
     dialect: Dialect = "native"
+
+    def wanted(self) -> dict[str, str]:
+        how_often = {"contains": "is", "not_contains": "is not"}.get(self.match)
+        found = how_often or f"is found exactly {count(self._wanted_count, 'time')}"
+        flags = {"flags": self.flags} if self.flags else {}
+        return {RULE: f"The pattern {found} in {source_name(self)}.", "pattern": self.pattern, **flags}
 
     def grade(self, context: GradingContext) -> Grade:
         if self.file:

@@ -10,10 +10,11 @@ from pydantic import BeforeValidator, model_validator
 from skill_eval.checks.base import Check
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.patterns import find_matches
-from skill_eval.core.check import Count, Dialect, Pattern, Text
+from skill_eval.core.check import RULE, Count, Dialect, Pattern, Text
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import Record, compact
 from skill_eval.core.transcript import ToolCall
+from skill_eval.core.wording import count
 
 
 class ToolPattern(Record):
@@ -62,6 +63,14 @@ class ToolUsed(ToolPattern, Check):
         if self.max is not None and self.min_calls > self.max:
             raise ValueError("'min' is above 'max', so nothing can pass; swap them")
         return self
+
+    def wanted(self) -> dict[str, str]:
+        limits = [f"at least {count(self.min_calls, 'time')}"] if self.min_calls else []
+        if self.max is not None:
+            limits.append(f"at most {count(self.max, 'time')}")
+        called = "never called" if self.max == 0 else f"called {' and '.join(limits) or 'any number of times'}"
+        pattern = {"input pattern": self.input_match} if self.input_match else {}
+        return {RULE: f"{self.tool} is {called}.", **pattern}
 
     def grade(self, context: GradingContext) -> Grade:
         count = len(self.positions(context))

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from skill_eval.checks.base import ExternalCheck
+from skill_eval.core.check import RULE
 
 
 class Triggered(ExternalCheck):
@@ -13,6 +14,11 @@ class Triggered(ExternalCheck):
 
     type: Literal["triggered"]
     measure: Literal["recall", "precision"]
+
+    def wanted(self) -> dict[str, str]:
+        if self.measure == "recall":
+            return {RULE: "The skill loads for each prompt that should fire."}
+        return {RULE: "The skill does not load for any prompt that should not fire."}
 
 
 TRIGGER_ROWS = {

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from skill_eval.checks.base import Check
 from skill_eval.checks.context import GradingContext
-from skill_eval.core.check import Count
+from skill_eval.core.check import RULE, Count
 from skill_eval.core.grade import Grade
 
 LETTERS_PER_WORD = 3
@@ -40,6 +40,14 @@ class Words(Check):
             raise ValueError("'min' is above 'max', so nothing can pass; swap them")
         return self
 
+    def wanted(self) -> dict[str, str]:
+        limits = [f"at least {self.min} words"] if self.min else []
+        if self.max is not None:
+            limits.append(f"at most {self.max} words")
+        if self.max_ratio is not None:
+            limits.append(f"at most {self.max_ratio:g} times as many words as without the skill")
+        return {RULE: f"The answer has {' and '.join(limits)}."}
+
     def grade(self, context: GradingContext) -> Grade:
         transcript = context.transcript
         # A reply that ran into the model's own limit is the answer as far as it got.
@@ -49,7 +57,9 @@ class Words(Check):
             upper_limits.append(float(self.max))
         if self.max_ratio is not None:
             if not context.controls:
-                return Grade(status="unknown", reason="No control trial gave an answer to compare the length with.")
+                return Grade(
+                    status="unknown", reason="No trial without the skill gave an answer to compare the length with."
+                )
             control_mean = fmean(count_words(control.answer) for control in context.controls)
             upper_limits.append(round(self.max_ratio * control_mean, 6))
         wanted = []

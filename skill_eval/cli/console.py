@@ -51,6 +51,11 @@ def say_marked(text: str, pieces: Callable[[str], Iterable[tuple[str, bool]]]) -
     typer.echo("\n".join(f"  | {line}" for line in marked.split("\n")))
 
 
+def say_coloured(lines: Iterable[tuple[str, str | None]]) -> None:
+    """Like `say_quoted`, for lines that each have a colour or None."""
+    typer.echo("\n".join(f"  | {paint(one_line(line), colour)}" for line, colour in lines))
+
+
 def say_error(message: str, err: bool = True) -> None:
     """Prints a message of several lines. It may quote the user, so a line that reads as a verdict is set off."""
     for number, line in enumerate(message.split("\n")):

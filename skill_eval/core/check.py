@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from skill_eval.core.record import Record
 
 MAX_REPEAT = 100_000
+RULE = "rule"
+"""The part of what a check wants that is a sentence. The other parts are the values of its keys."""
 
 
 def _validate_pattern(pattern: str) -> str:

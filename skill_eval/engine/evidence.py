@@ -24,7 +24,11 @@ SHOWN_FILES = 20
 PREVIEWED_FILES = 4
 """How many of a case's inputs, or of a trial's files, get thumbnails."""
 FILE_CHARS = 10_000
-"""How much is shown of a planted file or of a diff."""
+"""How much is shown of a planted file, and the least that is shown of a diff."""
+OUTPUT_CHARS = 5000
+"""How much is shown of what a tool gave back."""
+RUN_DIFF_CHARS, MOST_DIFF_CHARS = 20_000_000, 1_000_000
+"""The room for diffs that a run's trials share equally, and the most that one trial gets."""
 
 
 def evidence_of(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outcome]) -> Evidence:
@@ -33,24 +37,34 @@ def evidence_of(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Out
     for outcome in outcomes:
         by_case[outcome.case].append(outcome)
     room_bytes = MAX_REPORT_BYTES // max(1, len(plan.scenarios))
+    diff_chars = min(MOST_DIFF_CHARS, RUN_DIFF_CHARS // max(1, sum(len(by_case[case.name]) for case in plan.scenarios)))
 
     def of_case(case: Case) -> CaseEvidence:
         planted = inputs[case.name]
-        return case_evidence(planted, by_case[case.name], Masker.of(planted, plan.suite.rows), room_bytes)
+        return case_evidence(planted, by_case[case.name], Masker.of(planted, plan.suite.rows), room_bytes, diff_chars)
 
     with ThreadPoolExecutor(AT_ONCE) as threads:  # documents are drawn by other processes
         return Evidence(cases=list(threads.map(of_case, plan.cases)))
 
 
 def case_evidence(
-    inputs: Inputs, outcomes: Sequence[Outcome], mask: Masker, room_bytes: int = MAX_REPORT_BYTES
+    inputs: Inputs,
+    outcomes: Sequence[Outcome],
+    mask: Masker,
+    room_bytes: int = MAX_REPORT_BYTES,
+    diff_chars: int = MOST_DIFF_CHARS,
 ) -> CaseEvidence:
-    """The evidence of one case: its prompts, its first planted files and its trials. `room_bytes` is for thumbnails."""
+    """The evidence of one case: its prompts, its first planted files and its trials.
+
+    `room_bytes` is for the case's thumbnails, and `diff_chars` for each trial's diffs.
+    """
     case, previews = inputs.case, Previews(mask, room_bytes)
     paths = list(case.environment.files)[:SHOWN_FILES]
     input_previews = previews.of(planted_files(inputs, paths), inputs.content, PREVIEWED_FILES)
     trials = {
-        (outcome.arm, outcome.repeat): _trial(GradingContext(inputs, outcome.transcript), outcome, mask, previews)
+        (outcome.arm, outcome.repeat): _trial(
+            GradingContext(inputs, outcome.transcript), outcome, mask, previews, diff_chars
+        )
         for outcome in _failed_repeats_first(outcomes)
     }
     return CaseEvidence(
@@ -69,7 +83,9 @@ def _failed_repeats_first(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return sorted(outcomes, key=lambda outcome: (-failures[outcome.repeat], outcome.repeat))
 
 
-def _trial(context: GradingContext, outcome: Outcome, mask: Masker, previews: Previews) -> TrialEvidence:
+def _trial(
+    context: GradingContext, outcome: Outcome, mask: Masker, previews: Previews, diff_chars: int
+) -> TrialEvidence:
     transcript, diffs = outcome.transcript, readable_diffs(context)
     shown_files = BulkFiles.of(context).bulk_last(diffs)[:SHOWN_FILES] if diffs else []
     return TrialEvidence(
@@ -84,7 +100,7 @@ def _trial(context: GradingContext, outcome: Outcome, mask: Masker, previews: Pr
             for each in transcript.played
         ],
         steps=_steps(transcript, mask),
-        diffs={mask(path): mask(diffs[path], FILE_CHARS) for path in shown_files},
+        diffs=_shown_diffs({path: diffs[path] for path in shown_files}, mask, diff_chars),
         more_files=len(diffs) - len(shown_files),
         grades=outcome.grades,
         usage=transcript.usage,
@@ -93,13 +109,21 @@ def _trial(context: GradingContext, outcome: Outcome, mask: Masker, previews: Pr
     )
 
 
+def _shown_diffs(diffs: Mapping[str, str], mask: Masker, room: int) -> dict[str, str]:
+    shown = {}
+    for path, diff in diffs.items():
+        shown[mask(path)] = mask(diff, max(room, FILE_CHARS))
+        room -= len(diff)
+    return shown
+
+
 def _steps(transcript: Transcript, mask: Masker) -> list[Step]:
     steps = []
     for step in transcript.steps[:SHOWN_STEPS]:
         if not isinstance(step, Said):
             arguments = mask(json.dumps(step.input, ensure_ascii=False), STEP_CHARS)
             steps.append(
-                Step(tool=step.name, text=arguments, output=mask(step.output or "", STEP_CHARS), failed=step.failed)
+                Step(tool=step.name, text=arguments, output=mask(step.output or "", OUTPUT_CHARS), failed=step.failed)
             )
         elif not any(step.text in reply for reply in transcript.replies):
             steps.append(Step(tool=None, text=mask(step.text, STEP_CHARS)))

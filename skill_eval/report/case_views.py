@@ -1,72 +1,20 @@
-"""Arranges the evidence for reading: the arms side by side, with what went wrong marked."""
+"""Arranges each scenario's trials for reading: the arms side by side, with what went wrong marked."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from skill_eval.core.evidence import CaseEvidence, Evidence, TrialEvidence
-from skill_eval.core.results import CaseScore, ConfirmingTrial, Technical, TrialScore
-
-ENDINGS = {
-    "max_turns": "ran out of turns",
-    "refused": "refused",
-    "output_limit": "hit the output limit",
-    "too_long": "outgrew its context",
-    "outage": "lost to an outage",
-    "timeout": "timed out",
-    "fatal": "could not run",
-    "contaminated": "contaminated",
-    "bad_prompt": "never reached the model",
-    "aborted": "aborted by a mock",
-    "unanswered": "asked what the script does not answer",
-    "stopped": "stopped",
-    "not_run": "not run",
-    "obstructed": "not scored, because of an obstacle",
-}
-_NOT_IN_A_LINK = r"(?!\d|[^\[\]\n]{0,200}\]\()"
-
-
-@dataclass(frozen=True)
-class TrialView:
-    """One trial of one arm."""
-
-    arm: str
-    score: TrialScore
-    evidence: TrialEvidence | None
-    """What the agent did; None when the transcripts are not in this machine's store."""
-    offending: re.Pattern[str] | None
-    """Finds the text that the failed grades quote."""
-
-    @property
-    def state(self) -> str:
-        """PASS, FAIL or UNKNOWN."""
-        if self.score.failed:
-            return "FAIL"
-        is_unscored = self.evidence and any(grade.is_missing for grade in self.evidence.grades.values())
-        return "UNKNOWN" if is_unscored or self.score.status != "ok" else "PASS"
-
-    @property
-    def outcome(self) -> str:
-        """How the trial went, in a few words."""
-        parts = []
-        if self.score.status in ENDINGS:
-            parts.append(ENDINGS[self.score.status])
-        if self.score.failed:
-            parts.append(f"failed {', '.join(self.score.failed)}")
-        if parts:
-            return "; ".join(parts)
-        return "passed every row" if self.state == "PASS" else "partly unscored"
-
-    def pieces(self, text: str) -> Iterator[tuple[str, bool]]:
-        """The text, cut so that each offending span is a piece marked True."""
-        parts = self.offending.split(text) if self.offending else [text]
-        return ((part, bool(number % 2)) for number, part in enumerate(parts) if part)
+from skill_eval.core.arm_names import arm_words_in
+from skill_eval.core.evidence import CaseEvidence, Evidence
+from skill_eval.core.results import CaseScore, ConfirmingTrial, Technical, TrialAddress
+from skill_eval.report.addresses import case_anchor, worst_trial
+from skill_eval.report.layout import Faults
+from skill_eval.report.trial_view import TrialView, offending_text
 
 
 @dataclass(frozen=True)
 class RepeatView:
-    """One repeat of a scenario, with its arms side by side."""
+    """One repeat of a scenario, with its arms side by side. The arm under test comes first."""
 
     number: int
     """Counted from 1."""
@@ -75,79 +23,116 @@ class RepeatView:
     """Whether the arm under test failed anything or was lost."""
     is_confirming: bool
 
+    @property
+    def has_worst(self) -> bool:
+        return any(trial.is_worst for trial in self.trials)
+
 
 @dataclass(frozen=True)
 class CaseView:
     """One scenario with all of its trials."""
 
-    anchor: str
     case: CaseScore
     evidence: CaseEvidence | None
     repeats: list[RepeatView]
     broke_safety_rule: bool
 
     @property
+    def anchor(self) -> str:
+        return case_anchor(self.case.name)
+
+    @property
     def has_failure(self) -> bool:
         return any(repeat.has_failure for repeat in self.repeats)
 
+    @property
+    def worst(self) -> TrialView | None:
+        return next((trial for repeat in self.repeats for trial in repeat.trials if trial.is_worst), None)
 
-def case_views(technical: Technical, evidence: Evidence | None) -> list[CaseView]:
-    """A view of each scenario: broken safety rules, confirmed losses, then other failures by their regression."""
+    @property
+    def ordinary_trials(self) -> dict[str, list[TrialView]]:
+        """The trials that are in the scores, by arm."""
+        by_arm = defaultdict(list)
+        for repeat in self.repeats:
+            for trial in repeat.trials if not repeat.is_confirming else ():
+                by_arm[trial.arm].append(trial)
+        return dict(by_arm)
+
+
+def case_views(technical: Technical, evidence: Evidence | None, faults: Faults | None = None) -> list[CaseView]:
+    """A view of each scenario: broken safety rules, further faults, confirmed losses, then other failures."""
     by_name = {case.name: case for case in evidence.cases} if evidence else {}
     safety_rows = {gate.criterion for gate in technical.hard_gates if gate.safety}
-    link_rows = {gate.criterion for gate in technical.hard_gates if gate.check == "links"}
     focus = technical.scope.focus
     confirming, views = defaultdict(list), []
     for trial in technical.confirming_trials:
         confirming[trial.case].append(trial)
-    broken = {change.case for change in technical.confirmed if change.effect == "worse"}
-    for number, case in enumerate(technical.cases):
+    for case in technical.cases:
         case_evidence = by_name.get(case.name)
-        repeats = list(_repeats(case, confirming[case.name], case_evidence, focus, link_rows))
-        ours = (trial for repeat in repeats for trial in repeat.trials if trial.arm == focus)
-        is_unsafe = any(safety_rows.intersection(trial.score.failed) for trial in ours)
-        views.append(CaseView(f"case-{number}", case, case_evidence, repeats, is_unsafe))
-    return sorted(
-        views,
-        key=lambda view: (
+        trials = _with_worst_marked(
+            technical, list(_trials(technical, case, confirming[case.name], case_evidence, faults))
+        )
+        is_unsafe = any(safety_rows.intersection(trial.score.failed) for trial in trials if trial.arm == focus)
+        views.append(CaseView(case, case_evidence, _repeats(case, trials, focus), is_unsafe))
+    broken = {change.case for change in technical.confirmed if change.effect == "worse"}
+
+    def rank(view: CaseView) -> tuple[bool, bool, bool, bool, float, float]:
+        worst = view.worst
+        return (
             not view.broke_safety_rule,
+            not (worst and worst.further_faults),
             view.case.name not in broken,
             not view.has_failure,
-            view.case.delta or 0,
-        ),
-    )
+            min([0, *(delta.delta or 0 for delta in view.case.deltas)]),
+            int(worst.points) if worst and worst.points else 100,
+        )
+
+    return sorted(views, key=rank)
 
 
-def _repeats(
+def _trials(
+    technical: Technical,
     case: CaseScore,
     confirming: Sequence[ConfirmingTrial],
     evidence: CaseEvidence | None,
-    focus: str,
-    link_rows: set[str],
-) -> Iterator[RepeatView]:
+    faults: Faults | None,
+) -> Iterator[TrialView]:
+    gates = {gate.criterion: gate for gate in technical.hard_gates}
+    link_rows = {name for name, gate in gates.items() if gate.check == "links"}
+    arms_with_unknowns = {arm for row in technical.rows for arm in row.unscored} if evidence is None else set()
     by_trial = {(trial.arm, trial.repeat): trial for trial in evidence.trials} if evidence else {}
-    ordinary = max(map(len, case.arms.values()), default=0)
     scores = {(arm, repeat): score for arm, found in case.arms.items() for repeat, score in enumerate(found)}
     scores |= {(trial.arm, trial.repeat): trial for trial in confirming}
-    for repeat in sorted({repeat for _, repeat in scores}):
-        trials = []
-        for arm in (arm for arm in case.arms if (arm, repeat) in scores):
-            found = by_trial.get((arm, repeat))
-            trials.append(TrialView(arm, scores[arm, repeat], found, _offending(found, link_rows)))
-        has_failure = any(trial.arm == focus and trial.state != "PASS" for trial in trials)
-        yield RepeatView(repeat + 1, trials, has_failure, is_confirming=repeat >= ordinary)
+    for (arm, repeat), score in scores.items():
+        address, found = TrialAddress(case=case.name, arm=arm, trial=repeat + 1), by_trial.get((arm, repeat))
+        yield TrialView(
+            address=address,
+            arm_words=arm_words_in(technical.scope, arm),
+            score=score,
+            evidence=found,
+            offending=offending_text(found, link_rows),
+            broken_gates=[row for row in score.failed if row in gates],
+            further_faults=faults(technical, address, found) if faults else [],
+            may_be_unscored=arm in arms_with_unknowns,
+        )
 
 
-def _offending(trial: TrialEvidence | None, link_rows: set[str]) -> re.Pattern[str] | None:
-    if trial is None:
-        return None
-    patterns: set[str] = set()
-    for row, grade in trial.grades.items():
-        if grade.failed:
-            # The same reference may also stand in a link, where it is no fault.
-            suffix = _NOT_IN_A_LINK if row in link_rows else ""
-            patterns.update(re.escape(quote) + suffix for quote in grade.quotes if quote.strip())
-    if not patterns:
-        return None
-    longest_first = sorted(patterns, key=lambda pattern: (-len(pattern), pattern))
-    return re.compile(f"({'|'.join(longest_first)})")
+def _with_worst_marked(technical: Technical, trials: list[TrialView]) -> list[TrialView]:
+    """The trials of one scenario, of which the worst that failed is marked."""
+    failed = [trial for trial in trials if trial.arm == technical.scope.focus and trial.state == "FAIL"]
+    if not failed:
+        return trials
+    lowest = worst_trial(technical, case=failed[0].address.case)
+    worst = min(failed, key=lambda trial: (not trial.further_faults, trial.address != lowest))
+    return [replace(trial, is_worst=True) if trial is worst else trial for trial in trials]
+
+
+def _repeats(case: CaseScore, trials: Sequence[TrialView], focus: str) -> list[RepeatView]:
+    ordinary = max(map(len, case.arms.values()), default=0)
+    by_number = defaultdict(list)
+    for trial in sorted(trials, key=lambda trial: (trial.address.trial, trial.arm != focus)):
+        by_number[trial.address.trial].append(trial)
+    return [
+        RepeatView(number, found, any(each.arm == focus and each.state != "PASS" for each in found), number > ordinary)
+        for number, found in by_number.items()
+    ]

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from skill_eval.core.results import Change, ConfirmingTrial, Technical, TriggerCase
-from skill_eval.report.case_views import CaseView, TrialView
+from skill_eval.report.case_views import CaseView
+from skill_eval.report.trial_view import TrialView
 
 
 @dataclass(frozen=True)

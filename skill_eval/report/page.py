@@ -1,8 +1,10 @@
-"""report.html and the catalogue: single files with no script, which make no requests."""
+"""report.html, and what all pages share. Each is a single file that makes no requests and needs no script."""
 
 import base64
+import hashlib
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
 
@@ -10,23 +12,39 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from skill_eval.agents.registry import profile_of
 from skill_eval.core.arm_names import arm_words, arm_words_in
+from skill_eval.core.check import RULE
+from skill_eval.core.command import Command
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.history import HistoryLine
-from skill_eval.core.results import Action, Results
+from skill_eval.core.results import Action, Results, Technical, TrialAddress
 from skill_eval.core.wording import count, dollars, duration
-from skill_eval.report import addresses, plots
-from skill_eval.report.case_views import CaseView, case_views
+from skill_eval.report import addresses, diff_lines, plots
+from skill_eval.report.case_views import case_views
 from skill_eval.report.change_views import change_views
 from skill_eval.report.layout import PageLayout
+from skill_eval.report.leading import version_arms
 from skill_eval.report.page_context import PageContext
+from skill_eval.report.plot_links import delta_link
+from skill_eval.report.prose import prose_pieces
+from skill_eval.report.row_views import row_views
+from skill_eval.report.trigger_views import trigger_views
+from skill_eval.report.verdict import is_good_news
 from skill_eval.report.wording import interval, moment, percent, points
 from skill_eval.system.resources import resource_folder
 
-_FLAG = re.compile(r"((?<!\S)--[a-z][a-z-]{2,20}\b)")
 # These would reorder the text around them, or show as nothing.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PLAIN_LAYOUT = PageLayout()
 _NO_CONTEXT = PageContext()
+
+
+@dataclass(frozen=True)
+class _Advice:
+    """An action as the page shows it: with a link in place of the terminal's `show` command."""
+
+    label: str
+    text: str
+    shown_by: TrialAddress | None = None
 
 
 @cache
@@ -53,8 +71,11 @@ def _templates() -> Environment:
         "w": wording,
         "plots": plots,
         "addresses": addresses,
+        "diffs": diff_lines,
+        "delta_link": delta_link,
         "profile_of": profile_of,
-        "split_flags": _FLAG.split,
+        "prose_pieces": prose_pieces,
+        "RULE": RULE,
     }
     templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
     return templates
@@ -75,21 +96,31 @@ def render_page(
     context: PageContext = _NO_CONTEXT,
 ) -> str:
     """The content of report.html. `notes` are about the saved files, such as their being stale."""
-    views, edits = case_views(results.technical, evidence), evidence.edits if evidence else {}
+    technical = results.technical
+    cases, prompts = case_views(technical, evidence, layout.further_faults), trigger_views(technical, evidence)
+    rows = row_views(technical, cases, prompts)
+    script = (resource_folder("templates") / "report.js").read_text("utf-8")
     return render_template(
         "report.html",
         r=results,
-        t=results.technical,
+        t=technical,
+        is_good_news=is_good_news(results),
         has_evidence=evidence is not None,
-        case_views=views,
-        change_views=change_views(results.technical, views),
-        edits=edits,
-        has_changes=bool(results.technical.confirmed or results.technical.suspicions or any(edits.values())),
-        actions=[_with_link(action, views) for action in results.actions],
+        case_views=cases,
+        trigger_views=prompts,
+        row_views=rows,
+        rows={view.row.criterion: view for view in rows},
+        change_views=change_views(technical, cases),
+        edits=evidence.edits if evidence else {},
+        versions=version_arms(technical.scope),
+        actions=[_advice(action, technical) for action in results.actions],
+        export_command=str(Command("export", (technical.scope.target or technical.scope.subject,))),
         history=history,
         notes=notes,
         layout=layout,
         context=context,
+        script=script,
+        script_digest=hashlib.sha256(script.encode()).digest(),
         **layout.helpers,
     )
 
@@ -98,10 +129,9 @@ def render_template(template: str, **variables: object) -> str:
     return _UNPRINTABLE.sub("\ufffd", _templates().get_template(template).render(variables))
 
 
-def _with_link(action: Action, views: Sequence[CaseView]) -> tuple[str, str, CaseView | None]:
-    """An action's label, its text, and the case that the page links to in place of the terminal's command."""
-    if action.evidence:
-        for view in views:
-            if view.case.name == action.evidence.case:
-                return action.label, action.evidence.advice, view
-    return action.label, action.detail, None
+def _advice(action: Action, technical: Technical) -> _Advice:
+    link = action.evidence
+    address = link and (link.shown_by or addresses.trial_of_case(technical, link.case))  # older results name a case
+    if link and address:
+        return _Advice(action.label, link.advice, address)
+    return _Advice(action.label, action.detail)
