@@ -23,6 +23,7 @@ from skill_eval.cli import (
     report,
     review,
     run,
+    sharing,
     show,
     tune,
     wait,
@@ -64,6 +65,8 @@ for command in (
     prune.prune,
 ):
     app.command()(command)
+app.command("export")(sharing.export)
+app.command("import")(sharing.import_)
 
 
 def _print_version(wanted: bool) -> None:

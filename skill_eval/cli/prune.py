@@ -12,7 +12,7 @@ def prune(
     everything: Annotated[bool, typer.Option("--all", help="Empty the store.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
 ) -> None:
-    """Remove old transcripts, grades and installed packages from the cache."""
+    """Remove old transcripts, grades, exports and installed packages from the cache."""
     from skill_eval.core.wording import count
     from skill_eval.execution.packages import packages_folder, prune_packages
     from skill_eval.storage.store import Store

@@ -1,0 +1,1 @@
+"""Export and import: a run's evidence and trials on their way to another machine."""
