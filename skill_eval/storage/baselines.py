@@ -8,7 +8,7 @@ from pathlib import Path
 from skill_eval.core.errors import UsageError
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.results import Results, Scope
-from skill_eval.storage.folders import PAGE, RESULTS, SUMMARY, TABLE, model_folder, model_folders
+from skill_eval.storage.folders import PAGE, RESULTS, RUN_OUTPUTS, model_folder, model_folders
 from skill_eval.storage.results import UNREADABLE_BASELINE, Damaged, parse_results
 from skill_eval.system.git import git
 
@@ -67,6 +67,12 @@ def read_model_baseline(home: Path, model: str) -> tuple[Results | None, list[st
     return None, [UNREADABLE_BASELINE] if None in saved else []
 
 
+def saved_results(place: Place, model: str) -> Results | None:
+    """The results that a run on this model would replace. None if there are none, or if other files have to move."""
+    copy = None if place.moved or place.obsolete else _saved(place.folder)
+    return copy.results if copy and copy.is_of(model) else None
+
+
 def place_for(home: Path, model: str, replaces: Callable[[Scope], bool]) -> Place:
     """The place of a full run on this model. `replaces` is asked whether it takes results.json from another model."""
     own, has_main = model_folder(home, model), (home / RESULTS).is_file()
@@ -104,9 +110,8 @@ def remove_obsolete(place: Place, written: set[Path]) -> None:
 
 
 def _outputs_in(folder: Path) -> tuple[Path, ...]:
-    """The files that describe one run. A replay's tables are among them."""
-    patterns = (RESULTS, SUMMARY, PAGE, TABLE, "results.[0-9]*-*.tsv")
-    return tuple(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
+    """The files that describe one run."""
+    return tuple(path for pattern in (*RUN_OUTPUTS, PAGE) for path in folder.glob(pattern) if path.is_file())
 
 
 def _saved(folder: Path) -> _Copy | None:

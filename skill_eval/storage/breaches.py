@@ -16,7 +16,8 @@ from skill_eval.core.keys import breach_key, case_digest, row_digest
 from skill_eval.core.results import Breach
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
-from skill_eval.storage.results import baseline_folders, read_baseline, read_results, result_folders
+from skill_eval.storage.conflicts import results_once_in_conflict, sides_of
+from skill_eval.storage.results import baseline_folders, read_baseline, read_results, readable_results, result_folders
 from skill_eval.storage.store import Store
 
 
@@ -71,3 +72,7 @@ def _saved_breaches(evals: Path) -> Iterator[Breach]:
         with suppress(UsageError):
             if committed := read_baseline(folder)[0]:
                 yield from committed.technical.breaches
+    for path in results_once_in_conflict(evals):
+        with suppress(UsageError):
+            for side in readable_results(sides_of(path), path):
+                yield from side.technical.breaches

@@ -28,6 +28,14 @@ GIT_RULES = {
     # Two branches that each add a line then merge without a conflict.
     ".gitattributes": (f"{HISTORY} merge=union",),
 }
+RUN_OUTPUTS = (RESULTS, SUMMARY, TABLE, "results.[0-9]*-*.tsv")
+"""The patterns of the tracked files that describe one run. A replay's tables are among them."""
+_MODEL_PAGES = f"/{BY_MODEL}/*/{PAGE}"
+# Merged line by line, two runs make a valid file that describes neither. With these, git keeps one side whole.
+_NEVER_MIXED = tuple(
+    f"/{name} merge=binary"
+    for name in (RESULTS, SUMMARY, CALIBRATION, f"{BY_MODEL}/*/{RESULTS}", f"{BY_MODEL}/*/{SUMMARY}")
+)
 AGENTS_WITH_FOLDERS = (DEFAULT_AGENT, "local")
 """The agents whose output folders are searched for saved results."""
 
@@ -68,12 +76,23 @@ def has_unanchored_rules(folder: Path) -> bool:
     return path.is_file() and set(UNANCHORED_RULES) <= set(as_text(path.read_bytes()).splitlines())
 
 
-def missing_git_rules(evals: Path, with_models: bool = False) -> dict[Path, bytes]:
-    """The new content of each of git's files that lacks a rule. The user's own lines are kept."""
+def is_own_git_rule(line: bytes) -> bool:
+    """Whether a line of .gitignore or .gitattributes is one that some release writes."""
+    rules = (*(rule for rules in GIT_RULES.values() for rule in rules), _MODEL_PAGES, *_NEVER_MIXED)
+    return as_text(line).strip("/") in {rule.strip("/") for rule in rules}
+
+
+def missing_git_rules(evals: Path, with_models: bool = False, with_results: bool = False) -> dict[Path, bytes]:
+    """The new content of each of git's files that lacks a rule. The user's own lines are kept.
+
+    `with_results` says that tracked results are being written, so that there is something to commit anyway.
+    """
     files = {}
     for name, rules in GIT_RULES.items():
         if name == ".gitignore" and with_models:
-            rules = (*rules, f"/{BY_MODEL}/*/{PAGE}")
+            rules = (*rules, _MODEL_PAGES)
+        if name == ".gitattributes" and with_results:
+            rules = (*rules, *_NEVER_MIXED)
         old = (evals / name).read_bytes() if (evals / name).is_file() else b""
         if name == ".gitignore" and has_unanchored_rules(evals):
             ours = "|".join(map(re.escape, UNANCHORED_RULES)).encode()

@@ -2,15 +2,20 @@
 
 import json
 import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.files import as_text
 from skill_eval.core.record import Saved
 from skill_eval.core.results import SCHEMA_VERSION, Action, Calibration, EvidenceLink, Results, Technical
+from skill_eval.core.saved_command import saved_command
 from skill_eval.core.suite import Suite
+from skill_eval.storage.conflicts import is_unresolved, sides_of
 from skill_eval.storage.folders import (
     AGENTS_WITH_FOLDERS,
     CALIBRATION,
@@ -19,8 +24,10 @@ from skill_eval.storage.folders import (
     model_folders,
     output_folder,
 )
+from skill_eval.storage.repeats import changed_files
 from skill_eval.system.disk import write_together
 from skill_eval.system.git import git
+from skill_eval.system.merges import marked_sides
 
 UNREADABLE_BASELINE = f"The saved {RESULTS} could not be read, so nothing was compared with it."
 
@@ -46,9 +53,38 @@ def parse_results(content: bytes, path: Path) -> Results:
             raise ValueError("a part that every run writes is empty")
         return results.replace(actions=[_with_evidence_link(action, results.technical) for action in results.actions])
     except (ValueError, RecursionError) as error:
-        cause = "has a merge conflict" if b"\n=======" in content else "cannot be read"
-        fix = "A full run writes it again: skill-eval run SKILL --reuse"
-        raise Damaged(f"{short_path(path)} {cause}. {fix}") from error
+        if sides := marked_sides(content):
+            raise Damaged(conflict_message(path, readable_results(sides, path))) from error
+        raise Damaged(f"{short_path(path)} cannot be read. A full run with --reuse writes it again.") from error
+
+
+def readable_results(contents: Sequence[bytes], path: Path) -> list[Results]:
+    """The results in those of the contents that are not damaged."""
+    found = []
+    for content in contents:
+        with suppress(Damaged):
+            found.append(parse_results(content, path))
+    return found
+
+
+def conflict_message(path: Path, sides: Sequence[Results], skill_digest: str | None = None) -> str:
+    """Names the step that resolves a conflict. `skill_digest` is that of the merged subject, where it is known."""
+    problem = f"{short_path(path)} has a merge conflict."
+    if not sides:
+        return f"{problem} A full run with --reuse resolves it."
+    ranked = sorted(sides, key=lambda side: (side.technical.scope.skill_digest == skill_digest, side.technical.date))
+    command, *others = dict.fromkeys(str(saved_command(side).but(reuse=True)) for side in reversed(ranked))
+    lines = [f"{problem} {price_of_merge(sides, skill_digest)} To resolve it: {command}"]
+    return "\n".join([*lines, *(f"The other side was measured with other flags: {other}" for other in others)])
+
+
+def price_of_merge(sides: Sequence[Results], skill_digest: str | None) -> str:
+    noun = "prompt" if sides[0].technical.replay else sides[0].technical.scope.kind
+    if skill_digest is None:
+        return f"Stored trials are free, but a merged {noun} that neither side measured needs new ones."
+    if any(side.technical.scope.skill_digest == skill_digest for side in sides):
+        return f"The merged {noun} is a text that was measured, so the trials that the store has are free."
+    return f"The merged {noun} is a new text, so it needs new trials. Only stored trials without it are free."
 
 
 def _with_evidence_link(action: Action, technical: Technical) -> Action:
@@ -77,7 +113,17 @@ def _is_whole(technical: Technical) -> bool:
 
 
 def read_results(folder: Path) -> Results:
-    return parse_results((folder / RESULTS).read_bytes(), folder / RESULTS)
+    """The saved results. One side of an open conflict does not pass for them."""
+    path = folder / RESULTS
+    if is_unresolved(path):
+        raise Damaged(conflict_message(path, readable_results(sides_of(path), path)))
+    try:
+        return parse_results(path.read_bytes(), path)
+    except Damaged as error:
+        if (committed := read_baseline(folder)[0]) is None:
+            raise
+        command = saved_command(committed).but(reuse=True)
+        raise Damaged(f"{short_path(path)} cannot be read. A full run writes it again: {command}") from error
 
 
 def baseline_folders(home: Path) -> list[Path]:
@@ -96,9 +142,10 @@ def result_folders(evals: Path) -> list[Path]:
 def required_folders(evals: Path) -> list[Path]:
     """The set's output folders that hold results. It is an error if there is none."""
     if not (folders := result_folders(evals)):
+        as_target = short_path(evals.parent if evals.name == "evals" else evals)
         raise UsageError(
             f"There are no results in {short_path(evals)} yet. For a review or a replay, name the folder that holds "
-            f"its {RESULTS}. To measure a skill: skill-eval run SKILL"
+            f"its {RESULTS}. To measure a skill: {Command('run', (as_target,))}"
         )
     return folders
 
@@ -125,22 +172,36 @@ def read_baseline(folder: Path) -> tuple[Results | None, list[str]]:
     return found, [] if found else warnings
 
 
-def read_calibrations(folder: Path) -> dict[str, Calibration]:
-    """The saved calibrations, by judge model. A damaged file is an error, since it might hide a judge that failed."""
+def read_calibrations(folder: Path, digest: str = "") -> dict[str, Calibration]:
+    """The saved calibrations, by judge model. A damaged file is an error, since it might hide a judge that failed.
+
+    In a merge conflict both sides count. Of two for one judge, that is the one whose rubric has this `digest`, or else
+    the one that failed.
+    """
     path = folder / CALIBRATION
+    if not path.is_file():
+        return {}
     try:
-        return Calibrations.model_validate_json(as_text(path.read_bytes())).judges if path.is_file() else {}
+        contents = sides_of(path) if is_unresolved(path) else [path.read_bytes()]
+        sides = [Calibrations.model_validate_json(as_text(content)).judges for content in contents]
     except ValidationError as error:
-        raise Damaged(f"{short_path(path)} cannot be read. Delete it and run skill-eval calibrate again.") from error
+        raise Damaged(f"{short_path(path)} cannot be read. Delete it, and calibrate the judge again.") from error
+
+    def weight(item: tuple[str, Calibration]) -> tuple[bool, ...]:
+        return item[1].digest == digest, item[1].status == "failed", item[1].status == "passed"
+
+    return dict(sorted((item for judges in sides for item in judges.items()), key=weight))
+
+
+def calibration_file(judges: Mapping[str, Calibration]) -> bytes:
+    return f"{Calibrations(judges=dict(sorted(judges.items()))).model_dump_json(indent=2)}\n".encode()
 
 
 def save_calibration(evals: Path, agent: str, calibration: Calibration) -> None:
     folder = output_folder(evals, agent)
-    judges = dict(sorted((read_calibrations(folder) | {calibration.judge_model: calibration}).items()))
-    rules = missing_git_rules(evals)
-    write_together(
-        rules | {folder / CALIBRATION: f"{Calibrations(judges=judges).model_dump_json(indent=2)}\n".encode()}
-    )
+    judges = read_calibrations(folder, calibration.digest) | {calibration.judge_model: calibration}
+    changed = changed_files({folder / CALIBRATION: calibration_file(judges)})
+    write_together(missing_git_rules(evals, with_results=bool(changed) and folder == evals) | changed)
 
 
 def why_stale(results: Results, suite: Suite) -> str | None:

@@ -1,0 +1,90 @@
+"""Tells whether a run only repeats what is saved, so that it need change no file that git tracks."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from skill_eval.core.evidence import Evidence
+from skill_eval.core.results import Breach, Results, Scope
+from skill_eval.core.suite import CONTROL
+from skill_eval.storage.conflicts import same_text
+
+_OF_THE_OCCASION = {"date", "spending", "reuse", "warnings", "tool_version", "flags", "target", "unmeasured_edits"}
+_OF_EARLIER_RUNS = {"previous", "last_run", "looks_unpassable"}
+_WORDING = {
+    *("note", "evidence", "description", "wanted", "check", "label", "limit", "shown_by", "pending"),
+    *("why", "reason", "what", "problem", "remedy", "obstacle_remedy"),
+}
+_NO_PART_OF_THE_RESULT = _OF_THE_OCCASION | _OF_EARLIER_RUNS | _WORDING
+"""By field name. Any other field counts, so a new one that is forgotten here costs a rewrite and never hides a change."""
+_COUNTS_WHEN_ABSENT = {"drafted", "breaches", "threshold", "executables", "rules", "companions", "neighbours"}
+"""The fields that mean "none" where an older release did not write them. Its other absent fields are not compared."""
+_NONE_IS_UNKNOWN = {"executables", "rules", "companions", "neighbours"}
+
+
+def says_the_same(saved: Results, now: Results) -> bool:
+    """Whether they have the same trials, figures and status, whatever their sentences, their costs and their dates."""
+    return _has_status_and_label(saved, now) and _same(saved.technical, now.technical)
+
+
+def has_the_same_terms(saved: Results, now: Results) -> bool:
+    """Whether they have the same status, and were held to the same things. Their arms and trials are not compared."""
+    old, new = saved.technical, now.technical
+    return _has_status_and_label(saved, now) and _same(
+        [old.scope.replace(arms=[]), old.threshold, old.calibration, old.breaches],
+        [new.scope.replace(arms=[]), new.threshold, new.calibration, new.breaches],
+    )
+
+
+def _has_status_and_label(saved: Results, now: Results) -> bool:
+    return saved.verdict.status == now.verdict.status and now.technical.label in ("", saved.technical.label)
+
+
+def _same(saved: object, now: object) -> bool:
+    if isinstance(saved, Breach) and isinstance(now, Breach):
+        return saved.key == now.key  # each run that sees it dates it anew
+    if isinstance(saved, BaseModel) and isinstance(now, BaseModel):
+        names = type(now).model_fields.keys() - _NO_PART_OF_THE_RESULT
+        return all(_same_field(saved, now, name) for name in names)
+    if isinstance(saved, dict) and isinstance(now, dict):
+        return saved.keys() == now.keys() and all(_same(saved[key], now[key]) for key in now)
+    if isinstance(saved, list | tuple) and isinstance(now, list | tuple):
+        return len(saved) == len(now) and all(map(_same, saved, now))
+    return saved == now
+
+
+def _same_field(saved: BaseModel, now: BaseModel, name: str) -> bool:
+    old, new = getattr(saved, name), getattr(now, name)
+    if name in _NONE_IS_UNKNOWN and new is None:
+        return True
+    if name in _COUNTS_WHEN_ABSENT:
+        return _same(old or None, new or None)
+    return name not in saved.model_fields_set or _same(old, new)
+
+
+def has_same_own_trials(then: Evidence | None, now: Evidence, scope: Scope, repeats: int) -> bool:
+    """Whether two runs had the same trials and grades with and without the subject, whatever else they compared it with."""
+    if then is None:
+        return False
+    arms = {scope.focus, CONTROL}
+    ours = _trials_of(now, arms, repeats)
+    return bool(ours) and ours == _trials_of(then, arms, repeats)
+
+
+def _trials_of(evidence: Evidence, arms: Collection[str], repeats: int) -> dict[tuple[str, str, int], object]:
+    """Confirming trials are left out: they belong to a comparison."""
+    return {
+        (case.name, trial.arm, trial.repeat): (
+            trial.transcript_id,
+            {row: (grade.status, grade.value) for row, grade in trial.grades.items()},
+        )
+        for case in evidence.cases
+        for trial in case.trials
+        if trial.arm in arms and trial.repeat < repeats
+    }
+
+
+def changed_files(files: Mapping[Path, bytes]) -> dict[Path, bytes]:
+    """Those of the files that are absent, or that hold another text."""
+    return {path: text for path, text in files.items() if not (path.is_file() and same_text(path.read_bytes(), text))}
