@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from skill_eval.analysis.movement import differences, other_model_answered
 from skill_eval.core.history import HistoryLine
 from skill_eval.core.model_names import plain_name
-from skill_eval.core.results import OVERALL, Delta, Technical
+from skill_eval.core.results import OVERALL, ArmSummary, Delta, Technical
 from skill_eval.core.suite import CONTROL, TREATMENT
+from skill_eval.report.page_context import PageContext
+from skill_eval.report.row_grid import Grid, row_grid, trial_of_repeat, trial_showing
+from skill_eval.report.timeline import Entry, Timeline, changed_between, timeline
 from skill_eval.storage.history import lines_by_model
 
 DETAILED_RUNS = 60
-_CHANGES = {"model": "model", "set": "eval set", "judge": "judge", "setup": "setup"}
+"""How many of the latest runs of the page's own model have marks and entries."""
+OTHER_MODELS_RUNS = 10
 
 
 @dataclass(frozen=True)
@@ -59,11 +62,44 @@ class Trend:
     """Each arm's points, in stretches of runs that can be compared."""
     breaks: list[tuple[float, str]]
     """Where runs stop being comparable, and what changed there."""
-    failures: list[tuple[float, HistoryLine]]
-    detailed: bool
-    """Whether there is room to mark every run."""
     versions: list[tuple[float, str, str]] = field(default_factory=list)
     """Where Claude Code's version changed, from which and to which. The runs stay comparable."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """The strip of the plot that holds one run's marks, and links to its entry."""
+
+    entry: Entry
+    left: float
+    width: float
+    points: dict[str, TrendPoint]
+    version: tuple[str, str] | None
+    """Claude Code's version before this run and in it, if it changed here."""
+
+    @property
+    def failed_gates(self) -> list[str]:
+        return failed_gates(self.entry.line)
+
+
+@dataclass(frozen=True)
+class ModelTrend:
+    """All that the page draws of one model's history."""
+
+    timeline: Timeline
+    plot: Trend
+    """Of the runs that have entries."""
+    columns: list[Column]
+    grid: Grid
+
+
+@dataclass(frozen=True)
+class Dot:
+    """An arm's score in one repeat of this run."""
+
+    repeat: int
+    score: float
+    anchor: str
 
 
 def histories(history: Sequence[HistoryLine], model: str) -> list[tuple[str, list[HistoryLine]]]:
@@ -71,13 +107,6 @@ def histories(history: Sequence[HistoryLine], model: str) -> list[tuple[str, lis
     by_model, own = lines_by_model(history), plain_name(model)
     first = (own, by_model.pop(own, []))
     return [first, *sorted(by_model.items(), key=lambda item: item[1][-1].date, reverse=True)]
-
-
-def what_changed(before: HistoryLine, after: HistoryLine) -> str:
-    changed = differences(before.comparable, after.comparable)
-    if other_model_answered(before.answered_by, after.answered_by):
-        changed.append("model")
-    return ", ".join(word for key, word in _CHANGES.items() if key in changed)
 
 
 def version_changes(history: Sequence[HistoryLine]) -> list[tuple[int, str, str]]:
@@ -99,7 +128,7 @@ def failed_gates(line: HistoryLine) -> list[str]:
 
 def trend(history: Sequence[HistoryLine]) -> Trend:
     step = 100 / max(1, len(history))
-    changes = ["", *(what_changed(before, after) for before, after in pairwise(history))]
+    changes = ["", *(", ".join(changed_between(before, after)) for before, after in pairwise(history))]
     series: dict[str, list[list[TrendPoint]]] = {CONTROL: [[]], TREATMENT: [[]]}
     for number, line in enumerate(history):
         for arm, stretches in series.items():
@@ -112,7 +141,36 @@ def trend(history: Sequence[HistoryLine]) -> Trend:
     return Trend(
         series={arm: [points for points in stretches if points] for arm, stretches in series.items() if any(stretches)},
         breaks=[(round(number * step, 3), change) for number, change in enumerate(changes) if change],
-        failures=[(round((number + 0.5) * step, 3), line) for number, line in enumerate(history) if failed_gates(line)],
-        detailed=len(history) <= DETAILED_RUNS,
         versions=[(round(number * step, 3), old, new) for number, old, new in version_changes(history)],
     )
+
+
+def model_trend(lines: Sequence[HistoryLine], technical: Technical, context: PageContext, is_own: bool) -> ModelTrend:
+    """`is_own` says that these are the lines of the page's own model, of which more are detailed."""
+    runs = timeline(lines, DETAILED_RUNS if is_own else OTHER_MODELS_RUNS, context.edit_between)
+    entries = list(runs.entries.values())
+    plot, width = trend([entry.line for entry in entries]), 100 / len(entries)
+    versions = {index: (old, new) for index, old, new in version_changes(lines)}
+    points: list[dict[str, TrendPoint]] = [{} for _ in entries]
+    for arm, stretches in plot.series.items():
+        for point in (point for stretch in stretches for point in stretch):
+            points[int(point.x / width)][arm] = point
+    columns = [
+        Column(entry, round(place * width, 3), round(width, 3), points[place], versions.get(entry.index))
+        for place, entry in enumerate(entries)
+    ]
+    return ModelTrend(runs, plot, columns, row_grid(runs, technical))
+
+
+def spread_dots(technical: Technical, arm: ArmSummary) -> list[Dot]:
+    scored = ((repeat, score) for repeat, score in enumerate(arm.spread, start=1) if score is not None)
+    return [Dot(repeat, score, trial_of_repeat(technical, arm.name, repeat)) for repeat, score in scored]
+
+
+def movement_bars(technical: Technical) -> list[tuple[Delta, str]]:
+    """The changes since the last comparable run, overall and then worst first, each with a link to its trial."""
+    changes = technical.last_run.changes if technical.last_run else []
+    anchors = (
+        (delta, trial_showing(technical, delta.criterion)) for delta in [*changes[:1], *worst_first(changes[1:])]
+    )
+    return [(delta, f"#{anchor}" if anchor else "") for delta, anchor in anchors]

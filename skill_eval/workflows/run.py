@@ -18,6 +18,7 @@ from skill_eval.storage.results import baseline_folders, read_baseline, read_cal
 from skill_eval.workflows.calibrate import calibration_status
 from skill_eval.workflows.conclude import Run, conclude
 from skill_eval.workflows.kept_trials import keep_trials
+from skill_eval.workflows.past_versions import record_version
 
 
 @dataclass
@@ -56,7 +57,8 @@ def execute(plan: Plan, context: RunContext) -> Run:
     if context.is_outdated():
         raise Cancelled(measurement.spent_usd)
     notes = (*measurement.notes, *advance_warnings(plan, context.agent), *cut_notes(measurement.outcomes))
-    run = conclude(measurement.replace(notes=notes), evidence, context.store)
+    checkout = record_version(measurement, context.store)
+    run = conclude(measurement.replace(notes=notes), evidence, context.store, checkout)
     if run.save_error:
         return run
     return replace(run, measurement=measurement.replace(traces=traces), kept=kept)
