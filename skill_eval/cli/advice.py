@@ -6,10 +6,11 @@ import typer
 
 from skill_eval.cli.console import print_json, say, say_status
 from skill_eval.cli.display import progress_display
-from skill_eval.core.advice_results import Advice
+from skill_eval.cli.typed import typed_with_reuse
+from skill_eval.core.advice_results import Advice, Drafting
 from skill_eval.core.agent import AgentProfile
 from skill_eval.core.settings import Settings
-from skill_eval.core.wording import count, dollars
+from skill_eval.core.wording import count, dollars, exact_dollars
 from skill_eval.workflows.advising import Reporter
 
 REPORTER = Reporter(lambda line: say(line, err=True), progress_display)
@@ -22,7 +23,7 @@ def say_cost(estimate_usd: float, settings: Settings, agent: AgentProfile, more:
         say(f"Cost: none, on the {agent.label}. {more}".strip(), err=True)
         return
     say(
-        f"Estimated cost: {dollars(estimate_usd)}, a rough guess. {more}{' ' if more else ''}The cap is {dollars(cap)}.",
+        f"Estimated cost: {dollars(estimate_usd)}, a rough guess. {more}{' ' if more else ''}The cap is {exact_dollars(cap)}.",
         err=True,
     )
     if estimate_usd > cap:
@@ -47,6 +48,9 @@ def end_with(advice: Advice, as_json: bool, *last_lines: str) -> NoReturn:
         say(f"Read the patch, and apply it if you agree: {advice.apply_with}", bold=True, err=as_json)
     for line in last_lines:
         say(line, bold=True, err=as_json)
+    is_drafted = isinstance(advice, Drafting) and advice.next_command  # drafting again would add to the set
+    if advice.verdict.status == "INCOMPLETE" and not is_drafted:
+        say(f"Once that is mended, go on from what is stored: {typed_with_reuse()}", bold=True, err=as_json)
     if as_json:
         print_json([advice.model_dump(mode="json")], as_list=False)
     raise typer.Exit(advice.verdict.exit_code())

@@ -6,6 +6,7 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import print_json, say, say_status
+from skill_eval.cli.typed import typed_with_reuse
 
 if TYPE_CHECKING:
     from skill_eval.core.judge_check import JudgeCheck
@@ -15,13 +16,13 @@ if TYPE_CHECKING:
 
 _ENDINGS = {
     "passed": ("PASS", 0, "Commit calibration.json, so that every run can say so."),
-    "too_few": ("WARN", 0, "Label more outputs with --labelling."),
+    "too_few": ("WARN", 0, "Label more outputs: {labelling}"),
     "failed": (
         "FAIL",
         1,
         "Until it passes, its rows count towards no verdict. Sharpen them or try another --judge-model.",
     ),
-    "incomplete": ("INCOMPLETE", 3, "Nothing was saved. Run it again with --reuse."),
+    "incomplete": ("INCOMPLETE", 3, "Nothing was saved. Go on from the grades that came back: {again}"),
 }
 """For each status of a calibration: the word to print, the exit code and the advice."""
 
@@ -53,7 +54,7 @@ def calibrate(
     settings = flags.settings_from(context, allow_tools=())
     suite = load_suite(locate(target, settings.selection.evals))
     if labelling:
-        label_outputs(suite)
+        label_outputs(suite, settings)
         return
     require_judged_rows(suite)
     test_judge = _against_labels if suite.labels else _on_known_answers
@@ -63,12 +64,13 @@ def calibrate(
 def _against_labels(suite: "Suite", settings: "Settings", as_json: bool) -> int:
     from skill_eval.agents.registry import agent_for
     from skill_eval.core.wording import drafted_note
+    from skill_eval.report.calibration import labelling_command
     from skill_eval.report.wording import percent
     from skill_eval.workflows import calibrate as calibrating
     from skill_eval.workflows.judge_requests import judging_cost
 
     agent = agent_for(settings)
-    requests = calibrating.label_requests(suite, agent)
+    requests = calibrating.label_requests(suite, agent, settings)
     _say_progress(f"{suite.name}: judging {len(suite.labels)} labelled outputs.")
     _say_cost(judging_cost(requests.distinct, agent), settings)
     with agent.connect(_say_progress) as connection:
@@ -85,7 +87,7 @@ def _against_labels(suite: "Suite", settings: "Settings", as_json: bool) -> int:
     notes = [drafted_note(len(drafted))] if drafted else []
     for warning in (*notes, *suite.warnings):
         say_status("NOTE", warning, err=as_json)
-    say(advice, err=as_json)
+    say(advice.format(labelling=labelling_command(suite, settings), again=typed_with_reuse()), err=as_json)
     if as_json:
         document = result.model_dump(mode="json")
         print_json([document | {"warnings": notes} if notes else document], as_list=False)
@@ -115,7 +117,7 @@ def _print_check(result: "JudgeCheck", err: bool) -> None:
     from skill_eval.report import judge_check as words
 
     say_status(result.status, result.note, err=err)
-    lines = ["The grades that came back are stored. Run it again with --reuse."]
+    lines = [f"Go on from the grades that came back: {typed_with_reuse()}"]
     if score := result.do_nothing:
         lines = [
             *words.row_lines(result.rows),
@@ -133,7 +135,7 @@ def _print_check(result: "JudgeCheck", err: bool) -> None:
 
 
 def _say_cost(cost: "JudgingCost", settings: "Settings") -> None:
-    from skill_eval.core.wording import count, dollars
+    from skill_eval.core.wording import count, dollars, exact_dollars
 
     requests, cap_usd = count(cost.requests, "request"), settings.limits.max_cost_usd
     if cost.estimated_usd is None:
@@ -141,7 +143,7 @@ def _say_cost(cost: "JudgingCost", settings: "Settings") -> None:
         return
     less = ", less what is stored" if settings.execution.reuse else ""
     price = f"{dollars(cost.estimated_usd)} at a rough guess{less}"
-    _say_progress(f"That takes {requests} to the judge, for {price}. The cap is {dollars(cap_usd)}.")
+    _say_progress(f"That takes {requests} to the judge, for {price}. The cap is {exact_dollars(cap_usd)}.")
     if cost.estimated_usd > cap_usd:
         _say_progress("It may stop at the cap, with no result. To avoid that, raise --max-cost-usd.")
 

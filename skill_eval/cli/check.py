@@ -9,6 +9,7 @@ from skill_eval.cli import flags
 from skill_eval.cli.console import print_json, say, say_status
 
 if TYPE_CHECKING:
+    from skill_eval.core.suite import Suite
     from skill_eval.workflows.forecast import Forecast
 
 
@@ -57,26 +58,26 @@ def check(
     many = everything or changed is not None or len(suites) + len(skips.found) > 1
     for suite in suites:
         with skips.on_error(suite.name):
-            forecasts.append((suite.name, forecast(suite, settings, many)))
+            forecasts.append((suite, forecast(suite, settings, many)))
     if not forecasts:
         skips.raise_if_any()
     if as_json:
-        documents: list[object] = [{"name": name, **asdict(found)} for name, found in forecasts]
+        documents: list[object] = [{"name": suite.name, **asdict(found)} for suite, found in forecasts]
         documents += [{"name": skipped.name, "error": skipped.problem} for skipped in skips.found]
         print_json(documents, as_list=everything or bool(changed) or len(documents) > 1)
     else:
-        for name, found in forecasts:
-            _print(name, found)
+        for suite, found in forecasts:
+            _print(suite, found)
     for skipped in skips.found:
         say_skipped(skipped)
     raise typer.Exit(2 if skips.found else 0)
 
 
-def _print(name: str, found: "Forecast") -> None:
+def _print(suite: "Suite", found: "Forecast") -> None:
     from skill_eval.core.wording import count, dollars
 
     sizes = f"{count(found.cases, 'scenario')}, {count(found.triggers, 'trigger prompt')}, {count(found.rows, 'row')}"
-    say(f"{name}: the set is valid. {sizes}.", bold=True)
+    say(f"{suite.name}: the set is valid. {sizes}.", bold=True)
     if found.agent_trials is not None:
         say(f"  Plan: {count(found.agent_trials, 'agent trial')}, {found.trials} for each prompt in each arm.")
     _print_reuse(found)
@@ -85,7 +86,8 @@ def _print(name: str, found: "Forecast") -> None:
     cost = "none" if found.estimated_cost_usd is None else dollars(found.estimated_cost_usd)
     say(f"  Estimated cost: {cost} ({found.cost_basis}).")
     if len(found.estimated_cost_by_arm) > 1 and found.estimated_cost_usd:
-        say(f"  Of that: {', '.join(f'{arm} {dollars(usd)}' for arm, usd in found.estimated_cost_by_arm.items())}.")
+        shares = (f"{dollars(usd)} {_spent_on(arm, suite)}" for arm, usd in found.estimated_cost_by_arm.items())
+        say(f"  Of that: {', '.join(shares)}.")
     if found.most_confirming_trials:
         price = f", for {dollars(found.most_confirming_cost_usd)}" if found.most_confirming_cost_usd else ""
         say(
@@ -98,9 +100,21 @@ def _print(name: str, found: "Forecast") -> None:
             f"about {found.typical_effect:.0f} with typical noise."
         )
     elif found.cases:
-        say("  It cannot show an effect: that takes a control, a quality row and at least 2 trials.")
+        say("  It cannot show an effect: that takes an arm without the skill, a quality row and at least 2 trials.")
     for warning in found.warnings:
         say_status("WARN", warning)
+
+
+def _spent_on(arm: str, suite: "Suite") -> str:
+    from skill_eval.core.arm_names import arm_words
+    from skill_eval.engine.estimate import JUDGE
+
+    if arm == JUDGE:
+        return "for the judge"
+    setting, _, value = arm.partition(":")
+    descriptions = {"model": f"on {value}", "effort": f"at {value} effort", "style": f"in the style {value}"}
+    description = descriptions.get(setting, "") if value else ""
+    return arm_words(arm, suite.subject.kind if suite.subject else "skill", description)
 
 
 def _print_reuse(found: "Forecast") -> None:

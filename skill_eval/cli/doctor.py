@@ -8,6 +8,7 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import say, say_status
+from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def doctor(
 ) -> None:
     """Check the binary, credentials, sandbox and store. Free without --live."""
     if (model or effort or judge_model) and not live:
-        raise UsageError("--model, --effort and --judge-model choose what --live tries. Add --live.")
+        command = Command("doctor", options={**context.params, "live": True})
+        raise UsageError(f"--model, --effort and --judge-model choose what --live tries. Add --live: {command}")
     from skill_eval.agents.claude_code.access import Access
 
     access = Access.from_environment()
@@ -74,11 +76,11 @@ def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, st
 
     from skill_eval.agents.claude_code.access import cli_version
     from skill_eval.core.version import __version__
-    from skill_eval.core.wording import dollars, duration
+    from skill_eval.core.wording import about_dollars, duration, exact_dollars
     from skill_eval.workflows.doctor import PROMISED_USD, try_assumptions, without_private_details
 
     say(
-        f"This runs a tiny built-in set on your account. It takes about a minute and costs under {dollars(PROMISED_USD)}."
+        f"This runs a tiny built-in set on your account. It takes about a minute and costs under {exact_dollars(PROMISED_USD)}."
     )
     say(
         f"skill-eval {__version__}, Claude Code {cli_version()}, Python {platform.python_version()}, {platform.system()}"
@@ -99,7 +101,7 @@ def _live(access: "Access", settings: "Settings", free_lines: list[tuple[str, st
         text = f"{assumption.claim}: {remedy}" if remedy else assumption.claim
         say_status("FAIL" if remedy else "OK", without_private_details(text, access), width=4)
     spending = results.technical.spending
-    say(f"It cost about {dollars(spending.spent_usd)} and took {duration(spending.wall_s)}.")
+    say(f"It cost {about_dollars(spending.spent_usd)} and took {duration(spending.wall_s)}.")
     return int(any(assumption.remedy for assumption in assumptions))
 
 

@@ -15,10 +15,12 @@ from skill_eval.workflows.drafting.repairing import MOST_REPAIRS
 
 
 def draft_set(target: str, evals: Path | None, settings: Settings, detach: bool, as_json: bool) -> None:
-    typed = (target, "--evals", str(evals)) if evals else (target,)
-    planned = plan_draft(locate(target, evals, may_be_new=True), settings, typed)
+    planned = plan_draft(locate(target, evals, may_be_new=True), settings, target)
     what = "additions to its set" if planned.brief.existing else "a set"
-    say(f"{planned.brief.skill.name}: drafting {what}, then trying each new scenario once in each arm.", err=True)
+    say(
+        f"{planned.brief.skill.name}: drafting {what}, then trying each new scenario once with the skill and once without.",
+        err=True,
+    )
     more = f"That allows for one repair of the draft, of at most {MOST_REPAIRS}."
     profile = agent_for(settings).profile
     say_cost(planned.estimate_usd(), settings, profile, more if profile.is_priced else "")

@@ -49,7 +49,7 @@ Settle = Annotated[
     bool | None,
     typer.Option(
         "--settle/--no-settle",
-        help="Confirm suspected changes against the control too, or against no arm. [default: against the others]",
+        help="Confirm suspected changes against the trials without the skill too, or confirm none. [default: only against --against]",
     ),
 ]
 Changed = Annotated[str | None, typer.Option(metavar="REF", help="The skills that changed since the branch left REF.")]
@@ -92,7 +92,7 @@ AlwaysReuse = Annotated[
 ]
 Strict = Annotated[bool | None, typer.Option("--strict/--no-strict", help="Exit 1 on WARN too.")]
 Noise = Annotated[
-    bool | None, typer.Option("--noise", help="Run control against control, to show the set's own noise.")
+    bool | None, typer.Option("--noise", help="Run both arms without the skill, to show the set's own noise.")
 ]
 Label = Annotated[str | None, typer.Option(metavar="TEXT", help="A note for this run's line in the history.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON on stdout, and everything else on stderr.")]
@@ -124,7 +124,9 @@ def _plugin_option(*names: str, metavar: str | None = None, help: str) -> Any:
 Threshold = Annotated[
     float | None, _plugin_option(metavar="0..1", help="The score that every case must reach. [plugin suites: 1]")
 ]
-Ablation = Annotated[str | None, _plugin_option(metavar="none|with-without", help="Whether there is a control arm.")]
+Ablation = Annotated[
+    str | None, _plugin_option(metavar="none|with-without", help="Whether to run without the skill too.")
+]
 Scaffold = Annotated[
     bool | None, _plugin_option("--scaffold/--no-scaffold", help="Run scaffold scripts, or start without them.")
 ]

@@ -2,11 +2,11 @@
 
 import json
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from skill_eval.cli.console import print_json, say, say_status
+from skill_eval.core.command import Command
 from skill_eval.core.errors import short_path
 from skill_eval.core.text import quoted
 from skill_eval.core.wording import count
@@ -19,11 +19,10 @@ def add_from_session(target: str, evals: Path | None, session: str, expect: Sequ
     """Adds the scenario and shows it. With `as_json`, all but the JSON goes to stderr."""
     say("Cost: free. No model is called, and nothing leaves this machine.", err=as_json)
     added = add_session(target, evals, session, expect)
-    arguments = [target, *(["--evals", str(evals)] if evals else [])]
     _show_written(added, as_json)
     if added.is_new:
         _show_changes(added, as_json)
-    _show_next_steps(added, arguments, as_json)
+    _show_next_steps(added, Command("run", (target,), {"evals": evals}), as_json)
     if as_json:
         print_json([_document(added)], as_list=False)
 
@@ -78,7 +77,7 @@ def _first_line_with(canary: str, captured: Capture) -> str:
     return "In a name, an answer or a row."
 
 
-def _show_next_steps(added: Added, arguments: list[str], err: bool) -> None:
+def _show_next_steps(added: Added, run: Command, err: bool) -> None:
     for warning in added.warnings:
         say_status("WARN", warning, err=err)
     if added.has_general_row:
@@ -91,10 +90,9 @@ def _show_next_steps(added: Added, arguments: list[str], err: bool) -> None:
         say("\nThe set does not load until you have mended these:", err=err)
         for problem in added.problems:
             say(f"  {problem}", err=err)
-    allow = ["--allow-tools", ",".join(added.captured.tools_to_allow)] if added.captured.tools_to_allow else []
-    say(f"Check the set: {shlex.join(['skill-eval', 'check', *arguments, *allow])}", err=err)
-    run = ["skill-eval", "run", *arguments, "--case", added.scenario.name, *allow]
-    say(f"Run the scenario: {shlex.join(run)}", err=err)
+    run = run.allowing(*added.captured.tools_to_allow)
+    say(f"Check the set: {run.to('check')}", err=err)
+    say(f"Run the scenario: {run.on_cases(added.scenario.name)}", err=err)
 
 
 def _document(added: Added) -> dict[str, object]:

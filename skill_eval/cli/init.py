@@ -1,6 +1,5 @@
 """skill-eval init"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import print_json, say
+from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.system.resources import resource_folder
 
@@ -82,21 +82,19 @@ def _write_starter(target: str, evals: Path | None, as_json: bool) -> None:
     from skill_eval.system.disk import write_together
 
     found = locate(target, evals, may_be_new=True)
-    evals_option = ["--evals", str(evals)] if evals else []
+    typed = Command("init", (target,), {"evals": evals})
     if found.subject is None:
         raise UsageError(f"There is no SKILL.md in {target}. Write the skill first, then its set.")
     if found.format and not isinstance(found.format, Native):
-        command = shlex.join(["skill-eval", "run", target, *evals_option])
-        raise UsageError(f"{found.name} already has a set in another format. Run it as it is: {command}")
+        raise UsageError(f"{found.name} already has a set in another format. Run it as it is: {typed.to('run')}")
     starters = sorted((resource_folder("templates") / "starter").iterdir())
     files = {found.evals / path.name: path.read_bytes() for path in starters if not find(found.evals, path.name)}
     write_together(files | missing_git_rules(found.evals))
     for path in (found.evals / path.name for path in starters):
         say(f"Wrote {short_path(path)}" if path in files else f"Kept {short_path(path)}, which exists.", err=as_json)
-    command = shlex.join(["skill-eval", "check", target, *evals_option])
+    command = typed.to("check")
     say(f"Replace each EDIT-ME, then run: {command}" if files else f"Check the set: {command}", err=as_json)
     if len(files) == len(starters):
-        draft = shlex.join(["skill-eval", "init", target, *evals_option, "--draft"])
-        say(f"Or delete both, and have a model draft the set: {draft}", err=as_json)
+        say(f"Or delete both, and have a model draft the set: {typed.but(draft=True)}", err=as_json)
     if as_json:
         print_json([{"name": found.name, "written": [short_path(path) for path in files]}], as_list=False)

@@ -1,5 +1,6 @@
 """skill-eval install"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -29,8 +30,11 @@ def install(
     if has_wrong_flag:
         raise UsageError("--warn-only and --run go with --git-hook; --user and --force go without it.")
     if git_hook:
-        hook = install_hook([flag for flag, is_given in (("--warn-only", warn_only), ("--run", measure)) if is_given])
-        say(f"{short_path(hook)} now runs skill-eval precommit. To undo that, delete the line that says so.")
+        passed_on = [flag for flag, is_given in (("--warn-only", warn_only), ("--run", measure)) if is_given]
+        hook = install_hook(passed_on)
+        say(
+            f"{short_path(hook)} now runs `{shlex.join(['skill-eval', 'precommit', *passed_on])}`. To undo that, delete the line that says so."
+        )
         return
     folder = (user_folder() if user else (repository_of(Path.cwd()) or Path.cwd()) / ".claude") / "skills"
     source = resource_folder("skills")

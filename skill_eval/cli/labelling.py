@@ -3,16 +3,21 @@
 import random
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from skill_eval.cli.console import say, say_quoted
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.evidence import Evidence
+from skill_eval.core.run_command import command_for
+from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import count
 from skill_eval.formats.labels import LABELS_FILE
 from skill_eval.formats.parsing import find
 from skill_eval.judge.material import Material
+from skill_eval.report.calibration import calibrating_command
+from skill_eval.report.commands import again_from
 from skill_eval.storage.label_images import commit_images
 from skill_eval.storage.results import newest_first, read_results
 from skill_eval.storage.store import Store
@@ -33,14 +38,14 @@ _TITLES = {
 }
 
 
-def label_outputs(suite: Suite) -> None:
+def label_outputs(suite: Suite, settings: Settings) -> None:
     results = read_results(newest_first(suite.folder)[0])
     store = Store()
     evidence = store.get("evidence", results.technical.run_id, Evidence)
     if evidence is None:
-        raise UsageError(
-            f"The last run's transcripts are not in this machine's store. Run: skill-eval run {suite.typed}"
-        )
+        again = replace(again_from(results), arguments=command_for(suite, settings).arguments)
+        again = again.but(evals=settings.selection.evals)
+        raise UsageError(f"The last run's transcripts are not in this machine's store. Make them again: {again}")
     path = find(suite.folder, LABELS_FILE) or suite.folder / LABELS_FILE
     queue, added = drafts(suite, evidence, store), 0
     random.shuffle(queue)
@@ -56,7 +61,8 @@ def label_outputs(suite: Suite) -> None:
             commit_images(draft.label.images.shown, suite.folder)
             write_together({path: with_line(path, line)})
             added += 1
-    say(f"\nAdded {count(added, 'label')} to {short_path(path)}. Test the judge: skill-eval calibrate {suite.typed}")
+    testing = calibrating_command(suite, settings)
+    say(f"\nAdded {count(added, 'label')} to {short_path(path)}. Test the judge: {testing}")
 
 
 def _show(draft: Draft, image_folder: Path) -> None:

@@ -14,7 +14,6 @@ from skill_eval.system.git import current_index, git, split_paths
 
 if TYPE_CHECKING:
     from skill_eval.core.settings import Settings
-    from skill_eval.core.suite import Suite
     from skill_eval.workflows.precommit import StagedSkill
 
 
@@ -60,11 +59,13 @@ def precommit(
     with staged_skills(index, paths, runs_get_rules(project_rules), model_asked_for(model)) as skills:
         wrong = [skill for skill in skills if skill.problem]
         stale = [skill for skill in wrong if measure and skill.suite and not skill.failed]
+        settings = _settings(context, is_needed=bool(stale)) if wrong else None
+        stale = [skill for skill in stale if settings and _may_be_measured(skill, settings)]
         for skill in (skill for skill in wrong if skill not in stale):
-            _explain(skill, "WARN" if warn_only else "FAIL", context)
+            _explain(skill, "WARN" if warn_only else "FAIL", settings)
         for skill in (skill for skill in skills if not skill.problem):
             _say_if_drafted(skill)
-        code = _measure(stale, flags.settings_from(context)) if stale else 0
+        code = _measure(stale, settings) if stale and settings else 0
     if warn_only:
         return
     raise typer.Exit(1 if len(wrong) > len(stale) else code)
@@ -77,37 +78,35 @@ def _say_if_drafted(skill: "StagedSkill") -> None:
         say_status("WARN", f"{skill.folder.name}: its results are current. {drafted_note(drafted)}")
 
 
-def _explain(skill: "StagedSkill", status: str, context: typer.Context) -> None:
-    say_status(status, f"{skill.folder.name}: {skill.problem}")
-    where = skill.typed
-    if skill.suite is None:
-        say(f"Mend it, check it with `skill-eval check {where}`, and stage it.")
-        return
-    say("Mend the skill and stage it, then run:" if skill.failed else "Run:")
-    options = shlex.join(["--reuse", *_advised_flags(skill, skill.suite, context)])
-    say(f"  skill-eval run {where} {options} && git add {shlex.quote(short_path(skill.suite.folder))}")
-    if skill.failed and skill.lost_against:
-        say("If the trade-off is meant, see 'What to do' in RESULTS.md.")
-    if skill.edited_since:
-        say("That measures the working tree, which has unstaged changes to its files. Stage or stash them first,")
-        say("or measure only what is staged: skill-eval precommit --run")
-
-
-def _advised_flags(skill: "StagedSkill", suite: "Suite", context: typer.Context) -> list[str]:
-    """The hook's own flags, the comparison that the staged results failed, and enough trials for a results.json."""
-    from skill_eval.core.settings import FULL_TRIALS
-    from skill_eval.engine.plan import has_too_few_trials
-    from skill_eval.report.commands import comparison_flags, flags_of
-
+def _settings(context: typer.Context, is_needed: bool) -> "Settings | None":
+    """None if they are not valid and nothing is to be run. The advised run then says what is wrong with them."""
     try:
-        settings = flags.settings_from(context)
+        return flags.settings_from(context)
     except UsageError:
-        return []  # the run itself says what is wrong with the configuration
-    if has_too_few_trials(suite.cases, settings):
-        limits = settings.limits.replace(trials=FULL_TRIALS)
-        settings = settings.replace(limits=limits, given=settings.given | {"trials"})
-    comparison = settings.comparison.replace(against=settings.comparison.against or skill.lost_against)
-    return [*flags_of(settings), *comparison_flags(comparison)]
+        if is_needed:
+            raise
+        return None
+
+
+def _explain(skill: "StagedSkill", status: str, settings: "Settings | None") -> None:
+    from skill_eval.cli.hook_display import explain
+    from skill_eval.core.settings import Settings
+
+    explain(skill, status, settings or Settings.of())
+
+
+def _may_be_measured(skill: "StagedSkill", settings: "Settings") -> bool:
+    """Whether --run has the permissions of the skill's last run. It runs unasked, so it takes no option from results."""
+    from skill_eval.workflows.hook_advice import hook_advice, permission_flags
+
+    assert skill.suite
+    advice, name = hook_advice(skill, skill.suite, settings), skill.folder.name
+    if permissions := shlex.join(permission_flags(advice.inherited.options)):
+        say_status("NOTE", f"{name} is not measured here: its last run had {permissions}, and the hook has not.")
+    elif advice.inherited.flags:
+        lacking = shlex.join(advice.inherited.flags)
+        say_status("NOTE", f"{name} is measured without {lacking}, which its last run had. With it: {advice.command}")
+    return not permissions
 
 
 def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
@@ -124,8 +123,13 @@ def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
         runs = run_plans(plans, settings, skips=skips)
     except UsageError as error:
         say_error(str(error))
+        for skill in skills:
+            _explain(skill, "FAIL", settings)
         return 2
     code = exit_code(runs, settings.reporting.strict, skips.found)
+    for skill in skills:
+        if skill.suite and any(skipped.name in (skill.suite.name, skill.suite.target) for skipped in skips.found):
+            _explain(skill, "FAIL", settings)
     for done in runs:
         if done.measurement is None:
             continue  # its results could not be saved, which has been said

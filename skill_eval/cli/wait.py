@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from skill_eval.cli.console import say, say_again
+from skill_eval.cli.typed import typed_with_reuse
 
 STILL_RUNNING = 75
 
@@ -32,7 +33,6 @@ def wait(
     say_again(job.read("err"), err=True)
     say_again(job.read("out"))
     if not (code := job.read("code")).isdigit():
-        say(
-            "The run was killed before it had a verdict. Finished trials are kept: run it again with --reuse.", err=True
-        )
+        again = f" Go on from them: {typed_with_reuse(job.arguments)}" if job.arguments else ""
+        say(f"The run was killed before it had a verdict. Finished trials are kept.{again}", err=True)
     raise typer.Exit(int(code) if code.isdigit() else 3)

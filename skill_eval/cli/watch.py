@@ -39,7 +39,7 @@ def watch(
     """Measure a skill again on every save, with reuse."""
     from skill_eval.agents.registry import agent_for
     from skill_eval.cli.display import print_advance_warnings, print_run, progress_display
-    from skill_eval.core.wording import dollars
+    from skill_eval.core.wording import dollars, exact_dollars
     from skill_eval.engine.measure import RunContext
     from skill_eval.project.target import locate
     from skill_eval.storage.store import Store
@@ -53,7 +53,7 @@ def watch(
         settings,
         lambda error: say_error(f"{error}\nWaiting for the next save.", err=False),
     )
-    plan, spent_usd, cap = watcher.plan, 0.0, dollars(settings.limits.max_cost_usd)
+    plan, spent_usd, cap = watcher.plan, 0.0, exact_dollars(settings.limits.max_cost_usd)
     agent = agent_for(settings)
     with watcher, agent.connect(say) as connection:
         while True:

@@ -16,28 +16,32 @@ _LOADING = ("load", "project_rules")
 _SPENDING = ("max_cost_usd", "reuse")
 _SOME_PERMISSIONS = ("allow_tools", "sandbox", "trust", "scaffold", "allow_real_servers")
 _TRIALS = (*_SET, *_MODELS, "trials", *_LOADING, *PERMISSIONS, "disallow_tools")
+_DRAFTING = ("model", "judge_model", "local", "allow_tools", "sandbox", "trust")
 _REPLAY = ("ref", "baseline", "update_baseline", "repos", "prompts", "git_history", "sandbox", "settle")
 OPTIONS_OF: Mapping[str, tuple[str, ...]] = {
-    "run": (*_TRIALS, "ablation", "threshold", *FILTERS, *_ARMS, "noise", *_SPENDING),
+    "run": (*_TRIALS, "ablation", "threshold", *FILTERS, *_ARMS, "noise", *_SPENDING, "strict"),
     "check": (*_TRIALS, "ablation", *FILTERS, *_ARMS, "noise", *_SPENDING),
     "watch": ("evals", *_MODELS, "trials", *_LOADING, *_SOME_PERMISSIONS, *FILTERS, *_ARMS, *_SPENDING),
     "precommit": ("run", "model", "judge_model", "effort", "trials", *_LOADING, *_SOME_PERMISSIONS, *_ARMS, *_SPENDING),
     "ablate": ("section", *_TRIALS, "case", "tag", *_SPENDING, "dry_run"),
     "tune": ("evals", "rounds", "candidates", "model", "effort", "trials", "project_rules", *_SPENDING, "dry_run"),
-    "init": ("evals", "draft", "model", "judge_model", "local", "allow_tools", "sandbox", "trust", *_SPENDING),
+    "init": ("evals", "draft", "from_session", "expect", *_DRAFTING, *_SPENDING),
     "calibrate": ("evals", "labelling", "judge_model", "local", "trust", *_SPENDING),
     "review": ("corpus", "repo", "check_only", *_MODELS, "trials", "case", *_SPENDING),
     "replay": (*_REPLAY, *_MODELS, "trials", "case", *_SPENDING),
-    "show": ("evals", "trial", "failures"),
+    "show": ("evals", "model", "trial", "failures"),
     "report": ("evals",),
+    "export": ("evals",),
+    "prune": (),
+    "wait": (),
     "doctor": ("live", "model", "judge_model", "effort"),
 }
 """The options that advice can give each command, in the order in which they are printed."""
 
-REPEATED = ("case", "tag", "against", "ref", "section")
+REPEATED = ("case", "tag", "against", "ref", "section", "expect")
 """Options whose flag is given once for each value."""
 COMMA_SEPARATED = ("allow_tools", "disallow_tools")
-WITH_NO_FORM = ("compare_edits", "settle", "project_rules", "scaffold", "sandbox")
+WITH_NO_FORM = ("compare_edits", "settle", "project_rules", "scaffold", "sandbox", "strict")
 """Options that have a flag that starts with --no-."""
 
 

@@ -1,21 +1,22 @@
 """The command that makes saved results again. Anyone may have written them, so only known flags are read."""
 
-import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pydantic import ValidationError
 
 from skill_eval.core.command import COMMA_SEPARATED, OPTIONS_OF, REPEATED, WITH_NO_FORM, Command, flag_of
 from skill_eval.core.results import Results, Scope
-from skill_eval.core.run_command import relative_to, top_of_here, with_paths
+from skill_eval.core.review_results import ReplayScores
+from skill_eval.core.run_command import MAY_BE_PATHS, names_a_file, relative_to, top_of_here, with_paths
 from skill_eval.core.settings import Options
 from skill_eval.core.suite import CONTROL
 
 _SWITCHES = (*WITH_NO_FORM, "trust", "trust_plugin", "allow_real_servers", "noise", "git_history")
-_NEVER_SAVED = ("max_cost_usd", "reuse", "update_baseline", "check_only")
+_NEVER_SAVED = ("max_cost_usd", "reuse", "update_baseline", "check_only", "strict")
 
 
 def saved_command(results: Results) -> Command:
@@ -27,26 +28,36 @@ def saved_command(results: Results) -> Command:
     elif technical.replay is not None:
         name = "replay"
     flags = scope.flags or []
-    if flags and not flags[0].startswith("-"):
-        target, flags = _from_here(flags[0]), flags[1:]
-    options = None if scope.flags is None else read_flags(name, flags)
-    return with_paths(Command(name, (target,), _known_from(scope) if options is None else options), _from_here)
+    own_target = flags[0] if flags and not flags[0].startswith("-") else ""
+    options = None if scope.flags is None else read_flags(name, flags[bool(own_target) :])
+    if options is None or not _is_saveable(own_target):
+        return Command(name, (target,), _known_from(scope) | _refs_of(technical.replay))
+    return with_paths(Command(name, (_from_here(own_target) if own_target else target,), options), _from_here)
 
 
 def read_flags(command: str, words: Sequence[str]) -> dict[str, Any] | None:
     """The options in saved flags. None if they hold anything that a run would not have saved."""
-    if any(re.search(r"[\x00-\x1f\x7f-\x9f]", word) for word in words):
-        return None
     options: dict[str, Any] = {}
     try:
         for name, value in _pairs(command, words):
-            is_list = name in (*REPEATED, *COMMA_SEPARATED)
-            options[name] = (*options.get(name, ()), value) if is_list else value
+            if isinstance(value, str) and not _is_saveable(value, is_path=name in MAY_BE_PATHS):
+                return None
+            if name in COMMA_SEPARATED:
+                options[name] = tuple(re.findall(r"[^,(]+(?:\([^()]*\))?", str(value)))
+            else:
+                options[name] = (*options.get(name, ()), value) if name in REPEATED else value
         settings = {name: value for name, value in options.items() if name in Options.model_fields}
         valid = Options.model_validate(settings, strict=False)
     except (KeyError, ValueError, ValidationError):
         return None
     return options | {name: getattr(valid, name) for name in settings}
+
+
+def _is_saveable(value: str, is_path: bool = True) -> bool:
+    """Whether a run could have saved this value. It saves no control character, and no path out of the repository."""
+    path = PurePosixPath(posixpath.normpath(re.sub(r"(?i)^style[:=]", "", value).replace("\\", "/")))
+    leaves = path.is_absolute() or path.parts[:1] == ("..",) or re.match(r"~|[A-Za-z]:/", str(path))
+    return not (is_path and leaves) and not re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", value)
 
 
 def _pairs(command: str, words: Sequence[str]) -> Iterator[tuple[str, str | bool]]:
@@ -79,14 +90,20 @@ def _known_from(scope: Scope) -> dict[str, Any]:
         "load": scope.load if scope.kind == "skill" and scope.load == "natural" else None,
         "against": tuple(name for name in (*refs, *settings) if name not in (scope.focus, CONTROL)),
     }
-    return {name: value for name, value in options.items() if value != Options.model_fields[name].default}
+    known = {name: value for name, value in options.items() if value != Options.model_fields[name].default}
+    return read_flags("run", Command("run", options=known).flags) or {}
+
+
+def _refs_of(replay: ReplayScores | None) -> dict[str, Any]:
+    refs = tuple(ref for ref in replay.refs if ref != "working tree" and _is_saveable(ref, False)) if replay else ()
+    return {"ref": refs} if refs else {}
 
 
 def _from_here(value: str) -> str:
     """A path from the top of the repository, as it is typed in the current folder. Any other value stays as it is."""
     here, top = Path.cwd().resolve(), top_of_here()
     path = top / value
-    if here == top or not os.path.lexists(path.parent if "*" in value else path):
+    if here == top or not names_a_file(path):
         return value
     relative = relative_to(path, here)
     return relative if relative.startswith(".") else f"./{relative}"

@@ -1,7 +1,11 @@
 """Puts the judge's agreement with the labels into words."""
 
 from skill_eval.analysis.calibration import MIN_PER_LABEL, Agreement, MissingVerdicts
+from skill_eval.core.command import Command
 from skill_eval.core.results import Calibration, Rate
+from skill_eval.core.run_command import command_for
+from skill_eval.core.settings import Settings
+from skill_eval.core.suite import Suite
 from skill_eval.core.wording import count
 from skill_eval.report.wording import percent
 
@@ -34,6 +38,15 @@ def calibration_of(found: Agreement | MissingVerdicts) -> Calibration:
         kappa=None if found.kappa is None else round(found.kappa, 4),
         disagreements=found.disagreements,
     )
+
+
+def calibrating_command(suite: Suite, settings: Settings) -> Command:
+    return command_for(suite, settings).to("calibrate")
+
+
+def labelling_command(suite: Suite, settings: Settings) -> Command:
+    """It keeps the flags that choose the judge, which labelling passes on to the command that it advises."""
+    return calibrating_command(suite, settings).but(labelling=True)
 
 
 def _rate(rate: Rate) -> str:

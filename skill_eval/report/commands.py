@@ -3,14 +3,14 @@
 from skill_eval.core.command import Command
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Results
-from skill_eval.core.run_command import command_for
+from skill_eval.core.run_command import portable_command
 from skill_eval.core.saved_command import saved_command
 from skill_eval.core.settings import FULL_TRIALS, Comparison, Options, Selection, Settings
 
 
 def again(plan: Plan, **changes: object) -> Command:
     """The `run`, `review` or `replay` that this plan came from, with --reuse and these options changed."""
-    return command_for(plan.suite, plan.settings).but(**{"reuse": True, **changes})
+    return portable_command(plan.suite, plan.settings).but(**{"reuse": True, **changes})
 
 
 def again_from(results: Results, **changes: object) -> Command:
@@ -33,7 +33,7 @@ def accepting(plan: Plan, configured: Comparison) -> Command:
 
 def on_results(plan: Plan, name: str, *more: str, **options: object) -> Command:
     """`show`, `report` or `calibrate` on what this plan's run saved. A review's results are not where its agent is."""
-    command = command_for(plan.suite, plan.settings)
+    command = portable_command(plan.suite, plan.settings)
     if command.name != "run" or plan.settings.selection.eval_dir:
         command = Command(name, (plan.suite.target or plan.suite.name,), command.options)
     return command.to(name, *more, **options)

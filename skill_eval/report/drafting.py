@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from skill_eval.core.advice_results import Drafting, RowMark
+from skill_eval.core.command import Command
 from skill_eval.core.results import RunStatus, Verdict
 from skill_eval.core.wording import count, listed
 
@@ -10,7 +11,7 @@ _MARKS: dict[RowMark, str] = {
     "broken": "With the skill, the agent broke {rows}. See whether the skill or the row is at fault.",
     "control_only": "Only the agent without the skill passed {rows}. The skill may do harm here, or the row may be wrong.",
     "nobody_passes": "Nobody passed {rows}. That may ask for too much, or for the wrong thing.",
-    "control_passes": "The control already passed {rows}, which may then not test what the skill adds.",
+    "control_passes": "The agent without the skill already passed {rows}, which may then not test what the skill adds.",
     "unknown": "There was no grade for {rows}.",
     "skill_only": "Only the agent with the skill passed {rows}.",
     "held": "The agent with the skill kept {rows}.",
@@ -44,7 +45,7 @@ def verdict_of(drafting: Drafting, problems: list[str]) -> Verdict:
     sentences = [f"The model found no row for: {'; '.join(drafting.uncovered)}."] if drafting.uncovered else []
     sentences += problems
     if drafting.tried:
-        sentences.append("One trial in each arm is a hint for your review, and no measurement.")
+        sentences.append("One trial with the skill and one without is a hint for your review, and no measurement.")
     sentences.append("Until you delete each MODEL-DRAFTED line in scenarios.md, a run's verdict is WARN at best.")
     status: RunStatus = "INCOMPLETE" if problems else "WARN"
     return Verdict(status=status, headline=headline, summary=" ".join(sentences))
@@ -56,10 +57,10 @@ def nothing_drafted(name: str, why: str) -> Verdict:
     )
 
 
-def nothing_to_add(name: str) -> Verdict:
+def nothing_to_add(name: str, ablating: Command) -> Verdict:
     headline = f"The model proposed no addition to the set of {name}."
     return Verdict(
         status="PASS",
         headline=headline,
-        summary="That is its opinion. `skill-eval ablate` measures which parts the set notices.",
+        summary=f"That is its opinion. To measure which parts the set notices, run `{ablating}`.",
     )

@@ -1,6 +1,5 @@
 """Puts the judge check into words."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 from skill_eval.analysis.judge_check import is_too_high
@@ -9,7 +8,7 @@ from skill_eval.core.results import Calibration
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import count, listed
-from skill_eval.report.commands import flags_of
+from skill_eval.report.calibration import calibrating_command, labelling_command
 from skill_eval.report.wording import percent
 
 QUOTED_CHARS = 60
@@ -124,7 +123,7 @@ def advice(rows: Sequence[CheckedRow], score: DoNothingScore) -> Iterator[str]:
         yield "Move points from the rows that doing nothing passes to rows about the work itself."
 
 
-def next_step(suite: Suite, calibration: Calibration) -> str:
+def next_step(suite: Suite, settings: Settings, calibration: Calibration) -> str:
     """That the check is no calibration, and how to get one. `calibration` is what a run would say."""
     if calibration.status == "not_needed":
         return "This does not count as calibration. These rows take no labels, so the judge stays not calibrated."
@@ -135,7 +134,7 @@ def next_step(suite: Suite, calibration: Calibration) -> str:
     )
     return (
         f"This does not count as calibration, so {effect}. "
-        f"After a run, label some outputs: skill-eval calibrate {suite.typed} --labelling"
+        f"After a run, label some outputs: {labelling_command(suite, settings)}"
     )
 
 
@@ -145,7 +144,8 @@ def needs_trust(command_rows: Sequence[str], scripted: Sequence[str], suite: Sui
         skipped.append(f"the command of {listed(command_rows)}")
     if scripted:
         skipped.append(f"the script that builds the workspace of {listed(scripted)}")
-    return f"It did not run {', or '.join(skipped)}. Read the set, then run: {_trusting_command(suite, settings)}"
+    command = calibrating_command(suite, settings).but(trust=True, reuse=True)
+    return f"It did not run {', or '.join(skipped)}. Read the set, then run: {command}"
 
 
 def needs_sandbox(command_rows: Sequence[str], why: str) -> str:
@@ -154,13 +154,6 @@ def needs_sandbox(command_rows: Sequence[str], why: str) -> str:
 
 def lacks_script(scenarios: Sequence[str]) -> str:
     return f"The scaffold script of {listed(scenarios)} does not exist. Add it."
-
-
-def _trusting_command(suite: Suite, settings: Settings) -> str:
-    """The command for the same check with the set trusted."""
-    judge = {name: value for name, value in settings.models if name not in ("model", "effort")}
-    flags = flags_of(Settings.of(**judge, trust=True))
-    return f"skill-eval calibrate {suite.typed} {shlex.join([*flags, '--reuse'])}"
 
 
 def _score(score: DoNothingScore) -> str:

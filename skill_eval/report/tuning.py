@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from skill_eval.analysis.tuning import FEWEST_PROMPTS, gain_between, outcome_of
 from skill_eval.core.advice_results import Tuning
 from skill_eval.core.results import ArmTriggers, Rate, RunStatus, TriggerCase, Verdict
+from skill_eval.core.run_command import command_for
+from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import count, drafted_note, listed
 from skill_eval.report.wording import percent, points
@@ -12,7 +14,7 @@ from skill_eval.report.wording import percent, points
 NO_PATCH = "No patch is offered."
 
 
-def too_few_prompts(suite: Suite) -> Tuning:
+def too_few_prompts(suite: Suite, settings: Settings) -> Tuning:
     firing = sum(case.kind == "should_fire" for case in suite.triggers)
     headline = f"{suite.name} has too few trigger prompts to tune on. {NO_PATCH}"
     if drafted := sum(case.is_drafted for case in suite.triggers):
@@ -20,7 +22,7 @@ def too_few_prompts(suite: Suite) -> Tuning:
     summary = (
         f"It has {firing} that should fire and {len(suite.triggers) - firing} that should not. Holding half of them out "
         f"takes {FEWEST_PROMPTS} of each, and 10 of each can show a smaller gain. Write more, or have them drafted: "
-        f"skill-eval init {suite.typed} --draft"
+        f"{command_for(suite, settings).to('init', draft=True)}"
     )
     return Tuning(
         name=suite.name,

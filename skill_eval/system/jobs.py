@@ -1,5 +1,6 @@
 """Runs that go on in the background, so that a caller with a time limit can come back for them."""
 
+import json
 import os
 import re
 import subprocess
@@ -30,6 +31,7 @@ class Job:
     def start(cls, jobs: Path, arguments: Sequence[str]) -> "Job":
         job = cls(jobs / uuid.uuid4().hex[:8])
         job.folder.mkdir(mode=0o700, parents=True)
+        (job.folder / "arguments").write_text(json.dumps(list(arguments)))
         with (job.folder / "out").open("wb") as out, (job.folder / "err").open("wb") as err:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _WRAPPER, str(job.folder), *arguments],
@@ -53,6 +55,13 @@ class Job:
     def read(self, name: str) -> str:
         path = self.folder / name
         return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+    @property
+    def arguments(self) -> list[str]:
+        """What the job's skill-eval was given. Empty if that is not known."""
+        with suppress(ValueError):
+            return list(json.loads(self.read("arguments")))
+        return []
 
     @property
     def process(self) -> psutil.Process | None:

@@ -21,7 +21,7 @@ from skill_eval.judge.known_answers import judged_rows
 from skill_eval.judge.material import work_material
 from skill_eval.judge.prompt import INSTRUCTIONS
 from skill_eval.judge.rubrics import rubrics
-from skill_eval.report.calibration import calibration_of
+from skill_eval.report.calibration import calibration_of, labelling_command
 from skill_eval.storage.folders import output_folder
 from skill_eval.storage.label_images import LABEL_IMAGES
 from skill_eval.storage.results import read_calibrations, save_calibration
@@ -69,16 +69,14 @@ class LabelRequests:
     inputs: dict[str, Inputs]
 
 
-def label_requests(suite: Suite, agent: Agent) -> LabelRequests:
+def label_requests(suite: Suite, agent: Agent, settings: Settings) -> LabelRequests:
     """Each output as a run would show it, with the same other rows in the request. This costs nothing."""
     # A damaged file is reported before anything is spent.
     read_calibrations(output_folder(suite.folder, agent.profile.name))
     store = Store()
     works = {line: work for line, label in suite.labels.items() if (work := work_in(label, suite.folder, store))}
     if not works:
-        raise UsageError(
-            f"{_without_images(suite, works)}\nLabel some here: skill-eval calibrate {suite.typed} --labelling"
-        )
+        raise UsageError(f"{_without_images(suite, works)}\nLabel some here: {labelling_command(suite, settings)}")
     inputs = {case.name: Inputs(case) for case in suite.scenarios}
     requests: dict[str, JudgeRequest] = {}
     by_line = {}

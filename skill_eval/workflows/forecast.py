@@ -11,7 +11,7 @@ from skill_eval.core.model_names import resolve
 from skill_eval.core.plan import Plan, Round
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
-from skill_eval.core.wording import HOW_TO_REVIEW, count, dollars, drafted_note
+from skill_eval.core.wording import HOW_TO_REVIEW, count, dollars, drafted_note, exact_dollars
 from skill_eval.engine.blockers import blockers
 from skill_eval.engine.estimate import JUDGE, estimate
 from skill_eval.engine.rounds import first_round
@@ -81,14 +81,14 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
     smallest, typical = (detectable(compared, trials, noise) for noise in (0, TYPICAL_NOISE))
     if compared and (typical is None or typical > LARGE_EFFECT):
         size = "no effect" if typical is None else f"only an effect of about {100 * typical:.0f} points or more"
-        warnings.append(f"The set is too small: it can show {size}. Add scenarios or --trials.")
+        warnings.append(f"The set is too small: it can show {size}. Add scenarios, or raise --trials.")
     reuse = _reuse(plan, agent) if plan and settings.execution.reuse else None
     confirming = most_confirming(plan, planned, agent) if plan and planned else Round(groups=())
     prices = _prices(plan, planned, confirming, reuse, agent) if plan and planned else _Prices("the set cannot be run")
     costs = prices.by_arm
     cost, cap = sum(costs.values()), settings.limits.max_cost_usd
     if cost > cap:
-        warnings.append(f"A run may cost {dollars(cost)}, over the cap of {dollars(cap)}. Raise --max-cost-usd.")
+        warnings.append(f"A run may cost {dollars(cost)}, over the cap of {exact_dollars(cap)}. Raise --max-cost-usd.")
     return Forecast(
         cases=len(suite.scenarios),
         triggers=len(suite.triggers),

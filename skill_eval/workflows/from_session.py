@@ -1,7 +1,6 @@
 """Adds a scenario from a Claude Code session to a skill's eval set, with the rows that score it."""
 
 import re
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from skill_eval.checks.canary import Canary
 from skill_eval.content.secrets.markers import marked_tokens
 from skill_eval.core.case import Case, Conversation
+from skill_eval.core.command import Command
 from skill_eval.core.errors import InvalidInput, UsageError, short_path
 from skill_eval.core.text import is_unicode
 from skill_eval.formats.native.format import Native
@@ -59,7 +59,7 @@ def add_session(target: str, evals: Path | None, session: str, expectations: Seq
     """Raises UsageError, with nothing written, if the skill, its set or the session cannot be used."""
     if not all(text.strip() and is_unicode(text) for text in expectations):
         raise UsageError("An expectation is empty, or is not UTF-8. Say in a sentence what the agent should have done.")
-    found, subject = _native_target(target, evals, session)
+    found, subject = _native_target(target, evals, session, expectations)
     existing = ExistingSet.read(found.evals)
     path = session_file(session)
     captured = capture(path, OwnFiles.of(subject, found.evals), expectations)
@@ -94,7 +94,7 @@ def add_session(target: str, evals: Path | None, session: str, expectations: Seq
     )
 
 
-def _native_target(target: str, evals: Path | None, session: str) -> tuple[Target, Path]:
+def _native_target(target: str, evals: Path | None, session: str, expect: Sequence[str]) -> tuple[Target, Path]:
     """The target, and its subject."""
     found = locate(target, evals, may_be_new=True)
     if found.subject is None:
@@ -103,7 +103,7 @@ def _native_target(target: str, evals: Path | None, session: str) -> tuple[Targe
         raise UsageError(found.problem)
     if found.source.is_file() or (found.format and not isinstance(found.format, Native)):
         beside = short_path(found.subject.parent / f"{found.name}-sessions")
-        command = shlex.join(["skill-eval", "init", target, "--evals", beside, "--from-session", session])
+        command = Command("init", (target,), {"evals": beside, "from_session": session, "expect": tuple(expect)})
         raise UsageError(
             f"The set of {found.name} is in another format, and a session can only be added to a scenarios.md. "
             f"Start a second set: {command}"

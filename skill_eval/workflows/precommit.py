@@ -1,6 +1,7 @@
 """Whether what is about to be committed has been measured."""
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from skill_eval.core.errors import InvalidInput, Problem, UsageError
 from skill_eval.core.plan import Plan
-from skill_eval.core.results import Breach
+from skill_eval.core.results import Breach, Results
 from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.project.layout import project_of
 from skill_eval.project.loading import load_suite
@@ -21,16 +22,16 @@ from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.folders import BY_MODEL, GIT_RULES, HISTORY, RESULTS, SUMMARY
 from skill_eval.storage.results import parse_results, why_modes_differ, why_stale
 from skill_eval.storage.store import Store
-from skill_eval.system.git import git, repository_of
-from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, commit_of, snapshot
+from skill_eval.system.git import git
+from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, snapshot
 
 
 @dataclass(frozen=True)
 class StagedSkill:
     folder: Path
     """The skill's folder in the working tree."""
-    typed: str
-    """The target that reaches its set in a command, quoted."""
+    target: str
+    """What reaches its set in a command."""
     suite: Suite | None
     """The staged skill and set, with outputs going to the working tree; None if they are not valid."""
     problem: str | None
@@ -40,8 +41,14 @@ class StagedSkill:
     """Whether the working tree has changes to it that are not staged."""
     surroundings: Surroundings = field(default_factory=Surroundings)
     """The project's rules and the listed skills, as they are staged."""
-    lost_against: tuple[str, ...] = ()
-    """The git refs against which the staged results confirm a loss. A mended skill has to face them again."""
+    results: Results | None = None
+    """The staged results that have the problem, if they can be read."""
+
+    @property
+    def has_confirmed_loss(self) -> bool:
+        """Whether those results confirm a loss against another version."""
+        confirmed = self.results.technical.confirmed if self.results else []
+        return any(change.effect == "worse" and change.against != CONTROL for change in confirmed)
 
 
 @contextmanager
@@ -63,7 +70,7 @@ def staged_skills(
 
 def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | None) -> StagedSkill | None:
     """`target` is in the working tree. None if the index lacks its skill or its set."""
-    index, home, typed = files.index, target.subject or target.source, typed_target(target)
+    index, home, typed = files.index, target.subject or target.source, shlex.split(typed_target(target))[0]
     if target.problem:
         return StagedSkill(home, typed, None, f"its eval set cannot be run.\n{target.problem}")
     staged = files.export(target)
@@ -87,7 +94,6 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | N
         own_problem, own_failed = _problem_with_results(suite, own, files, surroundings, has_rules)
         if own_failed or not own_problem:
             problem, failed, results = own_problem, own_failed, own / RESULTS
-    lost_against = _refs_with_a_loss(results, files.real(suite.folder)) if problem else ()
     if not failed and (breach := _breach(suite, files.real(suite.folder))):
         problem, failed = f"a safety rule is broken. {breach.sentence}", True
     subject = suite.subject.replace(path=home)
@@ -96,16 +102,14 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | N
         return StagedSkill(home, typed, suite, None)
     suite = suite.replace(target=saved_target(target, subject))
     edited_since = files.has_unstaged_edits(target)
-    return StagedSkill(home, typed, suite, problem, failed, edited_since, surroundings, lost_against)
+    return StagedSkill(home, typed, suite, problem, failed, edited_since, surroundings, _readable(results))
 
 
-def _refs_with_a_loss(staged_results: Path, folder: Path) -> tuple[str, ...]:
+def _readable(results: Path) -> Results | None:
     try:
-        confirmed = parse_results(staged_results.read_bytes(), Path(RESULTS)).technical.confirmed
+        return parse_results(results.read_bytes(), Path(RESULTS))
     except (OSError, UsageError):
-        return ()
-    arms = dict.fromkeys(change.against for change in confirmed if change.effect == "worse")
-    return tuple(arm for arm in arms if arm != CONTROL and commit_of(repository_of(folder), arm))
+        return None
 
 
 def _problem_with_results(

@@ -27,6 +27,10 @@ PRINTED_BY = {
     "*tuning*": {"tune"},
     "engine/writer.py": {"tune", "init"},
     "cli/batch.py": {"run", "review", "replay"},
+    "cli/hook_display.py": {"precommit"},
+    "storage/export_file.py": {"export"},
+    "workflows/sharing/*": {"export"},
+    "agents/claude_code/effort.py": RUNS,
     "cli/labelling.py": {"calibrate"},
     "cli/main.py": RUNS | {"calibrate"},
     "cli/wait.py": {"run", "review", "replay"},  # its advice is for the command that was detached
@@ -61,8 +65,8 @@ PRINTED_BY = {
 }
 """The commands that can print a module's messages. The first pattern that matches counts."""
 
-NOT_ADVICE = re.compile(r"^--[\w-]+|(?:go with|Drop --load natural or|Drop|under) --[\w-]+")
-"""Wordings that name a flag which the user gave, rather than one to add."""
+NOT_ADVICE = re.compile(r"^--[\w-]+|: X --[\w-]+$|(?:go with|Drop --load natural or|Drop|under) --[\w-]+")
+"""Wordings that name a flag which the user gave, or one that ends a written-out command, rather than one to add."""
 
 
 def messages(path):
@@ -84,6 +88,7 @@ def messages(path):
 
 def missing_flags(text, commands):
     """A flag in a written-out command belongs to that command, and one after pip, git or dask to that program."""
+    text = re.sub(r"\b[Aa] run with (?=--)", "skill-eval run ", text)
     for clause in re.split(r"(?<=\w[.`])\s|\n", text):
         own, _, written_out = re.sub(r"\b(?:pip install|git [a-z-]+|dask \w+) .*", "", clause).partition("skill-eval ")
         named = written_out.partition(" ")[0]
@@ -101,7 +106,7 @@ def test_every_advised_flag_exists():
         name = path.relative_to(PACKAGE).as_posix()
         commands = next(commands for pattern, commands in PRINTED_BY.items() if fnmatch(name, pattern))
         missing += [f"{name}: {problem}" for text in messages(path) for problem in missing_flags(text, commands)]
-    assert not missing, "\n".join(["Add the flag, or write the command out, as in `skill-eval run --flag`.", *missing])
+    assert not missing, "\n".join(["Add the flag, print a whole Command, or write 'a run with --flag'.", *missing])
 
 
 @pytest.mark.parametrize(

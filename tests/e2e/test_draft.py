@@ -54,7 +54,7 @@ def test_a_draft_is_repaired_tried_marked_and_warned_about_until_it_is_reviewed(
     assert marks["concise", "five"] == "skill_only"
     assert (marks["names_deploy", "one"], marks["has_date", "two"]) == ("control_passes", "nobody_passes")
     text = (project.evals / "scenarios.md").read_text()
-    assert "The control already passed names_deploy" in text
+    assert "The agent without the skill already passed names_deploy" in text
     assert "Nobody passed has_date" in text
     assert "Shorten this URL. <!-- for links -->" in text
     assert (project.skill / "SKILL.md").read_text() == SKILL

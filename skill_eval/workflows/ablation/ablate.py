@@ -14,6 +14,7 @@ from skill_eval.analysis.comparisons import why_lost
 from skill_eval.core.advice_results import Ablation
 from skill_eval.core.errors import UsageError, short_path, suggest
 from skill_eval.core.plan import Plan
+from skill_eval.core.run_command import command_for
 from skill_eval.core.settings import FULL_TRIALS, Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.wording import listed
@@ -55,7 +56,8 @@ class AblationPlan:
 def plan_ablation(suite: Suite, settings: Settings, titles: Sequence[str]) -> AblationPlan:
     """`titles` are globs that choose among the parts. Nothing here costs anything."""
     if suite.subject and not suite.scenarios:
-        raise UsageError(f"{suite.name} has no scenario. Draft some: skill-eval init {suite.typed} --draft")
+        drafting = command_for(suite, settings).to("init", draft=True)
+        raise UsageError(f"{suite.name} has no scenario. Draft some: {drafting}")
     plan = make_plan(suite, settings)
     plan = plan.replace(cases=tuple(case for case in plan.cases if not case.skipped))
     check_ready(plan)

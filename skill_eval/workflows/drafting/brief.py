@@ -43,7 +43,7 @@ that skill's name as belongs_to.
 
 Scenarios
 - name: lower-case words with hyphens. tests: one sentence for the author on what it tests.
-- messages: what the user says, usually one message. It describes the task alone. It does not name the skill, repeat its \
+- messages: what the user says, usually one message. It describes the task alone. It does not ask for the skill by name, repeat its \
 rules or contain what a row looks for.
 - files: the small text files that the task needs. Every file that a message names has to be there.
 - tools: empty for Read, Glob and Grep. Otherwise list all that the task needs, from Read, Glob, Grep, Edit, Write, Bash \

@@ -1,13 +1,14 @@
 """From a skill to a drafted set: ask, validate, repair, try once, and write."""
 
-import shlex
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.agents.registry import agent_for
 from skill_eval.core.advice_results import Drafting
+from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError, short_path
+from skill_eval.core.run_command import options_of
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.trial import Trial
@@ -27,11 +28,12 @@ from skill_eval.report.verdict import caveats
 from skill_eval.storage.folders import check_writable
 from skill_eval.workflows.advising import Reporter
 from skill_eval.workflows.drafting.brief import MOST_SCENARIOS, Brief
-from skill_eval.workflows.drafting.first_try import FirstTry, flags_to_run, try_once
+from skill_eval.workflows.drafting.first_try import FirstTry, try_once
 from skill_eval.workflows.drafting.repairing import Repaired, write_and_repair
 from skill_eval.workflows.drafting.saving import save_draft
 from skill_eval.workflows.drafting.set_text import new_set
 from skill_eval.workflows.drafting.validation import Validator
+from skill_eval.workflows.needed_permissions import with_needed_permissions
 from skill_eval.workflows.planning import make_plan
 
 
@@ -40,8 +42,14 @@ class DraftPlan:
     target: Target
     brief: Brief
     settings: Settings
-    typed: tuple[str, ...]
-    """The words that name the skill and its set in a command."""
+    typed: str
+    """The target as the user typed it."""
+
+    @property
+    def run_command(self) -> Command:
+        """A run of the whole set with this command's flags, but for those that drafting fixes for itself."""
+        command = Command("run", (self.typed,), options_of(self.settings))
+        return command.unfiltered().without("ablation", "compare_edits").but(reuse=True)
 
     @property
     def bare_suite(self) -> Suite:
@@ -63,10 +71,10 @@ class DraftPlan:
         return 2 * writer.estimate_question_usd(self.brief.question()) + trials_usd
 
 
-def plan_draft(target: Target, settings: Settings, typed: tuple[str, ...]) -> DraftPlan:
+def plan_draft(target: Target, settings: Settings, typed: str) -> DraftPlan:
     """Nothing here costs anything."""
     if target.subject is None or not main_file(target.subject):
-        raise UsageError(f"There is no SKILL.md in {typed[0]}. Name one skill, and write it before its set.")
+        raise UsageError(f"There is no SKILL.md in {typed}. Name one skill, and write it before its set.")
     notes = Notes()
     skill = read_subject(
         target.subject,
@@ -107,22 +115,22 @@ def draft(planned: DraftPlan, reporter: Reporter) -> Drafting:
                     Drafting(name=name, verdict=wording.nothing_drafted(name, str(error))), planned, writer
                 )
         if (suite := repaired.validation.suite) is None:
-            return _with_cost(Drafting(name=name, verdict=wording.nothing_to_add(name)), planned, writer)
+            verdict = wording.nothing_to_add(name, planned.run_command.to("ablate", trials=None))
+            return _with_cost(Drafting(name=name, verdict=verdict), planned, writer)
         suite = suite.replace(folder=planned.target.evals, source=suite.folder, target="")
         return _try_and_save(planned, repaired, suite, writer, reporter)
 
 
 def _try_and_save(planned: DraftPlan, repaired: Repaired, suite: Suite, writer: Writer, reporter: Reporter) -> Drafting:
-    settings, new, tried, flags = planned.settings, new_set(repaired.draft, planned.brief), FirstTry(), []
+    settings, new, tried = planned.settings, new_set(repaired.draft, planned.brief), FirstTry()
+    command = planned.run_command
     if suite.scenarios:
         plan = make_plan(suite, settings.replace(limits=settings.limits.replace(trials=1)))
-        tried, flags = (
-            try_once(plan, repaired.validation.unbuilt, writer.spent_usd, reporter),
-            flags_to_run(plan, settings),
-        )
+        tried = try_once(plan, repaired.validation.unbuilt, writer.spent_usd, reporter)
+        command = with_needed_permissions(command, plan)
     drafting = Drafting(
         name=suite.name,
-        verdict=wording.nothing_to_add(suite.name),
+        verdict=wording.nothing_to_add(suite.name, command),
         scenarios=[case.name for case in suite.scenarios],
         trigger_prompts=len(suite.triggers),
         rows=[row.name for row in suite.rows],
@@ -141,12 +149,13 @@ def _try_and_save(planned: DraftPlan, repaired: Repaired, suite: Suite, writer: 
         case: [f"First trial: {line}" for line in wording.scenario_notes(drafting, case)] for case in drafting.scenarios
     }
     saved = save_draft(new.with_notes(notes), planned.target, planned.brief.existing, suite)
-    where = (planned.typed[0], "--evals", short_path(saved.apart)) if saved.apart else planned.typed
+    if saved.apart:
+        command = command.but(evals=short_path(saved.apart))
     drafting = drafting.replace(
         written=[short_path(path) for path in saved.files],
         patch=saved.patch.path if saved.patch else None,
         apply_with=saved.patch.command if saved.patch else None,
-        next_command=shlex.join(["skill-eval", "run", *where, *flags, "--reuse"]),
+        next_command=str(command),
     )
     if saved.apart:
         note = (

@@ -13,13 +13,11 @@ from skill_eval.core.results import Calibration, Obstacle
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.engine.blockers import blockers
-from skill_eval.engine.environments import needs_trust
 from skill_eval.engine.measure import RunContext
 from skill_eval.engine.open_run import open_run
 from skill_eval.engine.rounds import first_round
 from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.obstacles.scoring import obstacles_of
-from skill_eval.report.commands import flags_of
 from skill_eval.report.not_measured import gap_item
 from skill_eval.storage.store import Store
 from skill_eval.workflows.advising import Reporter
@@ -84,14 +82,3 @@ def try_once(plan: Plan, unbuilt: Mapping[str, str], spent_usd: float, reporter:
     found.problems = [f"{item.what} could not be tried. {item.why}" for item in map(gap_item, gaps_in(measurement))]
     found.trials, found.reused, found.spent_usd = run.trials, run.reused, run.spent_usd - spent_usd
     return found
-
-
-def flags_to_run(plan: Plan, settings: Settings) -> list[str]:
-    """The flags of this command that a run takes too, with those that the drafted scenarios need."""
-    agent = agent_for(settings)
-    grants = [tool for case in plan.scenarios for tool in agent.tool_setup(case, case.tools.offered or ()).grants]
-    permissions = settings.permissions.replace(
-        allow_tools=tuple(dict.fromkeys([*settings.permissions.allow_tools, *grants])),
-        trust=settings.permissions.trust or needs_trust(plan),
-    )
-    return flags_of(settings.replace(permissions=permissions, comparison=settings.comparison.replace(ablation=None)))

@@ -70,7 +70,7 @@ class JudgeChecker:
             do_nothing=score,
             drafted=drafted,
             warnings=list(dict.fromkeys(self._warnings(len(drafted)))),
-            next_step=words.next_step(suite, calibration_status(suite, profile.name, judge_model)),
+            next_step=words.next_step(suite, self._settings, calibration_status(suite, profile.name, judge_model)),
             requests=self.cost.requests,
             estimated_cost_usd=self.cost.estimated_usd,
             spent_usd=round(spent_usd, 6) if profile.is_priced else None,

@@ -26,7 +26,7 @@ from skill_eval.judge.made_up_trials import silent_trial
 from skill_eval.workflows.judge_check.requests import SharedRequests
 
 NOT_GRADED = Grade(status="unknown", reason="It needs a command, a script or an input that was not at hand.")
-NO_CONTROL = Grade(status="unknown", reason="It depends on the control's answer, which only a run has.")
+NO_CONTROL = Grade(status="unknown", reason="It depends on the answer without the skill, which only a run has.")
 
 
 def may_run_commands(permissions: Permissions) -> bool:

@@ -88,7 +88,7 @@ def plan_tuning(suite: Suite, settings: Settings, rounds: int, candidates: int) 
     if why := (suite.subject and suite.subject.no_trigger) or agent_for(settings).profile.why_no_triggers:
         raise UsageError(f"The description of {suite.name} cannot be tuned. {why}")
     if suite.subject and not has_enough(suite.triggers):
-        return wording.too_few_prompts(suite)
+        return wording.too_few_prompts(suite, settings)
     plan = make_plan(suite, settings)
     check_ready(plan)
     to_tune, held_out = split(plan.cases)
@@ -177,7 +177,7 @@ class _Tuner:
                 self._writer.write(question, Proposals, self._run.spent_usd - paid_usd), list(self._tried), number
             )
         except NotWritten as error:
-            raise _Incomplete(f"No description could be proposed. {error} Run again with --reuse.") from error
+            raise _Incomplete(f"No description could be proposed. {error}") from error
         finally:
             self._run.pay(self._writer.spent_usd - paid_usd)
 
