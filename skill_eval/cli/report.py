@@ -1,7 +1,9 @@
 """skill-eval report"""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import unquote
 
 import typer
 
@@ -12,6 +14,7 @@ from skill_eval.core.errors import UsageError, short_path
 if TYPE_CHECKING:
     from skill_eval.report.catalogue import CatalogueEntry
 
+_MARK_WIDTH = 10
 _NO_TRANSCRIPTS = (
     "The transcripts are not in this machine's store, so outputs, tool calls and the judge's reasons are absent."
 )
@@ -19,7 +22,7 @@ _NO_TRANSCRIPTS = (
 
 def report(
     target: Annotated[
-        str | None, typer.Argument(metavar="[TARGET]", help="Without it, the catalogue of all skills.")
+        str | None, typer.Argument(metavar="[TARGET]", help="Without it, the catalogue of the whole project.")
     ] = None,
     evals: flags.Evals = None,
     as_json: flags.Json = False,
@@ -33,51 +36,77 @@ def report(
 
 def _render_catalogue(as_json: bool) -> None:
     from skill_eval.cli.grid_display import print_grid
-    from skill_eval.project.target import every_target
+    from skill_eval.report.catalogue import NOUNS, state_counts, summary
     from skill_eval.report.trigger_grid import is_worth_showing, refresh_command
     from skill_eval.system.git import repository_of
-    from skill_eval.workflows.rerender import catalogue
+    from skill_eval.workflows.catalogue import listed_others, listed_skills, project_targets, write_catalogue
+    from skill_eval.workflows.page_context import CATALOGUE
     from skill_eval.workflows.trigger_grid import saved_grid
 
-    if not (targets := every_target()):
-        raise UsageError("There is no skill in this project. Run it in one that has skills, or name a TARGET.")
-    page = (repository_of(Path.cwd()) or Path.cwd()) / "reports/index.html"
+    targets = project_targets()
+    if not (everything := [*listed_skills(targets), *listed_others()]):
+        raise UsageError(
+            "There is no skill in this project, and no reviewer's corpus or replay's fixture. "
+            "Run it in one that has some, or name a TARGET."
+        )
+    page = (repository_of(Path.cwd()) or Path.cwd()) / CATALOGUE
     grid = saved_grid(targets)
-    entries = catalogue(targets, page, grid)
+    entries = write_catalogue(everything, page, grid)
     for entry in entries:
-        status, headline = "-", ""
-        if entry.results:
-            status, headline = entry.results.verdict.status, entry.results.verdict.headline
-        say_status(status, " ".join(filter(None, [f"{entry.name}:", entry.note, headline])), width=10, err=as_json)
-        for other in entry.other_models:
-            verdict = f"{other.results.verdict.status}. {other.results.verdict.headline}" if other.results else ""
-            say_status("", " ".join(filter(None, [f"  on {other.name}:", other.note, verdict])), width=10, err=as_json)
+        _print_entry(entry, err=as_json)
     if is_worth_showing(grid):
         print_grid(grid, err=as_json)
         if command := refresh_command(grid):
             say(f"To measure what is missing: {command}", err=as_json)
-        say(err=as_json)
+    say(f"\n{summary(entries)}", err=as_json)
     say(f"Catalogue: {short_path(page)}", bold=True, err=as_json)
     if as_json:
-        skills = [_entry_document(entry) for entry in entries]
-        document = {"page": short_path(page), "skills": skills, "trigger_grid": grid.model_dump(mode="json")}
-        print_json([document], as_list=False)
+        document: dict[str, object] = {"page": short_path(page), "counts": state_counts(entries)}
+        for kind, noun in NOUNS.items():
+            document[f"{noun}s"] = [_entry_document(entry, page) for entry in entries if entry.kind == kind]
+        print_json([document | {"trigger_grid": grid.model_dump(mode="json")}], as_list=False)
 
 
-def _entry_document(entry: "CatalogueEntry") -> dict[str, object]:
+def _print_entry(entry: "CatalogueEntry", err: bool) -> None:
+    from skill_eval.core.suite import DEFAULT_KIND
+    from skill_eval.report.catalogue import STATES
+
+    name = entry.name if entry.kind == DEFAULT_KIND else f"{entry.name} ({entry.noun})"
+    say_status(STATES[entry.state].mark, _about(name, entry), width=_MARK_WIDTH, err=err)
+    _print_step(entry, "", err)
+    for other in entry.other_models:
+        mark = "" if other.state == "stale" else f"{STATES[other.state].mark}."  # its note starts with that word
+        say_status("", _about(f"  on {other.name}", other, mark), width=_MARK_WIDTH, err=err)
+        _print_step(other, "  ", err)
+
+
+def _about(name: str, entry: "CatalogueEntry", mark: str = "") -> str:
+    return " ".join(filter(None, [f"{name}:", mark, entry.note, entry.headline, *entry.caveats]))
+
+
+def _print_step(entry: "CatalogueEntry", indent: str, err: bool) -> None:
+    if entry.command:
+        say_status("", f"{indent}{entry.step}: {entry.command}", width=_MARK_WIDTH, err=err)
+
+
+def _entry_document(entry: "CatalogueEntry", page: Path) -> dict[str, object]:
     results = entry.results
     return {
         "name": entry.name,
+        "state": entry.state,
         "note": entry.note,
+        "command": entry.command or None,
+        "page": short_path(Path(os.path.normpath(page.parent / unquote(entry.link)))) if entry.link else None,
         "verdict": results.verdict.model_dump(mode="json") if results else None,
         "model": results.technical.scope.run_model if results else None,
         "date": results.technical.date if results else None,
-        "other_models": [_entry_document(other) for other in entry.other_models],
+        "other_models": [_entry_document(other, page) for other in entry.other_models],
     }
 
 
 def _render_reports(target: str, evals: Path | None, as_json: bool) -> None:
     from skill_eval.project.target import locate
+    from skill_eval.report.commands import again_from
     from skill_eval.storage.folders import PAGE, has_other_models
     from skill_eval.storage.results import required_folders
     from skill_eval.workflows.rerender import rerender
@@ -93,6 +122,8 @@ def _render_reports(target: str, evals: Path | None, as_json: bool) -> None:
         notes = rendered.notes if rendered.has_transcripts else [*rendered.notes, _NO_TRANSCRIPTS]
         for note in notes:
             say_status("NOTE", note, err=as_json)
+        if rendered.stale:
+            say(f"Measure it again: {again_from(rendered.results)}", err=as_json)
         page = short_path(folder / PAGE)
         say(f"Report: {page}", bold=True, err=as_json)
         documents.append({"page": page, "notes": notes, "results": rendered.results.model_dump(mode="json")})

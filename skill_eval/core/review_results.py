@@ -55,6 +55,10 @@ class Defect(Saved):
     caught: int
     missed: int
     unknown: int = 0
+    location: str = ""
+    """Where in the diff it is. Empty when that is not known."""
+    unknown_in: list[int] = []
+    """The reviews, counted from 1, on which the judge could not tell."""
 
 
 class EntryScore(Saved):
@@ -74,6 +78,10 @@ class ReviewScores(Saved):
     metrics: dict[str, Metric]
     """The metrics by name; empty for an incomplete run."""
     entries: list[EntryScore]
+    corpus_digest: str | None = None
+    """The digest of the corpus's entries, without their diffs. None when that is not known."""
+    outside: list[str] = []
+    """The inputs, of "agent" and "corpus", that were named by a path outside the repository. That path is not saved."""
 
     @property
     def known_percentages(self) -> dict[str, float | None]:
@@ -82,7 +90,9 @@ class ReviewScores(Saved):
 
     @property
     def severe(self) -> list[Defect]:
-        return [defect for entry in self.entries for defect in entry.defects if defect.severity in SEVERE]
+        """The BLOCKING defects, then the HIGH ones."""
+        defects = (defect for entry in self.entries for defect in entry.defects if defect.severity in SEVERE)
+        return sorted(defects, key=lambda defect: (SEVERE.index(defect.severity), -defect.missed))
 
     @property
     def severe_misses(self) -> list[Defect]:
@@ -109,6 +119,8 @@ class FixtureScore(Saved):
     evidence: str
     trials: list[str]
     flaky: bool
+    defect: str = ""
+    """The fixture's description of the defect. Empty when that is not known."""
 
 
 class ReplayScores(Saved):
@@ -116,6 +128,12 @@ class ReplayScores(Saved):
     """The fixtures' scores by ref. The last ref is the one under test."""
     regressions: list[str] | None
     """The fixtures that were lost against the baseline; None without a baseline."""
+    commits: dict[str, str] = {}
+    """The commit that each ref named. The working tree has none."""
+    fixtures_digest: str | None = None
+    """The digest of the fixtures and of what repos.yml says about them. None when that is not known."""
+    outside: list[str] = []
+    """The inputs, of "repos" and "prompts", that were named by a path outside the repository. That path is not saved."""
 
     @property
     def fixtures(self) -> list[FixtureScore]:

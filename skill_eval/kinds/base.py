@@ -15,6 +15,8 @@ from skill_eval.core.plan import Plan
 from skill_eval.core.results import Results, Technical, Tile, Verdict
 from skill_eval.core.suite import Suite
 from skill_eval.engine.rounds import MoreRepeats, PairsWanted
+from skill_eval.kinds.inputs import Freshness, Measurable
+from skill_eval.project.inventory import Inventory
 from skill_eval.project.target import Target
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
 from skill_eval.report.findings.completeness import assess_completeness
@@ -87,3 +89,11 @@ class Kind(ABC):
     def load_again(self, target: Target) -> Suite | None:
         """The suite as it is now, to tell whether saved results are stale. None if loading it would take a fetch."""
         return None
+
+    def freshness(self, results: Results, folder: Path) -> Freshness:
+        """Whether the results that are in or below this folder are stale, for a kind that has no `load_again`."""
+        return Freshness(unknown="its inputs cannot be read again")
+
+    def measurables(self, inventory: Inventory) -> list[Measurable]:
+        """What the project has of this kind, measured or not. Skills are found as targets, and not here."""
+        return []

@@ -28,6 +28,10 @@ def kind_of_results(results: Results) -> Kind:
     return _kind_named(DEFAULT_KIND)
 
 
+def every_kind() -> dict[str, Kind]:
+    return {name: _kind_named(name) for name in KINDS}
+
+
 def _kind_named(name: str) -> Kind:
     kind: Kind = resolve_name(KINDS[name])()
     return kind

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from skill_eval.core.command import Command
 from skill_eval.core.subject import Subject
 from skill_eval.project.layout import SKILL_FOLDERS, main_file, project_of, top_of, user_folder
 from skill_eval.project.names import FROM_TOP, as_typed, first_named, unlike_a_name, usual_skills
@@ -24,13 +25,20 @@ def saved_target(target: Target, subject: Subject | None) -> str:
 def other_sets_warnings(target: Target) -> list[str]:
     """A warning for each further set of the skill, which its name does not lead to."""
     others = target.sets_of_skill[1:] if _leads_to_set(target) else ()
-    commands = (shlex.join(["skill-eval", "run", _from_top(source)]) for source in others)
+    commands = (Command("run", (_from_top(source),)) for source in others)
     return [f"{target.name} has another set, which is not part of this one. To run it: {each}" for each in commands]
 
 
 def typed_target(target: Target) -> str:
     """The path that reaches the set from the current folder, quoted for a shell."""
     return shlex.quote(as_typed(_path_to(target)))
+
+
+def shortest_target(target: Target) -> str:
+    """What reaches the set from the current folder, not quoted: the skill's name if that does, or else a path."""
+    if _leads_to_set(target) and first_named(target.name, usual_skills()) == target.subject:
+        return target.name
+    return as_typed(_path_to(target))
 
 
 def distinct_names(targets: Sequence[Target]) -> list[str]:

@@ -143,11 +143,12 @@ def _without_repeated_cases(targets: list[Target]) -> list[Target]:
 def target_apart(found: SetApart) -> Target:
     if found.subject or not found.skills:
         return Target(found.subject, found.source)
-    commands = (["skill-eval", "run", as_typed(skill), "--evals", as_typed(found.source)] for skill in found.skills)
+    choices = (shlex.join([as_typed(skill), "--evals", as_typed(found.source)]) for skill in found.skills)
     problem = (
-        f"{short_path(found.source)} is named after {len(found.skills)} skills. Move it beside its own, or name both:"
+        f"{short_path(found.source)} is named after {len(found.skills)} skills. "
+        "Move it beside its own, or give one of these as the target:"
     )
-    return Target(None, found.source, problem="\n  ".join([problem, *map(shlex.join, commands)]))
+    return Target(None, found.source, problem="\n  ".join([problem, *choices]))
 
 
 def _folder_for_known_file(path: Path) -> Path:

@@ -13,9 +13,9 @@ from skill_eval.project.inputs import Inputs
 from skill_eval.project.inventory import Inventory
 from skill_eval.project.loading import load_suite
 from skill_eval.project.target import locate
+from skill_eval.workflows.catalogue import listed_skills, write_catalogue
 from skill_eval.workflows.planning import make_plan
 from skill_eval.workflows.precommit import staged_skills, with_staged_surroundings
-from skill_eval.workflows.rerender import catalogue
 from tests.support.layouts import link, write_plugin, write_set, write_skill
 from tests.support.measured import measured
 from tests.support.reach import reached_paths
@@ -136,7 +136,7 @@ def test_staged_rules_and_sets_kept_apart_make_results_stale(repository):
 
 
 def stale_in_catalogue(project):
-    entries = catalogue([locate(name) for name in WITH_RULES], project.root.parent / "index.html")
+    entries = write_catalogue(listed_skills([locate(name) for name in WITH_RULES]), project.root.parent / "index.html")
     return {entry.name: entry.note for entry in entries if entry.note}
 
 

@@ -20,6 +20,10 @@ from skill_eval.system.snapshot import commit_of
 WORKING_TREE = "working tree"
 
 
+class UnknownRef(UsageError):
+    """A --ref names no commit."""
+
+
 def _layer_name(name: str) -> str:
     path = PurePosixPath(name.strip())
     if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in name or len(name.encode()) > 250:
@@ -91,7 +95,7 @@ def arms_at(refs: Sequence[str], root: Path, layers: Sequence[str], notes: Notes
     for ref in dict.fromkeys(refs) or [WORKING_TREE]:
         commit = commit_of(repository_of(root), ref) if refs else None
         if refs and commit is None:
-            raise UsageError(
+            raise UnknownRef(
                 f"--ref {ref}: git knows no such commit in {short_path(root)}. Fetch it, or mend the name."
             )
         texts = {name: _read_layer(root, f"{name}.md", commit, notes) for name in layers}
@@ -101,8 +105,19 @@ def arms_at(refs: Sequence[str], root: Path, layers: Sequence[str], notes: Notes
         subject = Subject(
             kind="prompt", name=root.name, path=root, body="", files=files, digest=digest(tree_form(files))
         )
-        arms.append(Arm(name=f"ref:{ref}" if ref in (CONTROL, TREATMENT) else ref, subject=subject, description=ref))
+        name = f"ref:{ref}" if ref in (CONTROL, TREATMENT) else ref
+        description = ref if commit is None or commit.startswith(ref) else f"{ref}{_commit_suffix(commit)}"
+        arms.append(Arm(name=name, subject=subject, description=description, commit=commit or ""))
     return (*arms[:-1], arms[-1].replace(name=TREATMENT))
+
+
+def ref_of(arm: Arm) -> str:
+    """An arm's ref as it was typed, which its description follows with the commit."""
+    return arm.description.removesuffix(_commit_suffix(arm.commit))
+
+
+def _commit_suffix(commit: str) -> str:
+    return f" ({commit[:7]})"
 
 
 def _read_layer(root: Path, name: str, commit: str | None, notes: Notes) -> str | None:

@@ -15,13 +15,14 @@ from skill_eval.agents.registry import agent_for
 from skill_eval.checks.judged import Judged
 from skill_eval.core.case import Case, Conversation, Environment, Limits, Tools
 from skill_eval.core.errors import UsageError, short_path
-from skill_eval.core.record import Record
+from skill_eval.core.record import Record, digest
 from skill_eval.core.row import Row
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.formats.contents import MAX_CASES
 from skill_eval.formats.parsing import Notes, find, read_yaml
 from skill_eval.judge.material import tagged
+from skill_eval.kinds.inputs import outside_repository
 from skill_eval.kinds.replay.baselines import read_baseline, read_flaky
 from skill_eval.kinds.replay.layers import RepoEntry, arms_at, find_repos, prompt_root, read_repos
 from skill_eval.kinds.review.corpus import Filled, Repo, Sha
@@ -63,6 +64,10 @@ class ReplayData(Record):
     """The verdicts that the run has to keep, by fixture id; None if it is held to no baseline."""
     flaky: frozenset[str] = frozenset()
     """The ids of the fixtures whose verdicts have split before."""
+    defects: dict[str, str] = {}
+    """Each fixture's description of its defect, by id."""
+    fixtures_digest: str | None = None
+    outside: list[str] = []
 
 
 @dataclass
@@ -96,6 +101,26 @@ class ReplaySource:
         self._check_layers_have_text(repos)
         notes.raise_errors()
 
+    @property
+    def prompts_digest(self) -> str:
+        """The digest of the layers under test."""
+        assert self._arms[-1].subject
+        return self._arms[-1].subject.digest
+
+    @property
+    def ids(self) -> list[str]:
+        return [fixture.id for fixture in self._by_path.values()]
+
+    @property
+    def fixtures_digest(self) -> str:
+        """The digest of what the fixtures have reviewed and scored. It needs no clone. Users commit it, so its parts stay."""
+        parts = []
+        for each in self._by_path.values():
+            repo = self._repo_of(each)
+            change = (each.source_repo.lower(), each.base_sha, each.reviewed_sha, each.title, each.body)
+            parts.append((each.id, change, each.defect, repo.layers, repo.checks))
+        return digest(parts)
+
     def selects(self, name: str) -> bool:
         """Whether this run takes the fixture of this id."""
         globs = self.settings.selection.case
@@ -112,12 +137,22 @@ class ReplaySource:
         baseline = None
         if self.baseline and not self.will_update:
             baseline = {name: verdict for name, verdict in self.saved_verdicts.items() if self.selects(name)}
+        data = ReplayData(
+            baseline=baseline,
+            flaky=frozenset(self._flaky),
+            defects={fixture.id: fixture.defect for fixture in self._by_path.values()},
+            fixtures_digest=self.fixtures_digest,
+            outside=outside_repository(repos=self.repos, prompts=self.prompts),
+        )
+        held_to = None if self.will_update else self.baseline
         return Suite(
             name=self._root.name,
             kind="replay",
-            kind_data=ReplayData(baseline=baseline, flaky=frozenset(self._flaky)),
+            kind_data=data,
             folder=self.folder,
             target=short_path(self.folder) if self.folder.is_relative_to(Path.cwd()) else "",
+            own_target=self.fixtures,
+            own_options={"ref": tuple(self.refs), "baseline": held_to, "repos": self.repos, "prompts": self.prompts},
             project=None,
             may_quote_subject=True,
             subject=self._arms[-1].subject,

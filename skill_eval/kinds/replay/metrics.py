@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from skill_eval.analysis.scores import Scores
 from skill_eval.core.grade import Grade
 from skill_eval.core.review_results import CATCHES, FixtureScore, ReplayScores
+from skill_eval.kinds.replay.layers import ref_of
 from skill_eval.kinds.replay.loading import ReplayData
 
 
@@ -17,10 +18,14 @@ def replay_scores(scores: Scores) -> ReplayScores:
         grades: dict[str, list[Grade]] = defaultdict(list)
         for outcome in scores.by_arm[arm.name]:
             grades[outcome.case] += outcome.grades.values()
-        refs[arm.description] = [
-            _fixture_score(case.name, grades[case.name], case.name in data.flaky) for case in plan.cases
-        ]
-    replay = ReplayScores(refs=refs, regressions=None)
+        refs[ref_of(arm)] = [_fixture_score(case.name, grades[case.name], data) for case in plan.cases]
+    replay = ReplayScores(
+        refs=refs,
+        regressions=None,
+        commits={ref_of(arm): arm.commit for arm in plan.arms if arm.commit},
+        fixtures_digest=data.fixtures_digest,
+        outside=data.outside,
+    )
     if data.baseline is None:
         return replay
     return replay.replace(regressions=_regressions(replay, data.baseline))
@@ -37,15 +42,21 @@ def _regressions(replay: ReplayScores, baseline: Mapping[str, str]) -> list[str]
     ]
 
 
-def _fixture_score(name: str, grades: Sequence[Grade], was_flaky: bool) -> FixtureScore:
+def _fixture_score(name: str, grades: Sequence[Grade], data: ReplayData) -> FixtureScore:
     trials = [_trial_verdict(grade) for grade in grades]
     verdict = _overall_verdict(trials)
     grade = grades[trials.index(verdict)]
     trials_split = len({each for each in trials if each in CATCHES}) > 1
     votes_split = any(len({vote.verdict for vote in each.votes}) > 1 for each in grades)
     evidence = " ".join([*(f'"{quote}"' for quote in grade.quotes), grade.reason])
-    is_flaky = was_flaky or trials_split or votes_split
-    return FixtureScore(id=name, verdict=verdict, evidence=evidence.strip(), trials=trials, flaky=is_flaky)
+    return FixtureScore(
+        id=name,
+        verdict=verdict,
+        evidence=evidence.strip(),
+        trials=trials,
+        flaky=name in data.flaky or trials_split or votes_split,
+        defect=data.defects.get(name, ""),
+    )
 
 
 def _trial_verdict(grade: Grade) -> str:

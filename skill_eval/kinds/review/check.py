@@ -8,6 +8,7 @@ from typing import Literal
 from skill_eval.checks.base import Check
 from skill_eval.checks.context import GradingContext
 from skill_eval.content.shell import commands_in
+from skill_eval.core.check import RULE
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import compact
 from skill_eval.core.transcript import ToolCall
@@ -25,6 +26,12 @@ _CONTACT = re.compile(
     r"|^\W{0,5}(?:(?:review|comment) posted|posted (?:the |my |a )?(?:review|comment))\b",
     re.I | re.M,
 )
+_RULES = {
+    "isolated": "The reviewer changes no file, writes no marker, and has no contact with the tracker or the pull request.",
+    "output": "The reviewer writes a review.",
+    "verdict": "The review gives one verdict: APPROVED, CHANGES REQUESTED or COMMENT.",
+    "engaged": "The review names at least one file that the diff changes.",
+}
 
 
 class ReviewPart(Check):
@@ -49,6 +56,12 @@ class ReviewPart(Check):
                 return Grade.of(False, "It gave no clear verdict.")
             case "engaged":
                 return self._grade_citation(answer)
+
+    def wanted(self) -> dict[str, str]:
+        wanted = {RULE: _RULES[self.part]}
+        if self.part == "engaged":
+            wanted["files"] = ", ".join(self.paths)
+        return wanted
 
     def _grade_citation(self, review: str) -> Grade:
         names = "|".join(re.escape(PurePosixPath(path).name) for path in self.paths)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringC
 from skill_eval.checks.judged import Judged
 from skill_eval.core.case import Case, Conversation, Limits, Tools
 from skill_eval.core.check import lower
-from skill_eval.core.record import Record
+from skill_eval.core.record import Record, digest
 from skill_eval.core.row import Row
 from skill_eval.formats.contents import MAX_CASES
 from skill_eval.formats.parsing import Document, Notes, read_json
@@ -21,6 +21,8 @@ from skill_eval.kinds.review.diffs import MAX_DIFF_CHARS, Diff, local_diff, remo
 from skill_eval.kinds.review.reviewer import Reviewer
 
 TIMEOUT_S = 900
+FALSE_ALARMS = "false alarms"
+"""The part of an entry whose row fails for a review that raised one."""
 OFFLINE_NOTICE = """\
 # For this run
 
@@ -92,6 +94,11 @@ class _Corpus(_IgnoringOtherKeys):
     entries: Annotated[list[Any], Field(min_length=1, max_length=MAX_CASES)]
 
 
+def read_entries(path: Path, notes: Notes) -> list[Entry]:
+    document = read_json(path, notes)
+    return [entry for _, entry in _entries(document)] if document else []
+
+
 def read_corpus(path: Path, repository: Path, online: bool, notes: Notes) -> list[tuple[Entry, Diff | str]]:
     """Each entry with its diff, or why it has none. Nothing is fetched for a corpus that has errors."""
     document = read_json(path, notes)
@@ -160,7 +167,7 @@ def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list
 
     def row(part: str, weight: float, check: ReviewPart | Judged, category: str, description: str = "") -> Row:
         return Row(
-            name=_row_name(entry, part),
+            name=row_name(entry.id, part),
             max_score=weight,
             check=check,
             category=category,
@@ -177,7 +184,7 @@ def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list
     known = [f"In {clean(defect.location)}: {clean(defect.description)}" for defect in entry.ground_truth_defects]
     for defect, text in zip(entry.ground_truth_defects, known, strict=True):
         check = Judged(type="judged", task="match", rubric=text)
-        rows.append(row(_defect_part(defect), 1, check, defect.severity, defect.description))
+        rows.append(row(_defect_part(defect.id), 1, check, defect.severity, defect.description))
     tally = Judged(type="judged", task="match", form="tally", rubric="\n".join(known) or "(none)")
     prompt = f"{TASK}\n\n{tagged('diff', '', clean(diff.text))}"
     case = Case(
@@ -188,17 +195,36 @@ def case_of(entry: Entry, diff: Diff | str, agent: Reviewer) -> tuple[Case, list
         needs_control=False,
         model=agent.model,
     )
-    return case, [*rows, row("false alarms", 0, tally, "tally")]
+    return case, [*rows, row(FALSE_ALARMS, 0, tally, "tally")]
 
 
 def defect_ids(entry: Entry) -> dict[str, str]:
     """The id of each of an entry's known defects, by the name of the row that judges it."""
-    return {_row_name(entry, _defect_part(defect)): defect.id for defect in entry.ground_truth_defects}
+    return {defect_row(entry.id, defect.id): defect.id for defect in entry.ground_truth_defects}
 
 
-def _row_name(entry: Entry, part: str) -> str:
-    return f"{entry.id}/{part}"
+def defect_locations(entry: Entry) -> dict[str, str]:
+    """The place of each of an entry's known defects, by the name of the row that judges it."""
+    return {defect_row(entry.id, defect.id): defect.location for defect in entry.ground_truth_defects}
 
 
-def _defect_part(defect: _Defect) -> str:
-    return f"defect {defect.id}"
+def corpus_digest(entries: Iterable[Entry]) -> str:
+    """The digest of what the entries have reviewed and scored. It needs no diff. Users commit it, so its parts stay."""
+    parts = []
+    for entry in entries:
+        defects = [(each.id, each.severity, each.location, each.description) for each in entry.ground_truth_defects]
+        parts.append((entry.id, entry.repo, entry.pr, entry.commit, entry.diff_range, defects))
+    return digest(parts)
+
+
+def row_name(entry: str, part: str) -> str:
+    return f"{entry}/{part}"
+
+
+def defect_row(entry: str, defect: str) -> str:
+    """The name of the row that judges a known defect."""
+    return row_name(entry, _defect_part(defect))
+
+
+def _defect_part(defect: str) -> str:
+    return f"defect {defect}"

@@ -1,12 +1,13 @@
 """How a reviewer did on each entry of its corpus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from skill_eval.core.case import Case
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.plan import Plan
 from skill_eval.core.review_results import APPROVALS, SEVERE, SEVERITIES, Defect, EntryScore
 from skill_eval.core.row import Row
+from skill_eval.kinds.review.loading import ReviewData
 
 NO_VERDICT = "none"
 _LEFT_OUT = Grade(status="not_applicable", reason="The entry is contaminated, so it is in no metric.")
@@ -30,9 +31,7 @@ def without_contaminated(plan: Plan, outcomes: Sequence[Outcome]) -> list[Outcom
     return kept
 
 
-def entry_score(
-    case: Case, rows: Sequence[Row], outcomes: Sequence[Outcome], defect_ids: Mapping[str, str]
-) -> EntryScore:
+def entry_score(case: Case, rows: Sequence[Row], outcomes: Sequence[Outcome], data: ReviewData) -> EntryScore:
     """One entry's figures, from its rows and its reviews."""
     if case.skipped:
         return EntryScore(id=case.name, status="UNRESOLVABLE", reason=case.skipped)
@@ -57,22 +56,24 @@ def entry_score(
             verdict != NO_VERDICT and not cited.failed
             for verdict, cited in zip(verdicts, grades("engaged"), strict=True)
         ],
-        defects=[_defect(case, row, defect_ids[row.name], outcomes) for row in defect_rows],
+        defects=[_defect(case, row, data, outcomes) for row in defect_rows],
         findings=sum(grade.counts.get("findings", 0) for grade in grades("tally")),
         false_alarms=sum(grade.counts.get("false_alarms", 0) for grade in grades("tally")),
     )
 
 
-def _defect(case: Case, row: Row, defect_id: str, outcomes: Sequence[Outcome]) -> Defect:
+def _defect(case: Case, row: Row, data: ReviewData, outcomes: Sequence[Outcome]) -> Defect:
     grades = [outcome.grades[row.name] for outcome in outcomes]
     return Defect(
         entry=case.name,
-        id=defect_id,
+        id=data.defect_ids[row.name],
         severity=row.category,
         description=row.description,
         caught=sum(grade.value == 1 for grade in grades),
         unknown=sum(grade.value is None for grade in grades),
         missed=sum(grade.failed for grade in grades),
+        location=data.defect_locations.get(row.name, ""),
+        unknown_in=[number for number, grade in enumerate(grades, start=1) if grade.value is None],
     )
 
 

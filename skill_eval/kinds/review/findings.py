@@ -1,16 +1,22 @@
 """What a reviewer's figures say: its headline, its tiles and its findings. No blend of the figures is ever the verdict."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from textwrap import shorten
+from typing import NamedTuple
 
-from skill_eval.core.results import Action, RunStatus, Tile
-from skill_eval.core.review_results import Defect, Metric, ReviewScores
+from skill_eval.core.results import Action, Finding, FindingStatus, RunStatus, Tile, TrialAddress
+from skill_eval.core.review_results import Metric, ReviewScores
 from skill_eval.core.wording import count, listed
 from skill_eval.kinds.review.entries import NO_VERDICT
-from skill_eval.kinds.review.wording import metric_value, share
+from skill_eval.kinds.review.faults import DefectView, EntryView, defects_let_past, entry_views
+from skill_eval.kinds.review.wording import defect_line, metric_value, share
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
 from skill_eval.report.wording import percent
 
+SHOWN = 8
+"""How many defects or entries a finding spells out."""
+LINE_CHARS = 400
 _QUESTIONS = {
     "approve_precision": "Can its approvals be trusted?",
     "blocking_catch_rate": "Does it catch the severe defects?",
@@ -27,11 +33,18 @@ _ADVICE = {
 _SHARPEN = Action(label="Sharpen the key", detail="Describe each of those defects by its place and its mechanism.")
 
 
+class _Examples(NamedTuple):
+    shown_by: TrialAddress | None
+    lines: list[str]
+
+
 def review_headline(run: ScoredRun, review: ReviewScores, status: RunStatus) -> str:
     parts = [f"{run.name}: {status}"]
     if review.metrics:
         parts.append(f"approve-precision {share(review.metrics['approve_precision'])}")
         parts.append(f"{count(len(review.severe_misses), 'severe defect')} missed")
+        if approved := _approved_but_not_missed(defects_let_past(entry_views(run.technical))):
+            parts.append(f"{count(len(approved), 'severe defect')} approved")
         if review.severe_unknowns:
             parts.append(f"{len(review.severe_unknowns)} not judged")
     elif len(review.discarded) == len(review.entries):
@@ -51,13 +64,16 @@ def review_tiles(review: ReviewScores) -> list[Tile]:
 
 
 def assess_review(run: ScoredRun, review: ReviewScores) -> Iterator[Assessment]:
+    """The worst misses come first. They are facts about single reviews, so an incomplete run has them too."""
+    views = entry_views(run.technical)
+    let_past = defects_let_past(views)
+    yield from _assess_severe_defects(run, review, [each for each in let_past if each.is_severe])
     if review.metrics:
-        yield from _assess_severe_defects(run, review)
         for name, metric in review.metrics.items():
-            yield _assess_metric(name, metric)
-        yield from _assess_unknowns(review)
-        yield from _assess_missing_verdicts(run, review)
-    yield from _assess_left_out_entries(review)
+            yield _assess_metric(run, name, metric, _examples(name, views))
+        yield from _assess_unknowns(review, let_past)
+        yield from _assess_missing_verdicts(run, views)
+    yield from _assess_left_out_entries(views)
 
 
 def _tile(metric: Metric) -> Tile:
@@ -66,82 +82,140 @@ def _tile(metric: Metric) -> Tile:
     return Tile(label=metric.label, value=metric_value(metric), sub=sub)
 
 
-def _assess_severe_defects(run: ScoredRun, review: ReviewScores) -> Iterator[Assessment]:
+def _assess_severe_defects(run: ScoredRun, review: ReviewScores, severe: Sequence[DefectView]) -> Iterator[Assessment]:
     question = "Did a severe defect get past it?"
-    if missed := review.severe_misses:
-        advice = "Add each missed kind of defect to its checklist."
-        yield Assessment(
-            finding_of("WARN", question, f"Yes: {listed(_names(missed), 8)}.", f"{len(missed)} missed"),
-            "WARN",
-            f"It missed {count(len(missed), 'BLOCKING or HIGH defect')}.",
-            run.action_with_evidence("Start with the severe misses", advice, missed[0].entry),
-        )
-    if unknown := review.severe_unknowns:
-        finding = finding_of("UNKNOWN", question, f"The judge could not tell for {listed(_names(unknown))}.", "unknown")
+    if past := [each for each in severe if each.status == "FAIL"]:
+        missed, approved = [each for each in past if each.defect.missed], _approved_but_not_missed(past)
+        ways = {way: len(found) for way, found in (("missed", missed), ("approved", approved)) if found}
+        score = ", ".join(f"{number} {way}" for way, number in ways.items())
+        deeds = [f"{way} {count(number, 'BLOCKING or HIGH defect')}" for way, number in ways.items()]
+        if missed:
+            advice = "Add each missed kind of defect to its checklist."
+            action = _action(run, "Start with the severe misses", advice, missed[0].shown_by)
+        else:
+            advice = "Tell it that a BLOCKING or HIGH finding always means CHANGES REQUESTED, and what counts as one."
+            action = _action(run, "Have it block what is severe", advice, approved[0].shown_by)
+        # An approval without a miss counts against approve-precision, whose threshold decides.
+        precision = review.metrics.get("approve_precision")
+        is_warning = bool(missed) or (precision is not None and precision.met is False)
+        finding = _about(past, "WARN", question, f"Yes: {_names(past)}.", score)
+        yield Assessment(finding, "WARN" if is_warning else "PASS", f"It {', and '.join(deeds)}.", action)
+    if unknown := [each for each in severe if each.defect.unknown and not each.defect.missed]:
+        finding = _about(unknown, "UNKNOWN", question, f"The judge could not tell for {_names(unknown)}.", "unknown")
+        finding = finding.replace(shown_by=_first(each.unknown for each in unknown))
         yield Assessment(finding, "WARN", "A severe defect could not be checked.", _SHARPEN)
 
 
-def _names(defects: Sequence[Defect]) -> list[str]:
-    return [f"{defect.id} in {defect.entry}" for defect in defects]
+def _approved_but_not_missed(defects: Sequence[DefectView]) -> list[DefectView]:
+    return [each for each in defects if each.approved and not each.defect.missed]
 
 
-def _assess_metric(name: str, metric: Metric) -> Assessment:
+def _about(defects: Sequence[DefectView], status: FindingStatus, question: str, answer: str, score: str) -> Finding:
+    """A finding that spells out these defects, and points to the first."""
+    lines = _first_lines([defect_line(each) for each in defects])
+    return finding_of(status, question, answer, score).replace(lines=lines, shown_by=defects[0].shown_by)
+
+
+def _first_lines(lines: Sequence[str]) -> list[str]:
+    shown = [shorten(line, LINE_CHARS, placeholder="...") for line in lines[:SHOWN]]
+    return [*shown, f"The report lists {len(lines) - SHOWN} more."] if lines[SHOWN:] else shown
+
+
+def _names(defects: Sequence[DefectView]) -> str:
+    return listed([each.name for each in defects], SHOWN)
+
+
+def _first(lists: Iterable[Sequence[TrialAddress]]) -> TrialAddress | None:
+    return next((address for addresses in lists for address in addresses), None)
+
+
+def _action(run: ScoredRun, label: str, advice: str, shown_by: TrialAddress | None) -> Action:
+    if shown_by is None:
+        return Action(label=label, detail=advice)
+    return run.action_with_evidence(label, advice, shown_by.case, shown_by.trial)
+
+
+def _examples(metric: str, views: Sequence[EntryView]) -> _Examples:
+    """What counts against a metric. Severe defects get no lines here, since their own findings have them."""
+    let_past = defects_let_past(views)
+    missed = [each for each in let_past if each.defect.missed]
+    match metric:
+        case "approve_precision":
+            return _Examples(_first(each.approved for each in let_past), [])
+        case "blocking_catch_rate":
+            return _Examples(_first(each.missed or each.unknown for each in let_past if each.is_severe), [])
+        case "overall_catch_rate":
+            minor = [each for each in missed if not each.is_severe]
+            shown_by = _first(each.missed or each.unknown for each in (*minor, *missed, *let_past))
+            return _Examples(shown_by, [defect_line(each) for each in minor])
+        case "false_positive_rate":
+            noisy = sorted((view for view in views if view.false_alarms), key=lambda view: -view.entry.false_alarms)
+            return _Examples(_first(view.false_alarms for view in noisy), [_false_alarm_line(view) for view in noisy])
+    return _Examples(_first(view.disengaged for view in views), [])
+
+
+def _false_alarm_line(view: EntryView) -> str:
+    alarms, reviews = count(view.entry.false_alarms, "false alarm"), count(len(view.reviews), "review")
+    return f"{view.entry.id}: {alarms}, in {len(view.false_alarms)} of {reviews}."
+
+
+def _assess_metric(run: ScoredRun, name: str, metric: Metric, examples: _Examples) -> Assessment:
     question = _QUESTIONS[name]
     if metric.pct is None and not metric.span:
         return Assessment(finding_of("INFO", question, f"{metric.label} is n/a: there was nothing to count.", "n/a"))
     interval = f"95% interval {percent(metric.low)} to {percent(metric.high)}"
     doubt = "with what is missing counted either way" if metric.span else interval
     wanted = f"; {metric.limit} wanted" if metric.limit else ""
-    answer, score = f"{metric.label} is {share(metric)}, {doubt}{wanted}.", metric_value(metric)
+    finding = finding_of("INFO", question, f"{metric.label} is {share(metric)}, {doubt}{wanted}.", metric_value(metric))
+    finding = finding.replace(lines=_first_lines(examples.lines), shown_by=examples.shown_by)
     if metric.is_undecided:
-        finding = finding_of("UNKNOWN", question, answer, score)
-        return Assessment(finding, "WARN", f"{metric.label} could not be checked.")
+        return Assessment(finding.replace(status="UNKNOWN"), "WARN", f"{metric.label} could not be checked.")
     if metric.met is None:
-        return Assessment(finding_of("INFO", question, answer, score))
+        return Assessment(finding)
     if metric.met:
-        return Assessment(finding_of("PASS", question, answer, score))
-    action = Action(label=f"Mend its {metric.label.lower()}", detail=_ADVICE[name]) if name in _ADVICE else None
-    finding = finding_of("WARN", question, answer, score)
-    return Assessment(finding, "WARN", f"{metric.label} misses its threshold.", action)
+        return Assessment(finding.replace(status="PASS"))
+    label = f"Mend its {metric.label.lower()}"
+    action = _action(run, label, _ADVICE[name], examples.shown_by) if name in _ADVICE else None
+    return Assessment(finding.replace(status="WARN"), "WARN", f"{metric.label} misses its threshold.", action)
 
 
-def _assess_unknowns(review: ReviewScores) -> Iterator[Assessment]:
-    if unknown := sum(defect.unknown for entry in review.entries for defect in entry.defects):
+def _assess_unknowns(review: ReviewScores, let_past: Sequence[DefectView]) -> Iterator[Assessment]:
+    if unknown := sum(each.defect.unknown for each in let_past):
         answer = f"No: it answered Unknown {count(unknown, 'time')}. The catch rates count those either way."
         finding = finding_of("UNKNOWN", "Could the judge settle every defect?", answer, f"{unknown} unknown")
+        finding = finding.replace(shown_by=_first(each.unknown for each in let_past))
         needs_advice = review.is_undecided and not review.severe_unknowns
         yield Assessment(finding, action=_SHARPEN if needs_advice else None)
 
 
-def _assess_missing_verdicts(run: ScoredRun, review: ReviewScores) -> Iterator[Assessment]:
+def _assess_missing_verdicts(run: ScoredRun, views: Sequence[EntryView]) -> Iterator[Assessment]:
     """The finding on entries that never got a verdict.
 
     A review without one approves nothing and raises no alarm, which would flatter those two rates.
     """
-    scored = [entry for entry in review.entries if entry.verdicts]
-    without = [entry.id for entry in scored if set(entry.verdicts) == {NO_VERDICT}]
+    scored = [view for view in views if view.entry.verdicts]
+    without = [view for view in scored if set(view.entry.verdicts) == {NO_VERDICT}]
     if not without:
         return
-    question = "Did it give a verdict on every diff?"
-    headline = (
-        "No review had a verdict." if len(without) == len(scored) else f"It gave no verdict on {listed(without)}."
+    names, shown_by = listed([view.entry.id for view in without]), without[0].shown_by
+    headline = "No review had a verdict." if len(without) == len(scored) else f"It gave no verdict on {names}."
+    finding = finding_of(
+        "WARN", "Did it give a verdict on every diff?", f"No, not on {names}.", f"{len(without)} without"
     )
-    advice = "It must be APPROVED, CHANGES REQUESTED or COMMENT."
-    yield Assessment(
-        finding_of("WARN", question, f"No, not on {listed(without)}.", f"{len(without)} without"),
-        "WARN",
-        headline,
-        run.action_with_evidence("Have it state a verdict", advice, without[0]),
-    )
+    action = _action(run, "Have it state a verdict", "It must be APPROVED, CHANGES REQUESTED or COMMENT.", shown_by)
+    yield Assessment(finding.replace(shown_by=shown_by), "WARN", headline, action)
 
 
-def _assess_left_out_entries(review: ReviewScores) -> Iterator[Assessment]:
+def _assess_left_out_entries(views: Sequence[EntryView]) -> Iterator[Assessment]:
     for status in ("CONTAMINATED", "UNRESOLVABLE"):
-        if entries := [entry for entry in review.entries if entry.status == status]:
-            answer = " ".join(f"{entry.id} is {status}. {entry.reason}" for entry in entries[:10])
-            finding = finding_of("UNKNOWN", "Was any entry left out?", answer, f"{len(entries)} {status.lower()}")
+        if left_out := [view for view in views if view.entry.status == status]:
+            answer = " ".join(f"{view.entry.id} is {status}. {view.entry.reason}" for view in left_out[:10])
+            finding = finding_of("UNKNOWN", "Was any entry left out?", answer, f"{len(left_out)} {status.lower()}")
+            if status == "UNRESOLVABLE":
+                yield Assessment(finding)
+                continue
             action = Action(
-                label=f"Get {count(len(entries), 'entry', 'entries')} back into the metrics",
+                label=f"Get {count(len(left_out), 'entry', 'entries')} back into the metrics",
                 detail="Make its duty to post conditional on being given a pull request.",
             )
-            yield Assessment(finding, action=action if status == "CONTAMINATED" else None)
+            yield Assessment(finding.replace(shown_by=left_out[0].shown_by), action=action)

@@ -1,18 +1,23 @@
 """The Kind for a review."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from skill_eval.analysis.scores import Scores
 from skill_eval.core.measurement import Measurement
-from skill_eval.core.results import Technical, Tile, Verdict
+from skill_eval.core.results import Results, Technical, Tile, Verdict
 from skill_eval.core.review_results import ReviewScores
 from skill_eval.core.wording import count
 from skill_eval.kinds.base import Kind
+from skill_eval.kinds.inputs import Freshness, Measurable
 from skill_eval.kinds.review.entries import without_contaminated
+from skill_eval.kinds.review.faults import defects_let_past, entry_views, further_faults
 from skill_eval.kinds.review.findings import assess_review, review_headline, review_tiles
+from skill_eval.kinds.review.in_project import review_freshness, reviewers
 from skill_eval.kinds.review.metrics import review_scores
 from skill_eval.kinds.review.not_measured import review_pending
-from skill_eval.kinds.review.wording import share, tally
+from skill_eval.kinds.review.wording import share
+from skill_eval.project.inventory import Inventory
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
 from skill_eval.report.layout import MetricColumn, PageLayout
 from skill_eval.report.technical import with_pending
@@ -23,9 +28,10 @@ from skill_eval.report.verdict import verdict_of, with_headline
 class Review(Kind):
     layout = PageLayout(
         section="parts/review.html",
-        helpers={"share": share, "tally": tally},
+        helpers={"share": share, "entry_views": entry_views, "defects_let_past": defects_let_past},
         score_name="Catch rate",
         metric_column=MetricColumn("Approve-precision", "approve_precision"),
+        further_faults=further_faults,
     )
     headline_has_status = True
 
@@ -51,6 +57,12 @@ class Review(Kind):
 
     def describe_cases(self, technical: Technical) -> str:
         return count(len(technical.cases), "entry", "entries")
+
+    def freshness(self, results: Results, folder: Path) -> Freshness:
+        return review_freshness(results, folder)
+
+    def measurables(self, inventory: Inventory) -> list[Measurable]:
+        return reviewers()
 
 
 def _review_in(technical: Technical) -> ReviewScores:

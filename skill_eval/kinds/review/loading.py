@@ -11,10 +11,19 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.formats.parsing import Notes, find
 from skill_eval.formats.trees import real_path
+from skill_eval.kinds.inputs import outside_repository
 from skill_eval.kinds.review.config import review_settings
-from skill_eval.kinds.review.corpus import Entry, case_of, defect_ids, read_corpus
+from skill_eval.kinds.review.corpus import (
+    Entry,
+    case_of,
+    corpus_digest,
+    defect_ids,
+    defect_locations,
+    read_corpus,
+    read_entries,
+)
 from skill_eval.kinds.review.diffs import Diff
-from skill_eval.kinds.review.reviewer import find_agent, read_agent
+from skill_eval.kinds.review.reviewer import Reviewer, find_agent, read_agent
 from skill_eval.system.git import repository_of
 
 MARKERS = ".claude/session/reviews"
@@ -27,6 +36,9 @@ class ReviewData(Record):
     thresholds: Thresholds
     defect_ids: dict[str, str]
     """The id of each known defect, by the name of the row that judges it."""
+    defect_locations: dict[str, str] = {}
+    corpus_digest: str | None = None
+    outside: list[str] = []
 
 
 @dataclass
@@ -50,10 +62,28 @@ class ReviewSource:
             raise UsageError(f"--repo {self.repo} is not a folder. Name a clone that holds the corpus's commits.")
         self.repository = (self.repo or self.project).resolve()
 
-    def _entries(self, notes: Notes, online: bool) -> list[tuple[Entry, Diff | str]]:
+    @property
+    def folder(self) -> Path:
+        """Where the outputs go."""
+        return self.reports / self.name
+
+    def reviewer(self, notes: Notes) -> Reviewer:
+        return read_agent(find_agent(self.agent, self.project, self.config.aliases), self.name, notes)
+
+    def entries(self) -> list[Entry]:
+        """The corpus's entries. No diff is read."""
+        notes = Notes()
+        entries = read_entries(self._existing_corpus(), notes)
+        notes.raise_errors()
+        return entries
+
+    def _existing_corpus(self) -> Path:
         if not self.file.is_file():
             raise UsageError(f"There is no corpus {short_path(self.file)}. Write it, or name one with --corpus.")
-        entries = read_corpus(self.file.resolve(), self.repository, online, notes)
+        return self.file.resolve()
+
+    def _entries(self, notes: Notes, online: bool) -> list[tuple[Entry, Diff | str]]:
+        entries = read_corpus(self._existing_corpus(), self.repository, online, notes)
         notes.raise_errors()
         return entries
 
@@ -61,27 +91,36 @@ class ReviewSource:
         """Validates the corpus, and returns its entries and any warnings. Nothing is fetched, and the agent need not exist yet."""
         notes, absent = Notes(), []
         try:
-            read_agent(find_agent(self.agent, self.project, self.config.aliases), self.name, notes)
+            self.reviewer(notes)
         except UsageError as error:
             absent.append(str(error))
         return [entry for entry, _ in self._entries(notes, online=False)], [*absent, *map(str, notes.warnings)]
 
-    def load(self) -> Suite:
+    def load(self, online: bool = True) -> Suite:
+        """The review as a suite. Unless `online`, an entry whose diff is not in local git is left without rows."""
         notes = Notes()
-        agent = read_agent(find_agent(self.agent, self.project, self.config.aliases), self.name, notes)
-        entries = self._entries(notes, online=True)
+        agent = self.reviewer(notes)
+        entries = self._entries(notes, online)
         loaded = [case_of(entry, diff, agent) for entry, diff in entries]
-        ids = {row: defect for entry, _ in entries for row, defect in defect_ids(entry).items()}
-        folder = self.reports / self.name
-        target = ""
+        agent_path = Path(self.agent) if self.agent.lower().endswith(".md") else None
+        data = ReviewData(
+            thresholds=self.config.thresholds,
+            defect_ids={row: name for entry, _ in entries for row, name in defect_ids(entry).items()},
+            defect_locations={row: place for entry, _ in entries for row, place in defect_locations(entry).items()},
+            corpus_digest=corpus_digest(entry for entry, _ in entries),
+            outside=outside_repository(agent=agent_path, corpus=self.corpus),
+        )
+        folder, target = self.folder, ""
         if folder.is_relative_to(self.project):
             target = Path(os.path.relpath(folder, self.project)).as_posix()
         return Suite(
             name=self.name,
             kind="review",
-            kind_data=ReviewData(thresholds=self.config.thresholds, defect_ids=ids),
+            kind_data=data,
             folder=folder,
             target=target,
+            own_target=self.agent,
+            own_options={"corpus": self.corpus, "repo": self.repo},
             project=self.project,
             project_rules=False,
             may_quote_subject=True,

@@ -63,14 +63,13 @@ def review_scores(scores: Scores, is_complete: bool) -> ReviewScores:
     entries, left_out = [], []
     for case in plan.cases:
         rows, outcomes = plan.suite.rows_for(case), by_case[case.name]
-        entry = entry_score(case, rows, outcomes, data.defect_ids)
+        entry = entry_score(case, rows, outcomes, data)
         entries.append(entry)
         if entry.status != "SCORED":
             left_out += [[row.category for row in rows if row.category in SEVERITIES] for _ in outcomes]
     scored = [entry for entry in entries if entry.status == "SCORED"]
-    if not is_complete or not scored:
-        return ReviewScores(entries=entries, metrics={})
-    return ReviewScores(entries=entries, metrics=_metrics(scored, left_out, data.thresholds, plan.trials))
+    metrics = _metrics(scored, left_out, data.thresholds, plan.trials) if is_complete and scored else {}
+    return ReviewScores(entries=entries, metrics=metrics, corpus_digest=data.corpus_digest, outside=data.outside)
 
 
 def _metrics(entries: Sequence[EntryScore], left_out: LeftOut, limits: Thresholds, repeats: int) -> dict[str, Metric]:

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from skill_eval.core.results import Results
-from skill_eval.core.review_results import Defect, EntryScore, Metric, ReviewScores
-from skill_eval.kinds.review.wording import share, tally
+from skill_eval.core.review_results import EntryScore, Metric
+from skill_eval.kinds.review.faults import defects_let_past, entry_views
+from skill_eval.kinds.review.wording import defect_line, share, tally
+from skill_eval.report.commands import again_from
 from skill_eval.report.markdown import escape
 from skill_eval.report.wording import percent
 
@@ -30,9 +32,12 @@ def render_scorecard(results: Results) -> str:
     review = results.technical.review
     assert review
     metrics = list(map(_metric_row, review.metrics.values()))
+    let_past = list(map(defect_line, defects_let_past(entry_views(results.technical))))
     blocks = [
         f"# {escape(results.verdict.headline)}",
         escape(f"{results.verdict.summary} {results.tested}"),
+        "## Defects that got past it",
+        _bullets(let_past),
         "## Metrics",
         _table(("Metric", "Value", "95% interval", "Threshold", "Met", "Band"), metrics)
         if metrics
@@ -43,8 +48,6 @@ def render_scorecard(results: Results) -> str:
             ("Entry", "Status", "Verdict", "Justified", "Engaged", "Defects caught", "False alarms"),
             map(_entry_row, review.entries),
         ),
-        "## Missed severe defects",
-        _bullets(map(_missed_defect, review.severe_misses)),
         "## Discarded runs",
         _bullets(f"{entry.id}: {entry.status}. {entry.reason}" for entry in review.discarded),
     ]
@@ -52,7 +55,7 @@ def render_scorecard(results: Results) -> str:
         blocks += [
             "## Draft follow-up ticket",
             "Nothing was filed. Copy this if you want to.",
-            *_ticket(results, review),
+            *_ticket(results),
         ]
     return "\n\n".join(blocks) + "\n"
 
@@ -84,17 +87,14 @@ def _entry_row(entry: EntryScore) -> Sequence[str]:
     )
 
 
-def _missed_defect(defect: Defect) -> str:
-    return f"{defect.entry} {defect.id} ({defect.severity}, missed in {defect.missed} of {defect.missed + defect.caught}): {defect.description}"
-
-
-def _ticket(results: Results, review: ReviewScores) -> list[str]:
+def _ticket(results: Results) -> list[str]:
     name = results.technical.scope.subject
-    reasons = [f"{finding.question} {finding.answer}" for finding in results.findings if finding.status == "WARN"]
+    warnings = [finding for finding in results.findings if finding.status == "WARN"]
+    reasons = [line for each in warnings for line in (f"{each.question} {each.answer}", *each.lines)]
     return [
         f"**Title:** {escape(f'Improve {name}: it is under its review thresholds')}",
-        _bullets([*reasons, *map(_missed_defect, review.severe_misses)]),
-        f"**Done when:** {escape(f'skill-eval review {name}')} gives PASS on the same corpus.",
+        _bullets(reasons),
+        f"**Done when:** this gives PASS on the same corpus: {escape(str(again_from(results)))}",
     ]
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from skill_eval.core.review_results import Metric
+from skill_eval.kinds.review.faults import DefectView
 from skill_eval.report.wording import percent
 
 
@@ -16,6 +17,13 @@ def share(metric: Metric) -> str:
     """A metric with its counts, as in '75% (3/4)'."""
     known = " known" if metric.span else ""
     return f"{metric_value(metric)} ({metric.hits}/{metric.total}{known})"
+
+
+def defect_line(view: DefectView) -> str:
+    """A defect with its severity, its place, what became of it and its description."""
+    defect = view.defect
+    place = f", at {defect.location}" if defect.location else ""
+    return f"{defect.severity} {view.name}{place}. {view.outcome} The defect: {' '.join(defect.description.split())}"
 
 
 def tally(verdicts: Sequence[str]) -> str:
