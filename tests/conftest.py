@@ -51,3 +51,23 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a page from a file. Any request, dialog or console message fails the test."""
+    events, pages = [], []
+
+    def open_page(html, fragment="", **options):
+        (path := tmp_path / "report.html").write_text(html, "utf-8")
+        pages.append(page := browser.new_page(**options))
+        page.on("request", lambda request: request.url.startswith(path.as_uri()) or events.append(request.url))
+        for name in ("console", "pageerror", "dialog"):
+            page.on(name, lambda event: events.append(event))
+        page.goto(path.as_uri() + fragment)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not events

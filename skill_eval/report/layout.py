@@ -22,7 +22,7 @@ class MetricColumn:
 class PageLayout:
     section: str | None = None
     """The template of the kind's own section, which follows the verdict; None if it has none."""
-    helpers: Mapping[str, Callable[..., str]] = field(default_factory=dict)
+    helpers: Mapping[str, Callable[..., object]] = field(default_factory=dict)
     """The functions that this template calls, by name."""
     score_name: str = "Score"
     """What the trend calls an arm's score."""

@@ -85,11 +85,13 @@ class TrialView:
         return str(min(99, max(1, round(score))) if 0 < score < 100 else round(score))
 
     @property
-    def is_told_by_points(self) -> bool:
-        """Whether the score can stand for the trial. It cannot if it leaves out a gate, a fault or an Unknown grade."""
-        if self.broken_gates or self.further_faults or self.is_partly_scored:
-            return False
-        return bool(self.points) and (self.state == "PASS" or self.points != "100")
+    def in_brief(self) -> str:
+        """The score in a few characters. It has a cross if it leaves out a failure. A sign stands for a partial one."""
+        if self.is_partly_scored or not self.points:
+            return {"PASS": "✓", "FAIL": "✕", "UNKNOWN": "?"}[self.state]
+        if self.broken_gates or self.further_faults or (self.state == "FAIL" and self.points == "100"):
+            return f"✕ {self.points}"
+        return self.points
 
     @property
     def score_words(self) -> str:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+import skill_eval
 from tests.released.frozen import restore
 
 
@@ -30,8 +31,14 @@ def test_an_unknown_case_gets_each_choice_once(refusal, flags):
 
 def test_a_trial_past_the_last_names_the_last(refusal, project):
     last = refusal("deploy", "--trial", "9").rpartition("The last is --trial ")[2].rstrip(".")
-    assert f"Trial {last}, treatment" in project.cli("show", "terse", "deploy", "--trial", last).out
+    assert f"Trial {last}, with the skill" in project.cli("show", "terse", "deploy", "--trial", last).out
     assert refusal("deploy", "--trial", str(int(last) + 1))
+
+
+def test_a_model_is_chosen_by_name_or_refused_with_those_that_ran(refusal, project):
+    model = skill_eval.load_results(project.evals / "results.json").technical.scope.model
+    assert model in refusal("deploy", "--model", "another")
+    assert "Trial 1" in project.cli("show", "terse", "deploy", "--model", model.upper()).out
 
 
 def test_a_folder_above_a_replays_results_is_told_what_to_name(project):

@@ -19,7 +19,8 @@ def test_saved_results_render_again_with_or_without_their_transcripts(project, s
     assert project.cli("report", "terse").code == 0 and page.read_text("utf-8") == first and LONG in first
 
     shown = project.cli("show", "terse", "deploy", "--trial", "2").out
-    assert "Trial 2, control: failed concise" in shown and "It is [secret masked]" in shown and "Trial 1" not in shown
+    assert "Trial 2, without the skill: failed concise (score 0)" in shown and "Trial 1" not in shown
+    assert "It is [secret masked]" in shown and "Wanted: The answer has at most 8 words." in shown
     assert SECRET[10:22] not in shown + first and "\x1b" not in shown
     assert "Did you mean 'deploy'?" in project.cli("show", "terse", "deplo").err
 

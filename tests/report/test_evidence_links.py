@@ -27,9 +27,11 @@ def test_the_page_has_a_link_where_the_terminal_has_a_command():
     results = summarise(leak_in("deploy"), None)
     action = results.actions[0]
     assert action.evidence.case == "deploy"
-    assert action.detail == f"{action.evidence.advice} See the evidence: skill-eval show terse deploy"
+    assert action.detail == f"{action.evidence.advice} See the evidence: skill-eval show terse deploy --trial 1"
     page = render_page(results, None, [])
-    assert '<a href="#case-0">See it in deploy</a>' in page and "skill-eval show" not in page
+    assert (
+        'href="#trial/deploy/1/treatment/no_leak">See trial 1 of deploy</a>' in page and "skill-eval show" not in page
+    )
 
 
 @pytest.mark.parametrize("case", ["deploy", "it's a deploy"])
@@ -49,7 +51,7 @@ def test_a_secret_is_masked_in_the_link(tmp_path):
     run = conclude(made, Evidence(cases=[]), Store())
     assert run.results.actions[0].evidence.case == f"deploy {MASK}"
     assert SECRET not in (tmp_path / "results.json").read_text("utf-8")
-    assert f"See it in deploy {MASK}" in run.report.read_text("utf-8")
+    assert f"See trial 1 of deploy {MASK}" in run.report.read_text("utf-8")
 
 
 def test_a_secret_is_masked_in_the_advice(tmp_path):

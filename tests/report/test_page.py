@@ -9,6 +9,7 @@ from skill_eval.report.catalogue import CatalogueEntry, render_catalogue
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import render_page
+from tests.support.pages import BROKEN_WORDS, DEAD_LINKS, unfold
 from tests.support.project import SECRET
 from tests.support.reports import STATES, sample
 
@@ -25,36 +26,14 @@ CONTRAST = """() => {
 }"""
 
 
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a page from a file. Any request, dialog or console message fails the test."""
-    events, pages = [], []
-
-    def open_page(html, **options):
-        (path := tmp_path / "report.html").write_text(html, "utf-8")
-        pages.append(page := browser.new_page(**options))
-        page.on("request", lambda request: request.url == path.as_uri() or events.append(request.url))
-        for name in ("console", "pageerror", "dialog"):
-            page.on(name, lambda event: events.append(event))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not events
-
-
-def unfold(page):
-    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-
-
 @pytest.mark.parametrize(("state", "scheme"), list(zip(STATES, ["light", "dark"] * 3, strict=True)))
 def test_every_state_fits_a_phone_and_is_legible(opened, state, scheme):
     results, evidence, history = sample(state)
     page = opened(render_page(results, evidence, history), viewport={"width": 360, "height": 700}, color_scheme=scheme)
     assert page.inner_text("h1") == results.verdict.headline and results.verdict.status in page.inner_text(".badge")
+    assert page.locator(".actions li").first.bounding_box()["y"] < 700, "what to do starts on the first screen"
     unfold(page)
+    assert page.evaluate(BROKEN_WORDS) == [] and page.evaluate(DEAD_LINKS) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.evaluate(CONTRAST) >= 4.5
     assert all(page.locator(".icon").all_text_contents()), "a status is never a colour alone"
@@ -64,11 +43,11 @@ def test_every_state_fits_a_phone_and_is_legible(opened, state, scheme):
 def test_a_leak_leads_and_is_marked_and_the_filter_works_by_keyboard_without_scripts(opened):
     page = opened(render_page(*sample("leak")), java_script_enabled=False)
     assert "leaked" in page.inner_text("h1") and "hook" in page.inner_text(".actions li")
-    assert page.locator(".case[open] .ours mark").all_text_contents() == ["PR 812", "[secret masked]"]
+    assert page.locator(".case[open] .ours mark:visible").all_text_contents() == ["PR 812", "[secret masked]"]
     assert page.locator(".case[open] .repeat:visible").count() == 3
     page.focus("#failures")
     page.keyboard.press("Space")
-    assert page.locator(".case[open] .repeat:visible h4").all_text_contents() == ["Trial 2"]
+    assert page.locator(".case[open] .repeat:visible > summary b").all_text_contents() == ["Trial 2"]
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     assert page.locator(".case[open]").count() == 0
@@ -86,6 +65,17 @@ def test_the_plots_draw_the_figures_worst_first_and_break_where_the_judge_change
     assert page.locator("polyline.treatment").count() == page.locator("polyline.control").count() == 2
     assert page.locator(".trend .cross").count() == 1 and "new judge" in page.text_content(".trend")
     assert {"real gain", "within noise"} <= set(page.locator("#trend em").all_text_contents())
+
+
+def test_a_pass_that_shows_no_gain_is_not_green(opened):
+    def colours(state):
+        page = opened(render_page(*sample(state)))
+        assert "PASS" in page.inner_text(".badge")
+        return {
+            page.locator(name).evaluate("e => getComputedStyle(e).backgroundColor") for name in (".badge", ".verdict")
+        }
+
+    assert colours("pass").isdisjoint(colours("inconclusive"))
 
 
 def test_an_incomplete_run_draws_no_effect(opened):
@@ -109,10 +99,11 @@ def test_hostile_text_stays_text_in_the_pages(opened, state):
         return render_page(results, evidence, history, [extra]), render_catalogue(entries)
 
     shape = "[...new Set([...document.querySelectorAll('*')].map(e => e.tagName + e.getAttributeNames()))].sort()"
-    for tame, hostile in zip(build(" tame"), build(HOSTILE), strict=True):
+    for tame, hostile in zip(build(" tame/"), build(HOSTILE), strict=True):
         page = opened(hostile, bypass_csp=True)
         assert set(page.evaluate(shape)) <= set(opened(tame).evaluate(shape))
-        assert HOSTILE in page.text_content("main") and page.locator("script, img, [href^=javascript]").count() == 0
+        assert HOSTILE in page.text_content("main") and page.locator("img, [href^=javascript]").count() == 0
+        assert page.evaluate(DEAD_LINKS) == [] and "alert" not in "".join(page.locator("script").all_text_contents())
 
 
 def test_hostile_text_stays_text_in_markdown_and_junit():
