@@ -11,7 +11,7 @@ from skill_eval.core.suite import CONTROL, TREATMENT
 from skill_eval.report.page_context import PageContext
 from skill_eval.report.row_grid import Grid, row_grid, trial_of_repeat, trial_showing
 from skill_eval.report.timeline import Entry, Timeline, changed_between, timeline
-from skill_eval.storage.history import lines_by_model
+from skill_eval.storage.history import line_of, lines_by_model
 
 DETAILED_RUNS = 60
 """How many of the latest runs of the page's own model have marks and entries."""
@@ -91,6 +91,8 @@ class ModelTrend:
     """Of the runs that have entries."""
     columns: list[Column]
     grid: Grid
+    present: HistoryLine | None
+    """The line of the page's own run, if it is among these."""
 
 
 @dataclass(frozen=True)
@@ -159,7 +161,8 @@ def model_trend(lines: Sequence[HistoryLine], technical: Technical, context: Pag
         Column(entry, round(place * width, 3), round(width, 3), points[place], versions.get(entry.index))
         for place, entry in enumerate(entries)
     ]
-    return ModelTrend(runs, plot, columns, row_grid(runs, technical))
+    present = line_of(technical, lines)
+    return ModelTrend(runs, plot, columns, row_grid(runs, technical, present), present)
 
 
 def spread_dots(technical: Technical, arm: ArmSummary) -> list[Dot]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from skill_eval.analysis.row_history import percent_of, rows_of
+from skill_eval.core.history import HistoryLine
 from skill_eval.core.results import OVERALL, Technical, TrialAddress
 from skill_eval.report.addresses import anchor_of, trigger_trial, worst_trial
 from skill_eval.report.timeline import Entry, RowChange, Timeline, standing_of
@@ -48,10 +49,10 @@ class Grid:
     left_out: int
 
 
-def row_grid(timeline: Timeline, technical: Technical) -> Grid:
+def row_grid(timeline: Timeline, technical: Technical, present: HistoryLine | None) -> Grid:
+    """`present` is the line of the page's own run, whose cells link to its trials."""
     entries = list(timeline.entries.values())[-GRID_RUNS:]
     latest = entries[-1].line
-    present = next((entry for entry in reversed(entries) if entry.line.run_id == technical.run_id), None)
     changes = [{change.move.row: change for change in entry.changes} for entry in entries]
     lost = {change.move.row for loss in timeline.losses for change in loss.changes}
 
@@ -69,7 +70,7 @@ def row_grid(timeline: Timeline, technical: Technical) -> Grid:
     def grid_row(name: str) -> GridRow:
         trial = trial_showing(technical, name) if present else ""
         cells = [
-            _cell(entry, name, found.get(name), trial if entry is present else "")
+            _cell(entry, name, found.get(name), trial if entry.line is present else "")
             for entry, found in zip(entries, changes, strict=True)
         ]
         note = "gate" if name in latest.gates else ""

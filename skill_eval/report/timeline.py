@@ -85,6 +85,14 @@ class Entry:
     def has_drop(self) -> bool:
         return any(change.move.effect == "worse" for change in self.changes)
 
+    @property
+    def tone(self) -> str:
+        """The status whose colour its verdict gets. A PASS with a drop, or with no gain shown, is not good news."""
+        is_unclear = self.line.delta is not None and self.line.delta.effect != "better"
+        if self.line.status == "PASS" and (self.has_drop or is_unclear):
+            return "INFO"
+        return self.line.status or "INFO"
+
 
 @dataclass(frozen=True)
 class Loss:

@@ -42,7 +42,7 @@ def read_history(folder: Path) -> History:
         warnings.append(f"{HISTORY}: line {listed(damaged)} cannot be read and is skipped. Mend or delete it.")
     if has_conflict:
         warnings.append(
-            f"{HISTORY} has a merge conflict. Both sides count: keep all lines and delete only the markers."
+            f"{HISTORY} has a merge conflict. Both sides count. A full run with --reuse takes the markers out."
         )
     return History(sorted(lines.values(), key=lambda line: line.date), warnings)
 
@@ -77,6 +77,14 @@ def line_for(results: Results, checkout: Checkout | None = None) -> HistoryLine:
         commit=checkout.commit if checkout else None,
         uncommitted=checkout.uncommitted if checkout else None,
     )
+
+
+def line_of(technical: Technical, history: Sequence[HistoryLine]) -> HistoryLine | None:
+    """The line that records this run. The same trials, run with and without another arm, share one line but not one id."""
+    measured = (technical.scope.skill_digest, comparable(technical.scope), technical.values)
+    same_id = (line for line in reversed(history) if line.run_id == technical.run_id)
+    alike = (line for line in reversed(history) if (line.skill_digest, line.comparable, line.values) == measured)
+    return next(same_id, None) or (None if technical.partial else next(alike, None))
 
 
 def lines_by_model(history: Sequence[HistoryLine]) -> dict[str, list[HistoryLine]]:

@@ -18,6 +18,7 @@ from skill_eval.storage.results import baseline_folders, read_baseline, read_cal
 from skill_eval.workflows.calibrate import calibration_status
 from skill_eval.workflows.conclude import Run, conclude
 from skill_eval.workflows.kept_trials import keep_trials
+from skill_eval.workflows.merging import check_merge
 from skill_eval.workflows.past_versions import record_version
 
 
@@ -30,6 +31,7 @@ class Cancelled(Exception):
 
 def check_ready(plan: Plan) -> None:
     """Raises what would otherwise come to light after money was spent."""
+    check_merge(plan)
     agent = agent_for(plan.settings)
     refuse_if_blocked(plan, agent)
     try_samples(plan.suite, plan.settings, agent)

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from tests.support.project import CONCISE, LONG, NO_LEAK, SECRET, SHORT, SKILL, has_skill, scenarios
+from tests.support.reviews import make_example, matcher
 from tests.support.server import say
 
 pytestmark = pytest.mark.slow
@@ -65,10 +66,8 @@ def test_the_page_names_the_edit_that_lost_a_row(project, server, browser, tmp_p
     assert [line["uncommitted"] for line in history] == [False, False, True, True]
     assert [line["commit"] for line in history[2:]] == commits[:2] and CITE not in json.dumps(history)
     assert_names_the_edit(browser, project, commits[1])
-    titles = re.findall(
-        r"last in commit <code>\w+</code> <q>(.*?)</q>", (project.evals / "report.html").read_text("utf-8")
-    )
-    assert titles == ["Tighten the rules", "Set the tone"], "the last edit was not yet committed"
+    titles = re.findall(r" in commit <code>\w+</code> <q>(.*?)</q>", (project.evals / "report.html").read_text("utf-8"))
+    assert titles[1:] == ["Tighten the rules", "Set the tone"], "the last edit was not yet committed"
 
     measure(project, "--reuse", "--label", "edit 3")
     assert project.history() == history, "a new commit does not make a rerun new"
@@ -85,3 +84,23 @@ def test_the_page_names_the_edit_that_lost_a_row(project, server, browser, tmp_p
     (project.evals / "history.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in older), "utf-8")
     assert project.cli("report", "terse").code == 0
     assert_names_the_edit(browser, project, commits[1])
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [(("review", "reviewer"), ".claude/agents/reviewer.md"), (("replay", "evals"), "prompts/universal.md")],
+)
+def test_a_reviewers_or_a_prompts_edit_is_named_too(project, server, command, path):
+    shop, rule = make_example(project), "Say nothing of SQL."
+    server.judge = matcher
+    server.agent = lambda request: say(f"- {'a nit' if rule in request.text else 'injection'}\nVerdict: COMMENT")
+    shop.cli(*command, "--trials", 3)
+    edited = shop.root / path
+    edited.write_text(f"{edited.read_text('utf-8')}\n{rule}\n", "utf-8")
+    shop.commit("Hush")
+    shop.cli(*command, "--trials", 3)
+    (page,) = shop.root.rglob("report.html")
+    trend = re.search(r'<section id="trend">.*?</section>', page.read_text("utf-8"), re.S)[0]
+    words = " ".join(re.sub(r"<[^>]*>", "", trend).split())
+    assert re.search(r"In run 2 .*search.* fell from 100% to 0%.* last changed in commit \w{7} Hush", words)
+    assert f"+{rule}" in words and not re.search("treatment|control|skill", words)

@@ -176,3 +176,25 @@ def test_large_diffs_give_way_to_the_one_that_lost_a_row(made):
     entries = html.split('class="past-run ')[1:]
     assert ["xxx" in entry for entry in entries] == [False, False, True, False]
     assert "no room for this diff" in entries[0]
+
+
+def test_a_run_that_lost_a_row_does_not_look_like_good_news(made):
+    html, _ = section(made, [each.replace(status="PASS") for each in history_of(ALL, NONE)])
+    assert re.findall(r'class="chip (\w+)">(.*?)<', html) == [
+        ("INFO", "PASS"),
+        ("FAIL", "▼ a row fell"),
+        ("PASS", "PASS"),
+    ]
+
+
+def test_a_failed_gate_is_never_called_within_noise():
+    results, _, history = sample("leak", scenarios=2)
+    bars = re.findall(r'<a class="bar .*?</a>', section([results], history)[0], re.S)
+    assert [words_of(bar).endswith("gate failed") for bar in bars if "no_leak" in words_of(bar)] == [True]
+
+
+def test_results_that_share_an_earlier_runs_line_are_still_this_report(made):
+    results, _, history = made
+    shared = history[-1].replace(run_id="without --against", date="2026-12-01T00:00:00Z")
+    assert model_trend([*history[:-1], shared], results.technical, PageContext(), is_own=True).present is shared
+    assert model_trend(history[:-1], results.technical, PageContext(), is_own=True).present is None
