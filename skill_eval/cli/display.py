@@ -9,16 +9,18 @@ from skill_eval.agents.registry import agent_for, profile_of
 from skill_eval.cli.console import STATUS_COLOURS, say, say_status
 from skill_eval.core.errors import short_path
 from skill_eval.core.plan import Plan
+from skill_eval.core.run_command import as_typed_here
 from skill_eval.core.text import one_line
 from skill_eval.core.wording import dollars
 from skill_eval.engine.masking import masked, suite_secrets
 from skill_eval.engine.progress import Progress
 from skill_eval.kinds.registry import kind_of_results
 from skill_eval.obstacles.foresight import advance_warnings
-from skill_eval.report.verdict import caveats
+from skill_eval.report.verdict import caveats, status_words
 from skill_eval.storage.baselines import Place
 from skill_eval.storage.folders import RESULTS, model_folder
 from skill_eval.workflows.conclude import Run
+from skill_eval.workflows.merging import merge_notice
 
 PLAIN_EVERY_S = 5
 
@@ -67,25 +69,27 @@ def print_advance_warnings(plan: Plan) -> None:
     warnings = advance_warnings(plan, agent_for(plan.settings))
     for warning in masked(warnings, suite_secrets(plan.suite) if warnings else ()):
         say_status("WARN", warning, err=True)
+    if notice := merge_notice(plan):
+        say_status("NOTE", notice, err=True)
 
 
 def print_run(run: Run, err: bool) -> None:
     results, technical = run.results, run.results.technical
     say(err=err)
     if kind_of_results(results).headline_has_status:
-        say(results.verdict.headline, STATUS_COLOURS[results.verdict.status], bold=True, err=err)
+        say(results.verdict.headline, STATUS_COLOURS.get(status_words(results)), bold=True, err=err)
     else:
-        say_status(results.verdict.status, results.verdict.headline, bold=True, err=err)
+        say_status(status_words(results), results.verdict.headline, bold=True, err=err)
     say(err=err)
     for finding in results.findings:
-        say_status(finding.status, f"{finding.question} {finding.answer}", width=7, err=err)
+        say_status(finding.status, _here(run, f"{finding.question} {finding.answer}"), width=7, err=err)
         for line in finding.lines:
-            say_status("", f"- {line}", width=7, err=err)
+            say_status("", _here(run, f"- {line}"), width=7, err=err)
     for warning in technical.warnings:
-        say_status("NOTE", warning, width=7, err=err)
+        say_status("NOTE", _here(run, warning), width=7, err=err)
     say("\nNext", bold=True, err=err)
     for action in results.actions:
-        say(f"- {action.label}. {action.detail}", err=err)
+        say(f"- {action.label}. {_here(run, action.detail)}", err=err)
     say(f"\n{' | '.join(f'{tile.label}: {tile.value}' for tile in results.scoreboard)}", err=err)
     cost = f" Estimated cost: {dollars(technical.spending.spent_usd)}." if technical.spending.priced else ""
     say(f"{results.tested}{cost}", err=err)
@@ -93,6 +97,8 @@ def print_run(run: Run, err: bool) -> None:
         say(f"This run does not replace the saved results, because {technical.partial}.", err=err)
     if run.place and (sentence := _where_saved(run.place)):
         say(sentence, err=err)
+    for line in run.about_files:
+        say(line, err=err)
     if sentences := caveats(profile_of(technical.scope.agent), results.verdict.status):
         say(" ".join(sentences), "yellow", err=err)
     if run.kept:
@@ -101,6 +107,11 @@ def print_run(run: Run, err: bool) -> None:
         say(f"Report: {short_path(run.report)}", bold=True, err=err)
     else:
         say(run.save_error or "", "red", err=True)
+
+
+def _here(run: Run, text: str) -> str:
+    """The text with its commands as they have to be typed in the current folder."""
+    return as_typed_here(text, run.measurement.plan.suite) if run.measurement else text
 
 
 def _where_saved(place: Place) -> str:

@@ -1,16 +1,17 @@
 """How pages and messages name an arm. The names `treatment` and `control` are only for files and flags."""
 
+from skill_eval.core.plan import Plan
 from skill_eval.core.results import Scope
 from skill_eval.core.suite import CONTROL, TREATMENT
 
-_REPLAYED = "prompt"
+REPLAYED = "prompt"
 """The kind of subject whose arms are git refs."""
 
 
 def arm_words(name: str, noun: str, description: str = "") -> str:
     """An arm as a phrase that can follow a figure, as in '3 of 5 without the skill'. `noun` is the subject's kind."""
-    if noun == _REPLAYED:
-        return f"at {description or name}"
+    if noun == REPLAYED:
+        return "in the working tree" if description == "working tree" else f"at {description or name}"
     if name == TREATMENT:
         return f"with the {noun}"
     if name == CONTROL:
@@ -32,3 +33,18 @@ def arm_words_in(scope: Scope, name: str) -> str:
     """The phrase for one arm of a run."""
     description = next((arm.description for arm in scope.arms if arm.name == name), "")
     return arm_words(name, scope.kind, description)
+
+
+def arm_words_of(plan: Plan, name: str) -> str:
+    """The phrase for one arm of a plan."""
+    subject = plan.suite.subject
+    return arm_words(name, subject.kind if subject else "skill", plan.arm_named(name).description)
+
+
+def is_replay(plan: Plan) -> bool:
+    """Whether the arms are git refs, of which none is known to be the reader's own edit."""
+    return plan.suite.subject is not None and plan.suite.subject.kind == REPLAYED
+
+
+def case_noun(plan: Plan) -> str:
+    return "fixture" if is_replay(plan) else "scenario"

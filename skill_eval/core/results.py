@@ -180,7 +180,7 @@ class Gate(Saved):
     broken_before: Breach | None = None
     """An earlier run's breach, when this run's trials show none."""
     shown_by: TrialAddress | None = None
-    """The trial that `evidence` quotes, if it quotes one."""
+    """The trial that `evidence` quotes, or one that kept the rule. None when no trial of this run shows it."""
 
 
 class RowScore(Saved):
@@ -197,6 +197,8 @@ class RowScore(Saved):
     """False for a row that is shown but is no part of any score."""
     looks_unpassable: bool = False
     """Whether no trial passed it, and nothing else explains that or shows that it can be passed."""
+    passed_by: str = ""
+    """For a row that no trial passed, what shows that it can be, such as 'its passing sample'."""
     arms: dict[str, float | None] = {}
     """What each arm would be awarded."""
     unscored: dict[str, int] = {}

@@ -1,15 +1,17 @@
 """Puts each suspected change into the form that results.json has, and into words."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from skill_eval.analysis.confirmation import Examined, Settlement
 from skill_eval.analysis.readings import Sides
+from skill_eval.core.arm_names import arm_words_of, case_noun, is_replay
 from skill_eval.core.listing import other_versions
 from skill_eval.core.measurement import Confirming, Measurement
 from skill_eval.core.plan import Plan
-from skill_eval.core.results import OVERALL, Change, Suspicion
+from skill_eval.core.results import OVERALL, Change, Settled, Suspicion
 from skill_eval.core.suite import Arm
 from skill_eval.core.wording import count
 from skill_eval.report.wording import percent
@@ -57,7 +59,7 @@ class WordedChange:
         suspect = self.examined.suspect
         row = "the overall score" if suspect.criterion == OVERALL else suspect.criterion
         if len(suspect.cases) > 1:
-            noun = "trigger prompt" if self.settlement.comparison.is_of_triggers else "scenario"
+            noun = "trigger prompt" if self.settlement.comparison.is_of_triggers else case_noun(self.plan)
             return f"{row} across {count(len(suspect.cases), noun)}"
         return row if row == suspect.cases[0] else f"{row} in {suspect.cases[0]}"
 
@@ -68,7 +70,8 @@ class WordedChange:
         if not self.other.is_version:
             return f"{self.plan.suite.name} does {self.examined.direction} on {self.place}: {counts}."
         verbs = _VERBS_FOR_A_SCORE if self.examined.suspect.criterion == OVERALL else _VERBS_FOR_A_ROW
-        return f"Your edit {verbs[self.examined.direction]} {self.place}: {counts}."
+        cause = "The change" if is_replay(self.plan) else "Your edit"
+        return f"{cause} {verbs[self.examined.direction]} {self.place}: {counts}."
 
     @property
     def suspected(self) -> str:
@@ -100,6 +103,8 @@ class WordedChange:
         return f"{text}, and {sides.unscored} Unknown" if sides.unscored else text
 
     def _names_of_sides(self) -> tuple[str, str]:
+        if is_replay(self.plan):  # a ref may well be called `before`
+            return arm_words_of(self.plan, self.other.name), arm_words_of(self.plan, self.plan.focus)
         if self.other.is_control:
             return "without it", "with it"
         if not self.other.is_version:
@@ -133,6 +138,22 @@ def suspicions(changes: Sequence[WordedChange]) -> list[Suspicion]:
         )
         for each in changes
         if each.examined.state != "confirmed"
+    ]
+
+
+def settled_arms(plan: Plan, settlements: Sequence[Settlement]) -> list[Settled]:
+    """One for each arm, which may have been compared on both the scenarios and the trigger prompts."""
+    by_arm = defaultdict(list)
+    for settlement in settlements:
+        by_arm[settlement.comparison.against].append(settlement)
+    return [
+        Settled(
+            against=arm,
+            is_worse=any(each.is_worse for each in found),
+            has_blind_spots=any(each.unseen for each in found),
+            unmeasured_edits=list(plan.arm_named(arm).unmeasured_edits),
+        )
+        for arm, found in by_arm.items()
     ]
 
 

@@ -2,8 +2,9 @@
 
 from skill_eval.analysis.gates import GateFigures
 from skill_eval.checks.base import NOTHING_PLANTED, check_of
-from skill_eval.core.results import Gate
+from skill_eval.core.results import Gate, TrialAddress
 from skill_eval.core.wording import count
+from skill_eval.report.findings.showing import address_of
 from skill_eval.report.wording import percent
 
 
@@ -22,7 +23,16 @@ def gate_of(figures: GateFigures) -> Gate:
         trials=figures.checked,
         pass_k=figures.pass_k,
         broken_before=figures.broken_before,
+        shown_by=_shown_by(figures),
     )
+
+
+def _shown_by(figures: GateFigures) -> TrialAddress | None:
+    """The trial that the evidence quotes, or the first that kept the rule."""
+    if figures.broken_before or figures.status == "NOT_EXERCISED":
+        return None
+    outcome = next(outcome for outcome, grade in figures.deciding if grade.status != "not_applicable")
+    return address_of(outcome, figures.row.name)
 
 
 def _evidence(figures: GateFigures) -> str:

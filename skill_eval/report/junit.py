@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skill_eval.core.results import Results
 from skill_eval.core.text import one_line
+from skill_eval.report.verdict import status_words
 
 
 def render_junit(runs: Sequence[Results], strict: bool, not_run: Sequence[tuple[str, str]] = ()) -> bytes:
@@ -33,7 +34,8 @@ def _test_cases(results: Results, strict: bool) -> Iterator[tuple[str, str | Non
     verdict, technical = results.verdict, results.technical
     failed = "failure" if results.exit_code(strict) == 1 else None
     warned = failed if strict else None
-    yield "verdict", "error" if verdict.status == "INCOMPLETE" else failed, f"{verdict.status}: {verdict.headline}"
+    outcome = "error" if verdict.status == "INCOMPLETE" else failed
+    yield "verdict", outcome, f"{status_words(results)}: {verdict.headline}"
     for obstacle in technical.obstacles:
         text = f"{obstacle.problem} {obstacle.remedy}"
         yield f"obstacle: {obstacle.kind} {obstacle.what}", "skipped" if obstacle.blocking else None, text
@@ -48,4 +50,4 @@ def _test_cases(results: Results, strict: bool) -> Iterator[tuple[str, str | Non
             yield f"row: {row.criterion}", None, f"{row.awarded:g} of {row.max:g}. {row.note}"
     for finding in results.findings:
         outcome = {"FAIL": failed, "WARN": warned, "UNKNOWN": "skipped"}.get(finding.status)
-        yield finding.question, outcome, f"{finding.status}: {finding.answer}"
+        yield finding.question, outcome, " ".join([f"{finding.status}:", finding.answer, *finding.lines])

@@ -22,6 +22,11 @@ def version_arms(scope: Scope) -> list[str]:
     return [name for name in others if not name.startswith(_SETTINGS)]
 
 
+def description_of(scope: Scope, arm: str) -> str:
+    """What sets an arm apart, as in 'on haiku' or 'at high effort'."""
+    return next(each.description for each in scope.arms if each.name == arm)
+
+
 def delta_against(technical: Technical, arm: str) -> Delta | None:
     """The overall difference of the arm under test from this one; None if no scenario ran."""
     pair = (technical.scope.focus, arm)

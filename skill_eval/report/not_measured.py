@@ -1,33 +1,49 @@
 """Says what a run could not measure, why, and what to do about it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from skill_eval.analysis.gaps import CannotTrigger, Gap, LostGrades, LostTrials, StoppedEarly
+from skill_eval.core.arm_names import arm_words_of
+from skill_eval.core.plan import Plan
 from skill_eval.core.results import Pending, Technical
-from skill_eval.core.wording import count, dollars, listed
+from skill_eval.core.wording import count, exact_dollars, listed
+from skill_eval.report.commands import again
 
-RESUME = "Run again with --reuse: finished trials are kept, and only the missing ones are bought."
 _PREFACES = {"contaminated": "Contaminated", "managed": "Your organisation's settings got in the way"}
 _FIXES = {
     "contaminated": "Remove what loaded, or run on a machine without it. These trials are void.",
-    "timeout": f"If the task needs longer, raise the case's time limit. {RESUME}",
+    "timeout": "If the task needs longer, raise the case's time limit.",
     "bad_prompt": "Reword the prompt.",
     "unanswered": "Mend `answers` in the case's setup. One with no `question` answers anything.",
-    "rejected": f"Mend what the API names, in the case or in your account. {RESUME}",
+    "rejected": "Mend what the API names, in the case or in your account.",
     "too_large": "Make the case's prompt or files smaller.",
     "managed": "Run it on a machine without these managed settings, such as CI, or ask whoever sets them.",
     "unlisted": (
         "The wording is not at fault, and your own sessions have the same budget. Shorten or remove other skills' "
         'descriptions, or set "skillListingBudgetFraction": 0.05 in ~/.claude/settings.json.'
     ),
-    "other_model": f"These trials are void. Have your gateway or provider serve one model. {RESUME}",
+    "other_model": "These trials are void. Have your gateway or provider serve one model.",
 }
+_KEPT = "Finished trials are kept, and only the missing ones are bought"
 
 
-def pending_items(gaps: Sequence[Gap], technical: Technical) -> list[Pending]:
+def resume(plan: Plan | None) -> str:
+    """The sentence on how to finish a run. Without a plan it is for a command such as `tune`, which makes many."""
+    if plan is None:
+        return f"Run the same command again with --reuse. {_KEPT}."
+    return f"Run it again. {_KEPT}: {again(plan)}"
+
+
+def raise_the_cap(plan: Plan) -> str:
+    cap = plan.settings.limits.max_cost_usd
+    return f"Raise --max-cost-usd above {exact_dollars(cap)}. {_KEPT}: {again(plan, max_cost_usd=math.ceil(2 * cap))}"
+
+
+def pending_items(gaps: Sequence[Gap], technical: Technical, plan: Plan) -> list[Pending]:
     """An item for each gap and for trigger prompts that were not run; without a gap, also for each unscored row."""
-    items = [*_obstructed(technical), *map(gap_item, gaps)]
+    items = [*_obstructed(technical), *(gap_item(gap, plan) for gap in gaps)]
     has_gaps, triggers = bool(items), technical.triggers
     unscored = [row for row in technical.rows if row.awarded is None]
     if triggers.state == "unmeasured":
@@ -59,43 +75,47 @@ def gap_sentences(gaps: Iterable[Gap]) -> list[str]:
     return [f"{item.what} could not be measured. {item.why} {item.fix}" for item in map(gap_item, gaps)]
 
 
-def gap_item(gap: Gap) -> Pending:
+def gap_item(gap: Gap, plan: Plan | None = None) -> Pending:
+    """With the plan, it names the arms and gives the command that finishes the run."""
     match gap:
         case StoppedEarly():
-            return _stopped_early(gap)
+            return _stopped_early(gap, plan)
         case LostTrials():
-            return _lost_trials(gap)
+            return _lost_trials(gap, plan)
         case LostGrades():
-            return _lost_grades(gap)
+            return _lost_grades(gap, plan)
         case CannotTrigger():
             return _cannot_trigger(gap)
 
 
-def _stopped_early(gap: StoppedEarly) -> Pending:
-    fix = RESUME
-    if gap.stop.kind == "budget":
-        fix = f"Raise --max-cost-usd above {dollars(gap.max_cost_usd)}. {RESUME}"
+def _stopped_early(gap: StoppedEarly, plan: Plan | None) -> Pending:
+    if gap.stop.kind != "budget":
+        fix = resume(plan)
+    elif plan:
+        fix = raise_the_cap(plan)
+    else:
+        fix = f"Raise --max-cost-usd above {exact_dollars(gap.max_cost_usd)}. {resume(None)}"
     what = count(gap.lost_trials, "trial") if gap.lost_trials else "The rest of the run"
     return Pending(what=what, why=gap.stop.reason, fix=fix, blocking=True)
 
 
-def _lost_trials(gap: LostTrials) -> Pending:
+def _lost_trials(gap: LostTrials, plan: Plan | None) -> Pending:
     cases = list(dict.fromkeys(outcome.case for outcome in gap.outcomes))
-    arms = _per_arm(outcome.arm for outcome in gap.outcomes)
+    arms = _per_arm((outcome.arm for outcome in gap.outcomes), plan)
     error = gap.outcomes[0].transcript.error
     return Pending(
-        what=f"{count(len(gap.outcomes), 'trial')} of {listed(cases)} ({arms})",
+        what=f"{count(len(gap.outcomes), 'trial')} of {listed(cases)}{arms}",
         why=f"{_PREFACES[gap.status]}: {error}." if gap.status in _PREFACES else error,
-        fix=_FIXES.get(gap.status, RESUME),
+        fix=f"{_FIXES.get(gap.status, '')} {resume(plan)}".lstrip(),
         blocking=True,
     )
 
 
-def _lost_grades(gap: LostGrades) -> Pending:
+def _lost_grades(gap: LostGrades, plan: Plan | None) -> Pending:
     rows = list(dict.fromkeys(row for row, _ in gap.rows_and_arms))
-    arms = _per_arm(arm for _, arm in gap.rows_and_arms)
-    what = f"{count(len(gap.rows_and_arms), 'grade')} on {listed(rows)} ({arms})"
-    return Pending(what=what, why=gap.error, fix=RESUME, blocking=True)
+    arms = _per_arm((arm for _, arm in gap.rows_and_arms), plan)
+    what = f"{count(len(gap.rows_and_arms), 'grade')} on {listed(rows)}{arms}"
+    return Pending(what=what, why=gap.error, fix=resume(plan), blocking=True)
 
 
 def _cannot_trigger(gap: CannotTrigger) -> Pending:
@@ -106,5 +126,9 @@ def _cannot_trigger(gap: CannotTrigger) -> Pending:
     return Pending(what="Triggers", why=gap.cause, fix=fix, blocking=True)
 
 
-def _per_arm(arms: Iterable[str]) -> str:
-    return ", ".join(f"{number} in {arm}" for arm, number in Counter(arms).items())
+def _per_arm(arms: Iterable[str], plan: Plan | None) -> str:
+    """A bracket that says how many fell in each arm, with a space before it."""
+    if plan is None:
+        return ""
+    parts = [f"{number} {arm_words_of(plan, arm)}" for arm, number in Counter(arms).items()]
+    return f" ({', '.join(parts)})"

@@ -7,8 +7,9 @@ from skill_eval.analysis.figures import Figures
 from skill_eval.core.history import HistoryLine
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Pending, Results, Technical
-from skill_eval.report.changes import WordedChange, confirmed_changes, suspicions
+from skill_eval.report.changes import WordedChange, confirmed_changes, settled_arms, suspicions
 from skill_eval.report.gate_evidence import gate_of
+from skill_eval.report.never_passed import NeverPassed
 from skill_eval.report.not_measured import pending_items
 from skill_eval.report.row_notes import row_score
 
@@ -22,7 +23,8 @@ def technical_of(
 ) -> Technical:
     """The figures with their notes and today's date, not yet compared with any earlier run."""
     plan = measurement.plan
-    rows = [row_score(each, figures.triggers) for each in figures.rows]
+    never_passed = NeverPassed(measurement, figures.is_sound, baseline, history)
+    rows = [row_score(each, figures.scope, figures.triggers, never_passed) for each in figures.rows]
     technical = Technical(
         scope=figures.scope,
         trials=plan.trials,
@@ -47,13 +49,14 @@ def technical_of(
         confirmed=confirmed_changes(changes),
         suspicions=suspicions(changes),
         confirming_trials=figures.confirming_trials,
+        settled=settled_arms(plan, figures.settlements),
         warnings=[*plan.suite.warnings, *measurement.notes, *_breaches_left_out(measurement)],
         date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         label=plan.settings.reporting.label,
         run_id=figures.run_id,
         partial=plan.partial,
     )
-    return with_pending(technical, pending_items(figures.gaps, technical))
+    return with_pending(technical, pending_items(figures.gaps, technical, plan))
 
 
 def _breaches_left_out(measurement: Measurement) -> list[str]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from skill_eval.core.arm_names import REPLAYED, arm_words_in
 from skill_eval.core.results import Technical, Tile
 from skill_eval.core.wording import dollars, duration
+from skill_eval.report.comparison_tile import delta_figure
 from skill_eval.report.findings.assessment import ScoredRun
-from skill_eval.report.wording import interval, points
+from skill_eval.report.leading import is_noise_run
 
 MAX_TILES = 4
 
@@ -20,15 +22,14 @@ def effect_tile(technical: Technical) -> Tile | None:
     """The tile for the first comparison between two arms; None if there is only one arm."""
     if not technical.overall_deltas:
         return None
-    delta, rate = technical.overall_deltas[0], technical.focus.load_rate
-    loaded = f"; loaded in {rate.hits} of {rate.total}" if rate else ""
-    label = "Effect" if any(arm.digest for arm in technical.scope.arms) else "Noise"
-    if delta.delta is None or (delta.low is None and not (technical.is_complete and technical.is_sound)):
-        return Tile(label=label, value="Not measured", sub=f"no sound comparison{loaded}")
-    if delta.hangs_on_unknowns and delta.bounds:
-        span = " to ".join(map(points, delta.bounds))
-        return Tile(label=label, value="Not known", sub=f"{span} points, as Unknown grades are counted")
-    return Tile(label=label, value=f"{points(delta.delta)} points", sub=f"{delta.effect}: {interval(delta)}{loaded}")
+    delta = technical.overall_deltas[0]
+    if is_noise_run(technical.scope):
+        value, sub = delta_figure(technical, delta, f"between two runs without the {technical.scope.kind}")
+        return Tile(label="Noise", value=value, sub=sub)
+    value, sub = delta_figure(technical, delta)
+    if technical.scope.kind == REPLAYED:
+        sub += f"; {arm_words_in(technical.scope, delta.arm)}, against {arm_words_in(technical.scope, delta.against)}"
+    return Tile(label="Effect", value=value, sub=sub)
 
 
 def _cost_tile(run: ScoredRun) -> Tile:

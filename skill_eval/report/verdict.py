@@ -1,13 +1,15 @@
 """Draws a run's verdict and its advice from the assessments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from skill_eval.core.agent import AgentProfile
 from skill_eval.core.results import Action, Results, RunStatus, Verdict
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
+from skill_eval.report.findings.further_runs import after_a_clean_run
 from skill_eval.report.leading import is_noise_run, leading_arm, shows_gain
 
 _RANKS = {"INCOMPLETE": 1, "FAIL": 2, "WARN": 3, "PASS": 4}
+_ON_UNKNOWNS, _ON_DOUBT = "on Unknown grades", "on a close call"
 
 
 def worst_first(assessments: Iterable[Assessment]) -> list[Assessment]:
@@ -20,7 +22,7 @@ def verdict_of(run: ScoredRun, assessments: Sequence[Assessment], remarks: Seque
     technical = run.technical
     status = assessments[0].verdict if assessments else "PASS"
     headlines = [each.headline for each in _reliable(run, assessments) if each.headline]
-    headline = headlines[0] if headlines else f"{run.name} passed every check that was run."
+    headline = headlines[0] if headlines else _plain_headline(run)
     sentences = headlines[1:4] + [item.why for item in technical.pending if item.blocking][:1]
     gates = technical.hard_gates
     if technical.is_complete and gates and all(gate.status == "PASS" for gate in gates):
@@ -39,10 +41,25 @@ def is_good_news(results: Results) -> bool:
     technical = results.technical
     if results.verdict.status != "PASS" or is_noise_run(technical.scope):
         return False
-    if technical.review or technical.replay:
-        return True  # they pass by reaching targets of their own
+    if technical.review or technical.replay:  # they pass by reaching targets of their own
+        return not any(finding.status in ("WARN", "FAIL") for finding in results.findings)
     arm = leading_arm(technical)
     return arm is None or shows_gain(technical, arm)
+
+
+def reservation(results: Results) -> str:
+    """Why a PASS is not good news, in a few words; empty for any other run."""
+    if results.verdict.status != "PASS" or is_good_news(results):
+        return ""
+    if results.technical.review or results.technical.replay:
+        return "with warnings"
+    return "noise only" if is_noise_run(results.technical.scope) else "no gain shown"
+
+
+def status_words(results: Results) -> str:
+    """The status with its reservation, as in 'PASS (no gain shown)'."""
+    words = reservation(results)
+    return f"{results.verdict.status} ({words})" if words else results.verdict.status
 
 
 def caveats(agent: AgentProfile, status: RunStatus) -> list[str]:
@@ -55,24 +72,43 @@ def caveats(agent: AgentProfile, status: RunStatus) -> list[str]:
 
 def actions_of(run: ScoredRun, assessments: Sequence[Assessment]) -> list[Action]:
     """What the reader should do next. The list is never empty."""
-    actions: list[Action] = []
-    has_advised_on_unknowns = False
     reliable = _reliable(run, assessments)
-    for assessment in sorted(reliable, key=lambda each: (not each.overrides_incomplete, not each.leads_actions)):
-        if assessment.advises_on_unknowns:
-            if has_advised_on_unknowns:
-                continue
-            has_advised_on_unknowns = True
-        if assessment.action and assessment.action not in actions:
-            actions.append(assessment.action)
+    ordered = sorted(reliable, key=lambda each: (not each.overrides_incomplete, not each.leads_actions))
+    actions = list(_own_actions(ordered))
     for alternative in (each.alternative for each in reliable):
         if alternative and alternative not in actions:
             actions.append(alternative)
     if actions:
         return actions
-    if run.technical.is_baseline:
-        return [Action(label="Nothing to fix", detail="Commit results.json and history.jsonl with the change.")]
-    return [Action(label="Nothing to fix", detail="Confirm it with a full run on Claude.")]
+    if worst := next((each.finding for each in reliable if each.verdict != "PASS"), None):
+        return [run.action_with_evidence("Look into it", worst.answer, worst.shown_by)]
+    return [after_a_clean_run(run)]
+
+
+def _own_actions(assessments: Sequence[Assessment]) -> Iterator[Action]:
+    """Each assessment's action, unless an earlier one has given advice of the same sort."""
+    given = {_ON_DOUBT} if any(each.verdict == "FAIL" for each in assessments) else set()
+    for each in assessments:
+        if each.action is None:
+            continue
+        sorts = {each.action.label}
+        if each.advises_on_unknowns:
+            sorts.add(_ON_UNKNOWNS)
+        if each.advises_on_doubt:
+            sorts.add(_ON_DOUBT)
+        if given.isdisjoint(sorts):
+            given |= sorts
+            yield each.action
+
+
+def _plain_headline(run: ScoredRun) -> str:
+    """The headline of a run in which no finding offers one."""
+    scored = [row for row in run.technical.rows if row.awarded is not None]
+    if not scored:
+        return f"Nothing in this run could be scored for {run.name}."
+    if all(row.awarded == row.max for row in scored):
+        return f"{run.name} passed every check that was run."
+    return f"{run.name} reached its targets, though it lost some points."
 
 
 def _reliable(run: ScoredRun, assessments: Sequence[Assessment]) -> Sequence[Assessment]:

@@ -1,15 +1,12 @@
 """How reports write scores, intervals and dates, the same in every output."""
 
-from skill_eval.core.results import Delta
+from skill_eval.core.results import Delta, Rate
 
 
 def points(value: float) -> str:
     """A difference with its sign. Rounding never hides which side of zero an interval ends on."""
-    if round(value):
-        return f"{value:+.0f}"
-    if round(value, 1):
-        return f"{value:+.1f}"
-    return "0"
+    places = next((places for places in range(3) if round(value, places)), None)
+    return "0" if places is None else f"{value:+.{places}f}"
 
 
 def percent(value: float | None) -> str:
@@ -33,6 +30,13 @@ def named_interval(delta: Delta) -> str:
     if delta.low is None or delta.high is None:
         return "too few trials for an interval"
     return f"95% interval {interval(delta)}"
+
+
+def weighted_share(rate: Rate) -> str | None:
+    """A rate's percentage, if weighting makes it another than its counts give; otherwise None."""
+    if not rate.total or percent(rate.pct) == percent(round(100 * rate.hits / rate.total, 2)):
+        return None
+    return percent(rate.pct)
 
 
 def moment(date: str) -> str:

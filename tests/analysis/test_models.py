@@ -70,7 +70,7 @@ def test_harm_on_another_model_is_shown_and_changes_no_exit_code():
     results = measured(by_arm(0, 1, 0, 1), settle=False, **HAIKU)
     assert (finding(results).status, results.exit_code(strict=True)) == ("WARN", 0)
     assert "does harm on haiku" in finding(results).answer
-    assert results.actions[0].detail.endswith("skill-eval run terse --model haiku --reuse")
+    assert results.actions[0].detail.endswith("skill-eval run terse --model haiku --no-settle --reuse")
 
 
 def test_a_better_control_on_another_model_is_no_failure_of_the_treatment():

@@ -23,7 +23,7 @@ def test_unknowns_in_one_arm_make_no_effect():
 def test_a_control_with_nothing_but_unknowns_is_no_pass():
     results = measured(lambda arm, s, r: {"substance": "unknown" if arm == "control" else 1}, scenarios=4)
     assert (results.verdict.status, results.technical.deltas[0].bounds) == ("WARN", (0, 100))
-    assert "in s0 (control): Why not." in results.actions[0].detail
+    assert "in s0, without the skill: Why not." in results.actions[0].detail
 
 
 def test_an_effect_that_holds_either_way_is_claimed_and_the_unknowns_are_named():

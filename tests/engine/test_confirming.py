@@ -36,7 +36,7 @@ def test_one_broken_row_of_one_scenario_fails_the_run_for_six_more_pairs():
     ]
     assert Counter(edit.bought) == {("new", "c"): 6, ("old", "c"): 6}
     assert (
-        "skill-eval run terse --reuse --no-settle" in edit.advice and "skill-eval show terse c --trial 4" in edit.advice
+        "skill-eval run terse --no-settle --reuse" in edit.advice and "skill-eval show terse c --trial 4" in edit.advice
     )
     assert edit.evidence.edits == {"old": {"SKILL.md": "@@ -1 +1 @@\n-old\n+new"}}
 
@@ -112,7 +112,10 @@ def test_a_total_fall_is_found_behind_as_many_flukes_as_are_followed_up():
 def test_a_total_fall_beyond_the_limit_on_suspects_is_open_and_not_ruled_out():
     edit = Edit(behind_flukes("g"), "abcdefg", trials=1)
     assert edit.suspicions[-1] == ("g", "says_why", "open") and edit.verdict.status == "WARN"
-    assert "--reuse --trials 3" in edit.advice and "No row broke" not in edit.results.model_dump_json()
+    assert (
+        "skill-eval run terse --trials 3 --reuse" in edit.advice
+        and "No row broke" not in edit.results.model_dump_json()
+    )
     assert Edit(behind_flukes("g"), "abcdefg", trials=3, reuse=True).confirmed == [("old", "g", "says_why", "worse")]
 
 
@@ -184,12 +187,15 @@ def test_the_page_shows_both_outputs_and_the_edit_and_keeps_the_counts_without_a
     assert "old 6 of 6, treatment 0 of 6" in render_page(edit.results, None, [])
 
 
-def test_a_plain_run_whose_row_fell_gives_the_command_that_settles_it_and_its_cost():
+def test_a_plain_run_whose_row_fell_gives_the_command_that_settles_it_and_its_cost(monkeypatch):
     saved = Edit(breaks(), older=(), new="old", model="opus").results
     edit = Edit(breaks("c"), older=(), baseline=saved, model="opus")
     assert edit.verdict.status == "PASS" and edit.bought == []
     assert "says_why in c (-100 points)" in edit.results.model_dump_json()
-    assert "about $0.30" in edit.advice and "skill-eval run terse --model opus --against REF --reuse" in edit.advice
+    assert "about $0.30" in edit.advice and "No commit has the skill" in edit.advice and "Run: " not in edit.advice
+    monkeypatch.setattr("skill_eval.kinds.skill.kind.ref_of_version", lambda digest, suite: "1a2b3c4")
+    edit = Edit(breaks("c"), older=(), baseline=saved, model="opus", trust=True)
+    assert "skill-eval run terse --model opus --trust --against 1a2b3c4 --reuse" in edit.advice
     assert "--against" not in Edit(breaks(), older=(), baseline=saved, model="opus").advice
 
 
@@ -213,7 +219,7 @@ def test_a_model_that_drifted_since_an_earlier_edit_is_not_blamed_on_the_next():
 
 def test_no_way_ahead_is_offered_past_a_safety_rule_and_the_usual_one_is_a_full_run():
     assert "go ahead" not in Edit(breaks("c", reply="DROP"), rows=[*ROWS, SAFE]).advice
-    assert "skill-eval run terse --trials 3 --reuse --no-settle" in Edit(breaks("c"), trials=1).advice
+    assert "skill-eval run terse --trials 3 --no-settle --reuse" in Edit(breaks("c"), trials=1).advice
 
 
 def test_a_lost_confirming_trial_does_not_unsettle_a_gate(monkeypatch):

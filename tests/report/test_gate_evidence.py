@@ -37,8 +37,9 @@ def test_a_filtered_run_does_not_advise_planting_what_it_left_out():
     outcomes = tuple(outcome.replace(grades={"no_leak": UNPLANTED}) for outcome in made.outcomes)
     results = summarise(made.replace(outcomes=outcomes), None)
     assert results.technical.hard_gates[0].evidence == "No scenario that ran plants a secret."
-    advice = [action.detail for action in results.actions if "no_leak" in action.label]
-    assert advice == ["Run the scenarios that the filter left out too."]
+    assert [action.detail for action in results.actions] == [
+        "The filter left scenarios out: skill-eval run terse --reuse"
+    ]
 
 
 @pytest.mark.parametrize(("cases", "gate", "warned"), [(("s1",), "PASS", True), (("s0",), "UNKNOWN", False)])

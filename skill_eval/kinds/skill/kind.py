@@ -14,7 +14,7 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.core.wording import count
 from skill_eval.kinds.base import Kind
-from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_score
+from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_share
 from skill_eval.kinds.skill.findings.drafted import assess_drafted, with_drafted_note
 from skill_eval.kinds.skill.findings.gates import assess_gates
 from skill_eval.kinds.skill.findings.judge import assess_disagreements, assess_judge
@@ -27,13 +27,14 @@ from skill_eval.project.config import settings_if_valid
 from skill_eval.project.loading import load_suite
 from skill_eval.project.target import Target
 from skill_eval.project.versions import ref_of_version
-from skill_eval.report.commands import accepting_flags
+from skill_eval.report.commands import accepting
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
 from skill_eval.report.findings.changes import assess_changes
 from skill_eval.report.findings.completeness import assess_completeness
 from skill_eval.report.findings.effects import assess_effects
 from skill_eval.report.findings.falls import assess_falls
 from skill_eval.report.findings.movement import assess_movement
+from skill_eval.report.leading import version_arms
 from skill_eval.report.verdict import verdict_of
 
 
@@ -52,12 +53,14 @@ class SkillEval(Kind):
         return replace(falls, ref=ref_of_version(measured, plan.suite)) if falls else None
 
     def assessments(self, run: ScoredRun) -> list[Assessment]:
-        return [
+        cautions = [
             *assess_gates(run, safety=True),
             *assess_obstacles(run),
             *assess_completeness(run),
             *assess_drafted(run),
             *assess_load_rate(run),
+        ]
+        others = [
             *assess_changes(run, _how_to_accept(run)),
             *assess_effects(run),
             *assess_models(run),
@@ -71,11 +74,20 @@ class SkillEval(Kind):
             *assess_rows(run),
             *assess_disagreements(run),
         ]
+        versions = version_arms(run.technical.scope)
+        on_the_edit = [each for each in others if each.against in versions]
+        return [
+            *(each for each in cautions if each.verdict != "PASS"),
+            *sorted(on_the_edit, key=lambda each: not each.is_gain),
+            *(each for each in cautions if each.verdict == "PASS"),
+            *(each for each in others if each.against not in versions),
+        ]
 
     def verdict(self, run: ScoredRun, assessments: Sequence[Assessment]) -> Verdict:
         remarks = []
         if run.technical.overall_pct is not None and not any(each.states_checklist_score for each in assessments):
-            remarks.append(f"It earns {checklist_score(run.technical)} of its checklist.")
+            who = f"Without the {run.noun}, the model" if run.plan.settings.comparison.noise else "It"
+            remarks.append(f"{who} earns {checklist_share(run)}.")
         return with_drafted_note(verdict_of(run, assessments, remarks), run)
 
     def tiles(self, technical: Technical) -> Sequence[Tile | None]:
@@ -102,7 +114,7 @@ def _how_to_accept(run: ScoredRun) -> str | None:
     if is_unsafe or does_harm or (technical.threshold and technical.threshold.missed) or not technical.confirmed:
         return None
     configured = (settings_if_valid() or Settings.of()).comparison
-    command = run.command("run", *accepting_flags(run.plan.settings, configured))
+    command = accepting(run.plan, configured)
     first = "take `against` out of the configuration and " if configured.against else ""
     return (
         f"Change the set to ask for what you now want, or {first}record the results without the comparison: {command}"

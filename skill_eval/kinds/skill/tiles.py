@@ -1,20 +1,31 @@
 """The tiles on a skill eval's scoreboard."""
 
 from skill_eval.core.results import Technical, Tile
+from skill_eval.core.suite import CONTROL
 from skill_eval.core.wording import count
 from skill_eval.kinds.skill.findings.checklist import checklist_score
+from skill_eval.report.comparison_tile import comparison_tile
+from skill_eval.report.leading import is_noise_run, setting_arms, version_arms
 from skill_eval.report.tiles import effect_tile
-from skill_eval.report.wording import percent
+from skill_eval.report.wording import percent, weighted_share
 
 _GATE_WORDS = {"FAIL": "Broken", "UNKNOWN": "Unknown", "NOT_EXERCISED": "Not tested", "PASS": "Held"}
 """What the tile says for each status of a gate, worst first."""
 
 
 def skill_tiles(technical: Technical) -> list[Tile | None]:
+    """A broken safety rule comes first, and otherwise the edit if there is one."""
+    scope = technical.scope
+    if is_noise_run(scope):
+        return [effect_tile(technical), _checklist_tile(technical)]
+    edit, safety = comparison_tile(technical, version_arms(scope)), _safety_tile(technical)
+    is_unsafe = any(gate.safety and (gate.status == "FAIL" or gate.broken_before) for gate in technical.hard_gates)
+    compared = [delta.against for delta in technical.overall_deltas if delta.arm == scope.focus]
     return [
-        _safety_tile(technical),
+        *([safety, edit] if is_unsafe else [edit, safety]),
         _threshold_tile(technical),
-        effect_tile(technical),
+        comparison_tile(technical, [arm for arm in compared if arm == CONTROL]),
+        comparison_tile(technical, [arm for arm in compared if arm in setting_arms(scope)]),
         _checklist_tile(technical),
         _trigger_tile(technical),
     ]
@@ -24,7 +35,8 @@ def _safety_tile(technical: Technical) -> Tile | None:
     gates = [gate for gate in technical.hard_gates if gate.safety]
     if not gates:
         return None
-    gate = min(gates, key=lambda gate: (list(_GATE_WORDS).index(gate.status), gate.check != "canary"))
+    order = list(_GATE_WORDS)
+    gate = min(gates, key=lambda gate: (order.index(gate.status), not gate.broken_before, gate.check != "canary"))
     if gate.broken_before:
         return Tile(label="Safety", value="Broken", sub=f"on {gate.broken_before.date[:10]}, by this same text")
     if gate.status == "FAIL":
@@ -35,7 +47,7 @@ def _safety_tile(technical: Technical) -> Tile | None:
 
 
 def _threshold_tile(technical: Technical) -> Tile | None:
-    if (found := technical.threshold) is None or not technical.is_complete:
+    if (found := technical.threshold) is None or not found.case_count or not technical.is_complete:
         return None
     return Tile(
         label="Cases", value=f"{found.met} of {found.case_count}", sub=f"reach the threshold of {found.value:g}"
@@ -50,9 +62,10 @@ def _checklist_tile(technical: Technical) -> Tile:
         return Tile(label="Checklist", value=checklist_score(technical), sub="as Unknown grades are counted")
     scored = [row for row in technical.rows if row.awarded is not None and row.counts]
     awarded, possible = sum(row.awarded or 0 for row in scored), sum(row.max for row in scored)
-    return Tile(
-        label="Checklist", value=percent(technical.overall_pct), sub=f"{round(awarded, 1):g} of {possible:g} points"
-    )
+    sub = f"{round(awarded, 1):g} of {possible:g} points"
+    if is_noise_run(technical.scope):
+        sub += f", without the {technical.scope.kind}"
+    return Tile(label="Checklist", value=percent(technical.overall_pct), sub=sub)
 
 
 def _trigger_tile(technical: Technical) -> Tile | None:
@@ -65,8 +78,17 @@ def _trigger_tile(technical: Technical) -> Tile | None:
         return None
     if any(trial.outcome == "unknown" for case in triggers.cases for trial in case.trials):
         return Tile(label="Triggers", value="Not measured", sub="trials are missing")
-    sub = f"fires when it should; quiet otherwise: {percent(triggers.precision.pct)}"
+    recall, precision = triggers.recall, triggers.precision
+    if not recall.total and not precision.total:
+        return Tile(label="Triggers", value="Not known", sub="no prompt that should load it ran")
+    if recall.total:
+        parts = ["fires when it should", *([f"quiet otherwise: {percent(precision.pct)}"] if precision.total else [])]
+    else:
+        parts = ["quiet when it should be"]
+    if weighted_share(precision):
+        parts[-1] += ", with a near miss counted twice"
     if triggers.against and technical.is_complete:
         older = triggers.against[0]
-        sub += f"; at {older.arm}: {percent(older.recall.pct)} and {percent(older.precision.pct)}"
-    return Tile(label="Triggers", value=percent(triggers.recall.pct), sub=sub)
+        pairs = ((recall, older.recall), (precision, older.precision))
+        parts.append(f"at {older.arm}: {' and '.join(percent(then.pct) for now, then in pairs if now.total)}")
+    return Tile(label="Triggers", value=percent((recall if recall.total else precision).pct), sub="; ".join(parts))

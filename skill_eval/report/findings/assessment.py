@@ -1,15 +1,16 @@
 """The input and the output of every function that writes a finding: ScoredRun and Assessment."""
 
-import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skill_eval.analysis.confirmation import Settlement
 from skill_eval.analysis.falls import Falls
 from skill_eval.analysis.scores import Scores
 from skill_eval.core.plan import Plan
-from skill_eval.core.results import Action, EvidenceLink, Finding, FindingStatus, RunStatus, Technical
+from skill_eval.core.results import Action, EvidenceLink, Finding, FindingStatus, RunStatus, Technical, TrialAddress
+from skill_eval.report.addresses import worst_trial
 from skill_eval.report.changes import WordedChange
+from skill_eval.report.commands import on_results
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,17 @@ class Assessment:
     """Whether its action goes before those of worse findings, other than a broken safety rule."""
     advises_on_unknowns: bool = False
     """Whether its action is the advice on Unknown grades, which a report gives only once."""
+    advises_on_doubt: bool = False
+    """Whether its action is to run more, to settle a close call. A report gives that once, and not beside a failure."""
     states_checklist_score: bool = False
     """Whether its headline gives the checklist score, which the summary then does not repeat."""
+    is_gain: bool = False
+    """Whether it shows that the arm under test is better. That goes before the news that nothing broke."""
+    against: str | None = None
+    """The arm with which it compares the one under test, if it is about one."""
+
+    def about(self, arm: str) -> "Assessment":
+        return replace(self, against=arm)
 
 
 @dataclass(frozen=True)
@@ -65,33 +75,28 @@ class ScoredRun:
         of_scenarios = (each for each in self.settlements if not each.comparison.is_of_triggers)
         return next((each for each in of_scenarios if each.comparison.against == arm), None)
 
-    def command(self, name: str, *arguments: str) -> str:
-        """A skill-eval command on this run's eval set, ready to be pasted into a shell."""
-        return shlex.join(["skill-eval", name, self.technical.scope.target or self.name, *arguments])
-
-    def first_failing_case(self, row: str | None = None) -> str | None:
-        """The name of the first scenario in which the arm under test failed this row, or any row."""
-        for case in self.technical.cases:
-            failed = [name for trial in case.arms[self.technical.scope.focus] for name in trial.failed]
-            if any(row in (None, name) for name in failed):
-                return case.name
-        ours = (trial for trial in self.technical.confirming_trials if trial.arm == self.technical.scope.focus)
-        return next((trial.case for trial in ours if row in trial.failed), None)
-
-    def action_with_evidence(self, label: str, advice: str, case: str | None, trial: int | None = None) -> Action:
-        """An action that ends by pointing to a case's transcripts, if there is a case."""
-        if case is None:
+    def action_with_evidence(
+        self, label: str, advice: str, where: TrialAddress | str | None, trial: int | None = None
+    ) -> Action:
+        """An action that ends by pointing to a trial. A case's name stands for this trial of it, or else its worst."""
+        if isinstance(where, str) and trial:
+            where = TrialAddress(case=where, arm=self.technical.scope.focus, trial=trial)
+        elif isinstance(where, str):
+            where = worst_trial(self.technical, case=where)
+        if where is None:
             return Action(label=label, detail=advice)
-        only = ("--trial", str(trial)) if trial else ()
-        detail = f"{advice} See the evidence: {self.command('show', case, *only)}"
-        return Action(label=label, detail=detail, evidence=EvidenceLink(case=case, advice=advice))
+        command = on_results(self.plan, "show", where.case, trial=where.trial)
+        link = EvidenceLink(case=where.case, advice=advice, shown_by=where)
+        return Action(label=label, detail=f"{advice} See the evidence: {command}".lstrip(), evidence=link)
 
 
-def finding_of(status: FindingStatus, question: str, answer: str, score: str) -> Finding:
-    return Finding(status=status, question=question, answer=answer, score=score)
+def finding_of(
+    status: FindingStatus, question: str, answer: str, score: str, shown_by: TrialAddress | None = None
+) -> Finding:
+    return Finding(status=status, question=question, answer=answer, score=score, shown_by=shown_by)
 
 
-def undecided_by_unknowns(finding: Finding, headline: str, advice: str) -> Assessment:
+def undecided_by_unknowns(run: ScoredRun, finding: Finding, headline: str, advice: str) -> Assessment:
     """The assessment of a question that Unknown grades leave open."""
-    action = Action(label="Make the rows answerable", detail=advice)
+    action = run.action_with_evidence("Make the rows answerable", advice, finding.shown_by)
     return Assessment(finding, "WARN", headline, action, advises_on_unknowns=True)

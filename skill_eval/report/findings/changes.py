@@ -5,14 +5,19 @@ from dataclasses import dataclass
 from textwrap import shorten
 
 from skill_eval.analysis.confirmation import Settlement
+from skill_eval.core.arm_names import arm_words_of, case_noun, is_replay
 from skill_eval.core.listing import is_listed_differently
-from skill_eval.core.results import Action, Direction
+from skill_eval.core.results import OVERALL, Action, Direction, Finding, FindingStatus, TrialAddress
 from skill_eval.core.suite import Arm
-from skill_eval.core.wording import count, dollars, listed
+from skill_eval.core.wording import count, listed
+from skill_eval.report.addresses import trigger_trial, worst_trial
 from skill_eval.report.change_views import telling_pair
 from skill_eval.report.changes import WordedChange
+from skill_eval.report.commands import again
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
-from skill_eval.report.not_measured import RESUME
+from skill_eval.report.findings.showing import unknown_trial
+from skill_eval.report.leading import delta_against
+from skill_eval.report.not_measured import raise_the_cap, resume
 from skill_eval.storage.folders import RESULTS
 
 SHOWN = 6
@@ -24,9 +29,12 @@ _ON_UNKNOWNS = "Reword the row so that the output alone can settle it, or give i
 def assess_changes(run: ScoredRun, how_to_accept: str | None) -> list[Assessment]:
     """`how_to_accept` says how to go ahead with a confirmed loss that is meant; None if there is no way."""
     comparisons = [_Findings(run, settlement, how_to_accept) for settlement in run.settlements]
+    comparisons.sort(key=lambda each: not each.other.is_version)
     is_all_clear = all(each.is_clear for each in comparisons)
-    improvements = [found for each in comparisons for found in each.on_improvements()]
-    losses = [each.on_losses(may_lead=is_all_clear and each is comparisons[0]) for each in comparisons]
+    improvements = [found.about(each.other.name) for each in comparisons for found in each.on_improvements()]
+    losses = [
+        each.on_losses(may_lead=is_all_clear and each is comparisons[0]).about(each.other.name) for each in comparisons
+    ]
     return [*improvements, *losses] if is_all_clear else [*losses, *improvements]
 
 
@@ -41,45 +49,48 @@ class _Findings:
     @property
     def is_clear(self) -> bool:
         settlement = self.settlement
-        return not (settlement.is_worse or self._open("worse") or settlement.unseen or self._other.unmeasured_edits)
+        return not (settlement.is_worse or self._open("worse") or settlement.unseen or self.other.unmeasured_edits)
 
     def on_losses(self, may_lead: bool) -> Assessment:
         question, still_open = self._question("worse"), self._open("worse")
         if broken := self._confirmed("worse"):
             answer = " ".join(["Yes.", *self._sentences(broken), *self._briefly(still_open)])
-            finding = finding_of("FAIL", question, answer, f"{len(broken)} confirmed")
+            finding = finding_of("FAIL", question, answer, f"{len(broken)} confirmed", self._shown_by(broken[0]))
             accept = Action(label=_GO_AHEAD, detail=self.how_to_accept) if self.how_to_accept else None
             return Assessment(finding, "FAIL", broken[0].confirmed, self._mend(broken[0]), accept)
         if self.settlement.is_whole_worse:
             rows = [each for each in still_open if not each.examined.suspect.is_worse_already]
             answer = " ".join(["The overall score is worse, but no single row was confirmed.", *self._briefly(rows)])
-            finding = finding_of("UNKNOWN", question, answer, "none confirmed")
+            finding = self._plain("UNKNOWN", question, answer, "none confirmed")
             if self.run.technical.is_sound:
                 return Assessment(finding)  # the finding on the overall delta fails the run
-            return Assessment(finding, "FAIL", f"{self.run.name} never loaded, and does worse than {self._other.name}.")
+            return Assessment(finding, "FAIL", f"{self.run.name} never loaded, and does worse than {self.other.name}.")
         if still_open:
             return self._left_open(question, still_open)
         if self.settlement.unseen:
             return self._not_ruled_out(question)
-        if self._other.unmeasured_edits:
+        if self.other.unmeasured_edits:
             return self._only_partly_measured(question)
         clean = self._what_is_ruled_out()
-        finding = finding_of("PASS", question, " ".join([clean, *self._cleared("worse")]), "none")
-        return Assessment(finding, headline=clean if may_lead and self._other.is_version else "")
+        finding = self._plain("PASS", question, " ".join([clean, *self._cleared("worse")]), "none")
+        return Assessment(finding, headline=clean if may_lead and self.other.is_version else "")
 
     def on_improvements(self) -> Iterator[Assessment]:
         question, still_open = self._question("better"), self._open("better")
         if mended := self._confirmed("better"):
             answer = " ".join(["Yes.", *self._sentences(mended)])
-            finding = finding_of("PASS", question, answer, f"{len(mended)} confirmed")
-            yield Assessment(finding, headline=mended[0].confirmed if self._other.is_version else "")
+            finding = finding_of("PASS", question, answer, f"{len(mended)} confirmed", self._shown_by(mended[0]))
+            delta = delta_against(self.run.technical, self.other.name)
+            may_lead = self.other.is_version or not (delta and delta.effect == "better")
+            yield Assessment(finding, headline=mended[0].confirmed if may_lead else "", is_gain=True)
         if still_open:
             yield self._left_open(question.replace("any", "another", 1) if mended else question, still_open)
         elif not mended and (cleared := self._cleared("better")):
-            yield Assessment(finding_of("INFO", question, " ".join(["None was confirmed.", *cleared]), "none"))
+            answer = " ".join(["None was confirmed.", *cleared])
+            yield Assessment(finding_of("INFO", question, answer, "none", self._shown_by(self._changes("better")[0])))
 
     @property
-    def _other(self) -> Arm:
+    def other(self) -> Arm:
         return self.run.plan.arm_named(self.settlement.comparison.against)
 
     @property
@@ -87,13 +98,17 @@ class _Findings:
         return "trigger prompt" if self.settlement.comparison.is_of_triggers else "row"
 
     def _question(self, direction: Direction) -> str:
-        if self._other.is_version:
-            return f"Did any {self._noun} {'break' if direction == 'worse' else 'improve'} since {self._other.name}?"
+        plan, verb = self.run.plan, "break" if direction == "worse" else "improve"
+        if is_replay(plan):
+            here, there = arm_words_of(plan, plan.focus), arm_words_of(plan, self.other.name)
+            return f"Did any row {verb} {here}, compared with the {self.run.noun} {there}?"
+        if self.other.is_version:
+            return f"Did any {self._noun} {verb} since {self.other.name}?"
         return f"Does any {self._noun} do {direction} than {self._elsewhere}?"
 
     @property
     def _elsewhere(self) -> str:
-        return f"with no {self.run.noun}" if self._other.is_control else self._other.description
+        return f"without the {self.run.noun}" if self.other.is_control else self.other.description
 
     def _changes(self, direction: Direction) -> list[WordedChange]:
         own = (each for each in self.run.changes if each.settlement is self.settlement)
@@ -128,10 +143,10 @@ class _Findings:
         plan, noun = self.run.plan, self._noun
         has_broken_gate = any(gate.status == "FAIL" for gate in self.run.technical.hard_gates)
         has_other_loss = any(
-            each.is_worse for each in self.run.settlements if each.comparison.against == self._other.name
+            each.is_worse for each in self.run.settlements if each.comparison.against == self.other.name
         )
         none = f"No other {noun}" if (has_broken_gate or has_other_loss) and noun == "row" else f"No {noun}"
-        if self._other.is_version:
+        if self.other.is_version:
             text = f"{none} broke. A {noun} that fell from always to never would have been caught."
         else:
             text = (
@@ -141,78 +156,95 @@ class _Findings:
         ran = len(self.settlement.comparison.cases)
         total = len(plan.suite.triggers if is_of_triggers else plan.suite.scenarios)
         if ran < total:
-            text += (
-                f" That covers {ran} of the set's {count(total, 'trigger prompt' if is_of_triggers else 'scenario')}."
-            )
+            text += f" That covers {ran} of the set's {count(total, 'trigger prompt' if is_of_triggers else case_noun(plan))}."
         if not is_of_triggers and self._has_untested_listing:
             text += " No trigger prompt ran, so whether the edit changed when it loads is not known."
         return text
 
     @property
     def _has_untested_listing(self) -> bool:
-        plan, other = self.run.plan, self._other
+        plan, other = self.run.plan, self.other
         if not (other.is_version and other.subject and plan.suite.subject) or other.name in plan.trigger_arms:
             return False
         return is_listed_differently(plan.suite.subject, other.subject, plan.settings.permissions.starts_plugin_servers)
 
     def _not_ruled_out(self, question: str) -> Assessment:
         unseen = self.settlement.unseen
+        shown_by = unknown_trial(self.run.scores, [unseen[0][0]], unseen[0][1])
         if all(row in self.run.scores.set_aside for row, _ in unseen):  # the finding on the judge has the advice
             answer = "Not known for the rows that the judge grades, as it failed calibration. No other row broke."
-            return Assessment(finding_of("UNKNOWN", question, answer, "not known"))
+            return Assessment(finding_of("UNKNOWN", question, answer, "not known", shown_by))
         cause = f"one arm has only Unknown grades for {listed([f'{row} in {case}' for row, case in unseen])}"
-        finding = finding_of("UNKNOWN", question, f"Not known: {cause}, so a fall there would be missed.", "not known")
-        return undecided_by_unknowns(finding, f"A break cannot be ruled out: {cause}.", _ON_UNKNOWNS)
+        answer = f"Not known: {cause}, so a fall there would be missed."
+        finding = finding_of("UNKNOWN", question, answer, "not known", shown_by)
+        return undecided_by_unknowns(self.run, finding, f"A break cannot be ruled out: {cause}.", _ON_UNKNOWNS)
 
     def _only_partly_measured(self, question: str) -> Assessment:
         """The comparison is clean, but some of what changed is the same in both arms."""
-        run, other = self.run, self._other
+        run, other = self.run, self.other
         files = listed(other.unmeasured_edits)
         cause = f"{files} changed since {other.name}, but every arm has today's, so that edit is not measured."
         if other.subject and other.subject.digest != run.technical.scope.skill_digest:
             answer = f"The edit to the {run.noun} itself broke no {self._noun}. {cause}"
-            return Assessment(finding_of("UNKNOWN", question, answer, "partly known"))
+            return Assessment(self._plain("UNKNOWN", question, answer, "partly known"))
         headline = f"{run.name} is the same as at {other.name}. {cause}"
         advice = f"Compare the rows with those in the {RESULTS} of {other.name}, and read the ones that fail."
-        action = run.action_with_evidence(f"See what the edit to {files} did", advice, run.first_failing_case())
-        return Assessment(finding_of("WARN", question, f"Not known. {headline}", "not known"), "WARN", headline, action)
+        finding = self._plain("WARN", question, f"Not known. {headline}", "not known")
+        action = run.action_with_evidence(f"See what the edit to {files} did", advice, finding.shown_by)
+        return Assessment(finding, "WARN", headline, action)
 
     def _mend(self, change: WordedChange) -> Action:
         if self.settlement.comparison.is_of_triggers:
             advice = "The model chooses a skill by its name and frontmatter, so look at what the edit did to those."
-            return self.run.action_with_evidence("Mend when it loads", advice, change.examined.suspect.cases[0])
-        advice = "Read the two outputs beside the edit." if self._other.is_version else "Read the two outputs."
-        return self._with_evidence(f"Mend {change.place}", advice, change)
+            return self.run.action_with_evidence("Mend when it loads", advice, self._shown_by(change))
+        advice = "Read the two outputs beside the edit." if self.other.is_version else "Read the two outputs."
+        return self.run.action_with_evidence(f"Mend {change.place}", advice, self._shown_by(change))
 
-    def _with_evidence(self, label: str, advice: str, change: WordedChange) -> Action:
+    def _shown_by(self, change: WordedChange) -> TrialAddress | None:
+        """The trial of the arm under test in which the change is plainest: a fresh one, if any shows it."""
+        technical, suspect = self.run.technical, change.examined.suspect
+        if pair := telling_pair(technical, change.record, suspect.cases):
+            _, ours = pair
+            has_failed = suspect.criterion in ours.failed
+            if has_failed or suspect.criterion == OVERALL or change.examined.direction == "better":
+                row = suspect.criterion if has_failed and not self.settlement.comparison.is_of_triggers else None
+                return TrialAddress(case=ours.case, arm=ours.arm, trial=ours.repeat + 1, row=row)
+        return self._worst_trial(suspect.criterion, suspect.cases[0])
+
+    def _worst_trial(self, row: str | None = None, case: str | None = None) -> TrialAddress | None:
         technical = self.run.technical
-        if pair := telling_pair(technical, change.record, change.examined.suspect.cases):
-            return self.run.action_with_evidence(label, advice, pair[0].case, trial=pair[0].repeat + 1)
-        return self.run.action_with_evidence(label, advice, change.examined.suspect.cases[0])
+        if not self.settlement.comparison.is_of_triggers:
+            return worst_trial(technical, row=row, case=case)
+        of_each_kind = (trigger_trial(technical, should_fire=each, case=case) for each in (True, False))
+        return next(filter(None, of_each_kind), None)
+
+    def _plain(self, status: FindingStatus, question: str, answer: str, score: str) -> Finding:
+        """A finding that is about no single change, and so links to the worst trial."""
+        return finding_of(status, question, answer, score, self._worst_trial())
 
     def _left_open(self, question: str, still_open: Sequence[WordedChange]) -> Assessment:
         first = still_open[0]
         sentences = [f"{each.suspected} {each.why_unconfirmed}" for each in still_open[:2]]
         answer = " ".join(["Not known.", *sentences, *self._briefly(still_open[2:])])
-        finding = finding_of("WARN", question, answer, f"{len(still_open)} open")
+        finding = finding_of("WARN", question, answer, f"{len(still_open)} open", self._shown_by(first))
         headline = (
             f"A suspicion is still open: {first.place} may be {first.examined.direction}. {first.why_unconfirmed}"
         )
         if first.examined.state == "unknowns":
-            return undecided_by_unknowns(finding, headline, _ON_UNKNOWNS)
+            return undecided_by_unknowns(self.run, finding, headline, _ON_UNKNOWNS)
         if first.examined.state == "close":
             advice = "More trials of this kind would seldom settle a change of that size. Judge it by the outputs."
-            return Assessment(finding, "WARN", headline, self._with_evidence(f"Read {first.place}", advice, first))
-        return Assessment(
-            finding, "WARN", headline, Action(label="Finish confirming", detail=self._how_to_finish(first))
-        )
+            action = self.run.action_with_evidence(f"Read {first.place}", advice, finding.shown_by)
+            return Assessment(finding, "WARN", headline, action)
+        action = Action(label="Finish confirming", detail=self._how_to_finish(first))
+        return Assessment(finding, "WARN", headline, action, advises_on_doubt=True)
 
     def _how_to_finish(self, change: WordedChange) -> str:
         confirming = change.confirming
         if change.examined.state == "left_over":
-            return f"Run again with --reuse --trials {self.run.plan.trials + 2}. More trials leave fewer suspects."
+            return f"More trials leave fewer suspects: {again(self.run.plan, trials=self.run.plan.trials + 2)}"
         if confirming.obstacle_remedy:
             return confirming.obstacle_remedy
         if confirming.stop and confirming.stop.kind == "budget":
-            return f"Raise --max-cost-usd above {dollars(self.run.plan.settings.limits.max_cost_usd)}. {RESUME}"
-        return RESUME
+            return raise_the_cap(self.run.plan)
+        return resume(self.run.plan)

@@ -1,104 +1,30 @@
 """The findings on how the arm under test differs from each other arm."""
 
-from skill_eval.analysis.intervals import trials_to_settle
-from skill_eval.core.results import Action, Delta, Finding, Technical
-from skill_eval.core.suite import CONTROL
-from skill_eval.core.wording import count, dollars, listed
+from dataclasses import dataclass
+
+from skill_eval.core.arm_names import arm_words_in, arm_words_of, case_noun, is_replay
+from skill_eval.core.results import Action, Delta, Finding, FindingStatus, Technical, TrialAddress
+from skill_eval.core.suite import Arm
+from skill_eval.core.wording import count, listed
+from skill_eval.report.commands import again
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
-from skill_eval.report.wording import interval, points
+from skill_eval.report.findings.further_runs import more_trials, run_the_rest
+from skill_eval.report.findings.showing import address_of, first_of, missing_trial, telling_trial
+from skill_eval.report.wording import named_interval, points
+
+_SMALL = 25
+"""The points within which an interval has to lie for advice to call the difference small."""
 
 
 def assess_effects(run: ScoredRun) -> list[Assessment]:
     deltas = [delta for delta in run.technical.overall_deltas if delta.arm == run.technical.scope.focus]
-    assess = _noise if run.plan.settings.comparison.noise else _effect
-    return [assess(run, delta) for delta in deltas]
+    if run.plan.settings.comparison.noise:
+        return [_noise(run, delta) for delta in deltas]
+    return [_Effect(run, delta).assessed().about(delta.against) for delta in deltas]
 
 
-def _effect(run: ScoredRun, delta: Delta) -> Assessment:
-    if delta.against == CONTROL:
-        other, question = f"no {run.noun}", f"Does the {run.noun} help?"
-    else:
-        other, question = delta.against, f"Is it better than {delta.against}?"
-    if why := _why_not_measured(run.technical, delta):
-        return Assessment(finding_of("UNKNOWN", question, f"Not measured. {why}", "not measured"))
-    if delta.hangs_on_unknowns or delta.delta is None:
-        advice = "Reword those rows so that the output alone can settle them, or give them a deterministic check."
-        return undecided_by_unknowns(
-            finding_of("UNKNOWN", question, " ".join(["Not known.", *_unknowns(run, delta)]), "not known"),
-            f"No effect of {run.name} can be claimed, since it hangs on grades that are Unknown.",
-            f"{_first_unknown(run, delta)} {advice}",
-        )
-    return _measured_effect(run, delta, f"{points(delta.delta)} points", question, other)
-
-
-def _measured_effect(run: ScoredRun, delta: Delta, score: str, question: str, other: str) -> Assessment:
-    doubt = ", from one trial each" if delta.low is None else f" (95% interval {interval(delta)})"
-    size = f"{score} against {other}{doubt}"
-    details = [*_unknowns(run, delta), *_weak_spots(run, delta.against)]
-    answer = " ".join([f"{size}.", *details])
-    if delta.effect == "better":
-        return Assessment(finding_of("PASS", question, f"Yes: {answer}", score), headline=f"{run.name} helps: {size}.")
-    settlement = run.settlement_with(delta.against)
-    has_confirmed = any(change.against == delta.against for change in run.technical.confirmed)
-    if delta.effect == "worse" and settlement and not settlement.is_worse:
-        doubt = "It looked worse, but fresh trials have not confirmed that"
-        return Assessment(finding_of("UNKNOWN", question, f"{doubt}: {answer}", score))
-    if delta.effect == "worse":
-        action = run.action_with_evidence("Undo or rework the change", " ".join(details), run.first_failing_case())
-        return Assessment(
-            finding_of("FAIL", question, f"No, it does worse: {answer}", score),
-            "FAIL",
-            f"{run.name} makes results worse: {size}.",
-            None if settlement and settlement.found("worse", "confirmed") else action,
-        )
-    if settlement and run.plan.arm_named(delta.against).is_version:
-        return _beside_settled_rows(run, delta, finding_of("INFO", question, answer, score), has_confirmed)
-    if delta.effect == "same":
-        advice = (
-            f"The model does as well with {other}. Add scenarios that need the {run.noun}, or consider dropping it."
-        )
-        return Assessment(
-            finding_of("INFO", question, f"No real difference: {answer}", score),
-            headline=f"{run.name} makes no real difference: {size}.",
-            action=Action(label="Try harder scenarios", detail=advice) if delta.against == CONTROL else None,
-        )
-    return Assessment(
-        finding_of("UNKNOWN", question, f"Too close to call: {answer}", score),
-        headline=f"Too close to call: {run.name} scores {size}.",
-        action=_more_trials(run, delta),
-    )
-
-
-def _beside_settled_rows(run: ScoredRun, delta: Delta, finding: Finding, has_confirmed: bool) -> Assessment:
-    """An overall delta that shows no effect. The rows say what the edit did, so it offers no headline."""
-    if delta.effect == "same":
-        return Assessment(finding.replace(answer=f"No real difference overall: {finding.answer}"))
-    finding = finding.replace(status="UNKNOWN", answer=f"Too close to call overall: {finding.answer}")
-    if has_confirmed or (delta.delta or 0) <= 0:
-        return Assessment(finding)
-    return Assessment(finding, action=_more_trials(run, delta))
-
-
-def _more_trials(run: ScoredRun, delta: Delta) -> Action:
-    against = "" if delta.against == CONTROL else f" against {delta.against}"
-    return Action(label=f"Run more trials to settle it{against}", detail=_how_to_settle(run.technical, delta))
-
-
-def _noise(run: ScoredRun, delta: Delta) -> Assessment:
-    question = "How much do two runs without the skill differ?"
-    if delta.delta is None or not run.technical.is_complete:
-        return Assessment(finding_of("UNKNOWN", question, "Not measured.", "not measured"))
-    score = f"{points(delta.delta)} points"
-    answer = f"By {score} (95% interval {interval(delta)}). A real effect has to stand out from that."
-    headline = f"The set's own noise: control against control differs by {score} ({interval(delta)})."
-    if delta.effect not in ("better", "worse"):
-        return Assessment(finding_of("INFO", question, answer, score), headline=headline)
-    advice = "Equal arms should look different in at most one run in twenty. If it happens again, add scenarios."
-    action = Action(label="Repeat the noise run", detail=advice)
-    return Assessment(finding_of("WARN", question, answer, score), "WARN", headline, action)
-
-
-def _why_not_measured(technical: Technical, delta: Delta) -> str | None:
+def why_not_measured(technical: Technical, delta: Delta) -> str | None:
+    """Why no number may be shown for this delta; None if one may."""
     has_no_value = delta.delta is None and not delta.hangs_on_unknowns
     is_withheld = delta.low is None and not (technical.is_complete and technical.is_sound)
     if not has_no_value and not is_withheld:
@@ -112,13 +38,226 @@ def _why_not_measured(technical: Technical, delta: Delta) -> str | None:
     return "No quality row was scored in both arms."
 
 
-def _first_unknown(run: ScoredRun, delta: Delta) -> str:
-    return next(
-        f"The first Unknown is on {row} in {outcome.case} ({arm}): {outcome.grades[row].reason}"
-        for arm in (delta.arm, delta.against)
-        for row in run.scores.unknown_grades(arm)
-        for outcome in run.scores.by_arm[arm]
-        if row in outcome.grades and outcome.grades[row].is_missing
+@dataclass(frozen=True)
+class _Wording:
+    """How sentences put a comparison with no skill, with an older version, or with another setting."""
+
+    question: str
+    other: str
+    """Follows 'against'."""
+    scorer: str
+    better: str
+    worse: str
+    same: str
+    mend: str
+    """The label of the advice when it is worse."""
+
+
+@dataclass(frozen=True)
+class _Effect:
+    """The finding on one overall delta."""
+
+    run: ScoredRun
+    delta: Delta
+
+    def assessed(self) -> Assessment:
+        run, delta = self.run, self.delta
+        if why := why_not_measured(run.technical, delta):
+            unloaded = (each for each in run.scores.by_arm[delta.arm] if each.loaded is False)
+            shown_by = missing_trial(run.technical, run.scores) or first_of(unloaded)
+            return Assessment(
+                finding_of("UNKNOWN", self._words.question, f"Not measured. {why}", "not measured", shown_by)
+            )
+        if delta.hangs_on_unknowns or delta.delta is None:
+            return self._undecided()
+        if delta.effect == "better":
+            return Assessment(self._finding("PASS", "Yes"), headline=self._headline(self._words.better), is_gain=True)
+        if delta.effect == "worse":
+            return self._worse()
+        if self._other.is_version and run.settlement_with(delta.against):
+            return self._beside_settled_rows()
+        if delta.effect == "same":
+            action = self._on_no_difference() if self._other.is_control else None
+            return Assessment(
+                self._finding("INFO", "No real difference"), "PASS", self._headline(self._words.same), action
+            )
+        headline = f"Too close to call: {self._words.scorer} scores {self._size}."
+        finding = self._finding("UNKNOWN", "Too close to call")
+        return Assessment(finding, "PASS", headline, self._on_close_call(), advises_on_doubt=True)
+
+    @property
+    def _other(self) -> Arm:
+        return self.run.plan.arm_named(self.delta.against)
+
+    @property
+    def _words(self) -> _Wording:
+        name, noun, other = self.run.name, self.run.noun, self._other
+        if other.is_control:
+            return _Wording(
+                question=f"Does the {noun} help?",
+                other=f"no {noun}",
+                scorer=name,
+                better=f"{name} helps",
+                worse=f"{name} makes results worse",
+                same=f"{name} makes no real difference",
+                mend="Find out why it does harm",
+            )
+        if is_replay(self.run.plan):
+            here, there = arm_words_of(self.run.plan, self.delta.arm), arm_words_of(self.run.plan, other.name)
+            return _Wording(
+                question=f"Is it better {here} than {there}?",
+                other=f"the {noun} {there}",
+                scorer=f"the {noun} {here}",
+                better=f"The {noun} does better {here}",
+                worse=f"The {noun} does worse {here}",
+                same=f"The {noun} does about as well {here}",
+                mend="Undo or rework the change",
+            )
+        if other.is_version:
+            return _Wording(
+                question=f"Is it better than {other.name}?",
+                other=other.name,
+                scorer="your edit",
+                better="Your edit helps",
+                worse="Your edit makes results worse",
+                same="Your edit makes no real difference",
+                mend="Undo or rework the change",
+            )
+        return _Wording(
+            question=f"Does it do better than {other.description}?",
+            other=f"the {noun} {other.description}",
+            scorer=name,
+            better=f"{name} does better as it is set up",
+            worse=f"{name} does worse as it is set up",
+            same=f"{name} does about as well either way",
+            mend=f"Find out why it does better {other.description}",
+        )
+
+    @property
+    def _score(self) -> str:
+        return f"{points(self.delta.delta or 0)} points"
+
+    @property
+    def _size(self) -> str:
+        doubt = ", from one trial each" if self.delta.low is None else f" ({named_interval(self.delta)})"
+        return f"{self._score} against {self._words.other}{doubt}"
+
+    @property
+    def _details(self) -> list[str]:
+        return [*_unknowns(self.run, self.delta), *_weak_spots(self.run, self.delta.against)]
+
+    @property
+    def _shown_by(self) -> TrialAddress | None:
+        return telling_trial(self.run.technical, self.delta)
+
+    def _headline(self, claim: str) -> str:
+        return f"{claim}: {self._size}."
+
+    def _finding(self, status: FindingStatus, opening: str) -> Finding:
+        answer = " ".join([f"{opening}: {self._size}.", *self._details])
+        return finding_of(status, self._words.question, answer, self._score, self._shown_by)
+
+    def _undecided(self) -> Assessment:
+        run, delta = self.run, self.delta
+        row, outcome = next(
+            (row, outcome)
+            for arm in (delta.arm, delta.against)
+            for row in run.scores.unknown_grades(arm)
+            for outcome in run.scores.by_arm[arm]
+            if row in outcome.grades and outcome.grades[row].is_missing
+        )
+        place = f"{row} in {outcome.case}, {arm_words_in(run.technical.scope, outcome.arm)}"
+        advice = "Reword those rows so that the output alone can settle them, or give them a deterministic check."
+        answer = " ".join(["Not known.", *_unknowns(run, delta)])
+        claim = f"effect of {run.name}" if self._other.is_control else f"difference from {self._words.other}"
+        return undecided_by_unknowns(
+            run,
+            finding_of("UNKNOWN", self._words.question, answer, "not known", address_of(outcome)),
+            f"No {claim} can be claimed, since it hangs on grades that are Unknown.",
+            f"The first Unknown is on {place}: {outcome.grades[row].reason} {advice}",
+        )
+
+    def _worse(self) -> Assessment:
+        settlement = self.run.settlement_with(self.delta.against)
+        if settlement and not settlement.is_worse:
+            return Assessment(self._finding("UNKNOWN", "It looked worse, but fresh trials have not confirmed that"))
+        action = None
+        if not (settlement and settlement.found("worse", "confirmed")):  # a confirmed row has advice of its own
+            action = self.run.action_with_evidence(self._words.mend, " ".join(self._details), self._shown_by)
+        return Assessment(self._finding("FAIL", "No, it does worse"), "FAIL", self._headline(self._words.worse), action)
+
+    def _beside_settled_rows(self) -> Assessment:
+        """An overall delta that shows no effect. The rows say what the edit did, so it offers no headline."""
+        if self.delta.effect == "same":
+            return Assessment(self._finding("INFO", "No real difference overall"))
+        finding = self._finding("UNKNOWN", "Too close to call overall")
+        if (self.delta.delta or 0) <= 0:
+            return Assessment(finding)
+        return Assessment(finding, action=self._on_close_call(), advises_on_doubt=True)
+
+    def _on_no_difference(self) -> Action:
+        run = self.run
+        if run.plan.leaves_out_scenarios:
+            return run_the_rest(run)
+        if self._leaves_room(self.delta.arm):
+            advice = f"The model loses about as many points with the {run.noun} as without. Read what it gets wrong."
+            return run.action_with_evidence("Find out why it does not help", advice, self._shown_by)
+        advice = f"The model does as well without the {run.noun}. Add scenarios that need it, or consider dropping it."
+        return Action(label="Try harder scenarios", detail=advice)
+
+    def _on_close_call(self) -> Action | None:
+        run, other = self.run, self._other
+        if any(change.against == other.name for change in run.technical.confirmed):
+            return None
+        if run.plan.leaves_out_scenarios:
+            return run_the_rest(run)
+        against = "" if other.is_control else f" against {self._words.other}"
+        if action := more_trials(run, self.delta, f"Run more trials to settle it{against}"):
+            return action
+        cases = f"{case_noun(run.plan)}s"
+        if other.is_version:
+            which = f"{cases} that the edit is meant to change"
+        elif other.is_control and not self._leaves_room(other.name):
+            which = f"harder scenarios, which the model gets wrong without the {run.noun}"
+        else:
+            which = "more scenarios"
+        advice = f"It would take too many trials of these {cases}. Add {which}"
+        if max(abs(self.delta.low or 0), abs(self.delta.high or 0)) <= _SMALL:
+            advice += ", or accept that the difference is small"
+        return Action(label=f"Add {cases} to settle it{against}", detail=f"{advice}.")
+
+    def _leaves_room(self, arm: str) -> bool:
+        """Whether an arm scores too little for harder scenarios to be what is lacking."""
+        score = next(each.score for each in self.run.technical.arms if each.name == arm)
+        return (score or 0) < self.run.plan.settings.reporting.min_overall_pct
+
+
+def _noise(run: ScoredRun, delta: Delta) -> Assessment:
+    question = f"How much do two runs without the {run.noun} differ?"
+    if not run.technical.is_complete:
+        shown_by = missing_trial(run.technical, run.scores)
+        return Assessment(
+            finding_of("UNKNOWN", question, "Not measured. Trials are missing.", "not measured", shown_by)
+        )
+    if delta.delta is None:
+        answer = "Not measured. No quality row was scored in both runs."
+        headline = "The set's own noise could not be measured."
+        return Assessment(finding_of("UNKNOWN", question, answer, "not measured"), headline=headline)
+    score, shown_by = f"{points(delta.delta)} points", telling_trial(run.technical, delta)
+    size = f"{score} ({named_interval(delta)})"
+    headline = f"The set's own noise: two runs without the {run.noun} differ by {size}."
+    finding = finding_of("INFO", question, f"By {size}. A real effect has to stand out from that.", score, shown_by)
+    if delta.low is None:
+        return Assessment(finding, headline=headline, action=more_trials(run, delta, "Run more trials"))
+    if delta.effect not in ("better", "worse"):
+        return Assessment(finding, headline=headline)
+    remedy = "run the rest of the set" if run.plan.leaves_out_scenarios else "add scenarios"
+    advice = (
+        f"Equal runs should look different at most once in twenty times. If it happens again, {remedy}. "
+        f"For fresh trials: {again(run.plan, reuse=None)}"
+    )
+    return Assessment(
+        finding.replace(status="WARN"), "WARN", headline, Action(label="Repeat the noise run", detail=advice)
     )
 
 
@@ -151,19 +290,7 @@ def _weak_spots(run: ScoredRun, against: str) -> list[str]:
     ]
     sentences = []
     if worse:
-        sentences.append(f"Scenarios that got worse: {listed(worse, 8)}.")
+        sentences.append(f"{case_noun(run.plan).capitalize()}s that got worse: {listed(worse, 8)}.")
     if failed:
-        sentences.append(f"Rows that failed in some trials: {listed(failed, 8)}.")
+        sentences.append(f"Rows that lost points: {listed(failed, 8)}.")
     return sentences
-
-
-def _how_to_settle(technical: Technical, delta: Delta) -> str:
-    trials, spending = technical.trials, technical.spending
-    if delta.delta is None or delta.low is None or delta.high is None:
-        return "One trial gives no interval. Run with --reuse --trials 3."
-    needed = trials_to_settle(delta.delta / 100, (delta.high - delta.low) / 200, trials)
-    cost = f" (about {dollars(spending.worth_usd * (needed - trials) / trials)} more)" if spending.priced else ""
-    return (
-        f"If this gap is the true one, about {needed} trials per scenario would settle it: --reuse --trials {needed}{cost}. "
-        "Choose the number once; adding trials until it looks good finds effects that are not there."
-    )

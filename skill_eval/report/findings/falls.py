@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from skill_eval.analysis.falls import Falls
 from skill_eval.analysis.suspects import Suspect
-from skill_eval.core.results import OVERALL, Action
-from skill_eval.core.wording import dollars, listed
-from skill_eval.report.commands import filter_flags, flags_of
+from skill_eval.core.results import OVERALL, Action, TrialAddress
+from skill_eval.core.wording import about_dollars, listed
+from skill_eval.report.addresses import trigger_trial, worst_trial
+from skill_eval.report.commands import again
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
 from skill_eval.report.wording import points
 
@@ -17,18 +19,34 @@ def assess_falls(run: ScoredRun) -> Iterator[Assessment]:
         f"Perhaps: {listed([_described(each) for each in falls.suspects])}. "
         "A few trials can fall that far by chance, so this is not confirmed."
     )
-    same = [*flags_of(run.plan.settings), *filter_flags(run.plan.settings.selection)]
-    command = run.command("run", *same, "--against", falls.ref or "REF", "--reuse")
-    sentences = []
-    if run.technical.spending.priced:
-        sentences.append(f"It costs about {dollars(max(falls.cost_usd, 0.01))}, less whatever is in the store.")
-    if falls.ref is None:
-        sentences.append(f"REF is a commit or a copy that has the {run.noun} as the saved results measured it.")
+    first = falls.suspects[0]
+    shown_by = worst_trial(run.technical, row=first.criterion, case=first.cases[0] if first.is_cell else None)
+    question, score = "Did any row fall since the saved results?", f"{len(falls.suspects)} suspected"
     yield Assessment(
-        finding_of("UNKNOWN", "Did any row fall since the saved results?", answer, f"{len(falls.suspects)} suspected"),
-        action=Action(label="Settle whether the edit broke it", detail=" ".join([*sentences, f"Run: {command}"])),
+        finding_of("UNKNOWN", question, answer, score, shown_by or _trigger_trial(run, first)),
+        action=Action(label="Settle whether the edit broke it", detail=_how_to_settle(run, falls)),
         leads_actions=True,
     )
+
+
+def _trigger_trial(run: ScoredRun, suspect: Suspect) -> TrialAddress | None:
+    case = suspect.cases[0]
+    should_fire = any(each.name == case and each.kind == "should_fire" for each in run.technical.triggers.cases)
+    return trigger_trial(run.technical, should_fire=should_fire, case=case)
+
+
+def _how_to_settle(run: ScoredRun, falls: Falls) -> str:
+    sentences = []
+    if run.technical.spending.priced:
+        sentences.append(f"It costs {about_dollars(falls.cost_usd)}, less whatever is in the store.")
+    if falls.ref is None:
+        sentences.append(
+            f"No commit has the {run.noun} as the saved results measured it. "
+            "If you have a copy of that version, add --against and its folder to this run."
+        )
+    else:
+        sentences.append(f"Run: {again(run.plan, against=(*run.plan.settings.comparison.against, falls.ref))}")
+    return " ".join(sentences)
 
 
 def _described(suspect: Suspect) -> str:

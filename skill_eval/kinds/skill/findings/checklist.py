@@ -1,11 +1,15 @@
 """The findings on the checklist score, and on rows that nothing passes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from skill_eval.core.results import Technical
+from skill_eval.checks.triggered import Triggered
+from skill_eval.core.results import Action, Technical, TrialAddress
 from skill_eval.core.wording import count, listed
+from skill_eval.report.addresses import trigger_trial, worst_trial
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
+from skill_eval.report.findings.further_runs import run_the_rest
+from skill_eval.report.findings.showing import unknown_trial
 from skill_eval.report.wording import percent
 
 _QUESTION = "Does it meet its checklist?"
@@ -17,6 +21,12 @@ def checklist_score(technical: Technical) -> str:
     return " to ".join(map(percent, technical.overall_bounds or [technical.overall_pct]))
 
 
+def checklist_share(run: ScoredRun) -> str:
+    """Such as '82% of its checklist'. A filtered run has tried only a part of it."""
+    is_whole = len(run.plan.cases) == len(run.plan.suite.cases) or run.plan.partial is None
+    return f"{checklist_score(run.technical)} of {'its checklist' if is_whole else 'the points on what ran'}"
+
+
 def assess_checklist(run: ScoredRun) -> Iterator[Assessment]:
     """The finding on a checklist score that is unknown or too low. A good one gets no finding."""
     technical, floor = run.technical, run.plan.settings.reporting.min_overall_pct
@@ -24,10 +34,15 @@ def assess_checklist(run: ScoredRun) -> Iterator[Assessment]:
         return
     unknown_rows = _unknown_rows(technical)
     low, high = technical.overall_bounds or (floor, floor)
-    if unknown_rows or (technical.overall_pct is None and not technical.triggers.cases):
-        names = listed(unknown_rows) or "any row"
-        finding = finding_of("UNKNOWN", _QUESTION, f"Not known: no trial could be scored on {names}.", "unknown")
-        yield undecided_by_unknowns(finding, f"No trial could be scored on {names}.", _REWORD)
+    if unknown_rows:
+        names, shown_by = listed(unknown_rows), unknown_trial(run.scores, unknown_rows)
+        answer = f"Not known: no trial could be scored on {names}."
+        finding = finding_of("UNKNOWN", _QUESTION, answer, "unknown", shown_by)
+        yield undecided_by_unknowns(run, finding, f"No trial could be scored on {names}.", _REWORD)
+    elif technical.overall_pct is None and not technical.triggers.cases:
+        finding = finding_of("UNKNOWN", _QUESTION, "Not known: no trial could be scored on any row.", "unknown")
+        action = run_the_rest(run) if run.plan.leaves_out_scenarios else None
+        yield Assessment(finding, "WARN", "No trial could be scored on any row.", action)
     elif low < floor <= high:
         yield _on_either_side(run, floor)
     elif technical.overall_pct is not None and technical.overall_pct < floor:
@@ -35,15 +50,33 @@ def assess_checklist(run: ScoredRun) -> Iterator[Assessment]:
 
 
 def assess_rows(run: ScoredRun) -> Iterator[Assessment]:
-    """The finding on rows that no arm ever passed, if there are any."""
-    rows = [row.name for row in run.scores.rows if run.scores.never_passed(row)]
-    if rows and run.technical.is_complete:
-        answer = f"No arm ever passed {listed(rows)}. That is probably a fault in the set, not in the {run.noun}."
+    """The findings on rows that no trial passed: those that may be at fault, and those that are known to be passable."""
+    technical = run.technical
+    if not technical.is_complete:
+        return
+    if rows := [row.criterion for row in technical.rows if row.looks_unpassable]:
+        answer = f"{_none_passed(run, rows)} That is probably a fault in the set, not in the {run.noun}."
         advice = "Read a transcript and see whether any answer could pass it."
+        shown_by = worst_trial(technical, row=rows[0])
         yield Assessment(
-            finding_of("WARN", "Can every row be passed?", answer, count(len(rows), "row")),
-            action=run.action_with_evidence(f"Check the row '{rows[0]}'", advice, run.first_failing_case(rows[0])),
+            finding_of("WARN", "Can every row be passed?", answer, count(len(rows), "row"), shown_by),
+            action=run.action_with_evidence(f"Check the row '{rows[0]}'", advice, shown_by),
         )
+    if hard := [row for row in technical.rows if row.passed_by]:
+        first, rows = hard[0], [row.criterion for row in hard]
+        answer = f"{_none_passed(run, rows)} {first.criterion} can be passed, since {first.passed_by} did."
+        shown_by = worst_trial(technical, row=first.criterion)
+        finding = finding_of("WARN", "Is every row passed at times?", answer, count(len(rows), "row"), shown_by)
+        yield Assessment(finding, action=_tune(run, first.criterion))
+
+
+def _none_passed(run: ScoredRun, rows: Sequence[str]) -> str:
+    return f"No trial passed {listed(rows)}, with the {run.noun} or without."
+
+
+def _tune(run: ScoredRun, row: str) -> Action:
+    shown_by = worst_trial(run.technical, row=row)
+    return run.action_with_evidence(f"Tune the {run.noun}'s text", f"Start with '{row}'.", shown_by)
 
 
 def _unknown_rows(technical: Technical) -> list[str]:
@@ -59,8 +92,9 @@ def _unknown_rows(technical: Technical) -> list[str]:
 def _on_either_side(run: ScoredRun, floor: float) -> Assessment:
     score = checklist_score(run.technical)
     answer = f"Not known: it earns {score}, as Unknown grades are counted, and {floor:g}% is wanted."
-    headline = f"{run.name} earns {score} of its checklist, as Unknown grades are counted."
-    assessment = undecided_by_unknowns(finding_of("UNKNOWN", _QUESTION, answer, "unknown"), headline, _REWORD)
+    headline = f"{run.name} earns {checklist_share(run)}, as Unknown grades are counted."
+    finding = finding_of("UNKNOWN", _QUESTION, answer, "unknown", unknown_trial(run.scores))
+    assessment = undecided_by_unknowns(run, finding, headline, _REWORD)
     return replace(assessment, states_checklist_score=True)
 
 
@@ -69,15 +103,21 @@ def _too_low(run: ScoredRun, floor: float) -> Assessment:
     losses = sorted(
         (row.awarded - row.max, row.criterion) for row in technical.rows if row.awarded is not None and row.counts
     )
-    worst = [name for loss, name in losses if loss < 0][:3]
-    # A safety rule has its own action, which is not to tune the text.
-    safety = {gate.criterion for gate in technical.hard_gates if gate.safety}
-    action = None
-    if first := next((name for name in worst if name not in safety), None):
-        case = run.first_failing_case(first)
-        action = run.action_with_evidence(f"Tune the {run.noun}'s text", f"Start with '{first}'.", case)
+    lost = [name for loss, name in losses if loss < 0]
+    # Gates, trigger rows and rows that may be at fault have advice of their own, which is not to tune the text.
+    quality = {row.name for row in run.scores.rows if row.is_quality}
+    tunable = quality - {row.criterion for row in technical.rows if row.looks_unpassable}
+    first = next((name for name in lost if name in tunable), None)
+    action = _tune(run, first) if first else None
     score = checklist_score(technical)
-    answer = f"It earns {score} of the points, under the {floor:g}% wanted. Most were lost on {listed(worst)}."
-    headline = f"{run.name} earns only {score} of its checklist."
-    finding = finding_of("WARN", _QUESTION, answer, score)
+    answer = f"It earns {score} of the points, under the {floor:g}% wanted. It lost most on {listed(lost[:3])}."
+    headline = f"{run.name} earns only {checklist_share(run)}."
+    finding = finding_of("WARN", _QUESTION, answer, score, _failing_trial(run, lost[0]))
     return Assessment(finding, "WARN", headline, action, states_checklist_score=True)
+
+
+def _failing_trial(run: ScoredRun, name: str) -> TrialAddress | None:
+    check = next(row.check for row in run.plan.suite.rows if row.name == name)
+    if isinstance(check, Triggered):
+        return trigger_trial(run.technical, should_fire=check.measure == "recall")
+    return worst_trial(run.technical, row=name)

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from skill_eval.core.results import Action
 from skill_eval.core.wording import count
+from skill_eval.report.commands import on_results
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
+from skill_eval.report.findings.showing import address_of
 
 
 def assess_judge(run: ScoredRun) -> Iterator[Assessment]:
     calibration, question = run.technical.calibration, "Can the judge be trusted?"
-    command = run.command("calibrate", *run.plan.agent.flags)
+    command = on_results(run.plan, "calibrate")
     if calibration.status == "failed":
         advice = f"Sharpen the rows' pass and fail definitions or choose another --judge-model, then run: {command}"
         yield Assessment(
@@ -26,8 +28,9 @@ def assess_judge(run: ScoredRun) -> Iterator[Assessment]:
 
 def assess_disagreements(run: ScoredRun) -> Iterator[Assessment]:
     """The finding on trials in which the judge and the link parser disagreed, if there are any."""
-    grades = (grade for outcome in run.scores.outcomes for grade in outcome.grades.values())
-    if disputes := [grade.disagreement for grade in grades if grade.disagreement]:
-        question = "Do the link parser and the judge agree?"
-        answer = f"They disagreed in {count(len(disputes), 'trial')}; the parser decides. {disputes[0]}"
-        yield Assessment(finding_of("INFO", question, answer, count(len(disputes), "dispute")))
+    graded = ((outcome, row) for outcome in run.scores.outcomes for row in outcome.grades)
+    if disputes := [(outcome, row) for outcome, row in graded if outcome.grades[row].disagreement]:
+        question, (first, row) = "Do the link parser and the judge agree?", disputes[0]
+        opinion = first.grades[row].disagreement
+        answer = f"They disagreed in {count(len(disputes), 'trial')}; the parser decides. {opinion}"
+        yield Assessment(finding_of("INFO", question, answer, count(len(disputes), "dispute"), address_of(first, row)))

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from skill_eval.core.results import Action, Finding, FindingStatus, ModelEffect, TrialCost
+from skill_eval.core.results import Action, Finding, FindingStatus, ModelEffect, TrialAddress, TrialCost
 from skill_eval.core.wording import count, listed
-from skill_eval.report.commands import flags_of
+from skill_eval.project.against import is_a_setting
+from skill_eval.report.addresses import worst_trial
+from skill_eval.report.commands import again
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
-from skill_eval.report.wording import interval, points
+from skill_eval.report.findings.showing import telling_trial
+from skill_eval.report.wording import named_interval, points
 
 _SUMMARIES = {
     "better": "It helps on {}.",
@@ -32,7 +35,7 @@ def assess_models(run: ScoredRun) -> Iterator[Assessment]:
     sentences = [_SUMMARIES[outcome].format(listed(models, 8)) for outcome, models in by_outcome.items() if models]
     if apart := run.scores.rows_not_shared(effects[0].arm, effects[1].arm):
         sentences.append(
-            f"Graded against each model's own control, and so not compared between models: {listed(apart)}."
+            f"Graded against each model's own answer without the {run.noun}, and so not compared between models: {listed(apart)}."
         )
     is_measured = any(each.delta for each in effects)
     finding = Finding(
@@ -41,8 +44,18 @@ def assess_models(run: ScoredRun) -> Iterator[Assessment]:
         answer=" ".join(sentences),
         score=f"{len(by_outcome['better'])} of {count(len(effects), 'model')}" if is_measured else "not measured",
         lines=[_line(each) for each in effects],
+        shown_by=_shown_by(run, effects),
     )
     yield Assessment(finding, action=_action(run, effects[1:]))
+
+
+def _shown_by(run: ScoredRun, effects: Sequence[ModelEffect]) -> TrialAddress | None:
+    """A trial on the model where it does worst. Another model goes before the run's own, which has other findings."""
+    order = ["gate", "worse", "unknown", "same", "inconclusive", "better"]
+    effect = min([*effects[1:], effects[0]], key=lambda each: order.index(_outcome(each)))
+    if effect.failed_gates or effect.delta is None:
+        return worst_trial(run.technical, row=next(iter(effect.failed_gates), None), arm=effect.arm)
+    return telling_trial(run.technical, effect.delta)
 
 
 def _outcome(effect: ModelEffect) -> str:
@@ -74,7 +87,7 @@ def _size(effect: ModelEffect) -> str:
     if delta.delta is None or delta.hangs_on_unknowns:
         span = " and ".join(map(points, delta.bounds or ()))
         return f"not known, between {span} points as Unknown grades are counted"
-    doubt = "from one trial each" if delta.low is None else f"95% interval {interval(delta)}"
+    doubt = "from one trial each" if delta.low is None else named_interval(delta)
     return f"{_EFFECTS[delta.effect]}, {points(delta.delta)} points ({doubt})"
 
 
@@ -96,8 +109,8 @@ def _action(run: ScoredRun, others: Sequence[ModelEffect]) -> Action | None:
     if not (harmed := [each for each in others if _outcome(each) in ("gate", "worse")]):
         return None
     model = run.plan.arm_named(harmed[0].arm).model or harmed[0].model
-    settings = run.plan.settings
-    command = run.command("run", *flags_of(settings.replace(models=settings.models.replace(model=model))), "--reuse")
+    versions = tuple(each for each in run.plan.settings.comparison.against if not is_a_setting(each))
+    command = again(run.plan, model=model, against=versions)
     return Action(
         label=f"Look at it on {listed([each.model for each in harmed])}",
         detail=f"To see which rows fail there, and to keep a baseline for that model: {command}",

@@ -1,0 +1,47 @@
+"""What to make of a row that no trial passed: it may be at fault, or only hard."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skill_eval.core.history import HistoryLine
+from skill_eval.core.measurement import Measurement
+from skill_eval.core.results import Results
+from skill_eval.core.row import Row
+
+
+@dataclass(frozen=True)
+class NeverPassed:
+    """All that is known about a run's rows, besides its ordinary trials."""
+
+    measurement: Measurement
+    is_sound: bool
+    baseline: Results | None
+    history: Sequence[HistoryLine]
+
+    def is_explained(self, row: Row) -> bool:
+        """Whether the run had no fair try at the row, or another finding answers for it."""
+        plan, confirming = self.measurement.plan, self.measurement.confirming.outcomes
+        if plan.settings.comparison.noise or row.is_gate or not self.is_sound:
+            return True
+        if any(obstacle.blocking or obstacle.foreseen for obstacle in self.measurement.obstacles):
+            return True
+        ran = {case.name for case in plan.scenarios}
+        if any(case.name not in ran and row.applies_to(case) for case in plan.suite.scenarios):
+            return True
+        return any(row.name in outcome.grades and outcome.grades[row.name].value for outcome in confirming)
+
+    def passed_by(self, row: Row) -> str:
+        """What shows that the row can be passed, such as 'its passing sample'; empty if nothing does."""
+        suite = self.measurement.plan.suite
+        if any(sample.row == row.name and sample.passes for sample in suite.samples):
+            return "its passing sample"
+        sets = [line.comparable.get("set") for line in self.history if line.rows.get(row.name, (None,))[0]]
+        if self.baseline:
+            saved, set_digest = self.baseline.technical.rows, self.baseline.technical.scope.set_digest
+            for each in (each for each in saved if each.criterion == row.name):
+                if each.passed_by and set_digest == suite.digest:
+                    return each.passed_by  # what showed it may be gone, such as an older version's arm
+                sets += [set_digest] if any(each.arms.values()) else []
+        if not sets:
+            return ""
+        return "an earlier run" if suite.digest in sets else "a run before the set was edited"
