@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from skill_eval.core.command import Command
 from skill_eval.core.subject import Subject
 from skill_eval.formats.contents import Contents
 from skill_eval.formats.parsing import Notes, find
@@ -27,8 +28,8 @@ class ReadRequest:
     """Where the skill, plugin or output style is. None if the set was found without one."""
     subject: Subject | None
     """What was read from `subject_path`. None if there is none, or if it could not be read."""
-    init_command: str = ""
-    """The command that writes a starter for this set. Empty if there is no subject to write one for."""
+    init_command: Command | None = None
+    """The command that writes a starter for this set. None if there is no subject to write one for."""
 
 
 class Format(ABC):

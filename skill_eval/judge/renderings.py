@@ -21,11 +21,16 @@ _failures: dict[str, Rendering] = {}
 """Not stored, since a failure may be the machine's, and pass. One process does not try a file twice."""
 
 
+def rendering_key(file_digest: str, can_draw: bool) -> str:
+    """The store key of the pages of the file with this SHA-256."""
+    return digest("pages", RENDERING_VERSION, file_digest, str(can_draw))
+
+
 def rendering_of(kind: Kind, data: bytes) -> Rendering:
     """A file's pages, from the store if they are there."""
     store = Store()
     can_draw = kind != "office" or find_libreoffice() is not None
-    key = digest("pages", RENDERING_VERSION, hashlib.sha256(data).hexdigest(), str(can_draw))
+    key = rendering_key(hashlib.sha256(data).hexdigest(), can_draw)
     with _locks[key]:
         if known := _failures.get(key) or store.get("images", key, Rendering):
             return known

@@ -13,7 +13,7 @@ from skill_eval.checks.command import Command
 from skill_eval.core.case import Case
 from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.plan import Plan
-from skill_eval.core.results import OVERALL, Obstacle
+from skill_eval.core.results import OVERALL, Obstacle, TrialAddress
 from skill_eval.core.transcript import Transcript
 from skill_eval.core.wording import listed
 from skill_eval.engine.obstacles import Obstructions, PassesAtStart, TrialId
@@ -240,10 +240,16 @@ class ObstacleScoring:
                 cases=list(_by_case(found)),
                 blocking=(kind, what) in decisive,
                 foreseen=not all(each.is_seen for each in found),
+                shown_by=self._clearest(found),
             )
             for (kind, what), found in by_thing.items()
         ]
         return sorted(obstacles, key=lambda each: (not each.blocking, -each.trials))
+
+    def _clearest(self, encounters: Sequence[_Encounter]) -> TrialAddress:
+        """A trial that was seen to meet the obstacle, in the arm under test, as far as there is one."""
+        outcome = min(encounters, key=lambda each: (not each.is_seen, each.outcome.arm != self._plan.focus)).outcome
+        return TrialAddress(case=outcome.case, arm=outcome.arm, trial=outcome.repeat + 1)
 
     def _remedy(self, encounters: Sequence[_Encounter]) -> str:
         return remedy_for(self._plan, self._agent, _by_case(encounters))

@@ -17,6 +17,7 @@ from skill_eval.formats.subjects.plugin import read_plugin
 from skill_eval.formats.subjects.skill import read_subject
 from skill_eval.project.answers import AnswerKey, without_answers
 from skill_eval.project.bringing import with_what_it_names
+from skill_eval.project.conflict_markers import refuse_conflict_markers
 from skill_eval.project.lint import lint
 from skill_eval.project.names import as_typed
 from skill_eval.project.saved_target import other_sets_warnings, saved_target
@@ -33,6 +34,7 @@ def load_suite(target: Target, name: str = "") -> Suite:
         raise UsageError(target.problem)
     if set_format is None:
         raise UsageError(_why_nothing_to_measure(target))
+    refuse_conflict_markers(target.evals, [target.subject, target.source])
     notes = Notes()
     subject, contents = _read_subject_and_set(target, set_format, name, notes)
     labels_file = find(target.evals, LABELS_FILE)
@@ -70,19 +72,20 @@ def load_suite(target: Target, name: str = "") -> Suite:
     return suite.replace(subject=subject, warnings=(*warnings, *lint(suite, set_format)))
 
 
-def init_command(target: Target) -> str:
-    """The command that writes a starter set where the target's set is looked for. Empty if it has no subject."""
+def init_command(target: Target) -> Command | None:
+    """The command that writes a starter set where the target's set is looked for. None if it has no subject."""
     if target.subject is None:
-        return ""
+        return None
     is_elsewhere = target.source != target.subject / "evals" and not target.source.is_file()
     evals = as_typed(target.source) if is_elsewhere else None
-    return str(Command("init", (as_typed(target.subject),), {"evals": evals}))
+    return Command("init", (as_typed(target.subject),), {"evals": evals})
 
 
 def _why_nothing_to_measure(target: Target) -> str:
     problem = f"{target.name} has no eval set in {short_path(target.evals)}, so there is nothing to measure."
     if command := init_command(target):
-        return f"{problem}\nWrite one: {command}\nOr have a model draft one for you to review: {command} --draft"
+        draft = command.but(draft=True)
+        return f"{problem}\nWrite one: {command}\nOr have a model draft one for you to review: {draft}"
     return f"{problem} It has no SKILL.md either. Give a skill's name, or the path to a skill or an eval set."
 
 

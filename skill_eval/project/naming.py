@@ -40,7 +40,7 @@ class SkillName:
     @cached_property
     def _is_word_of_the_field(self) -> bool:
         prose = self._as_a_skill.sub(" ", _TITLE_OR_NAME_LINE.sub("", self.own_text))
-        as_word_or_file = rf"(?<![\w/-]){re.escape(self.name)}(?![\w/-])"
+        as_word_or_file = rf"(?<![\w/-]){re.escape(self.name)}(?![\w/-]| (?:directory|folder)\b)"
         return re.search(as_word_or_file, prose, re.IGNORECASE) is not None
 
     @cached_property

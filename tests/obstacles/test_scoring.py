@@ -40,6 +40,14 @@ def test_a_scenario_that_was_mostly_struck_is_scored_in_no_arm_and_no_figure(aut
     assert "<td>tool<td>Bash<td" in render_page(results, None, [])
 
 
+@pytest.mark.parametrize(
+    ("treatment", "shown_by"), [([GOOD, STRUCK, STRUCK], ("treatment", 2)), (GOOD, ("control", 1))]
+)
+def test_an_obstacle_points_to_a_trial_that_met_it_with_the_skill_if_one_did(author, treatment, shown_by):
+    (obstacle,) = author.results(treatment, control=STRUCK).technical.obstacles
+    assert (obstacle.shown_by.arm, obstacle.shown_by.trial) == shown_by
+
+
 def test_an_obstructed_control_does_not_make_the_skill_look_good(author):
     assert author.results(GOOD, control=STRUCK).verdict.status == "INCOMPLETE"
 

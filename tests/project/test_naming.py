@@ -12,7 +12,8 @@ COMPOSE = SkillName("docker-compose", "---\ndescription: Writes Compose files.\n
 BRAND = SkillName(
     "brand-guidelines",
     "---\nname: brand-guidelines\ndescription: Applies our colours.\n---\n# brand-guidelines\n"
-    "The brand-guidelines skill reads skills/brand-guidelines/fonts. Call it as /brand-guidelines.",
+    "The brand-guidelines skill reads skills/brand-guidelines/fonts. "
+    "Call it as /brand-guidelines, in the brand-guidelines folder.",
 )
 
 

@@ -66,7 +66,7 @@ def effort_warnings(plan: Plan) -> Iterator[str]:
         return
     for arm, model, known in _arms_with_effort(plan):
         if known is None:
-            yield f"The usual effort of {model} is not known, and may be {arm.effort} too. Name the effort to compare it with: add --effort."
+            yield f"The usual effort of {model} is not known, and may be {arm.effort} too. A run with --effort names the one to compare it with."
 
 
 def why_not_applied(trial: Trial, settings: Mapping[str, Any]) -> str | None:

@@ -71,7 +71,7 @@ def why_sandbox_failed(command: str, error: str) -> str | None:
     if error.startswith(_NOT_SANDBOXED):
         return error.partition(". ")[0].rstrip(".") + "."
     if error.startswith("bwrap: ") and "bwrap" not in command:
-        return f"The sandbox did not start: {error.splitlines()[0]}."
+        return f"The sandbox did not start: {error.splitlines()[0].rstrip('.')}."
     return None
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from skill_eval.core.case import Case
+from skill_eval.core.command import Command
 from skill_eval.formats.contents import Contents
 from skill_eval.formats.native.criteria import parse_criteria
 from skill_eval.formats.native.scenarios import parse_scenarios
@@ -11,7 +12,7 @@ from skill_eval.formats.parsing import Notes, find, read_text
 PLACEHOLDER = "EDIT-ME:"
 
 
-def load_native(folder: Path, notes: Notes, init_command: str = "") -> Contents:
+def load_native(folder: Path, notes: Notes, init_command: Command | None = None) -> Contents:
     missing = (
         f"this file is missing. Write a starter: {init_command}" if init_command else "this file is missing. Add it."
     )
