@@ -58,6 +58,7 @@ def replay(
     from skill_eval.kinds.replay.loading import GIT_READERS, ReplaySource
     from skill_eval.kinds.replay.outputs import updated_baseline
     from skill_eval.storage.folders import TABLE
+    from skill_eval.storage.repeats import changed_files
     from skill_eval.system.disk import write_together
     from skill_eval.workflows.batch import ready_plans
     from skill_eval.workflows.extra_outputs import ExtraOutputs, check_output
@@ -81,7 +82,8 @@ def replay(
     for name in sorted(kept):
         say(f"Kept the clone of {name}, whose verdict could not be read: {clones / name}", err=as_json)
     if update_baseline and source.baseline and done.results.technical.is_complete:
-        write_together({source.baseline: updated_baseline(source.saved_verdicts, scores, source.selects)})
+        baseline_file = {source.baseline: updated_baseline(source.saved_verdicts, scores, source.selects)}
+        write_together(changed_files(baseline_file))
         say(f"Updated {short_path(source.baseline)}.", err=as_json)
     elif update_baseline:
         say("The baseline was not updated, because the run is incomplete.", err=as_json)

@@ -1,5 +1,6 @@
 """skill-eval review"""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +13,7 @@ from skill_eval.core.errors import short_path
 
 if TYPE_CHECKING:
     from skill_eval.kinds.review.loading import ReviewSource
+    from skill_eval.workflows.conclude import Run
 
 
 def review(
@@ -48,7 +50,6 @@ def review(
         return _check(source, as_json)
     from skill_eval.cli.batch import exit_code, run_plans, start_detached, write_outputs
     from skill_eval.core.agent import DEFAULT_AGENT
-    from skill_eval.kinds.review.scorecard import write_scorecard
     from skill_eval.workflows.batch import ready_plans
     from skill_eval.workflows.extra_outputs import ExtraOutputs
 
@@ -59,8 +60,22 @@ def review(
     write_outputs(runs, extras, settings.reporting.strict, as_json)
     if (page := runs[0].report) is not None:
         folder = source.reports if plans[0].agent.name == DEFAULT_AGENT else page.parent
-        say(f"Scorecard: {short_path(write_scorecard(runs[0].results, folder))}", bold=True, err=as_json)
+        _save_scorecard(runs[0], folder, as_json)
     raise typer.Exit(exit_code(runs, settings.reporting.strict))
+
+
+def _save_scorecard(run: "Run", folder: Path, err: bool) -> None:
+    """A run that only repeats the saved results keeps their scorecard."""
+    from skill_eval.kinds.review.scorecard import write_scorecard
+    from skill_eval.kinds.review.scorecard_files import latest_scorecard, part_scorecards
+
+    parted = part_scorecards(run.results.technical.scope.subject, folder)
+    existing = latest_scorecard(run.repeated, folder) if run.repeated else None
+    scorecard = existing or write_scorecard(run.repeated or run.results, folder)
+    say(f"Scorecard: {short_path(scorecard)}", bold=True, err=err)
+    if parted:
+        add = shlex.join(["git", "add", *map(short_path, [*parted, scorecard])])
+        say(f"Both sides' scorecards were kept. Stage them: {add}", err=err)
 
 
 def _check(source: "ReviewSource", as_json: bool) -> None:

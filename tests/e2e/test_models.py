@@ -55,11 +55,11 @@ def test_report_show_and_the_catalogue_read_every_model(project, server):
     project.run("--reuse")
     assert "PEAR" not in project.cli("show", "terse", "deploy").out
     assert "PEAR" in project.cli("show", project.evals / "by-model" / HAIKU, "deploy").out
-    main, other, _ = project.cli("report").out.splitlines()
-    assert "Stale" not in main and f"on {HAIKU}: Stale" in other
+    main, other, command, *_ = project.cli("report").out.splitlines()
+    assert "Stale" not in main and f"on {HAIKU}: Stale" in other and "run terse --model haiku" in command
     assert f'by-model/{HAIKU}/report.html">on {HAIKU}' in (project.root / "reports/index.html").read_text("utf-8")
     (project.evals / "by-model" / HAIKU / "results.json").write_text("{")
-    main, other, _ = project.cli("report").out.splitlines()
+    main, other, *_ = project.cli("report").out.splitlines()
     assert main.startswith("PASS") and "cannot be read" in other
 
 

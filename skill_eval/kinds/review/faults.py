@@ -44,7 +44,7 @@ class DefectView:
 
     @property
     def outcome(self) -> str:
-        """Such as 'Missed in 2 of 3 reviews. 1 review approved the diff.'"""
+        """Such as 'Missed in 2 of 3 reviews. The diff was approved in 1.'"""
         defect = self.defect
         reviews = count(defect.caught + defect.missed + defect.unknown, "review")
         sentences = []
@@ -55,7 +55,7 @@ class DefectView:
         if defect.unknown:
             sentences.append(f"The judge could not tell in {defect.unknown} of {reviews}.")
         if self.approved:
-            sentences.append(f"{count(len(self.approved), 'review')} approved the diff.")
+            sentences.append(f"The diff was approved in {len(self.approved)}.")
         return " ".join(sentences)
 
 

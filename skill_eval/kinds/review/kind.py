@@ -46,7 +46,7 @@ class Review(Kind):
         return "what it is missing could decide a threshold" if _review_in(technical).is_undecided else None
 
     def assessments(self, run: ScoredRun) -> list[Assessment]:
-        return [*super().assessments(run), *assess_review(run, _review_in(run.technical))]
+        return [*assess_review(run, _review_in(run.technical)), *super().assessments(run)]
 
     def verdict(self, run: ScoredRun, assessments: Sequence[Assessment]) -> Verdict:
         verdict = verdict_of(run, assessments)
