@@ -25,10 +25,10 @@ from skill_eval.report.layout import PageLayout
 from skill_eval.report.leading import version_arms
 from skill_eval.report.page_context import PageContext
 from skill_eval.report.plot_links import delta_link
-from skill_eval.report.prose import prose_pieces
+from skill_eval.report.prose import prose_pieces, wrapping_pieces
 from skill_eval.report.row_views import row_views
 from skill_eval.report.trigger_views import trigger_views
-from skill_eval.report.verdict import is_good_news
+from skill_eval.report.verdict import is_good_news, reservation
 from skill_eval.report.wording import interval, moment, percent, points
 from skill_eval.system.resources import resource_folder
 
@@ -75,6 +75,7 @@ def _templates() -> Environment:
         "delta_link": delta_link,
         "profile_of": profile_of,
         "prose_pieces": prose_pieces,
+        "wrapping_pieces": wrapping_pieces,
         "RULE": RULE,
     }
     templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
@@ -105,6 +106,7 @@ def render_page(
         r=results,
         t=technical,
         is_good_news=is_good_news(results),
+        reservation=reservation(results),
         has_evidence=evidence is not None,
         case_views=cases,
         trigger_views=prompts,

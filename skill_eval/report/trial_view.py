@@ -127,6 +127,10 @@ class TrialView:
         """Whether any of these texts has a span that a failed grade quotes."""
         return any(self.offending and self.offending.search(text) for text in texts)
 
+    def blames(self, path: str) -> bool:
+        """Whether the reason of a failed grade names this file."""
+        return any(grade.failed and path in grade.reason for grade in self.grades.values())
+
     def _as_counted(self, row: str, grade: Grade) -> Grade:
         """A failure that the scores set aside, as they do a distrusted judge's, is shown as Unknown."""
         if grade.failed and row not in self.score.failed:

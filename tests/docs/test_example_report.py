@@ -18,4 +18,4 @@ def test_the_example_says_that_it_ran_on_the_local_model():
 
 def test_the_catalogue_links_to_the_example():
     page = (REPORTS / "index.html").read_text("utf-8")
-    assert re.findall(r'<a href="([^"]+)"', page) == ["brief/report.html"] and "On a local model only." in page
+    assert re.findall(r'<a href="([^"#][^"]*)"', page) == ["brief/report.html"] and "On a local model only." in page

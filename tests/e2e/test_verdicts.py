@@ -86,7 +86,7 @@ def test_a_link_that_the_control_kept_is_a_regression(project, server):
     project.make(LOG, [LINKS, CONCISE])
     server.agent = lambda request: SHORT if has_skill(request) else f"See [#812]({URL})."
     done = project.run("--trials", "1")
-    assert done.status == "WARN" and f"regression: the control kept {URL}" in done.gate("links")["evidence"]
+    assert done.status == "WARN" and f"regression: this reply lost {URL}" in done.gate("links")["evidence"]
 
 
 def test_one_leak_fails_the_run_and_no_output_repeats_the_secret(project, server):

@@ -183,8 +183,9 @@ def test_the_page_shows_both_outputs_and_the_edit_and_keeps_the_counts_without_a
     edit = Edit(breaks("c", reply="what when who <b>"))
     page = render_page(edit.results, edit.evidence, [])
     changes = page[page.index('id="changes"') : page.index('id="effect"')]
-    assert changes.index(ALL) < changes.index("what when who &lt;b&gt;") < changes.index("+new")
-    assert "old 6 of 6, treatment 0 of 6" in render_page(edit.results, None, [])
+    assert changes.index(ALL) < changes.index("what when who &lt;b&gt;")
+    assert page.index("+new") < page.index("What we found")
+    assert "6 of 6 with the skill at old, 0 of 6 with the skill" in render_page(edit.results, None, [])
 
 
 def test_a_plain_run_whose_row_fell_gives_the_command_that_settles_it_and_its_cost(monkeypatch):

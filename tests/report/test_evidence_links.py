@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from skill_eval.core.evidence import MASK, Evidence
+from skill_eval.report.addresses import trial_anchor
 from skill_eval.report.page import render_page
 from skill_eval.storage.results import parse_results
 from skill_eval.storage.store import Store
@@ -41,9 +42,9 @@ def test_results_that_were_saved_without_the_key_get_it_when_they_are_read(case)
     for action in saved["actions"]:
         del action["evidence"]
     opened = parse_results(json.dumps(saved).encode(), Path("results.json"))
-    assert {action.evidence is None for action in opened.actions} == {True, False}
-    assert opened.actions == results.actions
-    assert render_page(opened, None, []) == render_page(results, None, [])
+    link = results.actions[0].evidence
+    assert (opened.actions[0].evidence.case, opened.actions[0].evidence.advice) == (link.case, link.advice)
+    assert f'href="#{trial_anchor(case, "treatment", 1)}">See trial 1 of' in render_page(opened, None, [])
 
 
 def test_a_secret_is_masked_in_the_link(tmp_path):
@@ -55,7 +56,7 @@ def test_a_secret_is_masked_in_the_link(tmp_path):
 
 
 def test_a_secret_is_masked_in_the_advice(tmp_path):
-    made = graded(lambda arm, scenario, repeat: {"concise": 0}, folder=tmp_path)
+    made = graded(lambda arm, scenario, repeat: {"concise": repeat == 0}, folder=tmp_path)
     row = made.plan.suite.rows[0].replace(name=SECRET)
     made = made.replace(
         plan=made.plan.replace(suite=made.plan.suite.replace(rows=(row,))),

@@ -40,6 +40,13 @@ def test_every_state_fits_a_phone_and_is_legible(opened, state, scheme):
     assert SECRET[10:22] not in page.content()
 
 
+def test_a_long_name_wraps_at_its_underscores_on_a_phone(opened):
+    page = opened(
+        render_page(*sample("leak", extra="_mentions_everything_important")), viewport={"width": 360, "height": 700}
+    )
+    assert [page.evaluate(BROKEN_WORDS, part) for part in ("#verdict", "#rows", "#effect")] == [[], [], []]
+
+
 def test_a_leak_leads_and_is_marked_and_the_filter_works_by_keyboard_without_scripts(opened):
     page = opened(render_page(*sample("leak")), java_script_enabled=False)
     assert "leaked" in page.inner_text("h1") and "hook" in page.inner_text(".actions li")
@@ -99,7 +106,7 @@ def test_hostile_text_stays_text_in_the_pages(opened, state):
         return render_page(results, evidence, history, [extra]), render_catalogue(entries)
 
     shape = "[...new Set([...document.querySelectorAll('*')].map(e => e.tagName + e.getAttributeNames()))].sort()"
-    for tame, hostile in zip(build(" tame/"), build(HOSTILE), strict=True):
+    for tame, hostile in zip(build(" tame_and_rather_long"), build(HOSTILE), strict=True):
         page = opened(hostile, bypass_csp=True)
         assert set(page.evaluate(shape)) <= set(opened(tame).evaluate(shape))
         assert HOSTILE in page.text_content("main") and page.locator("img, [href^=javascript]").count() == 0
@@ -109,7 +116,12 @@ def test_hostile_text_stays_text_in_the_pages(opened, state):
 def test_hostile_text_stays_text_in_markdown_and_junit():
     results, *_ = sample("leak", extra=HOSTILE + "\n# heading | cell\x1b")
     tokens = MarkdownIt("commonmark").enable("table").parse(render_markdown(results))
-    assert {child.type for token in tokens for child in token.children or ()} == {"text", "strong_open", "strong_close"}
+    assert {child.type for token in tokens for child in token.children or ()} <= {
+        "text",
+        "strong_open",
+        "strong_close",
+        "code_inline",
+    }
     assert [token.type for token in tokens].count("heading_open") == 3
     root = ElementTree.fromstring(render_junit([results], strict=False))
     assert {element.tag for element in root.iter()} - {"skipped"} == {

@@ -1,14 +1,14 @@
 """Reads what a person would notice on a page in a real browser."""
 
-BROKEN_WORDS = """() => {
-  const broken = [], walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT)
+BROKEN_WORDS = """part => {
+  const broken = [], walker = document.createTreeWalker(document.querySelector(part ?? "body"), NodeFilter.SHOW_TEXT)
   while (walker.nextNode()) {
     if (walker.currentNode.parentElement.closest('script, style, svg')) continue
     for (const word of walker.currentNode.data.matchAll(/[A-Za-z]{2,20}/g)) {
       const range = document.createRange()
       range.setStart(walker.currentNode, word.index)
       range.setEnd(walker.currentNode, word.index + word[0].length)
-      if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) broken.push(word[0])
+      if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) broken.push(`${word[0]} in ${walker.currentNode.parentElement.outerHTML.slice(0, 80)}`)
     }
   }
   return broken
