@@ -10,8 +10,11 @@ from skill_eval.core.results import Breach, Results, Scope
 from skill_eval.core.suite import CONTROL
 from skill_eval.storage.conflicts import same_text
 
-_OF_THE_OCCASION = {"date", "spending", "reuse", "warnings", "tool_version", "flags", "target", "unmeasured_edits"}
-_OF_EARLIER_RUNS = {"previous", "last_run", "looks_unpassable"}
+_OF_THE_OCCASION = {
+    *("date", "spending", "reuse", "warnings", "tool_version"),
+    *("flags", "target", "outside", "commits", "unmeasured_edits"),
+}
+_OF_EARLIER_RUNS = {"previous", "last_run", "looks_unpassable", "passed_by"}
 _WORDING = {
     *("note", "evidence", "description", "wanted", "check", "label", "limit", "shown_by", "pending"),
     *("why", "reason", "what", "problem", "remedy", "obstacle_remedy"),

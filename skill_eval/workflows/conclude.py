@@ -126,16 +126,15 @@ def _earlier_runs(
     """Also the notes on what could not be read or stored. `place` is None unless the run is a full one."""
     home, model = output_folder(measurement.plan.suite.folder, measurement.plan.agent.name), measurement.model
     baselines, notes = merge.baselines(model) if merge else [], []
-    is_merge = bool(baselines)
-    if not is_merge:
+    saved = saved_results(place, model) if place and not baselines else None
+    if not baselines:
         committed, notes = read_model_baseline(home, model)
         baselines = [committed] if committed else []
     history = read_history(home)
     notes += history.warnings
     if store.failure:
         notes.append(f"Trials could not be stored ({store.failure}), so --reuse will not find them.")
-    saved = saved_results(place, model) if place and not is_merge else None
-    return EarlierRuns(baselines, history.lines, saved, is_merge, store, evidence), notes
+    return EarlierRuns(baselines, history.lines, saved, merge is not None, store, evidence), notes
 
 
 def _save(
