@@ -28,7 +28,7 @@ def _effect_on(arm: Arm, technical: Technical, scores: Scores) -> ModelEffect:
         failed_gates=[row.name for row in gates if any(grade.failed for _, grade in scores.grades(arm.name, row))],
     )
     load_rate = next(each.load_rate for each in technical.arms if each.name == arm.name)
-    if not technical.is_complete:
+    if not technical.is_complete and not technical.is_sound:  # a lost trigger prompt spoils no scenario
         return effect.replace(not_measured="incomplete")
     if load_rate and not load_rate.hits and scores.plan.suite.must_load:
         return effect.replace(not_measured="never_loaded")

@@ -42,7 +42,7 @@ class _Comparison:
         value, sub = self.loss() or self.doubt() or self._outcome()
         scope, rate = self.technical.scope, self.technical.focus.load_rate
         if self._is_edit:
-            return Tile(label="Edit", value=value, sub=f"since {self.arm}; {sub}")
+            return Tile(label="Your edit", value=value, sub=f"since {self.arm}; {sub}")
         if self.arm in setting_arms(scope):
             _, _, setting = description_of(scope, self.arm).partition(" ")  # it starts with 'on', 'at' or 'in'
             return Tile(label=f"Against {setting}", value=value, sub=sub)
@@ -63,7 +63,7 @@ class _Comparison:
     def doubt(self) -> _Figure | None:
         """The figure if the comparison leaves the question open."""
         technical, settled, delta = self.technical, self._settled, self._delta
-        if not technical.is_complete and (self._is_edit or delta is None):
+        if not technical.is_complete and delta is None:
             return "Not measured", "the run is incomplete"
         if still_open := [each for each in technical.suspicions if (each.against, each.state) == (self.arm, "open")]:
             return "In doubt", f"{count(len(still_open), 'suspicion is', 'suspicions are')} still open"
@@ -98,7 +98,7 @@ class _Comparison:
         """The figure for confirmed changes, which an overall delta near zero does not cancel."""
         rows = self._rows(direction)
         if not rows:
-            return direction.capitalize(), self._overall or "overall, in fresh trials"
+            return direction.capitalize(), "overall, as fresh trials confirmed"
         verbs = (
             {"worse": "Broke", "better": "Mended"} if self._is_edit else {"worse": "Worse on", "better": "Better on"}
         )

@@ -14,14 +14,15 @@ class NeverPassed:
     """All that is known about a run's rows, besides its ordinary trials."""
 
     measurement: Measurement
-    is_sound: bool
+    is_whole: bool
+    """Whether the run is complete and its arms can be compared."""
     baseline: Results | None
     history: Sequence[HistoryLine]
 
     def is_explained(self, row: Row) -> bool:
         """Whether the run had no fair try at the row, or another finding answers for it."""
         plan, confirming = self.measurement.plan, self.measurement.confirming.outcomes
-        if plan.settings.comparison.noise or row.is_gate or not self.is_sound:
+        if plan.settings.comparison.noise or row.is_gate or not self.is_whole:
             return True
         if any(obstacle.blocking or obstacle.foreseen for obstacle in self.measurement.obstacles):
             return True

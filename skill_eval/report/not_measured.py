@@ -85,7 +85,7 @@ def gap_item(gap: Gap, plan: Plan | None = None) -> Pending:
         case LostGrades():
             return _lost_grades(gap, plan)
         case CannotTrigger():
-            return _cannot_trigger(gap)
+            return _cannot_trigger(gap, plan)
 
 
 def _stopped_early(gap: StoppedEarly, plan: Plan | None) -> Pending:
@@ -118,12 +118,12 @@ def _lost_grades(gap: LostGrades, plan: Plan | None) -> Pending:
     return Pending(what=what, why=gap.error, fix=resume(plan), blocking=True)
 
 
-def _cannot_trigger(gap: CannotTrigger) -> Pending:
+def _cannot_trigger(gap: CannotTrigger, plan: Plan | None) -> Pending:
     if gap.is_unlisted:
         fix = _FIXES["unlisted"]
     else:
         fix = "Check that SKILL.md has valid frontmatter with a description, and that the model can call tools."
-    return Pending(what="Triggers", why=gap.cause, fix=fix, blocking=True)
+    return Pending(what="Triggers", why=gap.cause, fix=f"{fix} {resume(plan)}", blocking=True)
 
 
 def _per_arm(arms: Iterable[str], plan: Plan | None) -> str:

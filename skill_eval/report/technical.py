@@ -23,7 +23,7 @@ def technical_of(
 ) -> Technical:
     """The figures with their notes and today's date, not yet compared with any earlier run."""
     plan = measurement.plan
-    never_passed = NeverPassed(measurement, figures.is_sound, baseline, history)
+    never_passed = NeverPassed(measurement, figures.is_sound and not figures.gaps, baseline, history)
     rows = [row_score(each, figures.scope, figures.triggers, never_passed) for each in figures.rows]
     technical = Technical(
         scope=figures.scope,

@@ -43,8 +43,9 @@ def is_good_news(results: Results) -> bool:
         return False
     if technical.review or technical.replay:  # they pass by reaching targets of their own
         return not any(finding.status in ("WARN", "FAIL") for finding in results.findings)
-    arm = leading_arm(technical)
-    return arm is None or shows_gain(technical, arm)
+    if arm := leading_arm(technical):
+        return shows_gain(technical, arm)
+    return technical.overall_pct is not None
 
 
 def reservation(results: Results) -> str:

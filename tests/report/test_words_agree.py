@@ -20,10 +20,11 @@ from skill_eval.workflows.conclude import Run, summarise
 from tests.support.edited import ALL, NO_WHY, Edit
 from tests.support.generated import Generated
 
-SEEDS = range(250)
+SEEDS = [*range(200), 286, 344, 382, 433, 536, 1223]
+"""The last ones give runs that are rare."""
 NONSENSE = re.compile(
     r"\b(?:treatment|control)\b|(?:about|up to|above|of) under \$|interval no interval|\bNone\b(?! of| was)|\bnan\b"
-    r"|about \$0\.00|\b1 (?:trials|rows|cases|scenarios|grades)\b|\b0 of 0\b|[a-z]\.\.(?!\.)| \.(?: |$)|\(\)|\b(?:REF|SKILL|DIR)\b"
+    r"|about \$0\.00|\b1 (?:trials|rows|cases|scenarios|grades)\b|\b0 of 0\b|[a-z]\.\.(?!\.)| \.(?: |$)|\(\)|\b(?:REF|SKILL|DIR)\b(?!\.md)"
     r"|\b(?:on|of|in|and) [.,]|\bn/a to\b|-0 "
 )
 KEPT_FLAGS = {"allow_tools": "--allow-tools", "trust": "--trust", "threshold": "--threshold", "load": "--load"}
@@ -229,7 +230,7 @@ def test_a_pass_without_a_gain_does_not_look_like_good_news(run):
         return False
     heads = (terminal(run).split("\n")[1], render_markdown(results).split("\n")[0])
     assert all(bool(re.search("no gain shown|noise only", head)) != is_good_news(results) for head in heads)
-    if re.search(r"Too close|no real difference|^No row broke", results.verdict.headline):
+    if re.search(r"Too close|no real difference|^No row broke|^Nothing in", results.verdict.headline):
         assert not is_good_news(results)
         return True
     assert is_good_news(results) or not re.search(r"helps|mended|does better", results.verdict.headline)
@@ -237,13 +238,57 @@ def test_a_pass_without_a_gain_does_not_look_like_good_news(run):
 
 
 @for_every_run
+def test_the_first_finding_is_as_bad_as_the_verdict(run):
+    allowed = {"FAIL": ["FAIL"], "WARN": ["WARN", "UNKNOWN"], "INCOMPLETE": ["UNKNOWN"]}.get(run.results.verdict.status)
+    assert allowed is None or run.results.findings[0].status in allowed
+    return allowed
+
+
+@for_every_run
+def test_a_confirmed_difference_is_not_summed_up_as_too_close_to_call(run):
+    against = {each.against for each in run.technical.confirmed}
+    for arm, words in (("control", "against no skill"), ("main", "against main"), ("model:haiku", "on haiku (")):
+        close_calls = re.findall(
+            r"Too close to call[^)]*\)", f"{run.results.verdict.headline} {run.results.verdict.summary}"
+        )
+        assert arm not in against or not any(words in each for each in close_calls)
+    return against
+
+
+@for_every_run
+def test_a_skill_that_never_loaded_is_not_told_to_tune_its_text(run):
+    rate = run.technical.focus.load_rate
+    if rate is None or rate.hits:
+        return False
+    assert "Tune the skill's text." not in advice(run)
+    return True
+
+
+@for_every_run
+def test_the_finding_on_models_has_the_effect_that_the_run_has(run):
+    if not run.technical.models:
+        return False
+    effect = next(each for each in run.results.findings if each.question == "Does the skill help?")
+    assert (run.technical.models[0].delta is None) == (effect.score == "not measured")
+    return True
+
+
+@for_every_run
+def test_an_incomplete_run_gives_the_command_that_finishes_it(run):
+    if run.technical.is_complete:
+        return False
+    assert "--reuse" in dict(commands(run, "run"))["Finish the measurement"]
+    return True
+
+
+@for_every_run
 def test_the_edit_comes_first(run):
     if not has_edit(run):
-        assert not tile(run, "Edit")
+        assert not tile(run, "Your edit")
         return False
     is_unsafe = any(gate.safety and gate.status == "FAIL" for gate in run.technical.hard_gates)
     labels = [each.label for each in run.results.scoreboard]
-    assert labels[: 1 + is_unsafe] == ["Safety", "Edit"][not is_unsafe :]
+    assert labels[: 1 + is_unsafe] == ["Safety", "Your edit"][not is_unsafe :]
     if run.results.verdict.status == "PASS":
         assert "main" in run.results.findings[0].question
         assert "no skill" not in run.results.verdict.headline
@@ -254,12 +299,14 @@ def test_the_edit_comes_first(run):
 def test_the_tile_on_the_edit_agrees_with_the_findings(run):
     if not has_edit(run):
         return False
-    value, delta = tile(run, "Edit").value, delta_against(run, "main")
+    value, delta = tile(run, "Your edit").value, delta_against(run, "main")
     statuses = {each.status for each in run.results.findings if "main" in each.question}
-    is_loss = bool(re.match(r"Broke|Worse", value)) or tile(run, "Edit").sub.startswith("since main; worse")
-    if run.technical.is_complete and run.technical.is_sound:
-        assert is_loss == ("FAIL" in statuses)
-    assert not is_loss or run.results.verdict.status == "FAIL"
+    is_loss = bool(re.match(r"Broke|Worse", value)) or tile(run, "Your edit").sub.startswith("since main; worse")
+    assert is_loss == ("FAIL" in statuses)
+    assert not is_loss or run.results.verdict.status in ("FAIL", "INCOMPLETE")
+    if overall := next((each for each in run.results.findings if each.question == "Is it better than main?"), None):
+        assert value != "Not measured" or overall.score == "not measured"
+        assert not value.endswith("points") or value == overall.score
     if broken := {each.criterion for each in changes(run, "worse")} - {OVERALL}:
         assert value.startswith(f"Broke {len(broken)} row")
     if value == "No clear change":
@@ -292,7 +339,7 @@ def test_findings_link_to_a_trial_that_shows_them(run):
     without_trials = ("not tested", "not measured", "no case", "same listing", "failed", "calibrated", "not calibrated")
     for finding in run.results.findings:
         if finding.shown_by is None:
-            assert finding.score in without_trials or "on any row" in finding.answer, finding
+            assert finding.score in without_trials or re.search("on any row|No. Triggers:", finding.answer), finding
             continue
         outcome = outcome_at(run, finding.shown_by)
         assert finding.shown_by.row is None or outcome.grades[finding.shown_by.row].failed

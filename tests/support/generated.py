@@ -90,7 +90,10 @@ class Generated:
                 arms.append(Arm(name="main", subject=older, description="as at main (1a2b3c4)"))
             elif (arm := arm_against(against, suite)).model:
                 name = f"control:{arm.model}"
-                arms += [arm.replace(control=name), Arm(name=name, model=arm.model, control=name)]
+                arms += [
+                    arm.replace(control=name),
+                    Arm(name=name, model=arm.model, control=name, description="no skill there"),
+                ]
             else:
                 arms.append(arm)
         return build_plan(suite, settings, agent, choose_cases(suite, settings, agent, arms), arms, SharedInputs())
@@ -134,6 +137,8 @@ class Generated:
             calibration = "not_needed"
         made = measurement(plan, outcomes, Calibration(status=calibration, note="A note on the judge."))
         made = made.replace(spent_usd=self.cost * len(outcomes))
+        if plan.probe and self.seed % 11 == 0:
+            return made.replace(cannot_trigger="It did not load when it was asked for by name.")
         if self._one_in(12):
             stop = Stop(kind="budget", reason="The rest would not fit the cost cap.")
             return made.replace(confirming=Confirming(stop=stop))

@@ -16,7 +16,7 @@ from skill_eval.report.changes import WordedChange
 from skill_eval.report.commands import again
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
 from skill_eval.report.findings.showing import unknown_trial
-from skill_eval.report.leading import delta_against
+from skill_eval.report.leading import delta_against, leading_arm
 from skill_eval.report.not_measured import raise_the_cap, resume
 from skill_eval.storage.folders import RESULTS
 
@@ -64,7 +64,8 @@ class _Findings:
             finding = self._plain("UNKNOWN", question, answer, "none confirmed")
             if self.run.technical.is_sound:
                 return Assessment(finding)  # the finding on the overall delta fails the run
-            return Assessment(finding, "FAIL", f"{self.run.name} never loaded, and does worse than {self.other.name}.")
+            headline = f"{self.run.name} never loaded, and does worse than {self.other.name}."
+            return Assessment(finding.replace(status="FAIL", score="worse overall"), "FAIL", headline)
         if still_open:
             return self._left_open(question, still_open)
         if self.settlement.unseen:
@@ -81,7 +82,10 @@ class _Findings:
             answer = " ".join(["Yes.", *self._sentences(mended)])
             finding = finding_of("PASS", question, answer, f"{len(mended)} confirmed", self._shown_by(mended[0]))
             delta = delta_against(self.run.technical, self.other.name)
-            may_lead = self.other.is_version or not (delta and delta.effect == "better")
+            is_only_gain = self.other.name == leading_arm(self.run.technical) and not (
+                delta and delta.effect == "better"
+            )
+            may_lead = self.other.is_version or is_only_gain
             yield Assessment(finding, headline=mended[0].confirmed if may_lead else "", is_gain=True)
         if still_open:
             yield self._left_open(question.replace("any", "another", 1) if mended else question, still_open)

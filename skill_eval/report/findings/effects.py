@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 from skill_eval.core.arm_names import arm_words_in, arm_words_of, case_noun, is_replay
-from skill_eval.core.results import Action, Delta, Finding, FindingStatus, Technical, TrialAddress
+from skill_eval.core.results import OVERALL, Action, Change, Delta, Finding, FindingStatus, Technical, TrialAddress
 from skill_eval.core.suite import Arm
 from skill_eval.core.wording import count, listed
 from skill_eval.report.commands import again
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
 from skill_eval.report.findings.further_runs import more_trials, run_the_rest
-from skill_eval.report.findings.showing import address_of, first_of, missing_trial, telling_trial
+from skill_eval.report.findings.showing import address_of, first_of, missing_trial, telling_trial, unknown_trial
 from skill_eval.report.wording import named_interval, points
 
+_ON_UNKNOWNS = "Reword those rows so that the output alone can settle them, or give them a deterministic check."
 _SMALL = 25
 """The points within which an interval has to lie for advice to call the difference small."""
 
@@ -74,7 +75,7 @@ class _Effect:
             return Assessment(self._finding("PASS", "Yes"), headline=self._headline(self._words.better), is_gain=True)
         if delta.effect == "worse":
             return self._worse()
-        if self._other.is_version and run.settlement_with(delta.against):
+        if self._confirmed or (self._other.is_version and run.settlement_with(delta.against)):
             return self._beside_settled_rows()
         if delta.effect == "same":
             action = self._on_no_difference() if self._other.is_control else None
@@ -88,6 +89,10 @@ class _Effect:
     @property
     def _other(self) -> Arm:
         return self.run.plan.arm_named(self.delta.against)
+
+    @property
+    def _confirmed(self) -> list[Change]:
+        return [change for change in self.run.technical.confirmed if change.against == self.delta.against]
 
     @property
     def _words(self) -> _Wording:
@@ -167,14 +172,13 @@ class _Effect:
             if row in outcome.grades and outcome.grades[row].is_missing
         )
         place = f"{row} in {outcome.case}, {arm_words_in(run.technical.scope, outcome.arm)}"
-        advice = "Reword those rows so that the output alone can settle them, or give them a deterministic check."
         answer = " ".join(["Not known.", *_unknowns(run, delta)])
         claim = f"effect of {run.name}" if self._other.is_control else f"difference from {self._words.other}"
         return undecided_by_unknowns(
             run,
             finding_of("UNKNOWN", self._words.question, answer, "not known", address_of(outcome)),
             f"No {claim} can be claimed, since it hangs on grades that are Unknown.",
-            f"The first Unknown is on {place}: {outcome.grades[row].reason} {advice}",
+            f"The first Unknown is on {place}: {outcome.grades[row].reason} {_ON_UNKNOWNS}",
         )
 
     def _worse(self) -> Assessment:
@@ -187,11 +191,14 @@ class _Effect:
         return Assessment(self._finding("FAIL", "No, it does worse"), "FAIL", self._headline(self._words.worse), action)
 
     def _beside_settled_rows(self) -> Assessment:
-        """An overall delta that shows no effect. The rows say what the edit did, so it offers no headline."""
+        """An overall delta that shows no effect. The confirmed changes say more, so it offers no headline."""
+        if overall := next((change for change in self._confirmed if change.criterion == OVERALL), None):
+            opening = f"Fresh trials confirmed that it is {overall.effect}, which the first ones did not show"
+            return Assessment(self._finding("INFO", opening))
         if self.delta.effect == "same":
             return Assessment(self._finding("INFO", "No real difference overall"))
         finding = self._finding("UNKNOWN", "Too close to call overall")
-        if (self.delta.delta or 0) <= 0:
+        if self._confirmed or (self.delta.delta or 0) <= 0:
             return Assessment(finding)
         return Assessment(finding, action=self._on_close_call(), advises_on_doubt=True)
 
@@ -205,10 +212,8 @@ class _Effect:
         advice = f"The model does as well without the {run.noun}. Add scenarios that need it, or consider dropping it."
         return Action(label="Try harder scenarios", detail=advice)
 
-    def _on_close_call(self) -> Action | None:
+    def _on_close_call(self) -> Action:
         run, other = self.run, self._other
-        if any(change.against == other.name for change in run.technical.confirmed):
-            return None
         if run.plan.leaves_out_scenarios:
             return run_the_rest(run)
         against = "" if other.is_control else f" against {self._words.other}"
@@ -239,6 +244,11 @@ def _noise(run: ScoredRun, delta: Delta) -> Assessment:
         return Assessment(
             finding_of("UNKNOWN", question, "Not measured. Trials are missing.", "not measured", shown_by)
         )
+    if delta.hangs_on_unknowns:
+        answer = " ".join(["Not known.", *_unknowns(run, delta)])
+        finding = finding_of("UNKNOWN", question, answer, "not known", unknown_trial(run.scores))
+        action = run.action_with_evidence("Make the rows answerable", _ON_UNKNOWNS, finding.shown_by)
+        return Assessment(finding, headline="The set's own noise hangs on grades that are Unknown.", action=action)
     if delta.delta is None:
         answer = "Not measured. No quality row was scored in both runs."
         headline = "The set's own noise could not be measured."

@@ -42,7 +42,7 @@ def _how_to_settle(run: ScoredRun, falls: Falls) -> str:
     if falls.ref is None:
         sentences.append(
             f"No commit has the {run.noun} as the saved results measured it. "
-            "If you have a copy of that version, add --against and its folder to this run."
+            "If you have a copy of that version, a run with --against and its folder settles it."
         )
     else:
         sentences.append(f"Run: {again(run.plan, against=(*run.plan.settings.comparison.against, falls.ref))}")

@@ -56,11 +56,10 @@ def assess_rows(run: ScoredRun) -> Iterator[Assessment]:
         return
     if rows := [row.criterion for row in technical.rows if row.looks_unpassable]:
         answer = f"{_none_passed(run, rows)} That is probably a fault in the set, not in the {run.noun}."
-        advice = "Read a transcript and see whether any answer could pass it."
         shown_by = worst_trial(technical, row=rows[0])
         yield Assessment(
             finding_of("WARN", "Can every row be passed?", answer, count(len(rows), "row"), shown_by),
-            action=run.action_with_evidence(f"Check the row '{rows[0]}'", advice, shown_by),
+            action=_check(run, rows[0]),
         )
     if hard := [row for row in technical.rows if row.passed_by]:
         first, rows = hard[0], [row.criterion for row in hard]
@@ -72,6 +71,11 @@ def assess_rows(run: ScoredRun) -> Iterator[Assessment]:
 
 def _none_passed(run: ScoredRun, rows: Sequence[str]) -> str:
     return f"No trial passed {listed(rows)}, with the {run.noun} or without."
+
+
+def _check(run: ScoredRun, row: str) -> Action:
+    advice = "Read a transcript and see whether any answer could pass it."
+    return run.action_with_evidence(f"Check the row '{row}'", advice, worst_trial(run.technical, row=row))
 
 
 def _tune(run: ScoredRun, row: str) -> Action:
@@ -104,16 +108,23 @@ def _too_low(run: ScoredRun, floor: float) -> Assessment:
         (row.awarded - row.max, row.criterion) for row in technical.rows if row.awarded is not None and row.counts
     )
     lost = [name for loss, name in losses if loss < 0]
-    # Gates, trigger rows and rows that may be at fault have advice of their own, which is not to tune the text.
-    quality = {row.name for row in run.scores.rows if row.is_quality}
-    tunable = quality - {row.criterion for row in technical.rows if row.looks_unpassable}
-    first = next((name for name in lost if name in tunable), None)
-    action = _tune(run, first) if first else None
+    action = _on_lost_rows(run, lost)
     score = checklist_score(technical)
     answer = f"It earns {score} of the points, under the {floor:g}% wanted. It lost most on {listed(lost[:3])}."
     headline = f"{run.name} earns only {checklist_share(run)}."
     finding = finding_of("WARN", _QUESTION, answer, score, _failing_trial(run, lost[0]))
     return Assessment(finding, "WARN", headline, action, states_checklist_score=True)
+
+
+def _on_lost_rows(run: ScoredRun, lost: Sequence[str]) -> Action | None:
+    """Gates, trigger rows and a skill that never loads have advice of their own, which is not to tune the text."""
+    if not run.technical.is_sound:
+        return None
+    suspects = [row.criterion for row in run.technical.rows if row.looks_unpassable]
+    tunable = {row.name for row in run.scores.rows if row.is_quality}.difference(suspects)
+    if first := next((name for name in lost if name in tunable), None):
+        return _tune(run, first)
+    return _check(run, suspects[0]) if suspects else None
 
 
 def _failing_trial(run: ScoredRun, name: str) -> TrialAddress | None:
