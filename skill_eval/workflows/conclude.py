@@ -125,7 +125,8 @@ def _earlier_runs(
 ) -> tuple[EarlierRuns, list[str]]:
     """Also the notes on what could not be read or stored. `place` is None unless the run is a full one."""
     home, model = output_folder(measurement.plan.suite.folder, measurement.plan.agent.name), measurement.model
-    baselines, notes = merge.baselines(model) if merge else [], []
+    baselines = merge.baselines(model) if merge else []
+    notes: list[str] = []
     saved = saved_results(place, model) if place and not baselines else None
     if not baselines:
         committed, notes = read_model_baseline(home, model)

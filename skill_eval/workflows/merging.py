@@ -118,7 +118,8 @@ def resolve(merge: Merge, suite: Suite, model: str, replaces: Callable[[Scope], 
     for breach in _breaches_of(merge.every_side):
         if store.get("breaches", breach.key, Breach) is None:
             store.put("breaches", breach.key, breach)  # it counts again if the text goes back to that side's
-    files, kept = {}, _kept_results(merge, suite, plain_name(model), replaces)
+    files: dict[Path, bytes] = {}
+    kept = _kept_results(merge, suite, plain_name(model), replaces)
     for folder, results in kept.items():
         files |= summary_files(results, folder)
         extra = kind_of_results(results).extra_files(results.technical, folder, merge.home)
