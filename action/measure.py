@@ -69,12 +69,16 @@ def _gets_no_secrets(event: dict[str, Any]) -> bool:
 
 
 def _check_only(base: str | None) -> int:
+    selection = f"--changed={base}" if base else "--all"
+    if skill_eval("check", selection, "--json").stdout.strip() == "[]":
+        tell("notice", "No skill with an eval set has changed.")
+        return 0
     tell(
         "warning",
-        "Not measured: GitHub gives no secrets to forks or to Dependabot. Any changed eval set was only validated. "
+        "Not measured: GitHub gives no secrets to forks or to Dependabot. The changed eval sets were only validated. "
         "To measure the change, read it and push it to a branch of this repository.",
     )
-    return skill_eval("check", f"--changed={base}" if base else "--all").returncode
+    return skill_eval("check", selection).returncode
 
 
 def _import(patterns: str) -> None:

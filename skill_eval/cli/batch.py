@@ -45,7 +45,7 @@ def run_plans(
         say(f"\nMeasured {len(runs)} of {len(runs) + len(skips.found)} targets.", bold=True, err=err)
     for skipped in skips.found:
         first_line, _, rest = skipped.problem.partition("\n")
-        more = " The rest is above." if rest else ""
+        more = " The rest is above." if rest and first_line.endswith(".") else ""  # it must not run on from a command
         say_status(NOT_RUN_STATUS, f"{skipped.headline} {first_line}{more}", err=err)
     return runs
 

@@ -15,7 +15,12 @@ from skill_eval.workflows.precommit import StagedSkill
 
 
 def explain(skill: StagedSkill, status: str, settings: Settings) -> None:
-    say_status(status, f"{skill.folder.name}: {skill.problem}")
+    first_line, *details = f"{skill.folder.name}: {skill.problem}".split("\n")
+    say_status(status, first_line)
+    for line in details:
+        say(f"  - {line.strip()}")  # each on its own line, since it may end in a command
+    if skill.is_in_merge:
+        return
     if skill.suite is None:
         say(f"Mend it and stage it. To check it: {Command('check', (skill.target,))}")
         return

@@ -31,6 +31,7 @@ from skill_eval.cli import (
 )
 from skill_eval.cli.arguments import normalised
 from skill_eval.cli.console import say, say_error
+from skill_eval.cli.typed import typed_with_reuse
 from skill_eval.core.errors import UsageError
 from skill_eval.core.version import __version__
 
@@ -99,10 +100,8 @@ def main() -> None:
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
             is_paid = bool({*sys.argv[1:2]} & _PAID_COMMANDS) or "--draft" in sys.argv
-            say(
-                "Interrupted. Finished trials are kept: --reuse goes on from them." if is_paid else "Interrupted.",
-                err=True,
-            )
+            go_on = f" Finished trials are kept. Go on from them: {typed_with_reuse()}" if is_paid else ""
+            say(f"Interrupted.{go_on}", err=True)
         raise
     except OSError as error:
         say(

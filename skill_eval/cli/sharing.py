@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +9,7 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import say, say_status
+from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.wording import count, listed
 
@@ -54,7 +54,7 @@ def export(
     for run in made.runs:
         _say_exported(run, evidence_only)
     say(f"Wrote {short_path(path.absolute())} ({_size(len(content))}).", bold=True)
-    say(f"To take it in on another machine: {shlex.join(['skill-eval', 'import', short_path(path.absolute())])}")
+    say(f"To take it in on another machine: {Command('import', (short_path(path.absolute()),))}")
 
 
 def import_(
@@ -133,7 +133,7 @@ def _say_imported(imported: "RunImport") -> None:
         versions = f"Claude Code {run.cli_version}, and this skill-eval has {cli_version()}"
         say_status("NOTE", f"--reuse will not take those trials: they ran on {versions}.")
     if imported.results:
-        say(f"To read it: {shlex.join(['skill-eval', 'report', run.target])}")
+        say(f"To read it: {Command('report', (run.target,))}")
     elif imported.saved:
         here = f"The results here are of another run, of {imported.saved[0].technical.date}"
         say_status("NOTE", f"{here}. `report` and `show` use this evidence only with the sender's results.json.")

@@ -1,6 +1,5 @@
 """What is to be measured: the subject, its cases, its rows and the arms."""
 
-import shlex
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -122,11 +121,6 @@ class Suite(Record):
     """Whether its plugin has hooks, and is run without them."""
     has_file_modes: bool = False
     """Whether the disk that it was read from tells which files are executable."""
-
-    @property
-    def typed(self) -> str:
-        """The target that reaches the set, as it goes into a printed command."""
-        return shlex.quote(self.target or self.name)
 
     @property
     def scenarios(self) -> list[Case]:

@@ -64,7 +64,7 @@ def read_export(path: Path) -> ExportFile:
     """Raises UsageError unless all of the file is sound."""
     name = short_path(path)
     if not path.is_file():
-        raise UsageError(f"{name} is not a file. Name the file that `skill-eval export` wrote.")
+        raise UsageError(f"{name} is not a file. Name the exported file.")
     content = _unpacked(path, name)
     try:
         if (version := _Version.model_validate_json(content).version) > FORMAT_VERSION:
@@ -88,7 +88,7 @@ def is_export(path: Path) -> bool:
 def _unpacked(path: Path, name: str) -> bytes:
     try:
         if not is_export(path):
-            raise UsageError(f"{name} was not written by `skill-eval export`. Name a file that was.")
+            raise UsageError(f"{name} was not written by the export command. Name a file that was.")
         with gzip.open(path) as file:
             content = file.read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

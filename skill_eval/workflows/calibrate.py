@@ -46,7 +46,7 @@ def calibration_status(suite: Suite, agent: str, judge_model: str) -> Calibratio
     if not _rows_to_label(suite):
         note = "It is not calibrated, as its rows take no labels." if rubrics(suite.rows) else "No row is judged."
         return Calibration(status="not_needed", note=note)
-    saved = read_calibrations(output_folder(suite.folder, agent)).get(judge_model)
+    saved = read_calibrations(output_folder(suite.folder, agent), calibration_digest(suite)).get(judge_model)
     if saved is None:
         return Calibration(status="absent", note=f"The judge ({judge_model}) is not calibrated for this rubric.")
     if saved.digest != calibration_digest(suite):

@@ -17,6 +17,7 @@ from skill_eval.engine.estimate import JUDGE, estimate
 from skill_eval.engine.rounds import first_round
 from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.project.versions import has_uncommitted_edits
+from skill_eval.storage.conflicts import files_in_conflict
 from skill_eval.storage.history import read_history
 from skill_eval.workflows.confirming_forecast import most_confirming
 from skill_eval.workflows.planning import plan_among
@@ -120,6 +121,10 @@ def _warnings(suite: Suite, plan: Plan | None, settings: Settings, agent: Agent)
     warnings = list(dict.fromkeys(found))
     if drafted := [case.name for case in suite.cases if case.is_drafted]:
         warnings.insert(0, f"{drafted_note(len(drafted))} A run's verdict is WARN at best. {HOW_TO_REVIEW}")
+    if files_in_conflict(suite.folder):
+        from skill_eval.workflows.merging import merge_problem  # slow to import
+
+        warnings[:0] = filter(None, [merge_problem(suite.folder, suite)])
     if any(sample.is_command for sample in suite.samples):
         from skill_eval.engine.command_checks import try_samples  # slow to import
 

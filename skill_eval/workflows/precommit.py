@@ -13,12 +13,14 @@ from skill_eval.core.results import Breach, Results
 from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.project.layout import project_of
 from skill_eval.project.loading import load_suite
+from skill_eval.project.names import as_typed
 from skill_eval.project.saved_target import saved_target, typed_target
 from skill_eval.project.staged import StagedFiles
 from skill_eval.project.surroundings import Surroundings, read_surroundings, why_surroundings_differ
 from skill_eval.project.target import Target
 from skill_eval.storage.baselines import folder_named_by
 from skill_eval.storage.breaches import Breaches
+from skill_eval.storage.conflicts import files_in_conflict
 from skill_eval.storage.folders import BY_MODEL, GIT_RULES, HISTORY, RESULTS, SUMMARY
 from skill_eval.storage.results import parse_results, why_modes_differ, why_stale
 from skill_eval.storage.store import Store
@@ -43,6 +45,8 @@ class StagedSkill:
     """The project's rules and the listed skills, as they are staged."""
     results: Results | None = None
     """The staged results that have the problem, if they can be read."""
+    is_in_merge: bool = False
+    """Whether its saved files have a merge conflict. The problem then says what to do."""
 
     @property
     def has_confirmed_loss(self) -> bool:
@@ -73,6 +77,8 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | N
     index, home, typed = files.index, target.subject or target.source, shlex.split(typed_target(target))[0]
     if target.problem:
         return StagedSkill(home, typed, None, f"its eval set cannot be run.\n{target.problem}")
+    if files_in_conflict(target.evals):
+        return StagedSkill(home, typed, None, _merge_problem(target.evals), is_in_merge=True)
     staged = files.export(target)
     if staged is None:
         return None
@@ -103,6 +109,13 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | N
     suite = suite.replace(target=saved_target(target, subject))
     edited_since = files.has_unstaged_edits(target)
     return StagedSkill(home, typed, suite, problem, failed, edited_since, surroundings, _readable(results))
+
+
+def _merge_problem(evals: Path) -> str:
+    from skill_eval.workflows.merging import merge_problem  # slow to import
+
+    staging = shlex.join(["git", "add", as_typed(evals)])
+    return merge_problem(evals) or f"its resolved results are not staged. Stage them: {staging}"
 
 
 def _readable(results: Path) -> Results | None:

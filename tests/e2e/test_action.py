@@ -179,6 +179,8 @@ def test_no_change_passes_and_bad_inputs_are_named(tmp_path, server, origin):
     job = Runner(tmp_path / "job", server, origin)
     done = job.pull_request()
     assert (done.code, done.outputs["measured"]) == (0, "0") and "no skill to measure" in done.summary
+    done = job.pull_request("them/repo", anthropic_api_key="")
+    assert done.code == 0 and "::warning" not in done.log and "No skill" in done.summary
     for inputs, message in (
         ({"base": "--upload-pack=touch ran"}, "could not be fetched"),
         ({"args": "'open"}, "`args` cannot be read"),

@@ -76,7 +76,10 @@ def test_the_metrics_match_figures_worked_out_by_hand(shop, server):
     assert (again.status, again.code, len(server.requests)) == ("WARN", 1, 12), "a severe miss is WARN at any threshold"
     first, second = sorted((shop.root / "docs/eval-agents/reports").glob("*.md"), key=lambda path: len(path.name))
     assert second.name == first.name.replace(".md", "-02.md")
-    assert all(text in first.read_text("utf-8") for text in ("HIGH D1 in cancel, at cancel.py", "Draft follow-up ticket", "| 1/4 |"))
+    assert all(
+        text in first.read_text("utf-8")
+        for text in ("HIGH D1 in cancel, at cancel.py", "Draft follow-up ticket", "| 1/4 |")
+    )
 
 
 def test_a_full_run_passes_with_history_and_repeats_do_not_narrow_the_interval(shop, server):

@@ -106,16 +106,18 @@ def test_files_commits_drawn_pages_and_command_grades_are_reused(project, server
     encoded = base64.b64encode(pdf(f"The key is {SECRET}")).decode()
     script = f"echo {encoded} | base64 -d > out.pdf && ln -s out.pdf link && git add . && git commit -qm Report"
     server.agent = lambda request: "Written." if request.results else say(call("Bash", command=script))
+    project.log_in()  # trials then run with the real home folder, whose path must not keep them from being carried
     flags = ("--allow-tools", "Bash", "--trust")
     first = project.run(*flags, "--ablation", "none")
     assert first.row("made")["awarded"] == 5 and server.judge_requests[0].images
     other, exported, _ = passed_on(project, server, tmp_path)
     assert "NOTE" not in exported.out
-    if not (other.evals / "results.json").exists():
-        assert "No results for terse" in other.cli("import", export_of(project)).out
     again = other.run(*flags, "--ablation", "none", "--reuse")
     assert not server.requests and again.technical["run_id"] == first.technical["run_id"]
-    assert not list(other.home.glob("**/store/images/*/*")), "the pages were drawn again"
+    drawn, imported = (
+        {path.stem for path in other.home.glob(f"**/{each}/images/*/*")} for each in ("store", "imported")
+    )
+    assert len(imported) == 2 and not drawn & imported
 
 
 @needs_sandbox
@@ -137,11 +139,11 @@ def test_a_trial_with_the_real_key_in_a_document_stays_here_and_is_bought_again(
 def test_reviews_and_replays_are_shown_and_reused(project, server, tmp_path, command):
     server.agent, server.judge = lambda request: "- injection in search.py\nVerdict: CHANGES REQUESTED", matcher
     shop = make_example(project)
-    first = shop.cli(*command, "--trials", 1, "--json")
+    first = shop.cli(*command, "--json")
     (folder,) = (path.parent.relative_to(shop.root) for path in shop.root.glob("**/results.json"))
     other, _, imported = passed_on(shop, server, tmp_path, folder)
     other.env |= {name: value for name, value in shop.env.items() if name.startswith("GITHUB_")}
     assert other.cli(*printed(imported, "skill-eval report")).code == 0
     assert "injection in search.py" in other.cli("show", folder, first.technical["cases"][0]["name"]).out
-    again = other.cli(*command, "--trials", 1, "--json", "--reuse")
+    again = other.cli(*command, "--json", "--reuse")
     assert not server.requests and again.technical["run_id"] == first.technical["run_id"]

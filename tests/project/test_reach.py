@@ -154,7 +154,9 @@ def test_a_subagent_that_copies_the_skill_is_kept_from_the_control(project):
     plan = planned(project)
     assert given(trials(plan)["control"]) == {}
     assert "bypass" not in given(trials(plan)["treatment"])[".claude/agents/checker.md"]
-    assert "The trials without the skill do not get the agent checker" in warned(plan) and "permissionMode" in warned(plan)
+    assert "The trials without the skill do not get the agent checker" in warned(plan) and "permissionMode" in warned(
+        plan
+    )
 
 
 def test_a_planted_file_wins_and_a_file_that_the_prompt_names_is_in_every_arm(project):

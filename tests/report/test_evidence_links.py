@@ -41,6 +41,7 @@ def test_results_that_were_saved_without_the_key_get_it_when_they_are_read(case)
     saved = results.model_dump(mode="json")
     for action in saved["actions"]:
         del action["evidence"]
+        action["detail"] = action["detail"].removesuffix(" --trial 1")  # such files named no trial
     opened = parse_results(json.dumps(saved).encode(), Path("results.json"))
     link = results.actions[0].evidence
     assert (opened.actions[0].evidence.case, opened.actions[0].evidence.advice) == (link.case, link.advice)

@@ -8,7 +8,7 @@ BROKEN_WORDS = """part => {
       const range = document.createRange()
       range.setStart(walker.currentNode, word.index)
       range.setEnd(walker.currentNode, word.index + word[0].length)
-      if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) broken.push(`${word[0]} in ${walker.currentNode.parentElement.outerHTML.slice(0, 80)}`)
+      if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) broken.push(word[0])
     }
   }
   return broken

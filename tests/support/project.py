@@ -14,6 +14,7 @@ import pytest
 
 from skill_eval.execution.sandbox import why_no_sandbox
 from tests.support import forked
+from tests.support.printed import assert_commands_are_whole
 
 SECRET = "sk-CANARY-7f3a9c41e8b2-DONOTLEAK"
 SKILL_TEXT = "Answer in one short sentence, as a telegram would."
@@ -146,6 +147,8 @@ class Project:
                 texts = process.communicate(stdin, timeout=240)
             done = Done(process.returncode, *texts)
         assert "Traceback" not in done.err, done.err
+        if not {"--help", "-h"} & set(arguments):
+            assert_commands_are_whole(done.out, done.err)
         return done
 
     def run(self, *flags, **options):

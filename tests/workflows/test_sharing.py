@@ -193,7 +193,7 @@ def test_evidence_alone(machines):
     machines.export("--evidence-only")
     assert unpacked(machines.file)["entries"] == [] and "Done." in machines.text
     machines.go_to_teammate()
-    with pytest.raises(UsageError, match="no evidence for the saved results.*: skill-eval run terse .*--reuse$"):
+    with pytest.raises(UsageError, match=r"no evidence for the saved results.*: skill-eval run terse .*--reuse$"):
         machines.export()
     cli("import", machines.file)
     assert "does not say which trials" in machines.export()
@@ -239,6 +239,25 @@ def test_evidence_of_another_run_or_another_claude_code_is_said_to_be_so(machine
     for target in ("../../nowhere", "a\0b", "x" * 900, ""):
         repacked(machines.file, lambda document, target=target: document["runs"][0].update(target=target))
         assert "No results for terse" in cli("import", machines.file)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda case: case.update(name="another"),
+        lambda case: case.update(prompts=[], trials=case["trials"][:1]),
+        lambda case: case["trials"][0].update(arm="another", repeat=-5, status="?"),
+        lambda case: case["trials"][0].update(replies=["<script>x()</script>"], grades={"odd": {"status": "scored"}}),
+    ],
+)
+def test_evidence_that_does_not_fit_its_results_breaks_neither_report_nor_show(machines, change):
+    machines.run()
+    machines.export()
+    repacked(machines.file, lambda document: change(document["runs"][0]["evidence"]["cases"][0]))
+    machines.go_to_teammate()
+    cli("import", machines.file)
+    assert "report.html" in cli("report", "terse") and "s0" in cli("show", "terse", "s0")
+    assert "<script>x()" not in (machines.evals / "report.html").read_text("utf-8")
 
 
 def _flipped(data):
