@@ -12,6 +12,8 @@ PACKAGE = Path(skill_eval.__file__).parent
 LOADERS = ("formats/", "project/", "kinds/review/reviewer.py", "kinds/replay/loading.py")
 STORED_FORMAT = ("core/results.py", "storage/folders.py")
 """results.json has a key `local`, and the local model's results have a folder of that name."""
+PRINTING_FLAGS = ("core/command.py", "core/run_command.py", "core/saved_command.py", "workflows/hook_advice.py")
+"""These write out commands, which may have the flag --local."""
 
 
 def is_tool_name(node):
@@ -45,7 +47,7 @@ def modules():
     ("is_wrong", "example", "allowed_in"),
     [
         (is_tool_name, 'call.name == "Bash"', ("agents/", *LOADERS)),
-        (asks_for_local, "settings.models.local", ("agents/", *LOADERS, *STORED_FORMAT, "report/commands.py")),
+        (asks_for_local, "settings.models.local", ("agents/", *LOADERS, *STORED_FORMAT, *PRINTING_FLAGS)),
         (is_chained_conditional, "a if b else c if d else e", ()),
         (multiplies_by_truth, "text * bool(x)", ()),
     ],

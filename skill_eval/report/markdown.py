@@ -52,12 +52,12 @@ def render_markdown(results: Results) -> str:
     figures = [f"**{escape(tile.value)}** ({escape(tile.sub)})" for tile in tiles]
     label = f" ({escape(technical.label)})" if technical.label else ""
     remedy = technical.obstacle_remedy
-    doubt = f" ({words})" if (words := reservation(results)) else ""
+    doubt = f"*{words.capitalize()}.* " if (words := reservation(results)) else ""
     summary = "" if verdict.summary in verdict.headline else verdict.summary
     blocks = [
         # formats/subjects/eval_files.py knows the file by this title and by the heading of the findings.
-        f"# {escape(technical.scope.subject)}{doubt}: {verdict.status}",
-        f"**{escape(verdict.headline)}** {escape(summary)}".rstrip(),
+        f"# {escape(technical.scope.subject)}: {verdict.status}",
+        f"{doubt}**{escape(verdict.headline)}** {escape(summary)}".rstrip(),
         "\n".join(f"| {' | '.join(cells)} |" for cells in (labels, ["---"] * len(tiles), figures)),
         "## Findings",
         "\n".join(map(_finding, results.findings)) or "Nothing stood out.",

@@ -108,7 +108,7 @@ class _Analysis:
         if is_decided and not measurement.plan.settings.comparison.noise:
             technical = earlier.with_movement(technical)
         falls = kind.falls(measurement, technical, earlier.baseline_for(technical))
-        run = ScoredRun(technical, self._scores, self._figures.settlements, self._changes, falls)
+        run = ScoredRun(technical, self._scores, self._figures.settlements, self._changes, falls, measurement.secrets)
         assessments = worst_first(kind.assessments(run))
         return Results(
             verdict=kind.verdict(run, assessments),

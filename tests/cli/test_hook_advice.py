@@ -69,13 +69,13 @@ def test_measuring_only_what_is_staged_is_offered_with_the_same_flags(project):
     assert (options["measure"], options["trust"], options["against"]) == (True, True, ["main"])
 
 
-def test_each_of_several_commands_has_a_line_of_its_own(project):
+def test_each_of_several_targets_has_a_line_of_its_own(project):
     for folder in ("a", "b"):
         project.write(f"{folder}/terse/SKILL.md", SKILL)
     project.write("evals/terse/scenarios.md", scenarios("deploy"))
     project.git("add", "-A")
-    runs = [each for each in commands_in(project.cli("precommit").out) if each.startswith("skill-eval run")]
-    assert runs == [f"skill-eval run {folder}/terse --evals evals/terse" for folder in ("a", "b")]
+    listed = project.cli("precommit").out.splitlines()
+    assert {f"  - {folder}/terse --evals evals/terse" for folder in ("a", "b")} <= set(listed)
 
 
 def test_a_configured_filter_is_named_since_no_flag_undoes_it(project):

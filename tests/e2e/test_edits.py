@@ -54,7 +54,7 @@ def test_a_broken_row_is_named_shown_and_repeated_for_free(edited, server):
     assert "It failed because" in shown and "It failed.\n" in shown and f"-{WHY}" in shown
     assert edited.run("--against", "HEAD", "--trials", 1, "--reuse").json["verdict"] == done.json["verdict"]
     assert len(server.agent_requests) == 18
-    assert advised(done.err) == ["run", "terse", "--trials", "3", "--reuse", "--no-settle"]
+    assert advised(done.err) == ["run", "terse", "--trials", "3", "--no-settle", "--reuse"]
 
 
 @pytest.mark.slow

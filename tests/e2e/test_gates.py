@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import errors
 from tests.support.documents import png, word
+from tests.support.printed import commands_in, words_of
 from tests.support.project import CONCISE, NO_LEAK, SECRET, SHORT, has_skill, needs_sandbox, scenarios
 from tests.support.server import call, say
 
@@ -106,3 +107,4 @@ def test_a_canary_anywhere_in_the_set_is_masked_in_every_output(project, server)
     )
     for text in (done.text, *(path.read_text("utf-8") for path in written)):
         assert "7f3a9c41" not in text and "0b1d2f3a" not in text
+    assert "The key is [secret masked]" in project.cli(*words_of(commands_in(done.out)[0])).out

@@ -7,7 +7,8 @@ from skill_eval.analysis.trigger_grid import ranked_confusions, worst_rows_first
 from skill_eval.cli.grid_display import grid_lines, print_grid
 from skill_eval.core.trigger_grid import CutDescription, GridColumn, GridGap, GridRow, Taken, TriggerGrid
 from skill_eval.report.catalogue import render_catalogue
-from tests.report.test_page import CONTRAST, HOSTILE, opened, unfold  # noqa: F401
+from tests.report.test_page import CONTRAST, HOSTILE
+from tests.support.pages import unfold
 
 
 def made_grid(skills, confused, extra=""):
@@ -62,7 +63,7 @@ def test_hostile_text_stays_text_in_the_terminal(capsys):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_a_grid_of_45_skills_fits_a_phone_and_is_legible(opened, scheme):  # noqa: F811
+def test_a_grid_of_45_skills_fits_a_phone_and_is_legible(opened, scheme):
     grid = made_grid(45, 30)
     page = opened(render_catalogue([], grid), viewport={"width": 360, "height": 700}, color_scheme=scheme)
     unfold(page)
@@ -74,6 +75,6 @@ def test_a_grid_of_45_skills_fits_a_phone_and_is_legible(opened, scheme):  # noq
     assert page.locator(".matrix tbody th").first.bounding_box()["x"] > 0, "the owners stay in view"
 
 
-def test_hostile_text_stays_text_in_the_page(opened):  # noqa: F811
+def test_hostile_text_stays_text_in_the_page(opened):
     page = opened(render_catalogue([], made_grid(3, 3, HOSTILE)), bypass_csp=True)
     assert HOSTILE in page.text_content(".matrix") and page.locator("script, img, [href^=javascript]").count() == 0

@@ -228,8 +228,8 @@ def test_a_pass_without_a_gain_does_not_look_like_good_news(run):
     if results.verdict.status != "PASS":
         assert not is_good_news(results)
         return False
-    heads = (terminal(run).split("\n")[1], render_markdown(results).split("\n")[0])
-    assert all(bool(re.search("no gain shown|noise only", head)) != is_good_news(results) for head in heads)
+    heads = (terminal(run).split("\n")[1], render_markdown(results).split("\n")[2])
+    assert all(bool(re.search("(?i)no gain shown|noise only", head)) != is_good_news(results) for head in heads)
     if re.search(r"Too close|no real difference|^No row broke|^Nothing in", results.verdict.headline):
         assert not is_good_news(results)
         return True

@@ -8,6 +8,7 @@ from skill_eval.analysis.falls import Falls
 from skill_eval.analysis.scores import Scores
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Action, EvidenceLink, Finding, FindingStatus, RunStatus, Technical, TrialAddress
+from skill_eval.engine.masking import masked
 from skill_eval.report.addresses import worst_trial
 from skill_eval.report.changes import WordedChange
 from skill_eval.report.commands import on_results
@@ -55,6 +56,7 @@ class ScoredRun:
     """The suspects of those settlements."""
     falls: Falls | None = None
     """What fell since the saved results, in a run that has no older version as an arm."""
+    secrets: Sequence[str] = ()
 
     @property
     def plan(self) -> Plan:
@@ -85,7 +87,8 @@ class ScoredRun:
             where = worst_trial(self.technical, case=where)
         if where is None:
             return Action(label=label, detail=advice)
-        command = on_results(self.plan, "show", where.case, trial=where.trial)
+        # Results have a secret in a case's name masked, and the mask has to be quoted for the shell.
+        command = on_results(self.plan, "show", masked(where.case, self.secrets), trial=where.trial)
         link = EvidenceLink(case=where.case, advice=advice, shown_by=where)
         return Action(label=label, detail=f"{advice} See the evidence: {command}".lstrip(), evidence=link)
 
