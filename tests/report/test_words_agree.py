@@ -130,6 +130,7 @@ def test_no_part_is_larger_than_its_whole(run):
 def test_a_trigger_headline_counts_the_wrong_trials(run):
     said = f"{run.results.verdict.headline} {run.results.verdict.summary}"
     assert "stayed quiet" not in said
+    assert not any("stayed quiet" in each.answer for each in run.results.findings if each.status == "WARN")
     if found := re.search(r"fired in (\d+) of (\d+) trials? where it should not", said):
         trials = [trial for case in run.technical.triggers.cases if case.kind != "should_fire" for trial in case.trials]
         assert (int(found[1]), int(found[2])) == (sum(trial.outcome == "fired" for trial in trials), len(trials))

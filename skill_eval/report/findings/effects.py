@@ -302,5 +302,5 @@ def _weak_spots(run: ScoredRun, against: str) -> list[str]:
     if worse:
         sentences.append(f"{case_noun(run.plan).capitalize()}s that got worse: {listed(worse, 8)}.")
     if failed:
-        sentences.append(f"Rows that lost points: {listed(failed, 8)}.")
+        sentences.append(f"Rows short of full marks: {listed(failed, 8)}.")
     return sentences

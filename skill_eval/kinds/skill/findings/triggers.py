@@ -204,7 +204,8 @@ def _assess_rate(run: ScoredRun, measure: _Measure, rate: Rate, cases: list[Trig
     answer = " ".join(filter(None, [_rate_in_words(measure, rate), _loaded_instead(cases, measure)]))
     if _is_high_enough(run, rate):
         right = _first_right(run, measure, cases)
-        return Assessment(finding_of("PASS", measure.question, f"Yes. {answer}", score, right))
+        reply = "Yes" if rate.hits == rate.total else "Often enough"
+        return Assessment(finding_of("PASS", measure.question, f"{reply}. {answer}", score, right))
     worst = max(cases, key=lambda case: sum(trial.outcome == measure.wrong_outcome for trial in case.trials))
     shown_by = trigger_trial(run.technical, should_fire=measure.should_fire, case=worst.name)
     wrong = f"{rate.total - rate.hits} of {trials}"
@@ -221,11 +222,12 @@ def _assess_rate(run: ScoredRun, measure: _Measure, rate: Rate, cases: list[Trig
 
 
 def _rate_in_words(measure: _Measure, rate: Rate) -> str:
-    tally = f"It {measure.did} in {rate.hits} of {count(rate.total, 'trial')}"
-    doubt = f"(95% interval {percent(rate.low)} to {percent(rate.high)})"
-    if share := weighted_share(rate):
-        return f"{tally}. A near miss counts twice, which makes that {share} {doubt}."
-    return f"{tally} {doubt}."
+    trials, doubt = count(rate.total, "trial"), f"(95% interval {percent(rate.low)} to {percent(rate.high)})"
+    if measure.should_fire or rate.hits == rate.total:
+        return f"It {measure.did} in {rate.hits} of {trials} {doubt}."
+    weighting = "A near miss counts twice, so its" if weighted_share(rate) else "Its"
+    wrong = f"It fired in {rate.total - rate.hits} of {trials} where it should not have."
+    return f"{wrong} {weighting} precision is {percent(rate.pct)} {doubt}."
 
 
 def _first_right(run: ScoredRun, measure: _Measure, cases: list[TriggerCase]) -> TrialAddress | None:
