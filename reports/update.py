@@ -16,10 +16,14 @@ def main() -> str | None:
     (HERE / "brief").mkdir(exist_ok=True)
     for name in ("report.html", "RESULTS.md", "results.json"):
         shutil.copyfile(HERE.parent / OUTPUTS / name, HERE / "brief" / name)
-    # The catalogue links to the run's own folder, which git ignores.
-    catalogue = HERE / "index.html"
-    catalogue.write_bytes(catalogue.read_bytes().replace(f"../{OUTPUTS}/".encode(), b"brief/"))
+    # The two pages link to each other as if the report were in the run's own folder, which git ignores.
+    relink(HERE / "index.html", f"../{OUTPUTS}/", "brief/")
+    relink(HERE / "brief/report.html", "../../../../reports/", "../")
     return None
+
+
+def relink(page: Path, old: str, new: str) -> None:
+    page.write_bytes(page.read_bytes().replace(f'href="{old}'.encode(), f'href="{new}'.encode()))
 
 
 if __name__ == "__main__":
