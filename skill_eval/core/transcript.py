@@ -202,7 +202,7 @@ class Transcript(Record):
     def skills_called(self) -> list[str]:
         """The skills that the agent loaded. A call that returned an error loaded none."""
         calls = (call for call in self.calls if call.action.kind == "load_skill")
-        return [call.action.skill for call in calls if not call.failed or _was_only_recorded(call)]
+        return [call.action.skill for call in calls if not call.failed or was_only_recorded(call)]
 
     def fired(self, *skills: str) -> bool:
         return any(names_skill(called, skill) for called in self.skills_called for skill in skills)
@@ -240,7 +240,8 @@ class TrialUpdate(Record):
         return seen.replace(steps=(*seen.steps[: self.start], *self.steps), changes=changes)
 
 
-def _was_only_recorded(call: ToolCall) -> bool:
+def was_only_recorded(call: ToolCall) -> bool:
+    """Whether the call was denied only because a trigger trial had seen what it was waiting for."""
     return (call.output or "").rpartition(": ")[2].strip() == RECORDED
 
 

@@ -11,7 +11,7 @@ from skill_eval.core.case import Case
 from skill_eval.core.evidence import CaseEvidence, Evidence, Step, TrialEvidence
 from skill_eval.core.grade import Outcome
 from skill_eval.core.plan import Plan
-from skill_eval.core.transcript import Said, Transcript
+from skill_eval.core.transcript import Said, Transcript, was_only_recorded
 from skill_eval.engine.masking import STEP_CHARS, Masker
 from skill_eval.engine.previews import MAX_REPORT_BYTES, Previews
 from skill_eval.judge.bulk_files import BulkFiles
@@ -122,9 +122,11 @@ def _steps(transcript: Transcript, mask: Masker) -> list[Step]:
     for step in transcript.steps[:SHOWN_STEPS]:
         if not isinstance(step, Said):
             arguments = mask(json.dumps(step.input, ensure_ascii=False), STEP_CHARS)
-            steps.append(
-                Step(tool=step.name, text=arguments, output=mask(step.output or "", OUTPUT_CHARS), failed=step.failed)
-            )
+            if step.failed and was_only_recorded(step):
+                steps.append(Step(tool=step.name, text=arguments, output="[The trial was stopped at this call.]"))
+            else:
+                output = mask(step.output or "", OUTPUT_CHARS)
+                steps.append(Step(tool=step.name, text=arguments, output=output, failed=step.failed))
         elif not any(step.text in reply for reply in transcript.replies):
             steps.append(Step(tool=None, text=mask(step.text, STEP_CHARS)))
     if (more := len(transcript.steps) - SHOWN_STEPS) > 0:
