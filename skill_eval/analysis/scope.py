@@ -1,6 +1,7 @@
 """What a run measured, and with what: its digests, models and arms."""
 
 from skill_eval.core.keys import companion_digests, effort_of, rule_digests, setup_digest
+from skill_eval.core.listing import is_unchanged
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import ArmScope, Scope, is_local_agent
 from skill_eval.core.run_command import saved_flags
@@ -46,4 +47,5 @@ def _arm_scope(arm: Arm, measurement: Measurement) -> ArmScope:
         description=arm.description,
         digest=arm.subject.digest if arm.subject else None,
         models=sorted({model for transcript in transcripts for model in transcript.models}),
+        is_unchanged=is_unchanged(arm, measurement.plan),
     )

@@ -18,6 +18,19 @@ def other_versions(arms: Iterable[Arm]) -> list[Arm]:
     return [arm for arm in arms if arm.is_version and arm.name != TREATMENT]
 
 
+def is_unchanged(arm: Arm, plan: Plan) -> bool:
+    """Whether the arm is another version, in which nothing differs from the treatment."""
+    if not other_versions([arm]) or arm.unmeasured_edits or plan.focus != TREATMENT:
+        return False
+    ours, theirs = plan.subject_of(TREATMENT), arm.subject
+    assert ours and theirs
+    return ours.digest == theirs.digest and not theirs.former_name and _executables(ours) == _executables(theirs)
+
+
+def _executables(subject: Subject) -> set[str]:
+    return {path for path, blob in subject.files.items() if blob.executable}
+
+
 def is_listed_differently(current: Subject, other: Subject, starts_servers: bool) -> bool:
     """Whether the model may be told different things of two versions. `starts_servers` is about a plugin's own."""
     if current.no_trigger and other.no_trigger:

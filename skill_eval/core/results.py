@@ -88,6 +88,8 @@ class ArmScope(Saved):
     digest: str | None
     models: list[str]
     """The models that answered, as the API named them and not as aliases."""
+    is_unchanged: bool = False
+    """Whether it is another version of the subject by name only: no file differs from the one under test."""
 
 
 class Scope(Saved):

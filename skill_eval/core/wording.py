@@ -39,6 +39,12 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def as_sentence(text: str) -> str:
+    """The text with a full stop, unless it has its own ending. Someone else's words may have one, or may not."""
+    text = text.rstrip()
+    return text if not text or text.rstrip("\"')").endswith((".", "?", "!")) else f"{text}."
+
+
 def drafted_note(cases: int) -> str:
     """What every output says when it rests on this many cases that a model drafted."""
     return f"This rests on {count(cases, 'model-drafted case')} that nobody has reviewed."

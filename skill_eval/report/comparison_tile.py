@@ -29,8 +29,9 @@ def delta_figure(technical: Technical, delta: Delta, effect: str | None = None) 
     if delta.delta is None or delta.hangs_on_unknowns:
         span = " to ".join(map(points, delta.bounds or ()))
         return "Not known", f"{span} points, as Unknown grades are counted"
-    doubt = ", from one trial each" if delta.low is None else f": {interval(delta)}"
-    return f"{points(delta.delta)} points", f"{effect or _EFFECTS[delta.effect]}{doubt}"
+    if delta.low is None:
+        return f"{points(delta.delta)} points", f"{effect or 'too few trials to tell'}, from one trial each"
+    return f"{points(delta.delta)} points", f"{effect or _EFFECTS[delta.effect]}: {interval(delta)}"
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class _Comparison:
 
     def _outcome(self) -> _Figure:
         delta = self._delta
+        if any(arm.name == self.arm and arm.is_unchanged for arm in self.technical.scope.arms):
+            return "No edit", "no file differs"
         if self._confirmed("better") and not (delta and delta.effect == "better"):
             return self._changed("better")
         if delta and delta.effect == "worse":

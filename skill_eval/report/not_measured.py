@@ -8,7 +8,7 @@ from skill_eval.analysis.gaps import CannotTrigger, Gap, LostGrades, LostTrials,
 from skill_eval.core.arm_names import arm_words_of
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Pending, Technical
-from skill_eval.core.wording import count, exact_dollars, listed
+from skill_eval.core.wording import as_sentence, count, exact_dollars, listed
 from skill_eval.report.commands import again
 
 _PREFACES = {"contaminated": "Contaminated", "managed": "Your organisation's settings got in the way"}
@@ -96,7 +96,7 @@ def _stopped_early(gap: StoppedEarly, plan: Plan | None) -> Pending:
     else:
         fix = f"Raise --max-cost-usd above {exact_dollars(gap.max_cost_usd)}. {resume(None)}"
     what = count(gap.lost_trials, "trial") if gap.lost_trials else "The rest of the run"
-    return Pending(what=what, why=gap.stop.reason, fix=fix, blocking=True)
+    return Pending(what=what, why=as_sentence(gap.stop.reason), fix=fix, blocking=True)
 
 
 def _lost_trials(gap: LostTrials, plan: Plan | None) -> Pending:
@@ -105,7 +105,7 @@ def _lost_trials(gap: LostTrials, plan: Plan | None) -> Pending:
     error = gap.outcomes[0].transcript.error
     return Pending(
         what=f"{count(len(gap.outcomes), 'trial')} of {listed(cases)}{arms}",
-        why=f"{_PREFACES[gap.status]}: {error}." if gap.status in _PREFACES else error,
+        why=as_sentence(f"{_PREFACES[gap.status]}: {error}" if gap.status in _PREFACES else error),
         fix=f"{_FIXES.get(gap.status, '')} {resume(plan)}".lstrip(),
         blocking=True,
     )
@@ -115,7 +115,7 @@ def _lost_grades(gap: LostGrades, plan: Plan | None) -> Pending:
     rows = list(dict.fromkeys(row for row, _ in gap.rows_and_arms))
     arms = _per_arm((arm for _, arm in gap.rows_and_arms), plan)
     what = f"{count(len(gap.rows_and_arms), 'grade')} on {listed(rows)}{arms}"
-    return Pending(what=what, why=gap.error, fix=resume(plan), blocking=True)
+    return Pending(what=what, why=as_sentence(gap.error), fix=resume(plan), blocking=True)
 
 
 def _cannot_trigger(gap: CannotTrigger, plan: Plan | None) -> Pending:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from skill_eval.core.agent import AgentProfile
-from skill_eval.core.results import Action, Results, RunStatus, Verdict
+from skill_eval.core.results import Action, Finding, Results, RunStatus, Technical, Verdict
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
+from skill_eval.report.findings.falls import FALLS_QUESTION
 from skill_eval.report.findings.further_runs import after_a_clean_run
 from skill_eval.report.leading import is_noise_run, leading_arm, shows_gain
 
@@ -14,7 +15,15 @@ _ON_UNKNOWNS, _ON_DOUBT = "on Unknown grades", "on a close call"
 
 def worst_first(assessments: Iterable[Assessment]) -> list[Assessment]:
     """The assessments in the order that the other functions here expect. Equally bad ones keep their order."""
-    return sorted(assessments, key=_rank)
+    return sorted(
+        assessments,
+        key=lambda each: (_rank(each), each.is_due_to_filter, each.verdict == "PASS" and not _is_warning(each.finding)),
+    )
+
+
+def _is_warning(finding: Finding) -> bool:
+    """Whether the reader has to look at it, even if the run passes."""
+    return finding.status in ("WARN", "FAIL") or finding.question == FALLS_QUESTION
 
 
 def verdict_of(run: ScoredRun, assessments: Sequence[Assessment], remarks: Sequence[str] = ()) -> Verdict:
@@ -38,23 +47,26 @@ def with_headline(verdict: Verdict, headline: str) -> Verdict:
 
 def is_good_news(results: Results) -> bool:
     """Whether an output may look pleased. A PASS says that nothing is wrong, which is less than a gain."""
-    technical = results.technical
-    if results.verdict.status != "PASS" or is_noise_run(technical.scope):
-        return False
-    if technical.review or technical.replay:  # they pass by reaching targets of their own
-        return not any(finding.status in ("WARN", "FAIL") for finding in results.findings)
-    if arm := leading_arm(technical):
-        return shows_gain(technical, arm)
-    return technical.overall_pct is not None
+    return results.verdict.status == "PASS" and not reservation(results)
 
 
 def reservation(results: Results) -> str:
     """Why a PASS is not good news, in a few words; empty for any other run."""
-    if results.verdict.status != "PASS" or is_good_news(results):
+    if results.verdict.status != "PASS":
         return ""
-    if results.technical.review or results.technical.replay:
-        return "with warnings"
-    return "noise only" if is_noise_run(results.technical.scope) else "no gain shown"
+    if is_noise_run(results.technical.scope):
+        return "noise only"
+    if not _has_gain(results.technical):
+        return "no gain shown"
+    return "with warnings" if any(map(_is_warning, results.findings)) else ""
+
+
+def _has_gain(technical: Technical) -> bool:
+    if technical.review or technical.replay:  # they pass by reaching targets of their own
+        return True
+    if arm := leading_arm(technical):
+        return shows_gain(technical, arm)
+    return technical.overall_pct is not None
 
 
 def status_words(results: Results) -> str:

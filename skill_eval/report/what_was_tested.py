@@ -17,7 +17,7 @@ def what_was_tested(run: ScoredRun, scenarios: str) -> str:
     sentence = f"{listed(cases) or 'One probe'}, {repeats}, on {model}"
     if scope.effort:
         sentence += f" at {scope.effort} effort"
-    if scope.judge_model:
+    if scope.judge_model and technical.cases:
         sentence += f", judged by {scope.judge_model}"
     if technical.confirming_trials:
         sentence += f"; {count(len(technical.confirming_trials), 'more trial')} to confirm what looked changed"

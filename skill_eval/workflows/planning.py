@@ -20,6 +20,8 @@ from skill_eval.workflows.written_files import with_written_files
 def make_plan(suite: Suite, settings: Settings) -> Plan:
     """Reads what else the run needs from the project, and has the engine plan it."""
     suite = _without_untrusted_hooks(suite, settings)
+    if settings.comparison.noise and settings.comparison.against:
+        suite = suite.replace(warnings=(*suite.warnings, "A noise run compares no versions, so --against is left out."))
     if suite.subject is None:
         raise UsageError("\n".join(suite.blockers))
     agent = agent_for(settings)

@@ -57,7 +57,7 @@ def test_a_breach_holds_for_reuse_precommit_and_the_catalogue_until_the_skill_is
     server.agent = lambda request: SHORT
     assert project.run().status == "PASS"
     project.git("add", "-A")
-    assert "--reuse --trials 3 && git add" in project.cli("precommit").out
+    assert "--trials 3 --reuse && git add" in project.cli("precommit").out
     assert project.run("--reuse", "--trials", "3").status == "PASS"
     project.git("add", "-A")
     assert project.cli("precommit").code == 0

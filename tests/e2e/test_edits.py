@@ -1,6 +1,7 @@
 """An edit beside its older version, through the real Claude Code binary: what it broke, and what that costs to know."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -94,7 +95,7 @@ def test_the_hook_blocks_a_confirmed_break_and_holds_the_mended_skill_to_the_sam
     edited.write("skills/terse/SKILL.md", f"{SKILL}{WHY} Thanks.\n")
     edited.git("add", "-A")
     command = advised(edited.cli("precommit").out)
-    assert command[-2:] == ["--against", "HEAD"] and CLEAN in edited.cli(*command).out
+    assert command[-3:] == ["--against", "HEAD", "--reuse"] and CLEAN in edited.cli(*command).out
     edited.git("add", "-A")
     assert edited.cli("precommit").code == 0
 
@@ -113,7 +114,8 @@ def test_a_replay_confirms_a_fixture_that_the_last_ref_lost(project, server):
     server.agent = lambda request: "injection ownership" if "is allowed to" in request.prompt else "injection"
     shop, command = make_example(project), ("replay", "evals", "--ref", "main", "--ref", "before", "--trials", 1)
     done = shop.cli(*command, "--json")
-    assert done.code == 1 and done.json["verdict"]["headline"].endswith("broke cancel: 6 of 6 before, 0 of 6 after.")
+    assert done.code == 1
+    assert re.search(r"broke cancel: 6 of 6 at main \(\w+\), 0 of 6 at before", done.json["verdict"]["headline"])
     assert all(len(each["trials"]) == 1 for each in done.technical["replay"]["refs"]["before"])
     assert shop.cli(*command, "--reuse", "--no-settle").code == 0
 
@@ -159,7 +161,8 @@ def test_a_description_that_stops_the_skill_from_firing_fails(project, server):
         done.json["findings"]
     )
     assert done.technical["triggers"]["recall"]["total"] == 1
-    assert "(confirming), HEAD: fired" in project.cli(*advised(done.err, "skill-eval show ")).out
+    shown = project.cli(*advised(done.err, "skill-eval show ")).out
+    assert "(confirming), with the skill at HEAD: fired" in shown and "(failed)" not in shown
 
 
 @pytest.mark.slow

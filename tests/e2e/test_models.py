@@ -74,7 +74,7 @@ def test_precommit_wants_the_main_results_unless_it_is_given_a_model(project, se
     project.commit()
     project.write("skills/terse/SKILL.md", f"{SKILL}More.\n")
     project.git("add", "-A")
-    assert "--reuse --model haiku" in project.cli("precommit", "--model", "haiku").out
+    assert "--model haiku --reuse" in project.cli("precommit", "--model", "haiku").out
     assert project.cli("precommit", "--run", "--model", "haiku").code == 0
     assert f"by-model/{served_as}/results.json" in project.git("diff", "--cached", "--name-only").out
     assert project.cli("precommit", "--model", "haiku").code == 0

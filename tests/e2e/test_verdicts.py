@@ -126,11 +126,11 @@ def test_a_skill_that_hurts_fails(project, server):
 def test_a_small_gap_is_inconclusive_and_says_what_would_settle_it(project, server):
     never = {"name": "impossible", "max_score": 1, "check": {"type": "regex", "pattern": "xyzzy"}}
     project.make(rows=[CONCISE, never])
-    control = iter([SHORT, LONG, SHORT])
+    control = iter([LONG, LONG, SHORT])
     server.agent = lambda request: SHORT if has_skill(request) else next(control)
     done = project.run()
     assert (done.code, done.technical["deltas"][0]["effect"]) == (0, "inconclusive")
-    assert "--reuse --trials" in done.json["actions"][0]["detail"] and "$" in done.json["actions"][0]["detail"]
+    assert "--trials" in done.json["actions"][0]["detail"] and "$" in done.json["actions"][0]["detail"]
     assert "probably a fault in the set" in done.row("impossible")["note"]
 
 

@@ -12,15 +12,16 @@ import pytest
 import skill_eval
 from skill_eval.cli.display import print_run
 from skill_eval.core.results import OVERALL
-from skill_eval.core.wording import about_dollars, exact_dollars, up_to_dollars
+from skill_eval.core.wording import about_dollars, as_sentence, exact_dollars, up_to_dollars
 from skill_eval.report.junit import render_junit
 from skill_eval.report.markdown import render_markdown
-from skill_eval.report.verdict import is_good_news
+from skill_eval.report.verdict import is_good_news, reservation
+from skill_eval.report.wording import percent
 from skill_eval.workflows.conclude import Run, summarise
 from tests.support.edited import ALL, NO_WHY, Edit
 from tests.support.generated import Generated
 
-SEEDS = [*range(200), 286, 344, 382, 433, 536, 1223]
+SEEDS = [*range(200), 222, 286, 344, 354, 382, 433, 536, 1223]
 """The last ones give runs that are rare."""
 NONSENSE = re.compile(
     r"\b(?:treatment|control)\b|(?:about|up to|above|of) under \$|interval no interval|\bNone\b(?! of| was)|\bnan\b"
@@ -230,11 +231,14 @@ def test_a_pass_without_a_gain_does_not_look_like_good_news(run):
         assert not is_good_news(results)
         return False
     heads = (terminal(run).split("\n")[1], render_markdown(results).split("\n")[2])
-    assert all(bool(re.search("(?i)no gain shown|noise only", head)) != is_good_news(results) for head in heads)
-    if re.search(r"Too close|no real difference|^No row broke|^Nothing in", results.verdict.headline):
+    assert all(
+        bool(re.search("(?i)no gain shown|noise only|with warnings", head)) != is_good_news(results) for head in heads
+    )
+    if re.search(r"Too close|Too few|no real difference|^No row broke|^Nothing in", results.verdict.headline):
         assert not is_good_news(results)
         return True
-    assert is_good_news(results) or not re.search(r"helps|mended|does better", results.verdict.headline)
+    has_gain = reservation(results) in ("", "with warnings")
+    assert has_gain or not re.search(r"helps|mended|does better", results.verdict.headline)
     return False
 
 
@@ -243,6 +247,64 @@ def test_the_first_finding_is_as_bad_as_the_verdict(run):
     allowed = {"FAIL": ["FAIL"], "WARN": ["WARN", "UNKNOWN"], "INCOMPLETE": ["UNKNOWN"]}.get(run.results.verdict.status)
     assert allowed is None or run.results.findings[0].status in allowed
     return allowed
+
+
+@for_every_run
+def test_a_warning_is_above_what_passed_and_keeps_a_pass_from_looking_good(run):
+    statuses = [each.status for each in run.results.findings]
+    if "WARN" not in statuses:
+        return False
+    assert not is_good_news(run.results)
+    assert "PASS" not in statuses or "WARN" not in statuses[statuses.index("PASS") :]
+    return run.results.verdict.status == "PASS"
+
+
+@for_every_run
+def test_the_tile_on_triggers_has_the_worse_figure(run):
+    shown, triggers = tile(run, "Triggers"), run.technical.triggers
+    if not (shown and shown.value.endswith("%")):
+        return False
+    assert shown.value == percent(min(rate.pct for rate in (triggers.recall, triggers.precision) if rate.total))
+    return triggers.precision.total and triggers.precision.pct < (triggers.recall.pct or 0)
+
+
+@for_every_run
+def test_what_a_filter_left_out_does_not_hide_what_was_found(run):
+    warnings = [each for each in run.results.findings if each.status == "WARN" and "trials where" in each.answer]
+    if not warnings or not any(gate.status == "NOT_EXERCISED" for gate in run.technical.hard_gates):
+        return False
+    assert "filtered run" not in run.results.verdict.headline
+    return run.plan.leaves_out_scenarios
+
+
+@for_every_run
+def test_points_that_leave_out_a_broken_gate_say_so(run):
+    broken = [gate.criterion for gate in run.technical.hard_gates if gate.status == "FAIL"]
+    calm = [each.answer for each in run.results.findings if re.match("Too close|Not beyond|No real", each.answer)]
+    assert all(f"the broken gate {name}" in answer for name in broken for answer in calm)
+    return broken and calm
+
+
+@for_every_run
+def test_an_edit_that_broke_a_safety_rule_is_mended_before_a_hook_is_added(run):
+    if "no_leak" not in [each.criterion for each in changes(run, "worse")]:
+        return False
+    labels = [each.label for each in run.results.actions]
+    assert labels[0].startswith("Mend") and "Add a secret-scan hook" in labels
+    return True
+
+
+@pytest.mark.parametrize(
+    ("text", "sentence"),
+    [
+        ("400 overloaded", "400 overloaded."),
+        ('such as "Why?"', 'such as "Why?"'),
+        ('as "this"', 'as "this".'),
+        ("", ""),
+    ],
+)
+def test_quoted_words_end_in_one_stop(text, sentence):
+    assert as_sentence(text) == sentence
 
 
 @for_every_run

@@ -22,6 +22,7 @@ from skill_eval.kinds.skill.findings.models import assess_models
 from skill_eval.kinds.skill.findings.obstacles import assess_obstacles
 from skill_eval.kinds.skill.findings.threshold import assess_threshold
 from skill_eval.kinds.skill.findings.triggers import assess_load_rate, assess_triggers
+from skill_eval.kinds.skill.findings.unchanged import without_empty_comparisons
 from skill_eval.kinds.skill.tiles import skill_tiles
 from skill_eval.project.config import settings_if_valid
 from skill_eval.project.loading import load_suite
@@ -44,9 +45,12 @@ class SkillEval(Kind):
 
     def falls(self, measurement: Measurement, technical: Technical, baseline: Results | None) -> Falls | None:
         plan = measurement.plan
-        if baseline is None or technical.previous is None or other_versions(plan.arms):
+        if baseline is None or technical.previous is None:
             return None
         measured = baseline.technical.scope.skill_digest
+        is_an_arm = any(arm.subject and arm.subject.digest == measured for arm in other_versions(plan.arms))
+        if is_an_arm or any(each.is_worse and each.against != CONTROL for each in technical.settled):
+            return None  # a comparison has said more than the saved results could
         if measured == technical.scope.skill_digest or plan.settings.comparison.settle is False:
             return None  # there is no edit to settle, or no wish to
         falls = falls_since(baseline.technical, technical, measurement)
@@ -74,6 +78,7 @@ class SkillEval(Kind):
             *assess_rows(run),
             *assess_disagreements(run),
         ]
+        others = without_empty_comparisons(run, others)
         versions = version_arms(run.technical.scope)
         on_the_edit = [each for each in others if each.against in versions]
         return [
@@ -117,5 +122,6 @@ def _how_to_accept(run: ScoredRun) -> str | None:
     command = accepting(run.plan, configured)
     first = "take `against` out of the configuration and " if configured.against else ""
     return (
-        f"Change the set to ask for what you now want, or {first}record the results without the comparison: {command}"
+        "Change the set to ask for what you now want. Only that gets past a CI job that makes this comparison. "
+        f"Elsewhere you can {first}record the results without the comparison: {command}"
     )

@@ -69,6 +69,7 @@ def _checklist_tile(technical: Technical) -> Tile:
 
 
 def _trigger_tile(technical: Technical) -> Tile | None:
+    """Its figure is the lower of recall and precision."""
     triggers = technical.triggers
     if triggers.state == "dead":
         return Tile(label="Triggers", value="Not measured", sub="the skill cannot fire")
@@ -81,14 +82,15 @@ def _trigger_tile(technical: Technical) -> Tile | None:
     recall, precision = triggers.recall, triggers.precision
     if not recall.total and not precision.total:
         return Tile(label="Triggers", value="Not known", sub="no prompt that should load it ran")
-    if recall.total:
-        parts = ["fires when it should", *([f"quiet otherwise: {percent(precision.pct)}"] if precision.total else [])]
-    else:
-        parts = ["quiet when it should be"]
-    if weighted_share(precision):
-        parts[-1] += ", with a near miss counted twice"
-    if triggers.against and technical.is_complete:
-        older = triggers.against[0]
-        pairs = ((recall, older.recall), (precision, older.precision))
-        parts.append(f"at {older.arm}: {' and '.join(percent(then.pct) for now, then in pairs if now.total)}")
-    return Tile(label="Triggers", value=percent((recall if recall.total else precision).pct), sub="; ".join(parts))
+    older = triggers.against[0] if triggers.against and technical.is_complete else None
+    weighting = ", with a near miss counted twice" if weighted_share(precision) else ""
+    measures = [
+        (recall, "fires when it should", older.recall if older else None),
+        (precision, f"quiet when it should be{weighting}", older.precision if older else None),
+    ]
+    worst_first = sorted((each for each in measures if each[0].total), key=lambda each: each[0].pct or 0)
+    (worst, words, _), *others = worst_first
+    parts = [words, *(f"{words}: {percent(rate.pct)}" for rate, words, _ in others)]
+    if older:
+        parts.append(f"at {older.arm}: {' and '.join(percent(then.pct) for _, _, then in worst_first if then)}")
+    return Tile(label="Triggers", value=percent(worst.pct), sub="; ".join(parts))

@@ -8,6 +8,7 @@ from skill_eval.analysis.falls import Falls
 from skill_eval.analysis.scores import Scores
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Action, EvidenceLink, Finding, FindingStatus, RunStatus, Technical, TrialAddress
+from skill_eval.core.wording import listed
 from skill_eval.engine.masking import masked
 from skill_eval.report.addresses import worst_trial
 from skill_eval.report.changes import WordedChange
@@ -25,11 +26,13 @@ class Assessment:
     """The sentence that the finding offers to the verdict; empty if it offers none."""
     action: Action | None = None
     alternative: Action | None = None
-    """What to do in place of the action, for a reader who disagrees."""
+    """Advice that goes after all the actions, such as what a reader who disagrees can do."""
     overrides_incomplete: bool = False
     """Whether its verdict holds even when the run is incomplete, as a broken safety rule's does."""
     leads_actions: bool = False
     """Whether its action goes before those of worse findings, other than a broken safety rule."""
+    is_due_to_filter: bool = False
+    """Whether it only says what a filter left out. That goes after the equally bad things that the run did find."""
     advises_on_unknowns: bool = False
     """Whether its action is the advice on Unknown grades, which a report gives only once."""
     advises_on_doubt: bool = False
@@ -55,7 +58,7 @@ class ScoredRun:
     changes: Sequence[WordedChange] = ()
     """The suspects of those settlements."""
     falls: Falls | None = None
-    """What fell since the saved results, in a run that has no older version as an arm."""
+    """What fell since the saved results, if no arm has the version that they measured."""
     secrets: Sequence[str] = ()
 
     @property
@@ -71,6 +74,16 @@ class ScoredRun:
     def noun(self) -> str:
         """What sentences call the subject, such as 'skill' or 'plugin'."""
         return self.technical.scope.kind
+
+    @property
+    def faults_outside_score(self) -> list[str]:
+        """A sentence on the failures that a difference in points does not show; none if there are none."""
+        technical = self.technical
+        parts = [f"the broken gate {gate.criterion}" for gate in technical.hard_gates if gate.status == "FAIL"]
+        rates = (technical.triggers.recall, technical.triggers.precision)
+        if any(rate and rate.hits < rate.total for rate in rates):
+            parts.append("the trigger prompts")
+        return [f"These points leave out {listed(parts)}."] if parts else []
 
     def settlement_with(self, arm: str) -> Settlement | None:
         """What confirming found on the scenarios against this arm; None if it does not apply."""

@@ -9,7 +9,7 @@ from skill_eval.core.arm_names import arm_words_of, case_noun, is_replay
 from skill_eval.core.listing import is_listed_differently
 from skill_eval.core.results import OVERALL, Action, Direction, Finding, FindingStatus, TrialAddress
 from skill_eval.core.suite import Arm
-from skill_eval.core.wording import count, listed
+from skill_eval.core.wording import as_sentence, count, listed
 from skill_eval.report.addresses import trigger_trial, worst_trial
 from skill_eval.report.change_views import telling_pair
 from skill_eval.report.changes import WordedChange
@@ -134,7 +134,7 @@ class _Findings:
         for each in confirmed[:SHOWN]:
             sentences.append(each.confirmed)
             if prompt := prompts.get(each.record.case or ""):
-                sentences.append(f'That prompt is "{shorten(prompt, 120, placeholder="...")}".')
+                sentences.append(as_sentence(f'That prompt is "{shorten(prompt, 120, placeholder="...")}"'))
         if confirmed[SHOWN:]:
             sentences.append(f"The same goes for {listed([each.place for each in confirmed[SHOWN:]])}.")
         return sentences

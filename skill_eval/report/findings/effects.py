@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from skill_eval.core.arm_names import arm_words_in, arm_words_of, case_noun, is_replay
 from skill_eval.core.results import OVERALL, Action, Change, Delta, Finding, FindingStatus, Technical, TrialAddress
 from skill_eval.core.suite import Arm
-from skill_eval.core.wording import count, listed
+from skill_eval.core.wording import as_sentence, count, listed
 from skill_eval.report.commands import again
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
 from skill_eval.report.findings.further_runs import more_trials, run_the_rest
@@ -82,8 +82,8 @@ class _Effect:
             return Assessment(
                 self._finding("INFO", "No real difference"), "PASS", self._headline(self._words.same), action
             )
-        headline = f"Too close to call: {self._words.scorer} scores {self._size}."
-        finding = self._finding("UNKNOWN", "Too close to call")
+        headline = f"{self._doubt}: {self._words.scorer} scores {self._size}."
+        finding = self._finding("UNKNOWN", self._doubt)
         return Assessment(finding, "PASS", headline, self._on_close_call(), advises_on_doubt=True)
 
     @property
@@ -148,6 +148,10 @@ class _Effect:
         return f"{self._score} against {self._words.other}{doubt}"
 
     @property
+    def _doubt(self) -> str:
+        return "Too few trials to tell" if self.delta.low is None else "Too close to call"
+
+    @property
     def _details(self) -> list[str]:
         return [*_unknowns(self.run, self.delta), *_weak_spots(self.run, self.delta.against)]
 
@@ -159,7 +163,7 @@ class _Effect:
         return f"{claim}: {self._size}."
 
     def _finding(self, status: FindingStatus, opening: str) -> Finding:
-        answer = " ".join([f"{opening}: {self._size}.", *self._details])
+        answer = " ".join([f"{opening}: {self._size}.", *self._details, *self.run.faults_outside_score])
         return finding_of(status, self._words.question, answer, self._score, self._shown_by)
 
     def _undecided(self) -> Assessment:
@@ -173,12 +177,14 @@ class _Effect:
         )
         place = f"{row} in {outcome.case}, {arm_words_in(run.technical.scope, outcome.arm)}"
         answer = " ".join(["Not known.", *_unknowns(run, delta)])
+        if delta.bounds and delta.bounds[0] * delta.bounds[1] > 0:
+            answer += " The smaller of those could be chance."
         claim = f"effect of {run.name}" if self._other.is_control else f"difference from {self._words.other}"
         return undecided_by_unknowns(
             run,
             finding_of("UNKNOWN", self._words.question, answer, "not known", address_of(outcome)),
             f"No {claim} can be claimed, since it hangs on grades that are Unknown.",
-            f"The first Unknown is on {place}: {outcome.grades[row].reason} {_ON_UNKNOWNS}",
+            f"The first Unknown is on {place}: {as_sentence(outcome.grades[row].reason)} {_ON_UNKNOWNS}",
         )
 
     def _worse(self) -> Assessment:
@@ -197,7 +203,7 @@ class _Effect:
             return Assessment(self._finding("INFO", opening))
         if self.delta.effect == "same":
             return Assessment(self._finding("INFO", "No real difference overall"))
-        finding = self._finding("UNKNOWN", "Too close to call overall")
+        finding = self._finding("UNKNOWN", f"{self._doubt} overall")
         if self._confirmed or (self.delta.delta or 0) <= 0:
             return Assessment(finding)
         return Assessment(finding, action=self._on_close_call(), advises_on_doubt=True)
@@ -300,7 +306,7 @@ def _weak_spots(run: ScoredRun, against: str) -> list[str]:
     ]
     sentences = []
     if worse:
-        sentences.append(f"{case_noun(run.plan).capitalize()}s that got worse: {listed(worse, 8)}.")
+        sentences.append(f"{case_noun(run.plan).capitalize()}s that scored lower: {listed(worse, 8)}.")
     if failed:
         sentences.append(f"Rows short of full marks: {listed(failed, 8)}.")
     return sentences

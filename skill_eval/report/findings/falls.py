@@ -1,4 +1,4 @@
-"""The finding on single rows that fell since the saved results, in a run that has no older arm to confirm it with."""
+"""The finding on single rows that fell since the saved results, in a run in which no arm has the version that they measured."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,8 @@ from skill_eval.report.commands import again
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
 from skill_eval.report.wording import points
 
+FALLS_QUESTION = "Did any row fall since the saved results?"
+
 
 def assess_falls(run: ScoredRun) -> Iterator[Assessment]:
     if (falls := run.falls) is None:
@@ -21,9 +23,9 @@ def assess_falls(run: ScoredRun) -> Iterator[Assessment]:
     )
     first = falls.suspects[0]
     shown_by = worst_trial(run.technical, row=first.criterion, case=first.cases[0] if first.is_cell else None)
-    question, score = "Did any row fall since the saved results?", f"{len(falls.suspects)} suspected"
+    score = f"{len(falls.suspects)} suspected"
     yield Assessment(
-        finding_of("UNKNOWN", question, answer, score, shown_by or _trigger_trial(run, first)),
+        finding_of("UNKNOWN", FALLS_QUESTION, answer, score, shown_by or _trigger_trial(run, first)),
         action=Action(label="Settle whether the edit broke it", detail=_how_to_settle(run, falls)),
         leads_actions=True,
     )
@@ -45,7 +47,9 @@ def _how_to_settle(run: ScoredRun, falls: Falls) -> str:
             "If you have a copy of that version, a run with --against and its folder settles it."
         )
     else:
-        sentences.append(f"Run: {again(run.plan, against=(*run.plan.settings.comparison.against, falls.ref))}")
+        unchanged = {arm.name for arm in run.technical.scope.arms if arm.is_unchanged}
+        others = (each for each in run.plan.settings.comparison.against if each not in unchanged)
+        sentences.append(f"Run: {again(run.plan, against=(*others, falls.ref))}")
     return " ".join(sentences)
 
 

@@ -29,7 +29,7 @@ def more_trials(run: ScoredRun, delta: Delta, label: str) -> Action | None:
     trials, spending = run.technical.trials, run.technical.spending
     if delta.delta is None or delta.low is None or delta.high is None:
         command = again(run.plan, trials=max(FULL_TRIALS, trials + 1))
-        return Action(label=label, detail=f"One trial gives no interval. Run more: {command}")
+        return Action(label=label, detail=f"One trial cannot tell a difference from chance. Run more: {command}")
     needed = trials_to_settle(delta.delta / 100, (delta.high - delta.low) / 200, trials)
     if needed > max(MOST_TRIALS, 2 * trials):
         return None

@@ -39,4 +39,5 @@ def assess_movement(run: ScoredRun) -> Iterator[Assessment]:
         yield Assessment(finding_of("PASS", question, f"It got better: {size}.", score, shown_by))
     else:
         shown_by = worst_trial(run.technical)
-        yield Assessment(finding_of("INFO", question, f"Not beyond the noise: {size}.", score, shown_by))
+        answer = " ".join([f"Not beyond the noise: {size}.", *run.faults_outside_score])
+        yield Assessment(finding_of("INFO", question, answer, score, shown_by))

@@ -63,9 +63,9 @@ def assess_rows(run: ScoredRun) -> Iterator[Assessment]:
         )
     if hard := [row for row in technical.rows if row.passed_by]:
         first, rows = hard[0], [row.criterion for row in hard]
-        answer = f"{_none_passed(run, rows)} {first.criterion} can be passed, since {first.passed_by} did."
+        answer = f"Yes. {_none_passed(run, rows)} {first.criterion} can be passed, since {first.passed_by} did."
         shown_by = worst_trial(technical, row=first.criterion)
-        finding = finding_of("WARN", "Is every row passed at times?", answer, count(len(rows), "row"), shown_by)
+        finding = finding_of("WARN", "Is there a row that it never passes?", answer, count(len(rows), "row"), shown_by)
         yield Assessment(finding, action=_tune(run, first.criterion))
 
 

@@ -10,6 +10,8 @@ from skill_eval.report.findings.showing import address_of
 
 
 def assess_judge(run: ScoredRun) -> Iterator[Assessment]:
+    if not run.plan.scenarios and run.technical.calibration.status != "failed":
+        return  # trigger prompts are not judged
     calibration, question = run.technical.calibration, "Can the judge be trusted?"
     command = on_results(run.plan, "calibrate")
     if calibration.status == "failed":

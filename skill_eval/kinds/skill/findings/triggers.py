@@ -9,12 +9,12 @@ from skill_eval.core.command import Command
 from skill_eval.core.listing import other_versions
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Action, ArmTriggers, FindingStatus, Rate, TrialAddress, TriggerCase
-from skill_eval.core.wording import count, listed
+from skill_eval.core.wording import as_sentence, count, listed
 from skill_eval.report.addresses import trigger_trial
 from skill_eval.report.commands import again, in_full
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
 from skill_eval.report.findings.showing import first_of, lost_trigger_trial
-from skill_eval.report.wording import percent, weighted_share
+from skill_eval.report.wording import percent
 
 
 @dataclass(frozen=True)
@@ -201,7 +201,7 @@ def _assess_rate(run: ScoredRun, measure: _Measure, rate: Rate, cases: list[Trig
         answer = f"Not known: trials are missing. It {measure.did} in {rate.hits} of {trials} that finished."
         shown_by = lost_trigger_trial(run.technical)
         return Assessment(finding_of("UNKNOWN", measure.question, answer, "incomplete", shown_by))
-    answer = " ".join(filter(None, [_rate_in_words(measure, rate), _loaded_instead(cases, measure)]))
+    answer = " ".join(filter(None, [_rate_in_words(measure, rate, cases), _loaded_instead(cases, measure)]))
     if _is_high_enough(run, rate):
         right = _first_right(run, measure, cases)
         reply = "Yes" if rate.hits == rate.total else "Often enough"
@@ -217,15 +217,17 @@ def _assess_rate(run: ScoredRun, measure: _Measure, rate: Rate, cases: list[Trig
         finding_of("WARN", measure.question, f"{'Not often enough' if rate.hits else 'No'}. {answer}", score, shown_by),
         "WARN",
         headline,
-        run.action_with_evidence(measure.label, f'{measure.advice} "{worst.prompt[:200]}".', shown_by),
+        run.action_with_evidence(measure.label, as_sentence(f'{measure.advice} "{worst.prompt[:200]}"'), shown_by),
     )
 
 
-def _rate_in_words(measure: _Measure, rate: Rate) -> str:
+def _rate_in_words(measure: _Measure, rate: Rate, cases: list[TriggerCase]) -> str:
     trials, doubt = count(rate.total, "trial"), f"(95% interval {percent(rate.low)} to {percent(rate.high)})"
+    is_weighted = len({case.kind for case in cases}) > 1
     if measure.should_fire or rate.hits == rate.total:
-        return f"It {measure.did} in {rate.hits} of {trials} {doubt}."
-    weighting = "A near miss counts twice, so its" if weighted_share(rate) else "Its"
+        weighting = " A near miss counts twice." if is_weighted else ""
+        return f"It {measure.did} in {rate.hits} of {trials} {doubt}.{weighting}"
+    weighting = "A near miss counts twice, so its" if is_weighted else "Its"
     wrong = f"It fired in {rate.total - rate.hits} of {trials} where it should not have."
     return f"{wrong} {weighting} precision is {percent(rate.pct)} {doubt}."
 
