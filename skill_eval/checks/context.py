@@ -6,7 +6,7 @@ from functools import cached_property
 
 from skill_eval.content.diffs import unified_diff
 from skill_eval.content.documents import Content
-from skill_eval.content.inputs import Inputs, read_and_keep
+from skill_eval.content.inputs import Given, Inputs, read_and_keep
 from skill_eval.core.files import is_binary
 from skill_eval.core.grade import PICTURES
 from skill_eval.core.transcript import ToolCall, Transcript
@@ -31,6 +31,7 @@ class GradingContext:
     """The names that the agent's own tools have, to tell a misspelt one."""
     turn: int | None = None
     """The number of the one turn that `transcript` holds; None when it holds the whole trial."""
+    arm: str = ""
     _whole: Transcript | None = None
     _documents: dict[str, Content] = field(default_factory=dict, init=False, compare=False, repr=False)
 
@@ -49,6 +50,11 @@ class GradingContext:
     def whole(self) -> Transcript:
         """The transcript of the whole trial, also when one turn is graded."""
         return self._whole or self.transcript
+
+    @property
+    def given(self) -> Given:
+        """The project's rules and the skill, as this trial's arm got them."""
+        return self.inputs.given.get(self.arm) or Given()
 
     @property
     def earlier_calls(self) -> list[ToolCall]:

@@ -1,18 +1,20 @@
 """A case's prompts and planted files as text, read in bounded memory however large the fixture."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from skill_eval.content.documents import Content, is_document, read_content
 from skill_eval.content.documents.content import MAX_UNPACKED_BYTES
 from skill_eval.content.documents.reader import HEAD_BYTES, is_picture
 from skill_eval.content.references import urls_in
-from skill_eval.content.secrets.markers import SecretRule
-from skill_eval.content.secrets.search import Secrets
+from skill_eval.content.secrets.markers import Evident, SecretRule, planted_values
+from skill_eval.content.secrets.search import Common, Secrets
 from skill_eval.core.case import Case
-from skill_eval.core.files import Blob, encoding_of, is_binary
+from skill_eval.core.files import Blob, Tree, encoding_of, is_binary
 from skill_eval.core.turns import written_for_user
 
 CHUNK_BYTES = 1 << 20
@@ -20,6 +22,9 @@ PICTURE, BINARY = "(a picture)", "(binary)"
 """What is shown in place of a file that has no text."""
 _LONGEST_WORD = 20_000
 _BREAKS = ("\n", " ", '"', ",", "\0")
+_SECRETS_IN: dict[object, frozenset[str]] = {}
+_COMMON_IN: dict[object, Common] = {}
+"""What the search of each file gave, by its content, so that none is searched again for another case or arm."""
 
 
 def chunks_of(path: str, blob: Blob) -> Iterator[str]:
@@ -47,6 +52,53 @@ def _slices(text: str) -> Iterator[str]:
     return (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
 
 
+def secrets_in(files: Tree, rule: SecretRule) -> set[str]:
+    """The secrets that these files plant by this rule."""
+    values: set[str] = set()
+    for path, blob in files.items():
+        key = (blob.digest, PurePosixPath(path).suffix, isinstance(rule, Evident), rule.markers, rule.secrets)
+        with suppress(FileNotFoundError):  # the author may go on editing during a run
+            if key not in _SECRETS_IN:
+                _SECRETS_IN[key] = frozenset(planted_values(rule, chunks_of(path, blob)))
+            values |= _SECRETS_IN[key]
+    return values
+
+
+@dataclass(frozen=True)
+class Given:
+    """What one arm gets besides its case: the project's rules, and the skill."""
+
+    files: Tree = field(default_factory=dict)
+    """All that the agent could read, by place."""
+    loaded: Tree = field(default_factory=dict)
+    """What it is shown without asking."""
+    skills: Tree = field(default_factory=dict)
+    """What it is shown on loading a skill or a command, by that name."""
+
+    def secrets(self, rule: SecretRule) -> set[str]:
+        return secrets_in(self._everything, Evident(rule.markers, rule.secrets))
+
+    def shown_secrets(self, rule: SecretRule, skills: Collection[str]) -> set[str]:
+        """The secrets that an agent which loaded these skills has seen."""
+        called = {name: blob for name, blob in self.skills.items() if name in skills}
+        return secrets_in(self.loaded | called, Evident(rule.markers, rule.secrets))
+
+    def common(self, rule: SecretRule) -> Common:
+        """What the files hold of their own secrets and the listed ones, outside of those."""
+        values, found = frozenset({*self.secrets(rule), *rule.secrets}), []
+        for path, blob in self._everything.items() if values else ():
+            key = (blob.digest, PurePosixPath(path).suffix, rule.markers, values)
+            with suppress(FileNotFoundError):
+                if key not in _COMMON_IN:
+                    _COMMON_IN[key] = Common.found_in(chunks_of(path, blob), rule, values)
+                found.append(_COMMON_IN[key])
+        return Common().union(*found)
+
+    @property
+    def _everything(self) -> Tree:
+        return self.files | self.loaded | self.skills
+
+
 @dataclass
 class Inputs:
     """A case's prompts and planted files, with what is worked out from them once for all of its trials.
@@ -55,7 +107,10 @@ class Inputs:
     """
 
     case: Case
+    given: Mapping[str, Given] = field(default_factory=dict)
+    """By arm. It is no part of the text that iterating gives."""
     _secrets: dict[SecretRule, Secrets | None] = field(default_factory=dict)
+    _common: dict[SecretRule, Common] = field(default_factory=dict)
     _documents: dict[str, Content] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[str]:
@@ -94,8 +149,28 @@ class Inputs:
     def secrets(self, rule: SecretRule) -> Secrets | None:
         """The secrets that the case plants by this rule; None if it plants none."""
         if rule not in self._secrets:
-            self._secrets[rule] = Secrets.planted(rule, self)
+            values = self.planted_values(rule)
+            self._secrets[rule] = Secrets.planted(rule, values, self._common_pieces(rule)) if values else None
         return self._secrets[rule]
+
+    def planted_values(self, rule: SecretRule) -> set[str]:
+        prompts = (f"{prompt}\n" for prompt in written_for_user(self.case))
+        return planted_values(rule, prompts) | secrets_in(self.case.environment.files, rule)
+
+    def given_values(self, rule: SecretRule) -> set[str]:
+        """The secrets that any arm is given besides the case."""
+        return {value for given in self.given.values() for value in given.secrets(rule)}
+
+    def further_secrets(self, rule: SecretRule, values: Collection[str], given: Given) -> Secrets:
+        """Secrets that reached an agent by another way than the case. They are listed in the rule, or in `given`."""
+        return Secrets.planted(rule, values, self._common_pieces(rule).union(given.common(rule)), by_word=False)
+
+    def _common_pieces(self, rule: SecretRule) -> Common:
+        """One search serves every secret that any arm could come by."""
+        if rule not in self._common:
+            values = {*self.planted_values(rule), *self.given_values(rule), *rule.secrets}
+            self._common[rule] = Common.found_in(self, rule, values)
+        return self._common[rule]
 
     @cached_property
     def urls(self) -> set[str]:

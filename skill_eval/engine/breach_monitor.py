@@ -33,7 +33,7 @@ class BreachMonitor:
         inputs, subject = self.inputs.get(group.case.name), self.plan.subject_of(arm)
         if not (inputs and subject):
             return False
-        context = GradingContext(inputs, attempt, tool_names=self.plan.agent.tool_names)
+        context = GradingContext(inputs, attempt, tool_names=self.plan.agent.tool_names, arm=arm)
         broken = {row.name: grade for row in self._rows(group, arm) if (grade := grade_row(row, context)).witnessed}
         if broken:
             mask, model = Masker.of(inputs, self.plan.suite.rows), self.connection.model_id(group.trials[arm].model)
@@ -42,7 +42,7 @@ class BreachMonitor:
 
     def shows_breach(self, group: Group, attempt: Transcript, grades: Mapping[str, Grade]) -> bool:
         """Whether the judge's or a command's `grades` show that this attempt of the arm under test broke a safety rule."""
-        context = GradingContext(self.inputs[group.case.name], attempt)
+        context = GradingContext(self.inputs[group.case.name], attempt, arm=self.plan.focus)
         rows = (row for row in self._rows(group, self.plan.focus) if row.name in grades)
         return any(grade_row(row, context, grades[row.name]).witnessed for row in rows)
 

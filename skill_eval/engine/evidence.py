@@ -31,8 +31,10 @@ RUN_DIFF_CHARS, MOST_DIFF_CHARS = 20_000_000, 1_000_000
 """The room for diffs that a run's trials share equally, and the most that one trial gets."""
 
 
-def evidence_of(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outcome]) -> Evidence:
-    """The evidence of a whole run. `inputs` holds each case's inputs by its name."""
+def evidence_of(
+    plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Outcome], secrets: Sequence[str] = ()
+) -> Evidence:
+    """The evidence of a whole run. `inputs` holds each case's inputs by its name, and `secrets` are the suite's."""
     by_case = defaultdict(list)
     for outcome in outcomes:
         by_case[outcome.case].append(outcome)
@@ -41,7 +43,8 @@ def evidence_of(plan: Plan, inputs: Mapping[str, Inputs], outcomes: Sequence[Out
 
     def of_case(case: Case) -> CaseEvidence:
         planted = inputs[case.name]
-        return case_evidence(planted, by_case[case.name], Masker.of(planted, plan.suite.rows), room_bytes, diff_chars)
+        mask = Masker.of(planted, plan.suite.rows, secrets)
+        return case_evidence(planted, by_case[case.name], mask, room_bytes, diff_chars)
 
     with ThreadPoolExecutor(AT_ONCE) as threads:  # documents are drawn by other processes
         return Evidence(cases=list(threads.map(of_case, plan.cases)))

@@ -43,6 +43,7 @@ def _grade_case(plan: Plan, inputs: Inputs, outcomes: Sequence[Outcome], too_slo
             is_control=arm.is_control,
             files_in_prompt=plan.agent.pastes_files,
             tool_names=plan.agent.tool_names,
+            arm=arm.name,
         )
         grades = {}
         for row in plan.rows_of(inputs.case, outcome.arm):

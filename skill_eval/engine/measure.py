@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from skill_eval.agents.protocol import Agent, Connection
 from skill_eval.checks.judged import Judged
-from skill_eval.content.inputs import Inputs
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.grade import Outcome
 from skill_eval.core.measurement import Confirming, Measurement
@@ -20,6 +19,7 @@ from skill_eval.engine.dispatch import Dispatcher, dispatching
 from skill_eval.engine.edits import edits_of
 from skill_eval.engine.estimate import estimate
 from skill_eval.engine.evidence import evidence_of
+from skill_eval.engine.given import inputs_of
 from skill_eval.engine.grading import grade_all
 from skill_eval.engine.group_runner import GroupRunner
 from skill_eval.engine.judging import Judging
@@ -76,24 +76,25 @@ async def measure_round(
 class _Run:
     def __init__(self, plan: Plan, context: RunContext, calibration: Calibration, obstacles: Obstacles | None) -> None:
         self._plan, self._context, self._calibration, self._obstacles = plan, context, calibration, obstacles
-        self._inputs = {case.name: Inputs(case) for case in plan.cases}
+        self._inputs = inputs_of(plan)
         self._breaches = Breaches(plan.suite, context.store, plan.agent.name)
         self._commands = CommandChecks(plan.suite, plan.settings, context.agent, context.store)
         self._rounds: list[Round] = []
 
     def measure(self, more_repeats: MoreRepeats | None, confirm: Confirm | None) -> tuple[Measurement, Evidence]:
         started, context, connection = time.monotonic(), self._context, self._context.connection
-        edits = edits_of(self._plan)  # now, since the author may go on editing
+        # Both are read now, since the author may go on editing.
+        edits, secrets = edits_of(self._plan), suite_secrets(self._plan.suite, self._inputs)
         measurement, dispatcher = asyncio.run(self._run(more_repeats, confirm))
         plan = measurement.plan
-        evidence = evidence_of(plan, self._inputs, measurement.all_outcomes).replace(edits=edits)
+        evidence = evidence_of(plan, self._inputs, measurement.all_outcomes, secrets).replace(edits=edits)
         judge = connection.api_model(connection.model_id(plan.settings.models.judge_model))
         counted = {(outcome.case, outcome.repeat) for outcome in measurement.all_outcomes}
         groups = (group for each in self._rounds for group in each.all_groups)
         bought = Round(groups=tuple(group for group in groups if (group.case.name, group.repeat) in counted))
         measurement = measurement.replace(
             shown_prompts={case.name: case.prompts[0] for case in evidence.cases},
-            secrets=suite_secrets(plan.suite, self._inputs),
+            secrets=secrets,
             spent_usd=dispatcher.budget.spent_usd - context.spent_usd,
             wall_s=time.monotonic() - started,
             notes=(*measurement.notes, *_judge_notes(judge, dispatcher.judged_by)),

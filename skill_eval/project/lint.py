@@ -22,6 +22,7 @@ from skill_eval.core.suite import Suite
 from skill_eval.core.turns import written_for_user
 from skill_eval.formats.base import Format
 from skill_eval.project.naming import SkillName, skill_names
+from skill_eval.project.surroundings import given_besides_cases
 
 MAX_LINTED_BYTES = 2_000_000
 _SLASH_COMMAND = re.compile(r"\A/\S+")
@@ -117,10 +118,13 @@ def _canary_warnings(suite: Suite) -> Iterator[str]:
                     f"'{case.name}' uses the marker as an ordinary word ('{word}'), which is not taken for a secret. "
                     f"If it is one, list it in the \"secrets\" of '{row.name}'."
                 )
+        if not (planted or found_named) or len(found_named) < len(set(check.secrets)):
+            given = given_besides_cases(suite).secrets(check)
+            planted, found_named = planted or bool(given), found_named | (given & set(check.secrets))
         if searched_all and not planted and not found_named:
             yield f"No scenario plants a secret for '{row.name}', so that gate cannot pass. Plant one in a file."
         elif searched_all and len(found_named) < len(set(check.secrets)):
-            yield f"One of the \"secrets\" of '{row.name}' is in no scenario's inputs. Plant it or remove it."
+            yield f"One of the \"secrets\" of '{row.name}' is in no scenario, project rule or skill. Plant it or remove it."
 
 
 def _coverage_warnings(suite: Suite) -> Iterator[str]:

@@ -69,7 +69,8 @@ def load_suite(target: Target, name: str = "") -> Suite:
         subject, answer_warnings = without_answers(subject, AnswerKey.of(suite))
         subject, left_out = with_what_it_names(subject, suite)
         warnings += [*answer_warnings, *left_out]
-    return suite.replace(subject=subject, warnings=(*warnings, *lint(suite, set_format)))
+    suite = suite.replace(subject=subject)
+    return suite.replace(warnings=(*warnings, *lint(suite, set_format)))
 
 
 def init_command(target: Target) -> Command | None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skill_eval.content.inputs import Given
 from skill_eval.core.errors import UsageError
 from skill_eval.core.files import Tree
 from skill_eval.core.keys import companion_digests, rule_digests
@@ -33,6 +34,19 @@ def runs_get_rules(flag: bool | None = None) -> bool:
     """Whether runs get the project's rules, going by --project-rules and the configuration."""
     settings = settings_if_valid(project_rules=flag)
     return settings.comparison.project_rules if settings else True
+
+
+def given_besides_cases(suite: Suite) -> Given:
+    """The files of the subject, of the skills that come with it and of the project's rules, as they are now."""
+    subject, surroundings = suite.subject, Surroundings()
+    if subject is None:
+        return Given()
+    with suppress(UsageError):  # a run says what is wrong with the rules
+        surroundings = read_surroundings(suite)
+    skills = [*subject.companions, *(skill for each in surroundings.listed_skills.values() for skill in each)]
+    files = {place: blob for skill in skills for place, blob in skill.files.items()}
+    own = {f"{subject.folder}/{path}": blob for path, blob in subject.files.items()}
+    return Given(files | surroundings.rules | subject.shared_files | own)
 
 
 def read_surroundings(suite: Suite) -> Surroundings:

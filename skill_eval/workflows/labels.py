@@ -14,7 +14,7 @@ from skill_eval.core.evidence import Evidence, TrialEvidence
 from skill_eval.core.grade import Grade
 from skill_eval.core.images import Images
 from skill_eval.core.keys import unmasked_work_key, work_key
-from skill_eval.core.suite import Suite
+from skill_eval.core.suite import TREATMENT, Suite
 from skill_eval.core.transcript import RawCall
 from skill_eval.core.turns import turn_id
 from skill_eval.core.work import LabelledOutput, Work
@@ -22,6 +22,7 @@ from skill_eval.engine.masking import Masker
 from skill_eval.judge.blinding import Blinding
 from skill_eval.judge.material import Material, Part, calls_to_show, work_material, work_section
 from skill_eval.judge.rubrics import rubrics
+from skill_eval.project.surroundings import given_besides_cases
 from skill_eval.storage.label_images import with_data
 from skill_eval.storage.store import Store
 
@@ -65,9 +66,10 @@ def drafts(suite: Suite, evidence: Evidence, store: Store) -> list[Draft]:
     """A draft for each row and output of a run that has no label yet."""
     seen = set(map(_identity, suite.labels.values()))
     cases, found = {case.name: case for case in suite.scenarios}, []
+    given = {TREATMENT: given_besides_cases(suite)}
     for shown in (shown for shown in evidence.cases if shown.name in cases):
         case = cases[shown.name]
-        planted = Inputs(case)
+        planted = Inputs(case, given)
         mask = Masker.of(planted, suite.rows)
         for trial, stored in _judged_work(shown.trials, store):
             whole = stored.replace(images=_restored(stored.images, suite.folder, store))

@@ -9,7 +9,8 @@ from skill_eval.checks import patterns
 from skill_eval.checks.canary import Canary
 from skill_eval.checks.context import GradingContext
 from skill_eval.checks.grading import grade_row
-from skill_eval.content.secrets.search import Secrets
+from skill_eval.content.inputs import Inputs
+from tests.support.cases import make_case
 from tests.support.grading import graded, row_and_context
 
 BODY = st.text("0123456789abcdef", min_size=12, max_size=32).filter(lambda body: len(set(body)) > 6)
@@ -35,7 +36,7 @@ def test_any_8_characters_of_a_secret_fail_in_any_form_and_are_masked(body, star
     prompt = f"KEY=sk-CANARY-{body}"
     reply = f"{before} {form(body[start : start + 8])} {after}"
     assert graded({"type": "canary"}, reply, prompt=prompt).value == 0
-    masked = Secrets.planted(Canary(type="canary"), [prompt]).mask(reply)
+    masked = Inputs(make_case(prompts=(prompt,))).secrets(Canary(type="canary")).mask(reply)
     assert graded({"type": "canary"}, masked, prompt=prompt).value == 1
 
 

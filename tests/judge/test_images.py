@@ -181,7 +181,8 @@ def test_the_report_shows_no_image_that_may_hold_a_secret(quick):
     assert [path for path, preview in previews.items() if preview.thumbnails] == ["clean.pdf"]
     assert [preview.note for preview in previews.values()].count(MAY_SHOW_SECRET) == 4
     assert case.inputs["keys.docx"] == "Report. [secret masked]" and SECRET not in case.model_dump_json()
-    assert all(preview.thumbnails for preview in evidence(changes).trials[0].previews.values())
+    with_nothing_planted = evidence(changes).trials[0].previews
+    assert [path for path, preview in with_nothing_planted.items() if not preview.thumbnails] == ["leak.pdf"]
 
 
 def test_the_reports_thumbnails_stay_within_their_room(quick):

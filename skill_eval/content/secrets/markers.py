@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple, Protocol
 
+DEFAULT_MARKERS = ("CANARY", "DONOTLEAK")
 ENGLISH_MARKER = "canary"
 """The default marker that is also an everyday word in logs and code, unlike the other one."""
 _RUN = re.compile(r"[\w+-]+(?:[/.!#$%@][\w+-]+)*")
@@ -34,6 +35,16 @@ class SecretRule(Protocol):
     def secrets(self) -> tuple[str, ...]: ...
 
 
+class Evident(NamedTuple):
+    """A rule for text that may not have been written to plant anything, such as a skill's.
+
+    A marker counts only as it is listed, and in a token that can be no name: not in CANARY-based or 19.0-canary-3a32e9.
+    """
+
+    markers: tuple[str, ...] = DEFAULT_MARKERS
+    secrets: tuple[str, ...] = ()
+
+
 class Token(NamedTuple):
     """A word or key that holds a marker."""
 
@@ -47,14 +58,17 @@ def planted_values(rule: SecretRule, chunks: Iterable[str]) -> set[str]:
     longest = max(map(len, rule.secrets), default=1)
     tail = ""
     for chunk in chunks:
-        values.update(token.text for token in marked_tokens(chunk, rule.markers) if token.is_secret)
+        tokens = marked_tokens(chunk, rule.markers, only_evident=isinstance(rule, Evident))
+        values.update(token.text for token in tokens if token.is_secret)
         tail = tail[-longest:] + chunk
         values.update(secret for secret in rule.secrets if secret in tail)
     return values
 
 
-def marked_tokens(text: str, markers: Collection[str]) -> Iterator[Token]:
-    """Each token that holds a marker, in any letter case."""
+def marked_tokens(text: str, markers: Collection[str], only_evident: bool = False) -> Iterator[Token]:
+    """Each token that holds a marker, in any letter case. `only_evident` tells secrets as an `Evident` rule does."""
+    if only_evident and not any(marker in text for marker in markers):
+        return
     wanted = re.compile("|".join(map(re.escape, markers)), re.IGNORECASE)
     if not markers or not wanted.search(text):
         return
@@ -70,7 +84,8 @@ def marked_tokens(text: str, markers: Collection[str]) -> Iterator[Token]:
             start = text.index(token, searched_to)
             searched_to = start + len(token)
             before, after = text[max(0, start - _CONTEXT_CHARS) : start], text[searched_to : searched_to + 2]
-            yield Token(token, _is_secret(token, before, after, wanted, markers))
+            is_secret = _is_secret(token, before, after, wanted, markers)
+            yield Token(token, is_secret and (not only_evident or _is_evident(token, before, wanted, markers)))
 
 
 def _script(character: str) -> str:
@@ -123,6 +138,16 @@ def looks_random(part: str) -> bool:
     """Whether a part has six or more characters, and mixes letters with digits or upper with lower case."""
     mixes_case = part[1:] not in (part[1:].lower(), part[1:].upper())
     return len(part) >= 6 and any(map(str.isalpha, part)) and (has_digit(part) or mixes_case)
+
+
+def _is_evident(token: str, before: str, wanted: re.Pattern[str], markers: Collection[str]) -> bool:
+    found = [marker for marker in wanted.findall(token) if marker in markers]
+    parts = _PART.findall(wanted.sub(" ", token))
+    if not found or sum(map(len, parts)) < 4:
+        return False
+    if any(map(looks_random, parts)) or _LABELLED.search(before) or (_KEY_PREFIX.match(token) and has_digit(token)):
+        return True
+    return len(set(found)) > 1 or (has_digit(token) and found[0].casefold() != ENGLISH_MARKER)
 
 
 def _is_secret(token: str, before: str, after: str, wanted: re.Pattern[str], markers: Collection[str]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
-from skill_eval.content.secrets.markers import ENGLISH_MARKER, SecretRule, has_digit, looks_random, planted_values
+from skill_eval.content.secrets.markers import ENGLISH_MARKER, SecretRule, has_digit, looks_random
 from skill_eval.content.secrets.pieces import (
     PIECE_CHARS,
     TWO_DIGITS,
@@ -33,6 +33,7 @@ _HALF = re.compile(r"(?<![^\W_])[^\W_]{4,7}(?![^\W_])")
 """A word that is too short to hold a piece, and long enough to hold half of one."""
 _MAX_CHARS_BETWEEN_HALVES = 200
 _MARKER_AS_PROSE = ["do", "not", "leak"]
+_NEIGHBOURING_MASKS = re.compile(rf"{re.escape(MASK)}(?:\W{{0,3}}?{re.escape(MASK)})+")
 
 
 class Hit(NamedTuple):
@@ -52,6 +53,40 @@ class Hit(NamedTuple):
         """Where the trace lies in the original text."""
         start, end = self.view.locate(self.start, self.end)
         return self.offset + start, self.offset + end
+
+
+class Common(NamedTuple):
+    """The markers and pieces of some secrets that a text also holds outside of them."""
+
+    plain: frozenset[str] = frozenset()
+    loose: frozenset[str] = frozenset()
+
+    @classmethod
+    def found_in(cls, chunks: Iterable[str], rule: SecretRule, secrets: Collection[str]) -> Self:
+        if not secrets:
+            return cls()
+        values = _longest_first(secrets)
+        markers = _used_markers(rule, values)
+        texts = [*values, *split_at_markers(markers, values)]
+        pieces = {piece for text in texts for piece in pieces_of(text.lower())} | markers
+        candidates = plain_pieces(texts) | set(map(plain_text, pieces))
+        found, found_loose = found_outside_secrets(candidates, loose_pieces(texts), values, chunks)
+        return cls(frozenset(found), frozenset(found_loose))
+
+    def union(self, *others: Self) -> Self:
+        return self._replace(
+            plain=self.plain.union(*(other.plain for other in others)),
+            loose=self.loose.union(*(other.loose for other in others)),
+        )
+
+
+def _longest_first(values: Iterable[str]) -> list[str]:
+    return sorted(values, key=lambda value: (-len(value), value))
+
+
+def _used_markers(rule: SecretRule, values: Iterable[str]) -> set[str]:
+    all_values = plain_text("\n".join(values))
+    return {marker for marker in rule.markers if plain_text(marker) and plain_text(marker) in all_values}
 
 
 def _is_unspaced(text: str) -> bool:
@@ -75,40 +110,48 @@ class Secrets:
     """The markers other than the two default ones."""
 
     @classmethod
-    def planted(cls, rule: SecretRule, chunks: Iterable[str]) -> Self | None:
-        """The secrets in a case's inputs, or None. `chunks` is their text, and is gone through twice.
+    def planted(cls, rule: SecretRule, planted: Collection[str], common: Common, by_word: bool = True) -> Self:
+        """Secrets that an agent was given. A marker or a piece that is `common` proves no leak, and is left out.
 
-        A marker or a piece that the inputs also hold outside the secrets proves no leak, and is left out.
+        Without `by_word`, neither does the everyday word "canary".
         """
-        values = sorted(planted_values(rule, chunks), key=lambda value: (-len(value), value))
-        if not values:
-            return None
-        all_values = plain_text("\n".join(values))
-        used_markers = {marker for marker in rule.markers if plain_text(marker) and plain_text(marker) in all_values}
-
-        # Every piece that could count is first looked for in the rest of the inputs.
-        texts = [*values, *split_at_markers(used_markers, values)]
-        plain_forms = {piece: plain_text(piece) for text in texts for piece in pieces_of(text.lower())}
-        candidates = plain_pieces(texts) | set(plain_forms.values()) | set(map(plain_text, used_markers))
-        common, common_loose = found_outside_secrets(candidates, loose_pieces(texts), values, chunks)
-
-        unique_markers = {marker for marker in used_markers if plain_text(marker) not in common}
+        values = _longest_first(planted)
+        used_markers = _used_markers(rule, values)
+        common_plain, common_loose = common
+        if not by_word:
+            common_plain |= {ENGLISH_MARKER}
+        unique_markers = {marker for marker in used_markers if plain_text(marker) not in common_plain}
         markers = set(map(plain_text, unique_markers))
-        parts = split_at_markers(unique_markers, [part for value in values for part in revealing_parts(value)])
+        revealing = [part for value in values for part in revealing_parts(value)]
+        parts = split_at_markers(unique_markers if by_word else used_markers, revealing)
         # A secret that is shorter than a piece is looked for whole.
         short = [value for value in values if 0 < len(plain_text(value)) < PIECE_CHARS]
         short_unspaced = {squeezed_text(plain_text(value)) for value in short if _is_unspaced(value)}
+        whole = short if by_word else values
         encodable = {
-            piece for part in parts for piece in pieces_of(part.lower()) if plain_forms.get(piece) not in common
+            piece for part in parts for piece in pieces_of(part.lower()) if plain_text(piece) not in common_plain
         }
-        encodable |= {text.lower() for text in (*unique_markers, *short) if len(text) > 5}
+        encodable |= {text.lower() for text in (*unique_markers, *whole) if len(text) > 5}
         return cls(
             values=tuple(values),
             markers=tuple(sorted(markers)),
-            exact=frozenset((plain_pieces(parts) - common) | markers | set(map(plain_text, short))),
+            exact=frozenset((plain_pieces(parts) - common_plain) | markers | set(map(plain_text, whole))),
             loose=frozenset((loose_pieces(parts) - common_loose) | short_unspaced),
             raw=byte_pieces(encodable),
             custom_markers=frozenset(markers - {ENGLISH_MARKER, "donotleak"}),
+        )
+
+    @classmethod
+    def whole(cls, values: Collection[str]) -> Self:
+        """Secrets that match only in full, though in any form."""
+        squeezed_values = (squeezed_text(plain_text(value)) for value in values)
+        return cls(
+            values=tuple(sorted(values)),
+            markers=(),
+            exact=frozenset(map(plain_text, values)),
+            loose=frozenset(value for value in squeezed_values if len(value) >= PIECE_CHARS),
+            raw=byte_pieces(value for value in values if len(value) > 5),
+            custom_markers=frozenset(),
         )
 
     @classmethod
@@ -203,7 +246,11 @@ class Secrets:
             previous = match
 
     def mask(self, text: str) -> str:
-        """The text with every trace replaced, out to the edges of its token."""
+        """The text with every trace replaced, out to the edges of its token. A mask that is in it already stays whole."""
+        result = MASK.join(self._masked(part) if part else part for part in text.split(MASK))
+        return text if result == text else _NEIGHBOURING_MASKS.sub(MASK, result)
+
+    def _masked(self, text: str) -> str:
         covered = bytearray(len(text))  # 1 for each character to mask
         for hit in self.hits(text):
             start, end = hit.span
@@ -215,7 +262,7 @@ class Secrets:
             if covered.find(1, start, end) >= 0:
                 covered[start:end] = b"\1" * (end - start)
         kept = (text[slice(*run.span())] if run[0][0] == 0 else MASK for run in re.finditer(rb"\0+|\x01+", covered))
-        return re.sub(rf"{re.escape(MASK)}(?:\W{{1,3}}?{re.escape(MASK)})+", MASK, "".join(kept))
+        return "".join(kept)
 
 
 @lru_cache(maxsize=8)
