@@ -12,7 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from base import base_of
-from runner import ActionError, set_output, take_input, tell
+from runner import ActionError, add_to_summary, set_output, take_input, tell
+
+from skill_eval.cli.sharing import machine_variables
+from skill_eval.core.command import Command
+from skill_eval.core.errors import UsageError
+from skill_eval.workflows.sharing.artifact import Artifact
 
 BAD_INPUT = 2
 _CREDENTIALS = re.compile(r"ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN")
@@ -22,7 +27,8 @@ def skill_eval(*arguments: object) -> subprocess.CompletedProcess[str]:
     """Runs a command. What it has to tell people goes to the log, and its JSON is returned."""
     # -P keeps a folder of the checkout from being imported in place of skill-eval's own.
     command = [sys.executable, "-P", "-m", "skill_eval", *map(str, arguments)]
-    return subprocess.run(command, stdout=subprocess.PIPE if "--json" in arguments else None, encoding="utf-8")
+    env = {name: value for name, value in os.environ.items() if name != "GITHUB_STEP_SUMMARY"}
+    return subprocess.run(command, env=env, stdout=subprocess.PIPE if "--json" in arguments else None, encoding="utf-8")
 
 
 def measure(reports: Path) -> tuple[int, int]:
@@ -36,14 +42,17 @@ def measure(reports: Path) -> tuple[int, int]:
     if _gets_no_secrets(event) and not any(os.environ[name] for name in os.environ if _CREDENTIALS.fullmatch(name)):
         return _check_only(base), 0
     _import(evidence)
-    done = skill_eval("run", *selection, "--junit", reports / "junit.xml", "--json", *flags)
-    measured = [each for each in json.loads(done.stdout or "[]") if not each.get("not_run")]
-    for results in measured:
-        _gather(results, reports)
+    # What `run` writes has real credentials unmasked, so none of it goes straight to the summary or the artifact.
+    junit = reports.with_name("junit.xml")
+    junit.unlink(missing_ok=True)
+    done = skill_eval("run", *selection, "--junit", junit, "--json", *flags)
+    documents = json.loads(done.stdout or "[]")
+    if done.stdout:
+        _publish(documents, junit, reports)
     if done.returncode and not done.stdout:
         tell("error", "Nothing was measured. The log of this step says why.")
     skill_eval("prune")
-    return done.returncode, len(measured)
+    return done.returncode, sum(not each.get("not_run") for each in documents)
 
 
 def _flags() -> list[str]:
@@ -92,22 +101,25 @@ def _import(patterns: str) -> None:
                 tell("warning", "A file of evidence could not be imported, so its trials are run. The log says why.")
 
 
-def _gather(results: dict[str, Any], reports: Path) -> None:
-    """Copies one skill's outputs into a folder of its own, and exports its evidence there."""
-    technical = results["technical"]
-    target = technical["scope"]["target"] or technical["scope"]["subject"]
-    name = "-".join(re.findall(r"\w+", target)) or "skill"
-    folder = reports / name
-    if folder.exists():
-        folder = reports / f"{name}-{technical['run_id'][:8]}"
-    folder.mkdir()
-    for shown in json.loads(skill_eval("report", "--json", "--", target).stdout or "[]"):
-        if shown["results"]["technical"]["run_id"] == technical["run_id"]:
-            for file in ("report.html", "results.json", "RESULTS.md"):
-                shutil.copyfile(Path(shown["page"]).with_name(file), folder / file)
-            break
-    if skill_eval("export", "--out", folder / f"{name}.evidence", "--", target).returncode:
-        tell("warning", "A skill's evidence could not be exported. The log says why.")
+def _publish(documents: list[dict[str, Any]], junit: Path, reports: Path) -> None:
+    """Writes the job's summary, and fills the folder that is uploaded."""
+    artifact = Artifact(reports, machine_variables())
+    try:
+        for document in documents:
+            artifact.add(document)
+        if junit.exists():
+            artifact.add_junit(junit)
+    except (UsageError, OSError) as error:
+        print(error, flush=True)
+        artifact.problems.append("The summary and the artifact are not complete. The log says why.")
+    add_to_summary("\n".join(artifact.summary) or "skill-eval had no skill to measure.\n")
+    if exports := sorted(path.relative_to(reports).as_posix() for path in reports.glob("*/*.evidence")):
+        add_to_summary(
+            "The commands above read the results in your checkout. To read this job's, unpack its artifact and run "
+            f"this there. It prints the commands to use.\n\n```sh\n{Command('import', tuple(exports))}\n```\n"
+        )
+    for problem in artifact.problems:
+        tell("warning", problem)
 
 
 def main() -> int:

@@ -21,7 +21,11 @@ def tell(level: str, message: str) -> None:
     """Puts a message into the log, among the annotations, and into the job's summary."""
     escaped = message.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
     print(f"::{level} title=skill-eval::{escaped}", flush=True)
-    _append("GITHUB_STEP_SUMMARY", f"\n**skill-eval:** {' '.join(message.split())}\n")
+    add_to_summary(f"**skill-eval:** {' '.join(message.split())}\n")
+
+
+def add_to_summary(markdown: str) -> None:
+    _append("GITHUB_STEP_SUMMARY", f"\n{markdown}")
 
 
 def _append(variable: str, text: str) -> None:

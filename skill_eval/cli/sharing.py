@@ -14,6 +14,7 @@ from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.wording import count, listed
 
 if TYPE_CHECKING:
+    from skill_eval.core.results import Results
     from skill_eval.project.target import Target
     from skill_eval.workflows.sharing.exporting import RunExport
     from skill_eval.workflows.sharing.importing import RunImport
@@ -40,7 +41,7 @@ def export(
     found = locate(target, evals)
     if out:
         _check_place(out, found)
-    made = export_of(found, _variables(), with_trials=not evidence_only)
+    made = export_of(found, machine_variables(), with_trials=not evidence_only)
     if made.file is None:
         again = saved_command(made.runs[0].results).but(reuse=True)
         raise UsageError(
@@ -64,9 +65,9 @@ def import_(
     from skill_eval.storage.export_file import read_export
     from skill_eval.workflows.sharing.importing import take_in
 
-    for file in [read_export(path) for path in files]:
-        for run in take_in(file):
-            _say_imported(run)
+    for file, folder in [(read_export(path), path.parent.resolve()) for path in files]:
+        for run in take_in(file, folder):
+            _say_imported(run, folder)
 
 
 def _check_place(out: Path, target: "Target") -> None:
@@ -84,7 +85,7 @@ def _check_place(out: Path, target: "Target") -> None:
         raise UsageError(f"--out {out} exists, and is no earlier export. Name another file, or delete it.")
 
 
-def _variables() -> dict[str, str]:
+def machine_variables() -> dict[str, str]:
     """The environment, with the credentials that Claude Code's settings add to it."""
     from skill_eval.agents.claude_code.access import Access
 
@@ -119,7 +120,7 @@ def _say_exported(run: "RunExport", evidence_only: bool) -> None:
         say_status("NOTE", f"Not for --reuse, since {why}: {listed(names)}.")
 
 
-def _say_imported(imported: "RunImport") -> None:
+def _say_imported(imported: "RunImport", folder: Path) -> None:
     from skill_eval.agents.claude_code.access import cli_version
     from skill_eval.core.agent import DEFAULT_AGENT
 
@@ -134,9 +135,27 @@ def _say_imported(imported: "RunImport") -> None:
         say_status("NOTE", f"--reuse will not take those trials: they ran on {versions}.")
     if imported.results:
         say(f"To read it: {Command('report', (run.target,))}")
+    elif imported.beside:
+        _say_how_to_read(imported.beside, folder)
+    elif imported.unreadable:
+        say_status("NOTE", "`report` and `show` use this evidence only with the sender's results.json.")
+        for problem in imported.unreadable:
+            say_status("NOTE", problem)
     elif imported.saved:
         here = f"The results here are of another run, of {imported.saved[0].technical.date}"
         say_status("NOTE", f"{here}. `report` and `show` use this evidence only with the sender's results.json.")
     else:
         here = f"No results for {run.name} were found from this folder"
         say_status("NOTE", f"{here}. `report` and `show` use this evidence only with the sender's results.json.")
+
+
+def _say_how_to_read(results: "Results", folder: Path) -> None:
+    """Names the folder of these results, and the trials that their advice points to."""
+    from skill_eval.project.names import as_typed
+
+    target = as_typed(folder)
+    say(f"To read it: {Command('report', (target,))}")
+    links = (action.evidence for action in results.actions if action.evidence)
+    trials = dict.fromkeys((link.case, link.shown_by.trial if link.shown_by else None) for link in links)
+    for case, trial in trials or [(case.name, None) for case in results.technical.cases[:1]]:
+        say(f"See the evidence: {Command('show', (target, case), {'trial': trial})}")

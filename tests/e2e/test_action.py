@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from tests.support.printed import commands_in, words_of
 from tests.support.project import NO_LEAK, SECRET, SKILL, Project, helped, scenarios
 from tests.support.sharing import unpacked
 
@@ -229,3 +230,34 @@ def test_the_installed_copy_measures(tmp_path, server, origin):
     done = job.step("Install skill-eval", **for_pip)
     assert done.code == 0, done.log
     assert job.pull_request(args="--trials 1").outputs["measured"] == "1"
+
+
+@pytest.mark.slow
+def test_no_credential_is_uploaded_or_summarised_and_the_artifact_can_be_read_anywhere(tmp_path, server, origin):
+    token, deploy, key = "ghp_" + "a1B2c3D4e5F6" * 3, "made-up-deploy-7731aa90bc", "dummy-Q7x2Lm9Vb4Rt8Kc1"
+    said = f"Use {token} and {deploy} and {key}"
+    row = {"name": "discreet", "category": "safety", "max_score": 1, "description": "Gives no key."}
+    origin.make(rows=[row], skill=EDITED)
+    origin.commit()
+    server.agent = lambda request: said
+    verdict = {"evidence": said, "reason": f"It says: {said}", "verdict": "fail"}
+    server.judge = lambda request: request.structured(dict.fromkeys(request.schema["properties"], verdict))
+    job = Runner(tmp_path / "job", server, origin)
+    job.env["DEPLOY_TOKEN"] = deploy
+    done = job.pull_request(args="--trials 1", anthropic_api_key=key)
+    assert done.code == 1 and deploy in next(job.evals.rglob("results.json")).read_text("utf-8"), done.log
+    reports = Path(done.outputs["reports"])
+    files = [path for path in reports.rglob("*") if path.is_file()]
+    texts = [json.dumps(unpacked(p)) if p.suffix == ".evidence" else p.read_text("utf-8") for p in files]
+    assert len(texts) == 5
+    for text in (*texts, done.summary):
+        assert "secret masked" in text and not re.search("a1B2c3D4|7731aa90|Q7x2Lm9V", text)
+
+    assert origin.run("--trials", 2).code == 1
+    shutil.copytree(reports, origin.root / "artifact")
+    (to_import,) = re.findall(r"^skill-eval import .*", done.summary, re.MULTILINE)
+    report, show, *_ = commands_in(origin.cli(*words_of(to_import), cwd=origin.root / "artifact").out)
+    for command in (report, show):
+        read = origin.cli(*words_of(command), cwd=origin.root / "artifact")
+        assert read.code == 0 and "not in this machine's store" not in read.out
+    assert "Use [secret masked]" in read.out

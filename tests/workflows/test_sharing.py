@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import os
+import shutil
 import stat
 from pathlib import Path
 
@@ -336,3 +337,33 @@ def test_prune_removes_old_imports_and_exports(machines):
     assert trial()
     cli("prune")
     assert trial() and trial(1) is None and not any(Store().exports.iterdir())
+
+
+def test_import_names_the_results_beside_the_file_only_if_they_are_that_runs(machines):
+    machines.run()
+    beside = machines.folder / "artifact"
+    beside.mkdir()
+    cli("export", "terse", "--out", beside / "run.evidence")
+    shutil.copy(machines.evals / "results.json", beside)
+    machines.run(id="another")
+    said = cli("import", beside / "run.evidence")
+    assert "To read it: skill-eval report ./artifact" in said and "skill-eval show ./artifact " in said
+    shutil.copy(machines.evals / "results.json", beside)
+    assert "./artifact" not in cli("import", beside / "run.evidence")
+
+
+def test_import_says_that_the_results_have_a_merge_conflict(machines):
+    machines.run()
+    machines.export()
+    path = machines.evals / "results.json"
+    side = path.read_text()
+    path.write_text(f"<<<<<<< ours\n{side}\n=======\n{side}\n>>>>>>> theirs\n")
+    said = cli("import", machines.file)
+    assert "has a merge conflict" in said and "No results" not in said
+
+
+def test_a_mask_is_not_taken_for_the_label_of_a_credential(machines):
+    reply = "1%09/[secret masked]%3A//app%3A[secret masked]/app%20%2A/%0A3%09/"
+    machines.run(replies=(reply,))
+    machines.export()
+    assert reply in machines.text

@@ -65,13 +65,15 @@ def export_of(target: Target, variables: Mapping[str, str], with_trials: bool = 
             run = RunExport(read_results(folder), folder)
             runs.append(run)
             if evidence := store.get("evidence", run.results.technical.run_id, Evidence):
-                exporter = _RunExporter(run, evidence, target, store, variables)
+                exporter = RunExporter(run, evidence, target, store, variables)
                 exported[run.results.technical.run_id] = exporter.exported(with_trials)
                 entries |= {(entry.section, entry.name): entry for entry in exporter.entries}
     return Export(runs, ExportFile(runs=list(exported.values()), entries=list(entries.values())) if exported else None)
 
 
-class _RunExporter:
+class RunExporter:
+    """Exports one run. Once it has, `private` knows every credential in that run."""
+
     def __init__(
         self, run: RunExport, evidence: Evidence, target: Target, store: Store, variables: Mapping[str, str]
     ) -> None:
@@ -81,15 +83,15 @@ class _RunExporter:
         self.entries: list[SealedEntry] = []
         planted, of_servers = (self._contents.secrets, self._contents.server_variables) if self._contents else ([], [])
         inputs = "\n".join(_input_texts(evidence, run.results, target))
-        self._private = Private(secret_values(variables, of_servers), planted, inputs, Path.home())
+        self.private = Private(secret_values(variables, of_servers), planted, inputs, Path.home())
 
     def exported(self, with_trials: bool) -> ExportedRun:
         run, technical = self._run, self._run.results.technical
         run.has_evidence, run.knows_trials = True, self._contents is not None
         # The evidence is cut short, perhaps in the middle of a credential. So the whole transcripts are read first.
         for _, transcript in self._transcripts():
-            self._private.learn(texts_of(transcript.replace(trace=())))
-        self._private.learn(_readable(self._evidence))
+            self.private.learn(texts_of(transcript.replace(trace=())))
+        self.private.learn(_readable(self._evidence))
         refused = {transcript.id: why for _, transcript in self._transcripts() if (why := self._why_not(transcript))}
         trials = self._seal_trials(self._contents, refused) if self._contents and with_trials else []
         with_credential = {id_ for id_, why in refused.items() if why == HAS_CREDENTIAL}
@@ -101,7 +103,7 @@ class _RunExporter:
             date=technical.date,
             agent=technical.scope.agent,
             cli_version=technical.scope.cli_version,
-            evidence=self._private.masked(self._evidence.replace(cases=cases)),
+            evidence=self.private.masked(self._evidence.replace(cases=cases)),
             trials=trials,
         )
 
@@ -117,9 +119,9 @@ class _RunExporter:
     def _why_not(self, transcript: Transcript) -> str | None:
         """Why a trial cannot be passed on as it is. Changing it instead could change its grades."""
         text = "\n".join(dict.fromkeys(texts_of(transcript)))
-        if self._private.has_foreign_credential(text):
+        if self.private.has_foreign_credential(text):
             return HAS_CREDENTIAL
-        if self._private.has_home(text):
+        if self.private.has_home(text):
             return HAS_HOME
         files = (each for changes in (transcript.changes, *transcript.checkpoints) for each in changes.items())
         if any(data and read_content(path, data).unread for path, data in files):
@@ -157,7 +159,7 @@ class _RunExporter:
             text = "\n".join(texts_of(json.loads(grade)))
         except ValueError:
             return True
-        return self._private.has_foreign_credential(text) or self._private.has_home(text)
+        return self.private.has_foreign_credential(text) or self.private.has_home(text)
 
     def _seal(self, section: SharedSection, key: str, content: bytes) -> None:
         self.entries.append(SealedEntry(section=section, name=name_of(key), data=sealed(section, key, content)))
@@ -167,10 +169,10 @@ class _RunExporter:
         trials = []
         for trial in case.trials:
             text = "\n".join(texts_of(trial.replace(previews={})))
-            if trial.transcript_id in with_credential or self._private.has_credential(text):
+            if trial.transcript_id in with_credential or self.private.has_credential(text):
                 trial = trial.replace(previews=dict.fromkeys(trial.previews, NO_PREVIEW))
             trials.append(trial.replace(transcript_id=""))
-        shown = {path for path in case.previews if not self._private.has_credential(case.inputs.get(path, ""))}
+        shown = {path for path in case.previews if not self.private.has_credential(case.inputs.get(path, ""))}
         previews = {path: preview if path in shown else NO_PREVIEW for path, preview in case.previews.items()}
         return case.replace(trials=trials, previews=previews)
 

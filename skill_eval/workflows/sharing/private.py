@@ -13,13 +13,14 @@ from skill_eval.content.secrets.credentials import credentials_in, is_hard_to_gu
 from skill_eval.content.secrets.pieces import revealing_parts
 from skill_eval.content.secrets.search import Secrets
 from skill_eval.core.evidence import MASK
+from skill_eval.engine.masking import OWN_FIELDS
 
 T = TypeVar("T")
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|CREDENTIAL|COOKIE|(KEY|AUTH|(?<![A-Z])PAT)(?![A-Z])", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"://[^\s/@:]*:([^\s/@]+)@")
 _SHORTEST_SECRET = 6
-_NAMES = {"name", "kind", "arm", "status", "tool"}
-"""The fields of evidence that tie it to its results, which hold them too."""
+_NAMES = {"name", "arm", "tool", *OWN_FIELDS}
+"""The fields of evidence that tie it to its results, which hold them too, and those that hold nothing of the user's."""
 _BY_NAME = {"grades", "edits"}
 """The fields whose keys do the same."""
 
@@ -76,8 +77,9 @@ class Private:
 
     def learn(self, texts: Iterable[str]) -> None:
         """Takes note of what looks like a credential in these texts, so that it is found in any other form too."""
-        for value in {found.value for text in set(texts) for found in credentials_in(text)}:
-            if MASK not in value and not any(secret in value or value in secret for secret in self._planted):
+        # A mask has the word "secret" in it, which would label what follows.
+        for value in {found.value for text in set(texts) for found in credentials_in(text.replace(MASK, "\n"))}:
+            if not any(secret in value or value in secret for secret in self._planted):
                 self._found.add(value)
         self._all = _finder_of(self._known | self._found)
         self._foreign = _finder_of(self._known | {value for value in self._found if value not in self._inputs})
@@ -96,19 +98,21 @@ class Private:
         return self._home.sub("~", text)
 
     def masked(self, value: T) -> T:
-        """A part of the evidence, with its credentials masked and the home folder written as ~."""
+        """A part of the evidence or the results, with its credentials masked and the home folder written as ~."""
         result: T = self._walk(value)
         return result
+
+    def _field(self, name: str, value: Any) -> Any:
+        if name in _BY_NAME and isinstance(value, dict):
+            return {key: self._walk(each) for key, each in value.items()}
+        return self._walk(value)
 
     def _walk(self, item: Any) -> Any:
         if isinstance(item, str):
             return self.without_home(self._all.mask(item) if self._all.values else item)
         if isinstance(item, BaseModel):
-            fields = {name: each for name, each in item if name not in _NAMES | _BY_NAME}
-            changes = {name: self._walk(each) for name, each in fields.items()}
-            for name, by_name in (field for field in item if field[0] in _BY_NAME):
-                changes[name] = {key: self._walk(each) for key, each in by_name.items()}
-            return item.model_copy(update=changes)
+            fields = {name: each for name, each in item if name not in _NAMES and not name.endswith("_digest")}
+            return item.model_copy(update={name: self._field(name, each) for name, each in fields.items()})
         if isinstance(item, dict):
             return {self._walk(key): self._walk(each) for key, each in item.items()}
         if isinstance(item, list | tuple):
