@@ -6,12 +6,14 @@ from pathlib import Path
 
 from skill_eval.cli.console import say, say_status
 from skill_eval.core.command import Command
+from skill_eval.core.errors import short_path
 from skill_eval.core.run_command import relative_to, with_paths
 from skill_eval.core.settings import Settings
 from skill_eval.core.wording import listed
 from skill_eval.project.names import unlike_a_name
+from skill_eval.system.git import current_index
 from skill_eval.workflows.hook_advice import HookAdvice, hook_advice
-from skill_eval.workflows.precommit import StagedSkill
+from skill_eval.workflows.precommit import StagedSkill, commits_only_paths
 
 
 def explain(skill: StagedSkill, status: str, settings: Settings) -> None:
@@ -41,10 +43,20 @@ def explain(skill: StagedSkill, status: str, settings: Settings) -> None:
             say(f"Or measure only what is staged: {_where_typed(staged_only)}")
 
 
+def say_staged(outputs: Path) -> None:
+    say(f"Staged the results in {short_path(outputs)}.")
+    if commits_only_paths(current_index()[1]):
+        say(f"A commit of named paths leaves the old results in git's index. After it, run: {_git_add(outputs)}")
+
+
 def _run_and_stage(command: Command, outputs: Path, settings: Settings) -> str:
     # Under a configured `strict`, a WARN would exit 1 and so stage nothing, though the hook takes it.
     command = command.but(strict=False) if settings.reporting.strict else command
-    return f"{_where_typed(command)} && git add {shlex.quote(unlike_a_name(relative_to(outputs, _shell_folder())))}"
+    return f"{_where_typed(command)} && {_git_add(outputs)}"
+
+
+def _git_add(outputs: Path) -> str:
+    return f"git add {shlex.quote(unlike_a_name(relative_to(outputs, _shell_folder())))}"
 
 
 def _on_the_index(advice: HookAdvice) -> Command | None:

@@ -9,7 +9,7 @@ import typer
 
 from skill_eval.cli import flags
 from skill_eval.cli.console import say, say_error, say_status
-from skill_eval.core.errors import UsageError, short_path
+from skill_eval.core.errors import UsageError
 from skill_eval.system.git import current_index, git, split_paths
 
 if TYPE_CHECKING:
@@ -111,7 +111,9 @@ def _may_be_measured(skill: "StagedSkill", settings: "Settings") -> bool:
 
 def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
     from skill_eval.cli.batch import exit_code, run_plans
+    from skill_eval.cli.hook_display import say_staged
     from skill_eval.project.skips import Skips
+    from skill_eval.system.snapshot import without_temporary_paths
     from skill_eval.workflows.batch import ready_plans
     from skill_eval.workflows.precommit import stage_outputs, with_staged_surroundings
 
@@ -122,7 +124,7 @@ def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
         plans = [with_staged_surroundings(plan, staged[plan.suite.folder]) for plan in plans]
         runs = run_plans(plans, settings, skips=skips)
     except UsageError as error:
-        say_error(str(error))
+        say_error(without_temporary_paths(str(error)))
         for skill in skills:
             _explain(skill, "FAIL", settings)
         return 2
@@ -136,7 +138,7 @@ def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
         suite = done.measurement.plan.suite
         is_main_model = not (done.place and done.place.main_model)
         if done.results.technical.is_baseline and stage_outputs(suite, current_index(), is_main_model):
-            say(f"Staged the results in {short_path(suite.folder)}.")
+            say_staged(suite.folder)
         else:
             say(f"No results of {suite.name} were staged. That takes a full run, and outputs that git does not ignore.")
             code = code or 1

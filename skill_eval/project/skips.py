@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from skill_eval.core.errors import UsageError
+from skill_eval.system.snapshot import without_temporary_paths
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,10 @@ class Skipped:
     @property
     def problem(self) -> str:
         if isinstance(self.error, OSError):
-            return f"{self.error.filename or self.name}: {self.error.strerror or self.error}. Mend that."
-        return str(self.error)
+            message = f"{self.error.filename or self.name}: {self.error.strerror or self.error}. Mend that."
+        else:
+            message = str(self.error)
+        return without_temporary_paths(message)
 
     @property
     def headline(self) -> str:

@@ -1,6 +1,7 @@
 """Files as a commit or the index has them, written to a temporary folder. The checkout is never touched."""
 
 import os
+import re
 import tempfile
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from skill_eval.core.errors import UsageError
+from skill_eval.core.errors import UsageError, short_path
 from skill_eval.system.git import git, git_line, repository_of, split_paths
 
 PLAIN_MODE, EXECUTABLE_MODE, LINK_MODE = "100644", "100755", "120000"
@@ -115,8 +116,23 @@ def snapshot(repository: Path, commit: str | None = None, env: Mapping[str, str]
         _open_snapshots[root] = Snapshot(repository, root, env or {})
         try:
             yield _open_snapshots[root]
+        except UsageError as error:
+            error.args = (_without_root(str(error), root, f"{commit[:7]}:" if commit else ""),)
+            raise
         finally:
             del _open_snapshots[root]
+
+
+def without_temporary_paths(message: str) -> str:
+    """The message with each path into an open snapshot as it is written from the top of the repository."""
+    for root in list(_open_snapshots):
+        message = _without_root(message, root)
+    return message
+
+
+def _without_root(message: str, root: Path, prefix: str = "") -> str:
+    forms = rf"(?:{re.escape(str(root))}|(?:\./)?{re.escape(short_path(root))})"
+    return re.sub(rf"{forms}([\\/])?", lambda found: prefix if found[1] else f"{prefix}.", message)
 
 
 def snapshot_holding(path: Path) -> Snapshot | None:

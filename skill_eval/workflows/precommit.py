@@ -1,10 +1,9 @@
 """Whether what is about to be committed has been measured."""
 
-import os
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skill_eval.core.errors import InvalidInput, Problem, UsageError
@@ -25,7 +24,7 @@ from skill_eval.storage.folders import BY_MODEL, GIT_RULES, HISTORY, RESULTS, SU
 from skill_eval.storage.results import parse_results, why_modes_differ, why_stale
 from skill_eval.storage.store import Store
 from skill_eval.system.git import git
-from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, snapshot
+from skill_eval.system.snapshot import EXECUTABLE_MODE, PLAIN_MODE, Snapshot, snapshot, without_temporary_paths
 
 
 @dataclass(frozen=True)
@@ -69,12 +68,16 @@ def staged_skills(
         targets = files.touched_by(paths, has_rules)
         files.export_ahead(targets)
         found = (_examine(files, target, has_rules, model) for target in targets)
-        yield [skill for skill in found if skill]
+        yield [_with_real_paths(skill) for skill in found if skill]
+
+
+def _with_real_paths(skill: StagedSkill) -> StagedSkill:
+    return replace(skill, problem=without_temporary_paths(skill.problem)) if skill.problem else skill
 
 
 def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | None) -> StagedSkill | None:
     """`target` is in the working tree. None if the index lacks its skill or its set."""
-    index, home, typed = files.index, target.subject or target.source, shlex.split(typed_target(target))[0]
+    home, typed = target.subject or target.source, shlex.split(typed_target(target))[0]
     if target.problem:
         return StagedSkill(home, typed, None, f"its eval set cannot be run.\n{target.problem}")
     if files_in_conflict(target.evals):
@@ -91,8 +94,7 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | N
         problems = InvalidInput(*(Problem(files.real(p.file), p.line, p.message) for p in error.problems))
         return StagedSkill(home, typed, None, f"the staged eval set is not valid.\n{problems}")
     except UsageError as error:
-        message = str(error).replace(f"{index.root}{os.sep}", "")
-        return StagedSkill(home, typed, None, f"the staged eval set is not whole.\n{message}")
+        return StagedSkill(home, typed, None, f"the staged eval set is not whole.\n{error}")
     assert suite.subject
     problem, failed = _problem_with_results(suite, suite.folder, files, surroundings, has_rules)
     results = suite.folder / RESULTS
@@ -173,6 +175,11 @@ def with_staged_surroundings(plan: Plan, staged: Surroundings) -> Plan:
     listed = {name: staged.listed_skills.get(name, skills) for name, skills in plan.shared.listed_skills.items()}
     rules = staged.rules if plan.settings.comparison.project_rules else plan.shared.rules
     return plan.replace(shared=plan.shared.replace(rules=rules, listed_skills=listed))
+
+
+def commits_only_paths(env: dict[str, str]) -> bool:
+    """Whether this is `git commit PATH`. Git commits that from an index of its own, which it then throws away."""
+    return Path(env.get("GIT_INDEX_FILE", "")).name.startswith("next-index-")
 
 
 def stage_outputs(suite: Suite, index_of: tuple[Path, dict[str, str]], is_main_model: bool = True) -> bool:

@@ -78,6 +78,29 @@ def test_each_of_several_targets_has_a_line_of_its_own(project):
     assert {f"  - {folder}/terse --evals evals/terse" for folder in ("a", "b")} <= set(listed)
 
 
+@pytest.mark.parametrize("name", ["criteria.json", "scenarios.md"])
+@pytest.mark.parametrize("flags", [(), ("--run",)])
+@pytest.mark.parametrize("is_tmp_inside", [False, True])
+def test_no_message_names_the_temporary_folder(project, name, flags, is_tmp_inside):
+    stale(project)
+    if is_tmp_inside:
+        project.env["TMPDIR"] = str(project.write("scratch/.gitignore", "*").parent)
+    project.git("rm", "-q", f"skills/terse/evals/{name}")
+    done = project.cli("precommit", *flags)
+    assert str(project.tmp) not in done.text and "scratch" not in done.text
+    assert name == "scenarios.md" or "skill-eval init skills/terse" in done.text
+
+
+def test_an_older_version_that_does_not_load_is_named_by_its_commit(project):
+    project.make(skill=b"\xff\x00\x80")
+    project.commit()
+    project.make()
+    project.git("add", "-A")
+    done = project.cli("precommit", "--run", "--against", "HEAD")
+    commit = project.git("rev-parse", "HEAD").out[:7]
+    assert f"{commit}:skills/terse/SKILL.md" in done.err and str(project.tmp) not in done.text
+
+
 def test_a_configured_filter_is_named_since_no_flag_undoes_it(project):
     stale(project)
     project.write("skill-eval.toml", 'only = "scenarios"')
