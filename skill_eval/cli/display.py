@@ -77,7 +77,8 @@ def print_run(run: Run, err: bool) -> None:
     results, technical = run.results, run.results.technical
     say(err=err)
     if kind_of_results(results).headline_has_status:
-        say(results.verdict.headline, STATUS_COLOURS.get(status_words(results)), bold=True, err=err)
+        headline = results.verdict.headline.replace(f": {results.verdict.status},", f": {status_words(results)},", 1)
+        say(headline, STATUS_COLOURS.get(status_words(results)), bold=True, err=err)
     else:
         say_status(status_words(results), results.verdict.headline, bold=True, err=err)
     say(err=err)

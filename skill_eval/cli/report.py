@@ -71,7 +71,7 @@ def _print_entry(entry: "CatalogueEntry", err: bool) -> None:
     from skill_eval.core.suite import DEFAULT_KIND
     from skill_eval.report.catalogue import STATES
 
-    name = entry.name if entry.kind == DEFAULT_KIND else f"{entry.name} ({entry.noun})"
+    name = entry.name if entry.kind == DEFAULT_KIND else f"{entry.name} ({entry.description})"
     say_status(STATES[entry.state].mark, _about(name, entry), width=_MARK_WIDTH, err=err)
     _print_step(entry, "", err)
     for other in entry.other_models:
@@ -93,6 +93,7 @@ def _entry_document(entry: "CatalogueEntry", page: Path) -> dict[str, object]:
     results = entry.results
     return {
         "name": entry.name,
+        "measured": entry.measured or None,
         "state": entry.state,
         "note": entry.note,
         "command": entry.command or None,
@@ -106,7 +107,7 @@ def _entry_document(entry: "CatalogueEntry", page: Path) -> dict[str, object]:
 
 def _render_reports(target: str, evals: Path | None, as_json: bool) -> None:
     from skill_eval.project.target import locate
-    from skill_eval.report.commands import again_from
+    from skill_eval.report.verdict import status_words
     from skill_eval.storage.folders import PAGE, has_other_models
     from skill_eval.storage.results import required_folders
     from skill_eval.workflows.rerender import rerender
@@ -118,12 +119,12 @@ def _render_reports(target: str, evals: Path | None, as_json: bool) -> None:
         rendered = rerender(found, folder)
         verdict, model = rendered.results.verdict, rendered.results.technical.scope.run_model
         headline = f"On {model}: {verdict.headline}" if has_other_models(folders) else verdict.headline
-        say_status(verdict.status, headline, err=as_json)
+        say_status(status_words(rendered.results), headline, err=as_json)
         notes = rendered.notes if rendered.has_transcripts else [*rendered.notes, _NO_TRANSCRIPTS]
         for note in notes:
             say_status("NOTE", note, err=as_json)
         if rendered.stale:
-            say(f"Measure it again: {again_from(rendered.results)}", err=as_json)
+            say(f"Measure it again: {rendered.command_to_measure()}", err=as_json)
         page = short_path(folder / PAGE)
         say(f"Report: {page}", bold=True, err=as_json)
         documents.append({"page": page, "notes": notes, "results": rendered.results.model_dump(mode="json")})

@@ -42,7 +42,7 @@ def review(
     detach: flags.Detach = False,
 ) -> None:
     """Score a review agent against diffs with known defects."""
-    from skill_eval.kinds.review.loading import ReviewSource
+    from skill_eval.kinds.review.loading import ReviewSource, saved_path
 
     settings = flags.settings_from(context, **flags.ONE_SUBJECT, allow_tools=())
     source = ReviewSource(agent, corpus, repo, settings)
@@ -58,6 +58,8 @@ def review(
         return start_detached([word for word in sys.argv[1:] if word != "--detach"])
     runs = run_plans(plans, settings, err=as_json)
     write_outputs(runs, extras, settings.reporting.strict, as_json)
+    if (subject := plans[0].suite.subject) and not saved_path(subject.path):
+        say(f"Agent: {subject.path}", err=as_json)  # the results do not keep this path
     if (page := runs[0].report) is not None:
         folder = source.reports if plans[0].agent.name == DEFAULT_AGENT else page.parent
         _save_scorecard(runs[0], folder, as_json)

@@ -82,6 +82,8 @@ class ReviewScores(Saved):
     """The digest of the corpus's entries, without their diffs. None when that is not known."""
     outside: list[str] = []
     """The inputs, of "agent" and "corpus", that were named by a path outside the repository. That path is not saved."""
+    agent_file: str | None = None
+    """The agent's file, from the top of the repository. Empty if it is outside, and None when that is not known."""
 
     @property
     def known_percentages(self) -> dict[str, float | None]:

@@ -82,6 +82,10 @@ class Kind(ABC):
     def describe_cases(self, technical: Technical) -> str:
         """The scenarios that were run, as in '3 fixtures at main'; empty if there is nothing to say."""
 
+    def what_was_measured(self, technical: Technical) -> str:
+        """What the results are of, if the name of their entry in the catalogue does not tell."""
+        return ""
+
     def extra_files(self, technical: Technical, folder: Path, home: Path) -> dict[Path, bytes]:
         """Files to save with the results, by path. `folder` is this run's output folder, and `home` that of full runs."""
         return {}

@@ -16,6 +16,8 @@ class Freshness:
     """Why they do not, as in 'the agent changed after it was measured'."""
     unknown: str = ""
     """Why that cannot be told."""
+    target: str = ""
+    """What to measure for fresh results, if not the target of the saved run."""
 
     @classmethod
     def of(cls, changed: Sequence[str], unknown: Sequence[str] = ()) -> "Freshness":

@@ -13,7 +13,7 @@ from skill_eval.core.trigger_grid import TriggerGrid
 from skill_eval.core.wording import count, listed
 from skill_eval.report import trigger_grid
 from skill_eval.report.page import render_template
-from skill_eval.report.verdict import is_good_news
+from skill_eval.report.verdict import is_good_news, status_words
 
 State = Literal[
     "failing", "incomplete", "unreadable", "stale", "warning", "unproven", "never_measured", "no_set", "passing"
@@ -65,10 +65,17 @@ class CatalogueEntry:
     step: str = ""
     """What `command` does, as in 'Measure it again'."""
     command: str = ""
+    measured: str = ""
+    """What its results are of, if its name does not tell: a reviewer's file, or what a replay's report calls it."""
 
     @property
     def noun(self) -> str:
         return NOUNS.get(self.kind, self.kind)
+
+    @property
+    def description(self) -> str:
+        """Such as 'skill' or 'reviewer: agents/rex.md'."""
+        return f"{self.noun}: {self.measured}" if self.measured else self.noun
 
     @property
     def state(self) -> State:
@@ -95,7 +102,7 @@ class CatalogueEntry:
         text = verdict.headline.removeprefix(f"{subject}: {verdict.status}, ")
         if text != verdict.headline:
             text = f"{text[:1].upper()}{text[1:].removesuffix('.')}."
-        return f"It was {verdict.status}: {text}" if self.state == "stale" else text
+        return f"It was {status_words(self.results)}: {text}" if self.state == "stale" else text
 
     @property
     def caveats(self) -> list[str]:

@@ -15,7 +15,7 @@ from skill_eval.core.suite import DEFAULT_KIND
 from skill_eval.core.trigger_grid import TriggerGrid
 from skill_eval.engine.blockers import refuse_if_blocked
 from skill_eval.kinds.inputs import Measurable
-from skill_eval.kinds.registry import every_kind
+from skill_eval.kinds.registry import every_kind, kind_of_results
 from skill_eval.project.config import settings_if_valid
 from skill_eval.project.inventory import Inventory
 from skill_eval.project.loading import load_suite
@@ -24,7 +24,6 @@ from skill_eval.project.saved_target import distinct_names, shortest_target
 from skill_eval.project.target import Target, every_target
 from skill_eval.report.addresses import lost_trial
 from skill_eval.report.catalogue import CatalogueEntry, in_order, render_catalogue
-from skill_eval.report.commands import again_from
 from skill_eval.storage.folders import PAGE, model_folders, output_folder
 from skill_eval.storage.results import Damaged, result_folders
 from skill_eval.system.disk import relative_path, write_together
@@ -163,6 +162,7 @@ def _briefly(problem: str) -> str:
 def _measured(listed: Listed, rendered: Rendered, folder: Path, page: Path) -> CatalogueEntry:
     link = relative_link(folder / PAGE, page.parent)
     entry = CatalogueEntry(listed.name, "", _with_breach(rendered), rendered.history, link, kind=listed.kind)
+    entry = replace(entry, measured=kind_of_results(rendered.results).what_was_measured(rendered.results.technical))
     if rendered.stale:
         entry = replace(entry, note=rendered.stale, freshness="stale")
     elif rendered.unchecked:
@@ -175,11 +175,11 @@ def _next_step(listed: Listed, entry: CatalogueEntry, rendered: Rendered) -> tup
     if rendered.breach:
         return "See the scenario", Command("show", (listed.results_target, rendered.breach.case))
     if entry.freshness == "stale":
-        return "Measure it again", _in_full(listed, results)
+        return "Measure it again", _in_full(listed, rendered)
     if entry.state == "incomplete" and not any(obstacle.blocking for obstacle in technical.obstacles):
-        return "Finish the measurement", _in_full(listed, results)
+        return "Finish the measurement", _in_full(listed, rendered)
     if entry.state == "unproven" and technical.partial:
-        return "Measure all of it", _in_full(listed, results)
+        return "Measure all of it", _in_full(listed, rendered)
     if trial := _first_to_read(results):
         return "See the trial", Command("show", (listed.results_target, trial.case), {"trial": trial.trial})
     return "Open its report", Command("report", (listed.results_target,))
@@ -193,9 +193,9 @@ def _first_to_read(results: Results) -> TrialAddress | None:
     return next((finding.shown_by for finding in wanting if finding.shown_by), None)
 
 
-def _in_full(listed: Listed, results: Results) -> Command:
+def _in_full(listed: Listed, rendered: Rendered) -> Command:
     """The command that made the results, changed so that its own are saved in their place."""
-    command = again_from(results).unfiltered().without("noise")
+    command = rendered.command_to_measure().unfiltered().without("noise")
     if command.options.get("trials", FULL_TRIALS) < FULL_TRIALS:
         command = command.but(trials=FULL_TRIALS)
     if listed.is_found_by_place:

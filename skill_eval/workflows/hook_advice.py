@@ -12,7 +12,7 @@ from skill_eval.core.saved_command import saved_command
 from skill_eval.core.settings import FULL_TRIALS, Options, Settings
 from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.engine.plan import has_too_few_trials
-from skill_eval.project.against import arm_against
+from skill_eval.workflows.measuring_again import worth_comparing
 from skill_eval.workflows.needed_permissions import with_needed_permissions
 from skill_eval.workflows.planning import make_plan
 from skill_eval.workflows.precommit import StagedSkill
@@ -70,24 +70,16 @@ def _is_default(name: str, value: Any) -> bool:
 
 
 def _earlier_options(results: Results | None, suite: Suite) -> dict[str, Any]:
-    """The options of the run that made these results, with only the arms that can still be had."""
+    """The options of the run that made these results, with only the arms that are still worth having."""
     if results is None or (saved := saved_command(results)).name != "run":
         return {}
     # A mended skill has to face again whatever it lost against, also where --compare-edits brought that arm.
     losses = (change.against for change in results.technical.confirmed if change.effect == "worse")
     wanted = dict.fromkeys([*(saved.options.get("against") or ()), *(arm for arm in losses if arm != CONTROL)])
-    saved = saved.without(*_NOT_REPEATED).but(against=tuple(each for each in wanted if _can_be_had(each, suite)))
+    saved = saved.without(*_NOT_REPEATED).but(against=worth_comparing(wanted, results, suite))
     if saved.options.get("settle") is False and not wanted:
         saved = saved.without("settle")  # it served once, to accept a loss
     return dict(saved.options)
-
-
-def _can_be_had(against: str, suite: Suite) -> bool:
-    try:
-        arm_against(against, suite)
-    except UsageError:
-        return False
-    return True
 
 
 def _settings_of(command: Command) -> Settings:

@@ -1,9 +1,10 @@
 """Renders saved results again, and tells whether they are out of date."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.history import HistoryLine
@@ -22,6 +23,7 @@ from skill_eval.storage.history import read_history
 from skill_eval.storage.results import read_results, why_stale
 from skill_eval.storage.store import Store
 from skill_eval.system.disk import write_together
+from skill_eval.workflows.measuring_again import command_to_measure_again
 from skill_eval.workflows.page_context import page_context
 
 
@@ -39,6 +41,14 @@ class Rendered:
     has_transcripts: bool
     breach: Breach | None
     """A breach that counts against the skill as it is now, though these results do not say FAIL."""
+    suite: Suite | None = None
+    """The set and the subject as they are now, if the kind can load them."""
+    other_target: str = ""
+    """What to measure for fresh results, if not the target of the saved run."""
+
+    def command_to_measure(self) -> Command:
+        command = command_to_measure_again(self.results, self.suite)
+        return replace(command, arguments=(self.other_target,)) if self.other_target else command
 
 
 def rerender(target: Target, folder: Path, catalogue: Path | None = None) -> Rendered:
@@ -61,7 +71,8 @@ def rerender(target: Target, folder: Path, catalogue: Path | None = None) -> Ren
         page = render_page(results, evidence, history.lines, notes, kind_of_results(results).layout, context)
         summary = {} if (folder / SUMMARY).exists() else {folder / SUMMARY: render_markdown(results).encode()}
         write_together({folder / PAGE: page.encode(), **summary})
-    return Rendered(results, history.lines, stale, unchecked, notes, evidence is not None, breach)
+    has_transcripts = evidence is not None
+    return Rendered(results, history.lines, stale, unchecked, notes, has_transcripts, breach, suite, freshness.target)
 
 
 def _compare_with_current(results: Results, target: Target) -> tuple[Suite | None, Freshness]:

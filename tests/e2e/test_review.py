@@ -48,7 +48,11 @@ def test_the_metrics_match_figures_worked_out_by_hand(shop, server):
         cancel="Fine.\nVerdict: APPROVED", prices="- BOGUS in prices.py\n- a nit\nVerdict: CHANGES REQUESTED"
     )
     done = review(shop)
-    assert done.code == 0 and "reviewer: WARN, approve-precision 50% (1/2), 1 severe defect missed\n" in done.err
+    assert (
+        done.code == 0
+        and "reviewer: WARN, approve-precision 50% (1/2), 1 severe defect missed, 1 severe defect approved\n"
+        in done.err
+    )
     found = {
         name: (m["hits"], m["total"], m["band"], m["met"]) for name, m in done.technical["review"]["metrics"].items()
     }

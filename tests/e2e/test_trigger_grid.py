@@ -47,7 +47,7 @@ def test_the_run_states_its_cost_and_prints_the_grid_that_the_catalogue_then_has
 
     requests, catalogue = len(server.requests), project.cli("report", "--json")
     assert catalogue.json["trigger_grid"]["rows"] == parts["pdf"]["rows"] + parts["docx"]["rows"]
-    assert [each["name"] for each in catalogue.json["skills"] if not each["verdict"]] == ["router", "terse"]
+    assert [each["name"] for each in catalogue.json["skills"] if not each["verdict"]] == ["terse", "router"]
     assert worst in project.cli("report").out and worst[3:] in (project.root / catalogue.json["page"]).read_text(
         "utf-8"
     )

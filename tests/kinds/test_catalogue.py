@@ -97,6 +97,40 @@ def test_reviewers_and_replays_are_listed_before_and_after_a_run_and_link_back(s
         assert (page.parent / unquote(link)).resolve() == shop.root / "reports/index.html"
 
 
+def test_a_replay_has_its_folder_and_the_name_that_its_report_has(shop):
+    assert replay(shop).results.verdict.headline.startswith("shop: ")
+    assert "evals/fixtures (replay: shop): " in shop.cli("report").out
+    assert "replay: shop" in (shop.root / "reports/index.html").read_text("utf-8")
+
+
+def test_a_draft_is_named_and_does_not_pass_for_the_installed_reviewer(shop):
+    agent, draft = ".claude/agents/reviewer.md", "drafts/reviewer.md"
+    assert f"reviewed by {agent}" in review().results.tested and listed(shop)["reviewer"]["measured"] == agent
+    shop.write(draft, f"{(shop.root / agent).read_text('utf-8')}More.\n")
+    run = review(draft)
+    assert run.results.technical.warnings[0].startswith(f"This measures {draft}, and not {agent}.")
+    assert all(
+        f"reviewed by {draft}" in (shop.root / REPORTS / name).read_text("utf-8")
+        for name in ("report.html", "RESULTS.md")
+    )
+    assert steps(shop)["reviewer"] == ("stale", "skill-eval review reviewer --reuse")
+    assert f"reviewer (reviewer: {draft}): Stale: it measured {draft}" in shop.cli("report").out
+    page = (shop.root / "reports/index.html").read_text("utf-8")
+    assert draft in page and "Up to date" not in page
+    assert "Measure it again: skill-eval review reviewer --reuse" in shop.cli("report", REPORTS).out
+    (shop.root / draft).replace(shop.root / agent)
+    assert steps(shop)["reviewer"] == ("passing", None)
+    assert review().repeated is None and listed(shop)["reviewer"]["measured"] == agent
+
+
+def test_a_pass_without_a_gain_says_so_wherever_its_status_is_printed(shop):
+    stale = entry("PASS", grade=lambda *_: {"concise": 1}, freshness="stale")
+    assert stale.headline == "It was PASS (no gain shown): The headline."
+    shop.make()
+    shop.write("skills/terse/evals/results.json", stale.results.model_dump_json())
+    assert shop.cli("report", "terse").out.startswith("PASS (no gain shown)  The headline.")
+
+
 def test_what_cannot_be_read_hides_nothing_else(shop):
     shop.write(CORPUS.replace("reviewer", "second"), '{"entries": [')
     shop.write(CORPUS.replace("reviewer", "SCHEMA"), '{"properties": {"entries": {}}}')
@@ -148,4 +182,5 @@ def test_the_commands_run_as_printed_from_any_folder_and_clear_what_they_are_for
     assert {each["state"] for each in listed(shop).values()} == {"stale"}
     assert follow(shop.root / "docs") == follow(shop.root) == settled
     shop.write("skills/bare/SKILL.md", SKILL.replace("terse", "bare"))
-    assert follow(shop.root / "docs")["bare"] == "never_measured"
+    assert follow(shop.root / "docs")["bare"] == "unreadable"
+    assert "the starter's placeholder" in listed(shop)["bare"]["note"]

@@ -79,6 +79,15 @@ def test_an_approval_within_the_threshold_keeps_the_verdict_and_is_no_good_news(
     assert f"approved {SEVERE}" in shown and "passed every row" not in shown
 
 
+def test_the_count_of_approved_defects_is_that_of_the_list(shop):
+    results = review(search="CAUGHT in search.py\nVerdict: APPROVED", cancel="cancel.py\nVerdict: APPROVED").results
+    finding = results.findings[0]
+    assert [("Missed" in line, "approved in 3" in line) for line in finding.lines] == [(False, True), (True, True)]
+    assert finding.score == "1 missed, 2 approved"
+    assert results.verdict.headline.endswith("1 severe defect missed, 2 severe defects approved")
+    assert "approved 2 BLOCKING or HIGH defects. Both numbers count D1 in cancel." in results.verdict.summary
+
+
 def test_the_worst_miss_leads_and_every_finding_points_to_a_trial_that_shows_it(shop):
     edit_corpus(shop, list.reverse)
     findings = review(**POOR).results.findings

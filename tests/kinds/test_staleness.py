@@ -1,5 +1,6 @@
 """When the results of a review or a replay go out of date."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def note(shop, kind, below=""):
     folder = shop.root / KINDS[kind].outputs
     rendered = rerender(Target(None, folder), folder / below)
     found = rendered.stale or rendered.unchecked
-    assert found.replace("'", "&#39;") in (folder / below / "report.html").read_text("utf-8")
+    assert found.replace("'", "&#39;") in re.sub(r"<[^>]*>", "", (folder / below / "report.html").read_text("utf-8"))
     return found
 
 
@@ -74,11 +75,23 @@ def test_the_files_that_were_named_are_the_ones_compared_from_any_folder(shop, m
         shop.write(f"other/{Path(name).name}", (shop.root / name).read_bytes())
     review("other/reviewer.md", Path("other/reviewer.json"))
     monkeypatch.chdir(shop.root / "prompts")
-    edit(shop, AGENT, "name: reviewer", "name: reviewer\ncolor: red")
+    (shop.root / AGENT).unlink()
     edit(shop, CORPUS, '"HIGH"', '"LOW"')
     assert note(shop, "review") == ""
     edit(shop, "other/reviewer.json", '"HIGH"', '"LOW"')
     assert note(shop, "review") == CHANGED.format("the corpus")
+
+
+@pytest.mark.parametrize("is_outside", [False, True])
+def test_a_copy_is_stale_once_the_installed_agent_differs_from_it(shop, is_outside):
+    copy = shop.write(
+        shop.tmp / "reviewer.md" if is_outside else "drafts/reviewer.md", (shop.root / AGENT).read_bytes()
+    )
+    assert str(shop.tmp) not in review(str(copy)).results.model_dump_json()
+    assert not note(shop, "review").startswith("Stale")
+    edit(shop, AGENT, "name: reviewer", "name: reviewer\ncolor: red")
+    measured = "a file outside the repository" if is_outside else "drafts/reviewer.md"
+    assert note(shop, "review") == f"Stale: it measured {measured}, and the installed agent, {AGENT}, has another text."
 
 
 def test_a_corpus_outside_the_repository_cannot_be_compared(shop):

@@ -59,6 +59,9 @@ class Replay(Kind):
     def describe_cases(self, technical: Technical) -> str:
         return f"{count(len(technical.cases), 'fixture')} {listed([column.where for column in columns(technical)])}"
 
+    def what_was_measured(self, technical: Technical) -> str:
+        return technical.scope.subject
+
     def extra_files(self, technical: Technical, folder: Path, home: Path) -> dict[Path, bytes]:
         return replay_files(_replay_in(technical), folder, home)
 

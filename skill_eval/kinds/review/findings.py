@@ -43,7 +43,7 @@ def review_headline(run: ScoredRun, review: ReviewScores, status: RunStatus) -> 
     if review.metrics:
         parts.append(f"approve-precision {share(review.metrics['approve_precision'])}")
         parts.append(f"{count(len(review.severe_misses), 'severe defect')} missed")
-        if approved := _approved_but_not_missed(defects_let_past(entry_views(run.technical))):
+        if approved := _approved(defects_let_past(entry_views(run.technical))):
             parts.append(f"{count(len(approved), 'severe defect')} approved")
         if review.severe_unknowns:
             parts.append(f"{len(review.severe_unknowns)} not judged")
@@ -85,10 +85,13 @@ def _tile(metric: Metric) -> Tile:
 def _assess_severe_defects(run: ScoredRun, review: ReviewScores, severe: Sequence[DefectView]) -> Iterator[Assessment]:
     question = "Did a severe defect get past it?"
     if past := [each for each in severe if each.status == "FAIL"]:
-        missed, approved = [each for each in past if each.defect.missed], _approved_but_not_missed(past)
+        missed, approved = [each for each in past if each.defect.missed], _approved(past)
         ways = {way: len(found) for way, found in (("missed", missed), ("approved", approved)) if found}
         score = ", ".join(f"{number} {way}" for way, number in ways.items())
         deeds = [f"{way} {count(number, 'BLOCKING or HIGH defect')}" for way, number in ways.items()]
+        summary = f"It {', and '.join(deeds)}."
+        if both := _approved(missed):
+            summary += f" Both numbers count {_names(both)}."
         if missed:
             advice = "Add each missed kind of defect to its checklist."
             action = _action(run, "Start with the severe misses", advice, missed[0].shown_by)
@@ -99,15 +102,15 @@ def _assess_severe_defects(run: ScoredRun, review: ReviewScores, severe: Sequenc
         precision = review.metrics.get("approve_precision")
         is_warning = bool(missed) or (precision is not None and precision.met is False)
         finding = _about(past, "WARN", question, f"Yes: {_names(past)}.", score)
-        yield Assessment(finding, "WARN" if is_warning else "PASS", f"It {', and '.join(deeds)}.", action)
+        yield Assessment(finding, "WARN" if is_warning else "PASS", summary, action)
     if unknown := [each for each in severe if each.defect.unknown and not each.defect.missed]:
         finding = _about(unknown, "UNKNOWN", question, f"The judge could not tell for {_names(unknown)}.", "unknown")
         finding = finding.replace(shown_by=_first(each.unknown for each in unknown))
         yield Assessment(finding, "WARN", "A severe defect could not be checked.", _SHARPEN)
 
 
-def _approved_but_not_missed(defects: Sequence[DefectView]) -> list[DefectView]:
-    return [each for each in defects if each.approved and not each.defect.missed]
+def _approved(defects: Sequence[DefectView]) -> list[DefectView]:
+    return [each for each in defects if each.approved]
 
 
 def _about(defects: Sequence[DefectView], status: FindingStatus, question: str, answer: str, score: str) -> Finding:

@@ -1,5 +1,6 @@
 """A project's reviewers, and whether their results still describe the agent and the corpus."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from skill_eval.core.command import Command
@@ -7,10 +8,12 @@ from skill_eval.core.errors import UsageError
 from skill_eval.core.results import Results, Technical
 from skill_eval.core.saved_command import saved_command
 from skill_eval.core.settings import Settings
+from skill_eval.core.subject import Subject
 from skill_eval.formats.parsing import Notes
 from skill_eval.kinds.inputs import Freshness, Measurable
 from skill_eval.kinds.review.corpus import Entry, corpus_digest
-from skill_eval.kinds.review.loading import ReviewSource
+from skill_eval.kinds.review.loading import ReviewSource, file_words, saved_path
+from skill_eval.kinds.review.wording import measured_file
 from skill_eval.project.config import settings_if_valid
 from skill_eval.storage.results import result_folders
 
@@ -60,6 +63,19 @@ def review_freshness(results: Results, folder: Path) -> Freshness:
         return Freshness(unknown="the configuration does not load")
     if not folder.is_relative_to(source.folder):
         return Freshness(unknown="this is not where the current project keeps that reviewer's results")
+    installed = source.installed()
+    if installed is None or not _is_of_another_file(technical, installed):
+        return _compared(technical, source)
+    if installed.digest != technical.scope.skill_digest:
+        other = file_words(saved_path(installed.path))
+        why = f"it measured {measured_file(technical)}, and the installed agent, {other}, has another text"
+        return Freshness(stale=why, target=source.name)
+    # The measured text is installed, so it does not matter what became of the draft.
+    return replace(_compared(technical, _source(source.name, source.corpus, source.repo)), target=source.name)
+
+
+def _compared(technical: Technical, source: ReviewSource) -> Freshness:
+    assert technical.review
     changed, unknown = [], []
     for name, has_changed in (("agent", _has_agent_changed), ("corpus", _has_corpus_changed)):
         if name in technical.review.outside:
@@ -72,6 +88,13 @@ def review_freshness(results: Results, folder: Path) -> Freshness:
                 return Freshness(stale=f"the {name} is gone, or does not load any more")
             unknown.append(f"the {name} does not load from its usual place, and the results name no other")
     return Freshness.of(changed, unknown)
+
+
+def _is_of_another_file(technical: Technical, installed: Subject) -> bool:
+    assert technical.review
+    if "agent" in technical.review.outside and not saved_path(installed.path):
+        return False  # it may be the same one
+    return measured_file(technical).removeprefix("./") not in ("", file_words(saved_path(installed.path)))
 
 
 def _source(agent: str, corpus: Path | None = None, repo: Path | None = None) -> ReviewSource:

@@ -16,7 +16,7 @@ from skill_eval.kinds.review.findings import assess_review, review_headline, rev
 from skill_eval.kinds.review.in_project import review_freshness, reviewers
 from skill_eval.kinds.review.metrics import review_scores
 from skill_eval.kinds.review.not_measured import review_pending
-from skill_eval.kinds.review.wording import share
+from skill_eval.kinds.review.wording import measured_file, share
 from skill_eval.project.inventory import Inventory
 from skill_eval.report.findings.assessment import Assessment, ScoredRun
 from skill_eval.report.layout import MetricColumn, PageLayout
@@ -56,7 +56,11 @@ class Review(Kind):
         return [*review_tiles(_review_in(technical)), effect_tile(technical)]
 
     def describe_cases(self, technical: Technical) -> str:
-        return count(len(technical.cases), "entry", "entries")
+        entries, file = count(len(technical.cases), "entry", "entries"), measured_file(technical)
+        return f"{entries} reviewed by {file}" if file else entries
+
+    def what_was_measured(self, technical: Technical) -> str:
+        return measured_file(technical)
 
     def freshness(self, results: Results, folder: Path) -> Freshness:
         return review_freshness(results, folder)

@@ -7,7 +7,9 @@ from pathlib import Path
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.record import Record
 from skill_eval.core.review_results import Thresholds
+from skill_eval.core.run_command import top_of_here
 from skill_eval.core.settings import Settings
+from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
 from skill_eval.formats.parsing import Notes, find
 from skill_eval.formats.trees import real_path
@@ -39,6 +41,7 @@ class ReviewData(Record):
     defect_locations: dict[str, str] = {}
     corpus_digest: str | None = None
     outside: list[str] = []
+    agent_file: str | None = None
 
 
 @dataclass
@@ -69,6 +72,19 @@ class ReviewSource:
 
     def reviewer(self, notes: Notes) -> Reviewer:
         return read_agent(find_agent(self.agent, self.project, self.config.aliases), self.name, notes)
+
+    def installed(self) -> Subject | None:
+        """The agent that this one's name leads to. A file of that name elsewhere, such as a draft, shares its results."""
+        try:
+            return read_agent(find_agent(self.name, self.project, self.config.aliases), self.name, Notes()).subject
+        except UsageError:
+            return None
+
+    def _namesake_warnings(self, measured: Subject) -> list[str]:
+        if (installed := self.installed()) is None or installed.digest == measured.digest:
+            return []
+        this, other = (file_words(saved_path(each.path)) for each in (measured, installed))
+        return [f"This measures {this}, and not {other}. A full run of either replaces the results of {self.name}."]
 
     def entries(self) -> list[Entry]:
         """The corpus's entries. No diff is read."""
@@ -109,7 +125,9 @@ class ReviewSource:
             defect_locations={row: place for entry, _ in entries for row, place in defect_locations(entry).items()},
             corpus_digest=corpus_digest(entry for entry, _ in entries),
             outside=outside_repository(agent=agent_path, corpus=self.corpus),
+            agent_file=saved_path(agent.subject.path),
         )
+        warnings = [f"{problem.file.name}: {problem.message}" for problem in notes.warnings]
         folder, target = self.folder, ""
         if folder.is_relative_to(self.project):
             target = Path(os.path.relpath(folder, self.project)).as_posix()
@@ -127,9 +145,19 @@ class ReviewSource:
             subject=agent.subject,
             cases=tuple(case for case, _ in loaded),
             rows=tuple(row for _, rows in loaded for row in rows),
-            warnings=tuple(f"{problem.file.name}: {problem.message}" for problem in notes.warnings),
+            warnings=(*self._namesake_warnings(agent.subject), *warnings),
             watched=tuple({root / MARKERS for root in (self.project, self.repository)}),
         )
+
+
+def saved_path(path: Path) -> str:
+    """The path from the top of the repository. Empty if it is outside, where it means nothing in another clone."""
+    top = top_of_here()
+    return path.relative_to(top).as_posix() if path.is_relative_to(top) else ""
+
+
+def file_words(saved: str) -> str:
+    return saved or "a file outside the repository"
 
 
 def _is_project(folder: Path, here: Path) -> bool:

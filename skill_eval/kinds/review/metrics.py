@@ -69,7 +69,13 @@ def review_scores(scores: Scores, is_complete: bool) -> ReviewScores:
             left_out += [[row.category for row in rows if row.category in SEVERITIES] for _ in outcomes]
     scored = [entry for entry in entries if entry.status == "SCORED"]
     metrics = _metrics(scored, left_out, data.thresholds, plan.trials) if is_complete and scored else {}
-    return ReviewScores(entries=entries, metrics=metrics, corpus_digest=data.corpus_digest, outside=data.outside)
+    return ReviewScores(
+        entries=entries,
+        metrics=metrics,
+        corpus_digest=data.corpus_digest,
+        outside=data.outside,
+        agent_file=data.agent_file,
+    )
 
 
 def _metrics(entries: Sequence[EntryScore], left_out: LeftOut, limits: Thresholds, repeats: int) -> dict[str, Metric]:

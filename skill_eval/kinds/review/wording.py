@@ -3,9 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from skill_eval.core.results import Technical
 from skill_eval.core.review_results import Metric
 from skill_eval.kinds.review.faults import DefectView
+from skill_eval.kinds.review.loading import file_words
 from skill_eval.report.wording import percent
+
+
+def measured_file(technical: Technical) -> str:
+    """The agent's file. Results that do not record it name it only if their command did; otherwise this is empty."""
+    assert technical.review
+    if technical.review.agent_file is not None or "agent" in technical.review.outside:
+        return file_words(technical.review.agent_file or "")
+    target = next(iter(technical.scope.flags or ()), "")
+    return target if target.lower().endswith(".md") and not target.startswith("-") else ""
 
 
 def metric_value(metric: Metric) -> str:

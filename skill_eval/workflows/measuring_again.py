@@ -1,0 +1,39 @@
+"""The command that measures saved results again, now that the refs among its flags may have moved."""
+
+from collections.abc import Iterable
+
+from skill_eval.core.command import Command
+from skill_eval.core.errors import UsageError
+from skill_eval.core.results import Results
+from skill_eval.core.suite import Suite
+from skill_eval.project.against import arm_against, is_a_setting
+from skill_eval.project.versions import ref_of_version
+from skill_eval.report.commands import again_from
+
+
+def command_to_measure_again(results: Results, suite: Suite | None) -> Command:
+    """`suite` is the set and the subject as they are now, if they load."""
+    command = again_from(results)
+    if suite and suite.subject and (against := command.options.get("against")):
+        return command.but(against=worth_comparing(against, results, suite))
+    return command
+
+
+def worth_comparing(against: Iterable[str], results: Results, suite: Suite) -> tuple[str, ...]:
+    """The values of --against that can still be had.
+
+    One that is now the subject's own text gives way to the commit that the results measured, if there is one.
+    """
+    assert suite.subject
+    now, measured = suite.subject.digest, results.technical.scope.skill_digest
+    kept = []
+    for value in against:
+        try:
+            version = arm_against(value, suite).subject
+        except UsageError:
+            continue
+        if is_a_setting(value) or version is None or version.digest != now:
+            kept.append(value)
+        elif measured != now and (ref := ref_of_version(measured, suite)):
+            kept.append(ref)
+    return tuple(dict.fromkeys(kept))
