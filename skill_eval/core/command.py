@@ -31,7 +31,7 @@ OPTIONS_OF: Mapping[str, tuple[str, ...]] = {
     "replay": (*_REPLAY, *_MODELS, "trials", "case", *_SPENDING),
     "show": ("evals", "model", "trial", "failures"),
     "report": ("evals",),
-    "export": ("evals",),
+    "export": ("evals", "out", "evidence_only"),
     "prune": (),
     "wait": (),
     "doctor": ("live", "model", "judge_model", "effort"),

@@ -12,6 +12,8 @@ from skill_eval.storage.folders import (
     RUN_OUTPUTS,
     is_own_git_rule,
 )
+from skill_eval.storage.store import EXPORT_SUFFIX
+from skill_eval.system.git import git, split_paths
 from skill_eval.system.merges import conflict_of, conflicts_around, marked_sides, marker_lines
 
 LINE_FILES = (HISTORY, FLAKY, *GIT_RULES)
@@ -48,6 +50,31 @@ def files_in_conflict(home: Path) -> list[Path]:
     unmerged = [path for path in _known_to_git(home) if (conflict := conflict_of(path)) and not conflict.is_added]
     marked = [path for pattern in _PATTERNS for path in home.glob(pattern) if marker_lines(content_of(path))]
     return sorted(path for path in {*unmerged, *marked} if is_saved_file(path, home))
+
+
+def unmerged_around(home: Path) -> list[Path]:
+    """Every file of the repository that git calls unmerged, by its resolved path."""
+    return sorted(path for path, conflict in conflicts_around(home).items() if not conflict.is_added)
+
+
+def left_at_former_place(home: Path) -> list[Path]:
+    """The saved files that one side changed, in a folder like `home` that the other side has moved or deleted."""
+    real, unmerged = home.resolve(), unmerged_around(home)
+    folders = {
+        folder
+        for path in unmerged
+        for folder in path.parents[:3]
+        if folder != real and (folder.name == real.name or folder.parent == real.parent)
+        if _is_named_as_saved(path, folder) and path.name not in GIT_RULES
+    }
+    left = []
+    for folder in filter(Path.is_dir, sorted(folders)):
+        tracked = {folder / name for name in split_paths(git(folder, "ls-files", "-z"))}
+        if all(path in unmerged and len(sides_of(path)) < 2 for path in tracked):
+            left += [
+                path for path in sorted(tracked) if _is_named_as_saved(path, folder) or path.suffix == EXPORT_SUFFIX
+            ]
+    return left
 
 
 def results_once_in_conflict(home: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from skill_eval.core.evidence import Evidence
-from skill_eval.core.results import Breach, Results, Scope
+from skill_eval.core.results import Breach, Results, Scope, Technical
 from skill_eval.core.suite import CONTROL
 from skill_eval.storage.conflicts import same_text
 
@@ -38,6 +38,16 @@ def has_the_same_terms(saved: Results, now: Results) -> bool:
         [old.scope.replace(arms=[]), old.threshold, old.calibration, old.breaches],
         [new.scope.replace(arms=[]), new.threshold, new.calibration, new.breaches],
     )
+
+
+def has_the_same_arms(saved: Results, now: Results, apart_from: Collection[str]) -> bool:
+    """Whether their other arms had the same versions and scores."""
+
+    def others(technical: Technical) -> list[object]:
+        versions = [arm for arm in technical.scope.arms if arm.name not in apart_from]
+        return [versions, [arm for arm in technical.arms if arm.name not in apart_from]]
+
+    return _same(others(saved.technical), others(now.technical))
 
 
 def _has_status_and_label(saved: Results, now: Results) -> bool:
@@ -73,6 +83,24 @@ def has_same_own_trials(then: Evidence | None, now: Evidence, scope: Scope, repe
     arms = {scope.focus, CONTROL}
     ours = _trials_of(now, arms, repeats)
     return bool(ours) and ours == _trials_of(then, arms, repeats)
+
+
+def other_stored_trials(then: Evidence | None, now: Evidence, scope: Scope, repeats: int) -> int:
+    """How many reused trials stand where the earlier run had another. Without its evidence, every reused one counts."""
+    arms = {scope.focus, CONTROL}
+    ours, theirs = (
+        {
+            (case.name, trial.arm, trial.repeat): trial
+            for case in (evidence.cases if evidence else ())
+            for trial in case.trials
+            if trial.arm in arms and trial.repeat < repeats
+        }
+        for evidence in (now, then)
+    )
+    return sum(
+        trial.reused and (then is None or (slot in theirs and theirs[slot].transcript_id != trial.transcript_id))
+        for slot, trial in ours.items()
+    )
 
 
 def _trials_of(evidence: Evidence, arms: Collection[str], repeats: int) -> dict[tuple[str, str, int], object]:

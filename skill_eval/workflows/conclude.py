@@ -10,6 +10,7 @@ from skill_eval.core.evidence import Evidence
 from skill_eval.core.history import Checkout, HistoryLine
 from skill_eval.core.measurement import Measurement, Stop
 from skill_eval.core.results import Results, Technical
+from skill_eval.core.wording import count
 from skill_eval.engine.masking import masked
 from skill_eval.kinds.registry import kind_of
 from skill_eval.project.main_model import replaces_main_model
@@ -71,9 +72,8 @@ def conclude(measurement: Measurement, evidence: Evidence, store: Store, checkou
         except OSError as error:
             advice = f"The results could not be saved: {error.strerror}. Mend that, then run again with --reuse."
             return Run(results or masked(analysis.results(EarlierRuns()), measurement.secrets), None, advice)
-        about_files = [_unchanged(repeated)] if repeated else []
-        if merge:
-            about_files += [*kept, *after_merge(merge, plan.suite, is_full)]
+        about_files = [_unchanged(repeated)] if repeated else _why_saved_again(earlier, results)
+        about_files += [*kept, *after_merge(merge, plan, is_full)]
     stop = measurement.stop or measurement.confirming.stop
     return Run(results, page, stop=stop, place=place, repeated=repeated, about_files=tuple(about_files))
 
@@ -159,6 +159,14 @@ def _save(
     is_same_run = saved.technical.run_id == results.technical.run_id
     shown = evidence if is_same_run else store.get("evidence", saved.technical.run_id, Evidence)
     return outputs.keep(saved, shown, earlier.missing_line(saved)), saved
+
+
+def _why_saved_again(earlier: EarlierRuns, results: Results) -> list[str]:
+    """Only for a cause that is in the store, where neither the command nor git shows it."""
+    if not (others := earlier.reused_from_other_runs(results.technical)):
+        return []
+    trials = count(others, "stored trial")
+    return [f"The results were saved again, because this run reused {trials} from another run than the saved one."]
 
 
 def _unchanged(saved: Results) -> str:

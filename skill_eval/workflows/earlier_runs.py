@@ -6,11 +6,18 @@ from dataclasses import dataclass, field
 from skill_eval.analysis.movement import differences, with_movement
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.history import Checkout, HistoryLine, comparable
-from skill_eval.core.results import Previous, Results, Technical
+from skill_eval.core.results import Previous, Results, Scope, Technical
 from skill_eval.core.settings import Comparison
 from skill_eval.project.versions import HEAD
+from skill_eval.report.leading import version_arms
 from skill_eval.storage.history import line_for, lines_of_model
-from skill_eval.storage.repeats import has_same_own_trials, has_the_same_terms, says_the_same
+from skill_eval.storage.repeats import (
+    has_same_own_trials,
+    has_the_same_arms,
+    has_the_same_terms,
+    other_stored_trials,
+    says_the_same,
+)
 from skill_eval.storage.store import Store
 
 
@@ -44,11 +51,25 @@ class EarlierRuns:
         """The saved results, if these add nothing to them."""
         if (saved := self.saved) is None or says_the_same(saved, results):
             return saved
-        # Once the edit is committed, --compare-edits has nothing left to compare. That is no reason to forget its result.
-        arms, saved_arms = ({arm.name for arm in each.technical.scope.arms} for each in (results, saved))
-        lacks_only_edit = comparison.compare_edits and arms == saved_arms - {HEAD} != saved_arms
-        is_same = lacks_only_edit and has_the_same_terms(saved, results)
+        # Once the edit is committed, there is nothing left to compare. That is no reason to forget the result.
+        caught_up = _caught_up(saved.technical.scope, results.technical.scope, comparison)
+        is_same = caught_up and has_the_same_arms(saved, results, caught_up) and has_the_same_terms(saved, results)
         return saved if is_same and self._has_same_trials(results.technical, saved.technical) else None
+
+    def reused_from_other_runs(self, now: Technical) -> int:
+        """How many reused trials are not those of the saved results, if those measured the same thing."""
+        if self.saved is None or self.store is None or (then := self.saved.technical).run_id == now.run_id:
+            return 0
+        has_same_inputs = (then.scope.skill_digest, then.scope.set_digest) == (
+            now.scope.skill_digest,
+            now.scope.set_digest,
+        )
+        if not has_same_inputs or differences(comparable(now.scope), comparable(then.scope)):
+            return 0
+        evidence = self.store.get("evidence", then.run_id, Evidence)
+        if evidence is None and now.values == then.values and now.scope.arms != then.scope.arms:
+            return 0  # the other arms alone may be what differs
+        return other_stored_trials(evidence, self.evidence, now.scope, now.trials)
 
     def new_line(self, results: Results, checkout: Checkout | None) -> HistoryLine | None:
         """The line for results that are being saved. None if the last one, or in a merge any, has recorded their trials."""
@@ -87,6 +108,14 @@ class EarlierRuns:
             return False
         evidence = self.store.get("evidence", then.run_id, Evidence)
         return has_same_own_trials(evidence, self.evidence, now.scope, now.trials)
+
+
+def _caught_up(then: Scope, now: Scope, comparison: Comparison) -> set[str]:
+    """The arms that had another version of the subject then, and would have its own text now."""
+    before, digests = ({arm.name: arm.digest for arm in scope.arms} for scope in (then, now))
+    if comparison.compare_edits:
+        digests.setdefault(HEAD, now.skill_digest)  # it has that arm only while HEAD differs
+    return {name for name in version_arms(then) if digests.get(name) == now.skill_digest != before[name]}
 
 
 def _worst_first(movement: Previous | None) -> tuple[int, float]:

@@ -5,16 +5,29 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Breach, Results, Scope
-from skill_eval.core.saved_command import saved_command
+from skill_eval.core.run_command import as_typed_here
 from skill_eval.core.suite import Suite
+from skill_eval.core.wording import listed
 from skill_eval.kinds.registry import kind_of_results
 from skill_eval.project.conflict_markers import refuse_conflict_markers
 from skill_eval.project.names import as_typed
+from skill_eval.report.commands import on_results
 from skill_eval.report.save import summary_files
-from skill_eval.storage.conflicts import LINE_FILES, content_of, files_in_conflict, is_unresolved, same_text, sides_of
+from skill_eval.storage.conflicts import (
+    LINE_FILES,
+    content_of,
+    files_in_conflict,
+    is_unresolved,
+    left_at_former_place,
+    same_text,
+    sides_of,
+    unmerged_around,
+)
+from skill_eval.storage.export_file import is_export, read_export
 from skill_eval.storage.folders import CALIBRATION, FLAKY, RESULTS, model_folder, output_folder
 from skill_eval.storage.results import (
     calibration_file,
@@ -24,10 +37,11 @@ from skill_eval.storage.results import (
     readable_results,
     why_stale,
 )
-from skill_eval.storage.store import Store
+from skill_eval.storage.store import EXPORT_SUFFIX, Store
 from skill_eval.system.disk import write_together
 from skill_eval.system.merges import conflict_of, marker_lines, without_markers
 from skill_eval.workflows.calibrate import calibration_digest
+from skill_eval.workflows.measuring_again import command_to_measure_again
 
 _KEPT = "Two branches measured this model, and these results were kept in their merge."
 
@@ -68,7 +82,7 @@ def check_merge(plan: Plan) -> None:
     """Raises if a merge has left markers in anything that the trials get, or brought results of a newer release."""
     suite, subject = plan.suite, plan.suite.subject
     assert subject
-    companions = (*subject.companions, *(each for listed in plan.shared.listed_skills.values() for each in listed))
+    companions = (*subject.companions, *(each for skills in plan.shared.listed_skills.values() for each in skills))
     trees = [subject.files, subject.shared_files, *(each.files for each in companions)]
     trees += [case.environment.files for case in plan.cases]
     origins = (blob.origin for tree in trees for blob in tree.values() if isinstance(blob.origin, Path))
@@ -137,14 +151,45 @@ def resolve(merge: Merge, suite: Suite, model: str, replaces: Callable[[Scope], 
     return [_kept_note(results, suite) for results in others]
 
 
-def after_merge(merge: Merge, suite: Suite, is_full: bool) -> list[str]:
+def after_merge(merge: Merge | None, plan: Plan, is_full: bool) -> list[str]:
     """What is left to do once the run is saved. Markers that were committed leave no side to keep for another model."""
-    if problem := merge_problem(merge.home, suite):
+    if merge and (problem := merge_problem(merge.home, plan.suite)):
         return [problem]
     if not is_full:
         return []
-    add = shlex.join(["git", "add", as_typed(merge.home)])
-    return [f"The merge conflict in the saved results is resolved. Stage them: {add}"]
+    home = output_folder(plan.suite.folder, plan.agent.name).resolve()
+    unmerged, left = unmerged_around(home), left_at_former_place(home)
+    exports = _exports_in(home, unmerged)
+    if not (merge or left or set(exports) & set(unmerged)):
+        return []
+    lines = [
+        f"{short_path(path)} is an export from before the merge. Write it again: {_export_command(plan, path)}"
+        for path in exports
+    ]
+    if left:
+        remove = shlex.join(["git", "rm", *map(as_typed, left)])
+        lines.append(f"One side moved or deleted a set, and the other's results remain there. Remove them: {remove}")
+    add = shlex.join(["git", "add", as_typed(home)])
+    state = "The merge conflict in the saved results is resolved" if merge else "The results are saved"
+    lines.append(f"{state}. Stage them: {add}")
+    if others := [as_typed(path) for path in unmerged if path not in left and not path.is_relative_to(home)]:
+        lines.append(f"To finish the merge, git also needs these resolved and added: {listed(others)}.")
+    return lines
+
+
+def _exports_in(home: Path, unmerged: Sequence[Path]) -> list[Path]:
+    paths = {*home.glob(f"*{EXPORT_SUFFIX}"), *(path for path in unmerged if path.parent == home)}
+    return sorted(path for path in paths if path.is_file() and is_export(path))
+
+
+def _export_command(plan: Plan, path: Path) -> str:
+    """An export that had no trials gets none."""
+    try:
+        has_trials = bool(read_export(path).entries)
+    except UsageError:
+        has_trials = True
+    command = on_results(plan, "export", out=as_typed(path), evidence_only=not has_trials)
+    return as_typed_here(str(command), plan.suite)
 
 
 def _kept_results(merge: Merge, suite: Suite, model: str, replaces: Callable[[Scope], bool]) -> dict[Path, Results]:
@@ -189,7 +234,7 @@ def _kept_note(results: Results, suite: Suite) -> str:
     kept = f"On {_model_of(results)}, the results of {results.technical.date[:10]} were kept."
     if (why := why_stale(results, suite)) is None:
         return kept
-    return f"{kept} They are stale: {why}. To measure again: {saved_command(results).but(reuse=True)}"
+    return f"{kept} They are stale: {why}. To measure again: {command_to_measure_again(results, suite)}"
 
 
 def _model_of(results: Results) -> str:

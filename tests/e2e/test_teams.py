@@ -9,6 +9,7 @@ import pytest
 
 from tests.released.projects import KINDS, script_model, write_inputs
 from tests.support.project import CONCISE, JUDGED, LONG, NO_LEAK, SECRET, SHORT, SKILL, has_skill, helped, scenarios
+from tests.support.sharing import unpacked
 
 pytestmark = pytest.mark.slow
 
@@ -138,6 +139,120 @@ def test_committing_the_edit_does_not_make_compare_edits_forget_its_comparison(p
     project.commit()
     assert len(project.run("--reuse").technical["arms"]) == 2
     assert status(project) == ""
+
+
+@pytest.mark.parametrize("more", [(), ("--against", "model:haiku")])
+def test_nor_does_it_make_a_run_against_head_forget_its_comparison(more, project, server):
+    project.make()
+    server.agent = helped
+    project.commit()
+    project.write(SKILL_FILE, SKILL + "Be kind.\n")
+    project.run("--against", "HEAD", *more)
+    project.commit()
+    assert "left as they are" in project.run("--against", "HEAD", *more, "--reuse").err
+    assert status(project) == ""
+    project.run("--against", "HEAD", "--against", "HEAD~1", *more, "--reuse")
+    assert "results.json" in status(project)
+
+
+def test_a_run_that_reuses_other_trials_than_the_saved_ones_says_so(project, server):
+    project.make(scenarios("a", "b"))
+    server.agent = helped
+    project.run()
+    project.commit()
+    project.run("--case", "a")
+    assert "saved again, because this run reused 6 stored trials from another run" in project.run("--reuse").err
+    assert "saved again" not in project.run("--reuse", "--label", "new").err
+    project.write(SKILL_FILE, SKILL + "Be kind.\n")
+    assert "saved again" not in project.run("--reuse").err
+
+
+def test_stale_advice_never_compares_the_skill_with_itself(project, server):
+    def advice():
+        texts = [project.cli(*command).out for command in (("report", "terse"), ("report",), ("precommit", SKILL_FILE))]
+        (flags,) = {re.search(r"skill-eval run \S+ (.*)--reuse", text)[1].strip() for text in texts}
+        return flags
+
+    project.make()
+    server.agent = helped
+    project.commit()
+    project.write(SKILL_FILE, SKILL + "Be kind.\n")
+    project.run("--against", "HEAD")
+    project.commit()
+    measured = project.git("log", "-1", "--format=%h").out.strip()
+    project.write(SKILL_FILE, SKILL + "Be brief.\n")
+    project.git("add", "-A")
+    assert advice() == "--against HEAD"
+    project.commit()
+    assert advice() == f"--against {measured}"
+    project.git("reset", "--soft", "HEAD~2")
+    project.commit("squashed")
+    assert advice() == ""
+
+
+def test_a_commit_of_named_paths_is_told_how_to_mend_the_index(project, server):
+    project.make()
+    server.agent = helped
+    project.run()
+    project.commit()
+    project.cli("install", "--git-hook", "--run")
+    project.write(SKILL_FILE, SKILL + "Be kind.\n")
+    (command,) = re.findall(r"After it, run: git (.*)", project.git("commit", "-m", "kind", SKILL_FILE).text)
+    project.git(*shlex.split(command))
+    assert status(project) == ""
+    project.write(SKILL_FILE, SKILL + "Be brief.\n")
+    assert "After it" not in project.git("commit", "-am", "brief").text and status(project) == ""
+
+
+def finish_as_told(project, done):
+    for program, words in re.findall(r"(?:Write it again|Remove them|Stage them): (git|skill-eval) (.*)", done.text):
+        assert (project.git if program == "git" else project.cli)(*shlex.split(words)).code == 0
+    project.git("-c", "core.editor=true", "merge", "--continue")
+    assert status(project) == ""
+
+
+def test_the_printed_commands_finish_a_merge_in_which_one_side_renamed_the_skill(project, server):
+    project.make()
+    server.agent = helped
+    project.run()
+    project.commit()
+    project.git("checkout", "-q", "-b", "other")
+    project.run("--label", "theirs")
+    project.commit()
+    project.git("checkout", "-q", "main")
+    project.git("mv", "skills/terse", "skills/brief")
+    project.write("skills/brief/SKILL.md", SKILL.replace("terse", "brief"))
+    project.cli("run", "brief")
+    project.write("skills/brief/evals/RESULTS.md", "Too unlike the old one for git to see a rename.\n")
+    project.commit()
+    project.git("merge", "other", check=False)
+    done = project.cli("run", "brief", "--reuse")
+    assert "Remove them: git rm skills/terse/evals/RESULTS.md" in done.text
+    finish_as_told(project, done)
+    assert not project.git("ls-files", "skills/terse").out
+
+
+@pytest.mark.parametrize("flags", [(), ("--evidence-only",)])
+def test_the_printed_commands_replace_the_exports_of_both_sides(flags, project, server):
+    export = "skills/terse/evals/run.evidence"
+    project.make(skill=SPACED)
+    server.agent = helped
+    project.commit()
+    project.git("branch", "other")
+    for branch, word in (("other", "First."), ("main", "Last.")):
+        project.git("checkout", "-q", branch)
+        project.write(SKILL_FILE, SPACED.replace(word, "Edited."))
+        project.write("notes.txt", branch)
+        project.run()
+        project.cli("export", "terse", "--out", export, *flags)
+        project.commit()
+    project.git("merge", "other", check=False)
+    done = project.run("--reuse")
+    assert "git also needs these resolved and added: ./notes.txt." in done.err
+    project.git("add", "notes.txt")
+    finish_as_told(project, done)
+    written = unpacked(project.root / export)
+    assert (written["runs"][0]["run_id"], not written["entries"]) == (done.technical["run_id"], bool(flags))
 
 
 @pytest.mark.parametrize(
