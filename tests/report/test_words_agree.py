@@ -281,7 +281,7 @@ def test_what_a_filter_left_out_does_not_hide_what_was_found(run):
 def test_points_that_leave_out_a_broken_gate_say_so(run):
     broken = [gate.criterion for gate in run.technical.hard_gates if gate.status == "FAIL"]
     calm = [each.answer for each in run.results.findings if re.match("Too close|Not beyond|No real", each.answer)]
-    assert all(f"the broken gate {name}" in answer for name in broken for answer in calm)
+    assert all(f"the failed gate '{name}'" in answer for name in broken for answer in calm)
     return broken and calm
 
 

@@ -79,7 +79,7 @@ class ScoredRun:
     def faults_outside_score(self) -> list[str]:
         """A sentence on the failures that a difference in points does not show; none if there are none."""
         technical = self.technical
-        parts = [f"the broken gate {gate.criterion}" for gate in technical.hard_gates if gate.status == "FAIL"]
+        parts = [f"the failed gate '{gate.criterion}'" for gate in technical.hard_gates if gate.status == "FAIL"]
         rates = (technical.triggers.recall, technical.triggers.precision)
         if any(rate and rate.hits < rate.total for rate in rates):
             parts.append("the trigger prompts")
