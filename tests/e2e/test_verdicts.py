@@ -130,7 +130,8 @@ def test_a_small_gap_is_inconclusive_and_says_what_would_settle_it(project, serv
     server.agent = lambda request: SHORT if has_skill(request) else next(control)
     done = project.run()
     assert (done.code, done.technical["deltas"][0]["effect"]) == (0, "inconclusive")
-    assert "--trials" in done.json["actions"][0]["detail"] and "$" in done.json["actions"][0]["detail"]
+    check_row, settle = done.json["actions"]
+    assert "impossible" in check_row["label"] and "--trials 4 --reuse" in settle["detail"] and "$" in settle["detail"]
     assert "probably a fault in the set" in done.row("impossible")["note"]
 
 
