@@ -174,3 +174,10 @@ def test_a_scaffold_that_fails_in_the_last_suite_is_reported_before_the_first_ru
 def test_listing_the_commands_imports_none_of_their_work(project):
     done = project.python("import sys, skill_eval.cli; print('pydantic' in sys.modules)")
     assert done.out.strip() == "False"
+
+
+def test_a_noise_run_says_that_it_leaves_out_against(project):
+    project.make()
+    project.commit()
+    assert "--against is left out" in project.cli("check", "terse", "--noise", "--against", "HEAD").text
+    assert "--against is left out" not in project.cli("check", "terse", "--noise").text

@@ -269,6 +269,14 @@ def test_the_tile_on_triggers_has_the_worse_figure(run):
 
 
 @for_every_run
+def test_trigger_prompts_alone_say_nothing_of_a_judge_that_has_not_failed(run):
+    if run.plan.scenarios or run.technical.calibration.status == "failed":
+        return False
+    assert "judge" not in terminal(run)
+    return run.technical.calibration.status == "absent"
+
+
+@for_every_run
 def test_what_a_filter_left_out_does_not_hide_what_was_found(run):
     warnings = [each for each in run.results.findings if each.status == "WARN" and "trials where" in each.answer]
     if not warnings or not any(gate.status == "NOT_EXERCISED" for gate in run.technical.hard_gates):
