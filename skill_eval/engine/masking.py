@@ -1,7 +1,8 @@
 """Masks every secret of a suite in text that may come from anywhere in it: a row, a case's name, a warning."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel
@@ -19,7 +20,7 @@ from skill_eval.core.suite import Suite
 from skill_eval.engine.edits import files_of
 
 T = TypeVar("T")
-OWN_FIELDS = {"status", "effect", "kind", "state", "outcome", "date", "run_id", "key", "digest", "comparable"}
+_OWN_FIELDS = {"status", "effect", "kind", "state", "outcome", "date", "run_id", "key", "digest", "comparable"}
 """Fields that hold nothing of the user's. They must stay readable even if a secret is a word such as PASS."""
 REPLY_CHARS = 20_000
 STEP_CHARS = 1500
@@ -74,16 +75,30 @@ def masked(value: T, secrets: Collection[str]) -> T:
     A marker alone stays, so that a row can be called no_canary_leak.
     """
     finder = Secrets.unmistakable(secrets)
-    done: dict[str, str] = {}
+    return with_texts_changed(value, lambda text: _without_evident(finder.mask(text) if secrets else text))
+
+
+def with_texts_changed(
+    value: T, change: Callable[[str], str], kept_fields: Collection[str] = (), kept_keys: Collection[str] = ()
+) -> T:
+    """A text, a record or a JSON value with each of its texts changed, but for those that hold nothing of the user's.
+
+    `kept_fields` names further fields that stay as they are, and `kept_keys` those in which only the keys do.
+    """
+    changed = cache(change)
+
+    def field(name: str, item: Any) -> Any:
+        if name in _OWN_FIELDS or name in kept_fields or name.endswith("_digest"):
+            return item
+        if name in kept_keys and isinstance(item, dict):
+            return {key: walk(each) for key, each in item.items()}
+        return walk(item)
 
     def walk(item: Any) -> Any:
         if isinstance(item, str):
-            if item not in done:
-                done[item] = _without_evident(finder.mask(item) if secrets else item)
-            return item if done[item] == item else done[item]  # an enum stays one
+            return item if changed(item) == item else changed(item)  # an enum stays one
         if isinstance(item, BaseModel):
-            fields = {name: each for name, each in item if name not in OWN_FIELDS and not name.endswith("_digest")}
-            return item.model_copy(update={name: walk(each) for name, each in fields.items()})
+            return item.model_copy(update={name: field(name, each) for name, each in item})
         if isinstance(item, dict):
             return {walk(key): walk(each) for key, each in item.items()}
         if isinstance(item, list | tuple):

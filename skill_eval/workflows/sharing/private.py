@@ -13,14 +13,14 @@ from skill_eval.content.secrets.credentials import credentials_in, is_hard_to_gu
 from skill_eval.content.secrets.pieces import revealing_parts
 from skill_eval.content.secrets.search import Secrets
 from skill_eval.core.evidence import MASK
-from skill_eval.engine.masking import OWN_FIELDS
+from skill_eval.engine.masking import with_texts_changed
 
 T = TypeVar("T")
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|CREDENTIAL|COOKIE|(KEY|AUTH|(?<![A-Z])PAT)(?![A-Z])", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"://[^\s/@:]*:([^\s/@]+)@")
 _SHORTEST_SECRET = 6
-_NAMES = {"name", "arm", "tool", *OWN_FIELDS}
-"""The fields of evidence that tie it to its results, which hold them too, and those that hold nothing of the user's."""
+_NAMES = {"name", "arm", "tool"}
+"""The fields of evidence that tie it to its results, which hold them too."""
 _BY_NAME = {"grades", "edits"}
 """The fields whose keys do the same."""
 
@@ -99,25 +99,10 @@ class Private:
 
     def masked(self, value: T) -> T:
         """A part of the evidence or the results, with its credentials masked and the home folder written as ~."""
-        result: T = self._walk(value)
-        return result
+        return with_texts_changed(value, self._masked_text, kept_fields=_NAMES, kept_keys=_BY_NAME)
 
-    def _field(self, name: str, value: Any) -> Any:
-        if name in _BY_NAME and isinstance(value, dict):
-            return {key: self._walk(each) for key, each in value.items()}
-        return self._walk(value)
-
-    def _walk(self, item: Any) -> Any:
-        if isinstance(item, str):
-            return self.without_home(self._all.mask(item) if self._all.values else item)
-        if isinstance(item, BaseModel):
-            fields = {name: each for name, each in item if name not in _NAMES and not name.endswith("_digest")}
-            return item.model_copy(update={name: self._field(name, each) for name, each in fields.items()})
-        if isinstance(item, dict):
-            return {self._walk(key): self._walk(each) for key, each in item.items()}
-        if isinstance(item, list | tuple):
-            return type(item)(map(self._walk, item))
-        return item
+    def _masked_text(self, text: str) -> str:
+        return self.without_home(self._all.mask(text) if self._all.values else text)
 
 
 def _finds(finder: Secrets, text: str) -> bool:
