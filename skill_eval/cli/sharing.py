@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from skill_eval.workflows.sharing.exporting import RunExport
     from skill_eval.workflows.sharing.importing import RunImport
 
+_NEEDS_RESULTS = "`report` and `show` use this evidence only with the sender's results.json."
+
 
 def export(
     target: flags.Target,
@@ -31,8 +33,8 @@ def export(
     ] = False,
 ) -> None:
     """Write the evidence and trials of the saved results to one file, for a teammate or CI. Free."""
-    from skill_eval.core.saved_command import saved_command
     from skill_eval.project.target import locate
+    from skill_eval.report.commands import again_from
     from skill_eval.storage.export_file import packed
     from skill_eval.storage.store import EXPORT_SUFFIX, Store
     from skill_eval.system.disk import write_together
@@ -43,7 +45,7 @@ def export(
         _check_place(out, found)
     made = export_of(found, machine_variables(), with_trials=not evidence_only)
     if made.file is None:
-        again = saved_command(made.runs[0].results).but(reuse=True)
+        again = again_from(made.runs[0].results)
         raise UsageError(
             "This machine's store has no evidence for the saved results. Export them on the machine that ran them, "
             f"or measure again here: {again}"
@@ -101,7 +103,7 @@ def _size(size_bytes: int) -> str:
 
 def _say_exported(run: "RunExport", evidence_only: bool) -> None:
     from skill_eval.core.arm_names import arm_words_in
-    from skill_eval.core.saved_command import saved_command
+    from skill_eval.report.commands import again_from
 
     technical = run.results.technical
     which = f"The run of {technical.date} in {short_path(run.folder)}"
@@ -113,7 +115,7 @@ def _say_exported(run: "RunExport", evidence_only: bool) -> None:
     else:
         say(f"{which}: its evidence, and {count(run.trials, 'trial')} and {count(run.grades, 'grade')} for --reuse.")
     if not (evidence_only or run.knows_trials):
-        again = saved_command(run.results).but(reuse=True)
+        again = again_from(run.results)
         say_status("NOTE", f"The store does not say which trials were that run's. To add them, first run: {again}")
     for why, trials in run.left_out.items():
         names = [f"{each.case} {each.trial} {arm_words_in(technical.scope, each.arm)}" for each in trials]
@@ -138,15 +140,15 @@ def _say_imported(imported: "RunImport", folder: Path) -> None:
     elif imported.beside:
         _say_how_to_read(imported.beside, folder)
     elif imported.unreadable:
-        say_status("NOTE", "`report` and `show` use this evidence only with the sender's results.json.")
+        say_status("NOTE", _NEEDS_RESULTS)
         for problem in imported.unreadable:
             say_status("NOTE", problem)
     elif imported.saved:
         here = f"The results here are of another run, of {imported.saved[0].technical.date}"
-        say_status("NOTE", f"{here}. `report` and `show` use this evidence only with the sender's results.json.")
+        say_status("NOTE", f"{here}. {_NEEDS_RESULTS}")
     else:
         here = f"No results for {run.name} were found from this folder"
-        say_status("NOTE", f"{here}. `report` and `show` use this evidence only with the sender's results.json.")
+        say_status("NOTE", f"{here}. {_NEEDS_RESULTS}")
 
 
 def _say_how_to_read(results: "Results", folder: Path) -> None:

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from skill_eval.core.evidence import Evidence
+from skill_eval.core.evidence import Evidence, TrialEvidence
 from skill_eval.core.results import Breach, Results, Scope, Technical
 from skill_eval.core.suite import CONTROL
 from skill_eval.storage.conflicts import same_text
 
+_Slot = tuple[str, str, int]
+"""A trial's case, arm and repeat."""
 _OF_THE_OCCASION = {
     *("date", "spending", "reuse", "warnings", "tool_version"),
     *("flags", "target", "outside", "commits", "unmeasured_edits"),
@@ -80,39 +82,34 @@ def has_same_own_trials(then: Evidence | None, now: Evidence, scope: Scope, repe
     """Whether two runs had the same trials and grades with and without the subject, whatever else they compared it with."""
     if then is None:
         return False
-    arms = {scope.focus, CONTROL}
-    ours = _trials_of(now, arms, repeats)
-    return bool(ours) and ours == _trials_of(then, arms, repeats)
+    ours, theirs = (_own_trials(evidence, scope, repeats) for evidence in (now, then))
+    return bool(ours) and _with_grades(ours) == _with_grades(theirs)
 
 
 def other_stored_trials(then: Evidence | None, now: Evidence, scope: Scope, repeats: int) -> int:
     """How many reused trials stand where the earlier run had another. Without its evidence, every reused one counts."""
-    arms = {scope.focus, CONTROL}
-    ours, theirs = (
-        {
-            (case.name, trial.arm, trial.repeat): trial
-            for case in (evidence.cases if evidence else ())
-            for trial in case.trials
-            if trial.arm in arms and trial.repeat < repeats
-        }
-        for evidence in (now, then)
-    )
-    return sum(
-        trial.reused and (then is None or (slot in theirs and theirs[slot].transcript_id != trial.transcript_id))
-        for slot, trial in ours.items()
-    )
+    reused = {slot: trial for slot, trial in _own_trials(now, scope, repeats).items() if trial.reused}
+    if then is None:
+        return len(reused)
+    theirs = _own_trials(then, scope, repeats)
+    return sum(slot in theirs and theirs[slot].transcript_id != trial.transcript_id for slot, trial in reused.items())
 
 
-def _trials_of(evidence: Evidence, arms: Collection[str], repeats: int) -> dict[tuple[str, str, int], object]:
-    """Confirming trials are left out: they belong to a comparison."""
+def _own_trials(evidence: Evidence, scope: Scope, repeats: int) -> dict[_Slot, TrialEvidence]:
+    """The trials with and without the subject. Confirming trials are left out: they belong to a comparison."""
     return {
-        (case.name, trial.arm, trial.repeat): (
-            trial.transcript_id,
-            {row: (grade.status, grade.value) for row, grade in trial.grades.items()},
-        )
+        (case.name, trial.arm, trial.repeat): trial
         for case in evidence.cases
         for trial in case.trials
-        if trial.arm in arms and trial.repeat < repeats
+        if trial.arm in (scope.focus, CONTROL) and trial.repeat < repeats
+    }
+
+
+def _with_grades(trials: Mapping[_Slot, TrialEvidence]) -> dict[_Slot, object]:
+    """Each trial as its id and its grades, without their wording."""
+    return {
+        slot: (trial.transcript_id, {row: (grade.status, grade.value) for row, grade in trial.grades.items()})
+        for slot, trial in trials.items()
     }
 
 
