@@ -11,8 +11,8 @@ ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 JOBS = {
     "demo": ("local", [["skill-eval", "run", "skills/brief", "--local"]]),
-    "test": ("dev,local", [["pytest"]]),
-    "lint": ("dev,local", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
+    "test": ("dev,local,codex", [["pytest"]]),
+    "lint": ("dev,local,codex", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
 }
 
 

@@ -11,6 +11,7 @@ from skill_eval.core.case import Case
 from skill_eval.core.obstacle import Activities, LackingTool, Refusal, ToolSetup
 from skill_eval.core.plan import Plan
 from skill_eval.core.question import Question, Reply
+from skill_eval.core.row import Row
 from skill_eval.core.suite import Arm
 from skill_eval.core.transcript import ToolAction, Transcript
 from skill_eval.core.trial import Trial
@@ -87,6 +88,12 @@ class Agent(Protocol):
 
     def why_no_arm(self, against: str, arm: Arm) -> str | None:
         """The message for an arm from --against that this agent cannot run."""
+
+    def why_case_not_measured(self, case: Case) -> str | None:
+        """What the case needs that this agent cannot do, as a sentence. Its trials are then not run."""
+
+    def why_row_not_measured(self, row: Row) -> str | None:
+        """What the row reads that this agent does not report, as a sentence. It then gets no grade."""
 
     def blockers(self, plan: Plan) -> Iterable[str]:
         """Messages on what keeps this agent from running the plan, each with its fix."""

@@ -19,7 +19,12 @@ class AgentProfile(Record):
     fail_caveat: str = ""
     """What outputs add to that when the verdict is FAIL."""
     tool_names: tuple[str, ...] = ()
+    default_model: str = "sonnet"
+    """The model of a run that names none. Empty leaves the choice to the agent's own program."""
     is_priced: bool = True
+    is_free: bool = False
+    """Whether its trials cost nothing. An agent that is neither priced nor free has prices that are not known."""
+    reports_tokens: bool = True
     why_no_triggers: str | None = None
     """Why it cannot load a skill by itself, if it cannot."""
     runs_hooks: bool = True

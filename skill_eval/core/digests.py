@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.case import Case
 from skill_eval.core.check import CheckRecord
 from skill_eval.core.files import Tree
@@ -131,6 +132,7 @@ def trial_form(trial: Trial) -> Form:
         ("servers", [_server_form(server, tree_form) for server in trial.servers], []),
         ("listing", trial.listing, {}),
         ("confirms", trial.confirms, ""),
+        ("agent", trial.agent, DEFAULT_AGENT),
     )
 
 

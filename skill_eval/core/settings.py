@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field
 
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.check import lower
 from skill_eval.core.record import Record
 from skill_eval.core.review_results import Thresholds
@@ -41,6 +42,8 @@ class Comparison(Record):
 
 
 class Models(Record):
+    agent: Annotated[str, Field(min_length=1)] = DEFAULT_AGENT
+    """A name from agents/registry.py, or acp:COMMAND."""
     model: Annotated[str, Field(min_length=1)] = "sonnet"
     judge_model: Annotated[str, Field(min_length=1)] = "haiku"
     effort: Annotated[Effort | None, BeforeValidator(lower)] = None
@@ -84,6 +87,8 @@ class RunLimits(Record):
     jobs: Annotated[int, Field(ge=1, le=1000)] | None = None
     """None lets cores and memory decide."""
     max_cost_usd: Annotated[float, Field(gt=0)] = 5
+    max_tokens: Annotated[int, Field(ge=1)] = 5_000_000
+    """The cap on the input and output tokens of the agents whose prices are not known."""
 
 
 class Execution(Record):

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Self
 
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.files import Blob, Tree
 from skill_eval.core.places import split_places
 from skill_eval.core.record import Record
@@ -18,6 +19,8 @@ class Trial(Record):
     prompts: tuple[str, ...]
     pictures: tuple[tuple[str, str], ...] = ()
     """What is shown with the first prompt: each a media type, and base64."""
+    agent: str = DEFAULT_AGENT
+    """The name of the agent whose program runs it."""
     model: str
     effort: str | None = None
     """How hard the model thinks; None leaves it to the agent."""
@@ -34,7 +37,7 @@ class Trial(Record):
     repository_key: str = ""
     """Used in the trial's key in place of `repository`, whose content differs on every build."""
     tools: tuple[str, ...] = ()
-    """By the agent's own names."""
+    """By the names that sets give them."""
     grants: tuple[str, ...] = ()
     """Permission rules that narrow a tool, such as to one program."""
     runs_commands: bool = False

@@ -5,12 +5,13 @@ from typing import Any, Literal
 
 from skill_eval.core.transcript import Transcript, TrialUpdate, Usage
 
-Event = Literal["began", "paused", "spent", "update", "throttled", "answered"]
+Event = Literal["began", "paused", "spent", "used", "update", "throttled", "answered"]
 """Each comes with a value:
 
 began      the first prompt is about to be sent; the executor passes this to no listener
 paused     dollars committed so far; the trial makes no request until it has an answer
 spent      the same, from a trial that cannot wait
+used       tokens used so far, from an agent whose prices are not known; it comes before each `paused`
 update     a TrialUpdate, as JSON
 throttled  a request failed and is tried again
 answered   the trial will make no more requests

@@ -86,6 +86,12 @@ class FakeAgent:
     def describe_call(self, name, arguments):
         return ToolAction(kind="other")
 
+    def why_case_not_measured(self, case):
+        return None
+
+    def why_row_not_measured(self, row):
+        return None
+
     def estimate_trial_usd(self, trial):
         return 0.01
 

@@ -24,6 +24,7 @@ from skill_eval.core.case import Case
 from skill_eval.core.obstacle import Activities, LackingTool, Refusal, ToolSetup
 from skill_eval.core.plan import Plan
 from skill_eval.core.question import Question
+from skill_eval.core.row import Row
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Arm
 from skill_eval.core.transcript import ToolAction, Transcript
@@ -47,6 +48,12 @@ class ClaudeCode:
         return tools.describe_call(name, arguments)
 
     def why_no_arm(self, against: str, arm: Arm) -> str | None:
+        return None
+
+    def why_case_not_measured(self, case: Case) -> str | None:
+        return None
+
+    def why_row_not_measured(self, row: Row) -> str | None:
         return None
 
     def blockers(self, plan: Plan) -> Iterator[str]:

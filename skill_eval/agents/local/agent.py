@@ -28,6 +28,7 @@ class LocalModel(ClaudeCode):
         caveat="This ran on a small local model. It shows the method, and says nothing about how Claude treats the skill.",
         fail_caveat="A FAIL here is the tool catching that small model, not a broken install.",
         is_priced=False,
+        is_free=True,
         why_no_triggers=_CANNOT_LOAD,
         runs_hooks=False,
         has_effort=False,
