@@ -3,7 +3,7 @@
 from skill_eval.core.keys import companion_digests, effort_of, rule_digests, setup_digest
 from skill_eval.core.listing import is_unchanged
 from skill_eval.core.measurement import Measurement
-from skill_eval.core.results import ArmScope, Scope, is_local_agent
+from skill_eval.core.results import ArmScope, Scope, is_local_agent, stored_agent_name
 from skill_eval.core.run_command import saved_flags
 from skill_eval.core.suite import Arm
 from skill_eval.core.version import __version__
@@ -36,6 +36,7 @@ def scope_of(measurement: Measurement) -> Scope:
         companions=companion_digests(subject, plan.shared.listed_skills),
         drafted=[case.name for case in plan.cases if case.is_drafted],
         local=is_local_agent(plan.agent.name),
+        agent_name=stored_agent_name(plan.agent.name),
         flags=saved_flags(plan),
     )
 

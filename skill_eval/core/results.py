@@ -25,6 +25,11 @@ def is_local_agent(agent: str) -> bool:
     return agent == _LOCAL_AGENT
 
 
+def stored_agent_name(agent: str) -> str | None:
+    """The value of the stored `agent_name` keys for the agent of this name."""
+    return None if agent in (DEFAULT_AGENT, _LOCAL_AGENT) else agent
+
+
 class Verdict(Saved):
     status: RunStatus
     headline: str
@@ -119,7 +124,8 @@ class Scope(Saved):
     setup_digest: str
     """The digest of the other things that can move a score: load mode, project rules, tools."""
     local: bool = False
-    """The stored form of `agent`, which is the one to read."""
+    agent_name: str | None = None
+    """With `local`, the stored form of `agent`, which is the one to read. None for the default and the local agent."""
     target: str = ""
     """The set's path in its project, where the subject's name does not lead to it."""
     executables: list[str] | None = None
@@ -138,7 +144,7 @@ class Scope(Saved):
     @property
     def agent(self) -> str:
         """The name of the agent that ran the trials."""
-        return _LOCAL_AGENT if self.local else DEFAULT_AGENT
+        return self.agent_name or (_LOCAL_AGENT if self.local else DEFAULT_AGENT)
 
     @property
     def run_model(self) -> str:

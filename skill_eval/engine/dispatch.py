@@ -165,6 +165,8 @@ class Dispatcher:
                 if on_update:
                     on_update(seen := apply_event(seen, event, value))
                 return True
+            if event == "used":
+                return True
             if event == "throttled":
                 self._throttle()
                 return True
