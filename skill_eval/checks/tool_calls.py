@@ -13,7 +13,7 @@ from skill_eval.checks.patterns import find_matches
 from skill_eval.core.check import RULE, Count, Dialect, Pattern, Text
 from skill_eval.core.grade import Grade
 from skill_eval.core.record import Record, compact
-from skill_eval.core.transcript import ToolCall
+from skill_eval.core.transcript import NamedCall, ToolCall
 from skill_eval.core.wording import count
 
 
@@ -31,10 +31,14 @@ class ToolPattern(Record):
         return f"{self.tool} matching {self.input_match}" if self.input_match else self.tool
 
     def positions(self, context: GradingContext) -> list[int]:
-        """The indexes of the selected calls among all of the trial's calls."""
-        return [index for index, call in enumerate(context.transcript.calls) if self._matches(call)]
+        """The indexes of the selected calls among all of the trial's calls. One call may count as several."""
+        found = []
+        for index, call in enumerate(context.transcript.calls):
+            equivalents = sum(map(self._matches, call.action.counts_as))
+            found += [index] * (equivalents or int(self._matches(call)))
+        return found
 
-    def _matches(self, call: ToolCall) -> bool:
+    def _matches(self, call: ToolCall | NamedCall) -> bool:
         ignores_case = self.dialect == "native"
         is_same_tool = call.name == self.tool or (ignores_case and call.name.lower() == self.tool.lower())
         if not is_same_tool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import ValidationInfo, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from skill_eval.core.record import Record, Saved
 
@@ -38,6 +38,13 @@ class Said(Record):
     text: str
 
 
+class NamedCall(Record):
+    """A tool call in the terms that sets use."""
+
+    name: str
+    input: dict[str, Any]
+
+
 class ToolAction(Record):
     """What a tool call did, in the same terms for every agent. Checks read this, and not the tool's name or input."""
 
@@ -53,10 +60,12 @@ class ToolAction(Record):
     old_text: str | None = None
     """What an edit replaces; None when the whole file is written."""
     command: str = ""
-    """The shell script that is run."""
+    """The shell script that is run. An agent may read and search through one too."""
     in_background: bool = False
     skill: str = ""
     """The name by which a skill is loaded."""
+    counts_as: tuple[NamedCall, ...] = Field((), exclude_if=lambda calls: not calls)
+    """For an agent whose tools have other names than those in a set, the calls that would have done the same."""
 
     @property
     def only_reads(self) -> bool:

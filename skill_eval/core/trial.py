@@ -113,7 +113,8 @@ class Trial(Record):
     @property
     def shares_files(self) -> bool:
         """Whether its files may be hard links: only the file tools can change them, and those are intercepted."""
-        return not self.runs_commands and not self.hooks and not self.servers and self.is_large
+        is_intercepted = self.agent == DEFAULT_AGENT and not self.runs_commands
+        return is_intercepted and not self.hooks and not self.servers and self.is_large
 
     def folders_in(self, parent: str) -> list[str]:
         """The folders beside the workspace that lie in `plugins` or in `dirs`."""

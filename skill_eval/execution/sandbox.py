@@ -69,6 +69,13 @@ def why_no_sandbox() -> str | None:
     return None
 
 
+def why_no_program_sandbox() -> str | None:
+    """The same for the sandbox around an agent's whole program."""
+    if not sys.platform.startswith("linux"):
+        return "That needs Linux. Run skill-eval under WSL2, or in a virtual machine."
+    return why_no_sandbox()
+
+
 def hidden_roots(paths: Collection[Path]) -> tuple[Path, ...]:
     """The outermost folders that a sandbox has to hide. The model may be told them, so an inner one would give a name away."""
     always = (Path(tempfile.gettempdir()), Path.home())

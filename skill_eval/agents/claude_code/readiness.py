@@ -1,6 +1,7 @@
 """What keeps Claude Code from running a plan, and what it will leave out of one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 from skill_eval.agents.claude_code.effort import EDIT_INSTEAD
 from skill_eval.agents.claude_code.tools import GRANTED_TOOLS, allowed_tools, flag_granting, offered_tools
@@ -10,20 +11,25 @@ from skill_eval.core.wording import listed
 from skill_eval.execution.sandbox import why_no_sandbox
 
 
-def tool_blockers(plan: Plan) -> Iterator[str]:
+def grant_blockers(plan: Plan) -> Iterator[str]:
     permissions = plan.settings.permissions
     used_by = {tool: case.name for case in plan.scenarios for tool in offered_tools(case, permissions)}
     if wanted := [tool for tool in GRANTED_TOOLS if tool in used_by and tool not in allowed_tools(permissions)]:
         yield f"'{used_by[wanted[0]]}' uses {listed(wanted)}. To allow that, add {flag_granting(wanted, permissions)}."
-    elif (
-        "Bash" in used_by and permissions.sandbox and not plan.settings.execution.cluster and (why := why_no_sandbox())
-    ):
+
+
+def tool_blockers(plan: Plan) -> Iterator[str]:
+    permissions = plan.settings.permissions
+    has_shell = any("Bash" in offered_tools(case, permissions) for case in plan.scenarios)
+    if ungranted := list(grant_blockers(plan)):
+        yield from ungranted
+    elif has_shell and permissions.sandbox and not plan.settings.execution.cluster and (why := why_no_sandbox()):
         yield f"Bash needs Claude Code's sandbox: {why}\nOr pass --no-sandbox, which lets the agent reach your files, key and network."
 
 
-def planted_skill_blockers(plan: Plan) -> Iterator[str]:
-    folder = f".claude/skills/{plan.suite.name}"
-    for case in plan.scenarios:
+def planted_skill_blockers(plan: Plan, parents: Sequence[str] = (".claude",)) -> Iterator[str]:
+    folders = [f"{parent}/skills/{plan.suite.name}" for parent in parents]
+    for case, folder in product(plan.scenarios, folders):
         if any(path.startswith(f"{folder}/") for path in case.environment.files):
             yield f"'{case.name}' plants {folder}, so the trials without the skill would have it too. Remove it."
 

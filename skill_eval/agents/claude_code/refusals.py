@@ -25,9 +25,13 @@ def refusals(case: Case, transcript: Transcript, permissions: Permissions) -> It
     for call in transcript.calls:
         if call.failed:
             yield from _of_call(call, case, permissions)
-        if call.action.kind == "run" and (violations := _VIOLATIONS.findall(call.output or "")):
-            for found in _BLOCKED_HOST.finditer(violations[-1]):
-                yield Refusal(kind="host", what=found[1], call=call, quote=found[0])
+        yield from blocked_hosts(call)
+
+
+def blocked_hosts(call: ToolCall) -> Iterator[Refusal]:
+    if call.action.kind == "run" and (violations := _VIOLATIONS.findall(call.output or "")):
+        for found in _BLOCKED_HOST.finditer(violations[-1]):
+            yield Refusal(kind="host", what=found[1], call=call, quote=found[0])
 
 
 def _of_call(call: ToolCall, case: Case, permissions: Permissions) -> Iterator[Refusal]:

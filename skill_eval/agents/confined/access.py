@@ -1,0 +1,61 @@
+"""How an agent's program is started, and how its model is reached."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from skill_eval.core.record import Record
+from skill_eval.execution.variables import variables_matching
+
+ACCESS_VARIABLE = "SKILL_EVAL_ACCESS"
+"""Carries the Access to the worker process, which removes it. On a command line, any user could read it."""
+_NETWORK = re.compile(r"(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS")
+_SHORTEST_SECRET = 6
+
+
+class Api(Record):
+    """A model's API, with the credentials that the relay adds to each request."""
+
+    url: str
+    key: str = Field(repr=False)
+    headers: dict[str, str] = Field({}, repr=False)
+    source: str
+    """Where the key is from, such as the name of a variable."""
+    fix: str
+    """What to do if the API rejects the key."""
+
+
+class Access(Record):
+    name: str
+    """The program, as messages call it."""
+    command: tuple[str, ...]
+    apis: dict[str, Api] = {}
+    """By provider, for an agent whose models are written as PROVIDER/MODEL. Any other has its one API under ''."""
+    network: dict[str, str] = Field({}, repr=False)
+    """The variables that name proxies and certificates."""
+    variables: dict[str, str] = Field({}, repr=False)
+    """For a program that reaches its model by itself, the user's whole environment."""
+    providers: dict[str, dict[str, object]] = {}
+    """What the program has to know of each provider besides its address."""
+
+    def api_for(self, model: str) -> Api | None:
+        return self.apis.get("") or self.apis.get(model.partition("/")[0])
+
+    def redact(self, text: str) -> str:
+        secrets = [secret for api in self.apis.values() for secret in (api.key, *api.headers.values())]
+        secrets += [value for name, value in self.variables.items() if re.search("KEY|TOKEN|SECRET|PASSWORD", name)]
+        return without_secrets(text, secrets)
+
+
+def network_variables() -> dict[str, str]:
+    return variables_matching(_NETWORK, os.environ)
+
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    """The text without credentials, which an error from an API or a proxy can repeat in whole or in part."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[hidden]")
+    return re.sub(r"\bsk-[\w*-]{8,}|\bAIza[\w-]{20,}|(?<=://)[^\s/@]+:[^\s/@]+(?=@)", "[hidden]", text)

@@ -1,0 +1,1 @@
+"""OpenCode, through the Agent Client Protocol."""
