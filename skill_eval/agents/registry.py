@@ -4,9 +4,10 @@ import shlex
 from pkgutil import resolve_name
 
 from skill_eval.agents.protocol import Agent
-from skill_eval.core.agent import DEFAULT_AGENT, AgentProfile
+from skill_eval.agents.team import team_of
+from skill_eval.core.agent import DEFAULT_AGENT, AgentProfile, agent_named_by
 from skill_eval.core.errors import UsageError
-from skill_eval.core.settings import Settings
+from skill_eval.core.settings import Models, Settings
 
 AGENTS = {
     "claude": "skill_eval.agents.claude_code.agent:ClaudeCode",
@@ -36,6 +37,23 @@ def check_agent(value: str, flag: str = "--agent ") -> None:
 
 
 def agent_for(settings: Settings) -> Agent:
+    """The run's agent. Where another one runs trials or may judge too, team.py's functions lead to that one."""
+    own, others = _lone_agent(settings), map(_lone_agent, settings_of_others(settings))
+    by_name = {agent.profile.name: agent for agent in others}
+    if not by_name and settings.models.agent == DEFAULT_AGENT:
+        return own
+
+    def judge() -> Agent:
+        from skill_eval.agents.judge_choice import is_judged_by_claude
+
+        if settings.models.agent == DEFAULT_AGENT or not is_judged_by_claude(settings, own.profile.program):
+            return own
+        return by_name.get(DEFAULT_AGENT) or _lone_agent(_on_agent(DEFAULT_AGENT, settings))
+
+    return team_of(own, by_name, judge)
+
+
+def _lone_agent(settings: Settings) -> Agent:
     name = settings.models.agent
     check_agent(name)
     if settings.models.local is not None:
@@ -44,6 +62,39 @@ def agent_for(settings: Settings) -> Agent:
         name = "local"
     agent: Agent = resolve_name(f"{ACP_MODULE}:AnyAcpAgent" if name.startswith(ACP_VALUE) else AGENTS[name])(settings)
     return agent
+
+
+def settings_of_others(settings: Settings) -> list[Settings]:
+    """For each --against agent:NAME, the settings of a run on that agent alone. A noise run has none."""
+    values = [value for value in map(agent_named_by, settings.comparison.against) if value is not None]
+    if not values or settings.comparison.noise:
+        return []
+    if settings.models.local is not None:
+        raise UsageError(
+            f"--local runs a model with no agent around it, so it cannot go with --against agent:{values[0]}."
+        )
+    others, seen = [], {_lone_agent(settings).profile.name: "is the agent of this run already"}
+    for value in values:
+        check_agent(value, "--against agent:")
+        other = _on_agent(value, settings)
+        if (name := _lone_agent(other).profile.name) in seen:
+            raise UsageError(f"--against agent:{value} {seen[name]}. Leave it out, or name another agent.")
+        seen[name] = "names an agent for the second time"
+        others.append(other)
+    return others
+
+
+def _on_agent(value: str, settings: Settings) -> Settings:
+    """The settings for another agent: on its default model and effort, and with no arm but its own two."""
+    from skill_eval.agents.judge_choice import names_claude
+
+    models, given = Models(agent=value), settings.given - {"model", "effort", "against", "compare_edits", "settle"}
+    if names_claude(settings.models.judge_model):  # it also plays a scenario's user
+        models = models.replace(judge_model=settings.models.judge_model)
+    else:
+        given -= {"judge_model"}
+    comparison = settings.comparison.replace(against=(), compare_edits=False, settle=None)
+    return settings.replace(models=models, comparison=comparison, given=given | {"agent"})
 
 
 def profile_of(name: str) -> AgentProfile:

@@ -125,8 +125,12 @@ def _bounds(scores: Scores) -> dict[str, Bounds]:
 
 
 def _run_id(measurement: Measurement, scores: Scores, confirming: Scores) -> str:
-    graded = (*scores.outcomes, *confirming.outcomes)
+    graded = (
+        *scores.outcomes,
+        *confirming.outcomes,
+        *(each for other in measurement.others for each in other.outcomes),
+    )
     grades = [{row: grade.value for row, grade in outcome.grades.items()} for outcome in graded]
     return digest(
-        [outcome.transcript.id for outcome in measurement.all_outcomes], grades, measurement.plan.suite.digest
+        [outcome.transcript.id for outcome in measurement.outcomes_on_each_agent], grades, measurement.plan.suite.digest
     )

@@ -24,7 +24,7 @@ def tried_rows(measurement: Measurement) -> list[TriedRow]:
             mark=_mark(row, *(grades[case.name, arm].get(row.name) for arm in (CONTROL, TREATMENT))),
         )
         for case in plan.scenarios
-        for row in plan.suite.rows_for(case)
+        for row in plan.rows_for(case)
     ]
 
 

@@ -18,6 +18,7 @@ class StoppedEarly:
     stop: Stop
     lost_trials: int
     max_cost_usd: float
+    max_tokens: int
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,9 @@ def _lost_trials(measurement: Measurement) -> Iterator[Gap]:
     lost = [each for each in lost if each.transcript.status != "obstructed"]  # the measurement lists its obstacles
     if stop:
         others = [outcome for outcome in lost if outcome.transcript.status not in _LOST_TO_A_STOP]
-        yield StoppedEarly(stop, len(lost) - len(others), plan.settings.limits.max_cost_usd)
+        yield StoppedEarly(
+            stop, len(lost) - len(others), plan.settings.limits.max_cost_usd, plan.settings.limits.max_tokens
+        )
         lost = others
     by_status: dict[Status, list[Outcome]] = defaultdict(list)
     for outcome in lost:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from skill_eval.analysis.intervals import pass_k, wilson
 from skill_eval.analysis.scores import Scores
 from skill_eval.core.grade import PICTURES, Grade, Outcome
+from skill_eval.core.plan import Plan, Unmeasured
 from skill_eval.core.results import Breach, GateStatus
 from skill_eval.core.row import Row
 
@@ -29,6 +30,8 @@ class GateFigures:
     unsearched_pictures: int
     leaves_out_scenarios: bool
     """Whether the set has scenarios that this run left out."""
+    unmeasured: tuple[Unmeasured, ...] = ()
+    """The row itself, or those of its scenarios, that the agent cannot measure. The gate then cannot pass."""
 
 
 def gate_figures(
@@ -41,6 +44,9 @@ def gate_figures(
         fresh = confirming.grades(plan.focus, row)
         graded += [(outcome, grade) for outcome, grade in fresh if grade.failed or outcome.transcript.scorable]
     status, deciding = _status(graded)
+    unmeasured = unmeasured_parts(row, plan)
+    if unmeasured and status in ("PASS", "NOT_EXERCISED"):
+        status, deciding = "UNKNOWN", []
     earlier = None
     if status != "FAIL":
         cases = {case.name for case in plan.scenarios}
@@ -64,7 +70,15 @@ def gate_figures(
         broken_before=earlier,
         unsearched_pictures=sum(grade.counts.get(PICTURES, 0) for _, grade in graded),
         leaves_out_scenarios=plan.leaves_out_scenarios,
+        unmeasured=unmeasured,
     )
+
+
+def unmeasured_parts(row: Row, plan: Plan) -> tuple[Unmeasured, ...]:
+    """The row itself if the agent cannot measure it, and otherwise those of its scenarios that the agent cannot run."""
+    itself = tuple(each for each in plan.unmeasured if (each.kind, each.name) == ("row", row.name))
+    cases = {case.name for case in plan.unmeasured_scenarios if row.applies_to(case)}
+    return itself or tuple(each for each in plan.unmeasured if each.kind == "scenario" and each.name in cases)
 
 
 def _status(graded: list[tuple[Outcome, Grade]]) -> tuple[GateStatus, list[tuple[Outcome, Grade]]]:

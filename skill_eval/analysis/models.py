@@ -14,10 +14,11 @@ def model_effects(technical: Technical, scores: Scores) -> list[ModelEffect]:
     others = [arm for arm in plan.arms if arm.model and not arm.is_control and arm.control in scores.by_arm]
     if not others or not plan.scenarios:
         return []
-    return [_effect_on(arm, technical, scores) for arm in (plan.arm_named(plan.focus), *others)]
+    return [effect_on(arm, technical, scores) for arm in (plan.arm_named(plan.focus), *others)]
 
 
-def _effect_on(arm: Arm, technical: Technical, scores: Scores) -> ModelEffect:
+def effect_on(arm: Arm, technical: Technical, scores: Scores) -> ModelEffect:
+    """What the subject does in an arm whose control was run."""
     delta = next(each for each in technical.overall_deltas if (each.arm, each.against) == (arm.name, arm.control))
     gates = [row for row in scores.rows if row.is_gate]
     effect = ModelEffect(
@@ -49,7 +50,8 @@ def _model_of(arm: Arm, technical: Technical) -> str:
 
 def _trial_cost(scores: Scores, arm: str) -> TrialCost:
     used = [each.transcript.usage for each in scores.by_arm[arm] if each.case in scores.plan.compared]
+    agent, tokens = scores.plan.agent, fmean(usage.input_tokens + usage.output_tokens for usage in used)
     return TrialCost(
-        tokens=round(fmean(usage.input_tokens + usage.output_tokens for usage in used), 1),
-        cost_usd=round(fmean(usage.cost_usd for usage in used), 6),
+        tokens=round(tokens, 1) if agent.reports_tokens else None,
+        cost_usd=None if agent.has_unknown_prices else round(fmean(usage.cost_usd for usage in used), 6),
     )

@@ -37,6 +37,8 @@ def scope_of(measurement: Measurement) -> Scope:
         drafted=[case.name for case in plan.cases if case.is_drafted],
         local=is_local_agent(plan.agent.name),
         agent_name=stored_agent_name(plan.agent.name),
+        other_agents={other.agent.name: other.agent.program for other in plan.others},
+        judged_own_work=plan.has_own_judge,
         flags=saved_flags(plan),
     )
 

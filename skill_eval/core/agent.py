@@ -1,9 +1,17 @@
 """What the pipeline may know about the agent that runs its trials. agents/protocol.py has what an agent does."""
 
+import re
+
 from skill_eval.core.record import Record
 
 DEFAULT_AGENT = "claude"
 """The agent whose results are committed. Those of any other are kept apart, in a folder with its name."""
+
+
+def agent_named_by(against: str) -> str | None:
+    """The NAME in `agent:NAME`; None for any other value of --against."""
+    found = re.fullmatch(r"agent[:=](.*)", against, re.I | re.S)
+    return found[1].strip() if found else None
 
 
 class AgentProfile(Record):
@@ -35,3 +43,7 @@ class AgentProfile(Record):
     """Whether one model answers every request, so that there is no need to check which one did."""
     is_slow_to_read: bool = False
     """Whether each new prompt is costly. A case's repeats then run in a row, and judging comes after all trials."""
+
+    @property
+    def has_unknown_prices(self) -> bool:
+        return not (self.is_priced or self.is_free)

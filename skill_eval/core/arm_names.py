@@ -8,6 +8,11 @@ REPLAYED = "prompt"
 """The kind of subject whose arms are git refs."""
 
 
+def arm_on(agent: str, arm: str) -> str:
+    """The name by which outputs know the control or the treatment of an agent from --against."""
+    return f"{CONTROL}:agent:{agent}" if arm == CONTROL else f"agent:{agent}"
+
+
 def arm_words(name: str, noun: str, description: str = "") -> str:
     """An arm as a phrase that can follow a figure, as in '3 of 5 without the skill'. `noun` is the subject's kind."""
     if noun == REPLAYED:
@@ -31,6 +36,10 @@ def arm_words(name: str, noun: str, description: str = "") -> str:
 
 def arm_words_in(scope: Scope, name: str) -> str:
     """The phrase for one arm of a run."""
+    for agent, program in scope.other_agents.items():
+        for arm in (CONTROL, TREATMENT):
+            if name == arm_on(agent, arm):
+                return f"{arm_words(arm, scope.kind)} on {program}"
     description = next((arm.description for arm in scope.arms if arm.name == name), "")
     return arm_words(name, scope.kind, description)
 

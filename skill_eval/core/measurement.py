@@ -15,6 +15,8 @@ class Stop(Record):
 
     kind: Literal["fatal", "budget", "outage", "cancelled"]
     reason: str
+    is_of_tokens: bool = False
+    """Whether the budget that ran out is that of tokens, and not that of dollars."""
 
 
 class Confirming(Record):
@@ -63,6 +65,15 @@ class Measurement(Record):
     traces: dict[str, str] = {}
     """Where --keep-temp put each trace, by the transcript's id."""
     confirming: Confirming = Confirming()
+    spent_tokens: int = 0
+    """What the run took from the token cap. Like `spent_usd`, it covers `others` too."""
+    others: tuple["Measurement", ...] = ()
+    """Those of the plan's `others`."""
+
+    @property
+    def outcomes_on_each_agent(self) -> list[Outcome]:
+        """For totals only: the agents' arms have the same names."""
+        return [outcome for each in (self, *self.others) for outcome in each.all_outcomes]
 
     @property
     def all_outcomes(self) -> list[Outcome]:

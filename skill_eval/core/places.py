@@ -8,6 +8,7 @@ from skill_eval.core.files import Tree
 SKILLS, PLUGINS = ".claude/skills", "../plugins"
 ALWAYS_LOADED = ("CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/")
 """The places of the rules that every agent sees without reading them."""
+PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 _WORKSPACE, _TRIAL_FOLDER = "<skill-eval:workspace>", "<skill-eval:trial>"
 
 

@@ -1,6 +1,7 @@
 """What a run is going to do, and the rounds of trials in which it does it."""
 
 from pathlib import Path
+from typing import Literal
 
 from skill_eval.core.agent import AgentProfile
 from skill_eval.core.case import Case
@@ -28,13 +29,23 @@ class SharedInputs(Record):
     """About what was taken out, since it holds the subject's text or the answers."""
 
 
+class Unmeasured(Record):
+    """A case that the plan's agent cannot run, or a row on what that agent does not report."""
+
+    kind: Literal["scenario", "trigger prompt", "row"]
+    name: str
+    why: str
+
+
 class Plan(Record):
+    """What one agent runs. Arms of different agents are never in one plan, so nothing can compare them."""
+
     suite: Suite
     settings: Settings
     agent: AgentProfile
     arms: tuple[Arm, ...]
     cases: tuple[Case, ...]
-    """The suite's cases that the filters left."""
+    """The suite's cases that the filters left, and that the agent can run."""
     repeats: dict[str, int]
     """The number of trials in each arm, by case. A further round raises it."""
     compared: frozenset[str]
@@ -50,6 +61,40 @@ class Plan(Record):
     """Why the results will not replace the saved ones; None for a full run."""
     unscored_rows: frozenset[str] = frozenset()
     """Rows that are shown but part of no score: only the subject could pass them, and there is a control."""
+    unmeasured: tuple[Unmeasured, ...] = ()
+    judge: AgentProfile | None = None
+    """The agent that carries questions to the judge; None when no row is judged."""
+    others: tuple["Plan", ...] = ()
+    """For each --against agent:NAME, the plan that a run on that agent alone would have."""
+
+    @property
+    def on_each_agent(self) -> tuple["Plan", ...]:
+        return (self, *self.others)
+
+    @property
+    def working_agents(self) -> list[AgentProfile]:
+        """Every agent that runs trials or judges them."""
+        agents = [*(each.agent for each in self.on_each_agent), *([self.judge] if self.judge else [])]
+        return list({agent.name: agent for agent in agents}.values())
+
+    @property
+    def has_own_judge(self) -> bool:
+        """Whether the agent under test judges, for want of the default agent's judge."""
+        return self.judge is not None and self.judge.has_unknown_prices
+
+    def why_row_unmeasured(self, row: Row) -> str | None:
+        return next((each.why for each in self.unmeasured if (each.kind, each.name) == ("row", row.name)), None)
+
+    @property
+    def why_triggers_unmeasured(self) -> str | None:
+        """Why the agent can run no trigger prompt, if some were asked for. A free agent has a caveat that says more."""
+        is_wanted = self.settings.selection.only != "scenarios" and not self.agent.is_free
+        return self.no_triggers if is_wanted and self.no_triggers == self.agent.why_no_triggers else None
+
+    @property
+    def unmeasured_scenarios(self) -> list[Case]:
+        names = {each.name for each in self.unmeasured if each.kind == "scenario"}
+        return [case for case in self.suite.scenarios if case.name in names]
 
     @property
     def scenarios(self) -> list[Case]:
@@ -58,7 +103,7 @@ class Plan(Record):
     @property
     def leaves_out_scenarios(self) -> bool:
         """Whether a filter keeps any of the suite's scenarios from running."""
-        return len(self.scenarios) < len(self.suite.scenarios)
+        return len(self.scenarios) + len(self.unmeasured_scenarios) < len(self.suite.scenarios)
 
     @property
     def trials(self) -> int:
@@ -97,9 +142,14 @@ class Plan(Record):
     def subject_of(self, arm: str) -> Subject | None:
         return next((other.subject for other in self.arms if other.name == arm), None)
 
+    def rows_for(self, case: Case) -> list[Row]:
+        """The case's rows that the agent can be graded on."""
+        rows = self.suite.rows_for(case)
+        return [row for row in rows if not self.why_row_unmeasured(row)] if self.unmeasured else rows
+
     def rows_of(self, case: Case, arm: str) -> list[Row]:
         has_subject = self.subject_of(arm) is not None
-        return [row for row in self.suite.rows_for(case) if has_subject or not row.with_only]
+        return [row for row in self.rows_for(case) if has_subject or not row.with_only]
 
     def skills_of(self, case: Case) -> tuple[str, ...]:
         """The skills whose loading counts as the case firing."""

@@ -140,6 +140,10 @@ class Scope(Saved):
     """The cases that a model drafted and that nobody has reviewed yet."""
     flags: list[str] | None = None
     """The flags of the command that makes these trials again. None when that is not known."""
+    other_agents: dict[str, str] = {}
+    """The program of each agent from --against, by its name. `arms` has only those of the run's own agent."""
+    judged_own_work: bool = False
+    """Whether the judge was the run's own agent."""
 
     @property
     def agent(self) -> str:
@@ -371,9 +375,10 @@ class ArmSummary(Saved):
 class TrialCost(Saved):
     """The mean of one arm's trials, in the scenarios that have a control."""
 
-    tokens: float
-    """Input and output, cached ones included."""
-    cost_usd: float
+    tokens: float | None
+    """Input and output, cached ones included. None for an agent that does not report them."""
+    cost_usd: float | None
+    """None for an agent whose prices are not known."""
 
 
 class ModelEffect(Saved):
@@ -392,7 +397,7 @@ class ModelEffect(Saved):
 
 class Spending(Saved):
     priced: bool
-    """False for an agent that has no prices: every cost is then 0 and none is shown."""
+    """Whether the dollars are the whole cost. The local model has no prices, and those of other agents are not known."""
     spent_usd: float
     """What this run spent, retries included."""
     worth_usd: float
@@ -402,6 +407,12 @@ class Spending(Saved):
     judge: Usage
     triggers: Usage
     wall_s: float
+    unknown_prices: list[str] = []
+    """The programs whose prices are not known. No figure in dollars has their part: it stands at 0."""
+    spent_tokens: int | None = None
+    """What this run used of theirs, retries included. None if none of them reports tokens."""
+    unknown_tokens: list[str] = []
+    """Those of them that do not report tokens. No figure in tokens has their part."""
 
 
 class Reuse(Saved):
@@ -444,6 +455,33 @@ class Pending(Saved):
     blocking: bool = False
     """Whether it makes the run INCOMPLETE."""
     is_obstacle: bool = False
+    is_beyond_agent: bool = False
+    """Whether it is something that the agent cannot do or does not report."""
+
+
+class AgentEffect(Saved):
+    """What the subject does on one agent, against that agent's own control. No figure compares two agents."""
+
+    agent: str
+    program: str
+    version: str
+    model: str
+    arm: str
+    control: str
+    delta: Delta | None
+    """None when the two arms cannot be compared. `no_delta` then says why."""
+    no_delta: Literal["no_scenario", "no_control", "incomplete", "never_loaded", "unsound", "no_shared_row"] | None = (
+        None
+    )
+    with_subject: TrialCost | None = None
+    without_subject: TrialCost | None = None
+    gates: list[Gate] = []
+    triggers: Triggers
+    not_measured: list[Pending] = []
+    """What this agent cannot do or does not report."""
+    arms: list[ArmSummary] = []
+    """This and `cases` are empty for the run's own agent, as `technical` has them."""
+    cases: list[CaseScore] = []
 
 
 class Obstacle(Saved):
@@ -527,6 +565,8 @@ class Technical(Saved):
     """One for each arm against which changes were looked for."""
     models: list[ModelEffect] = []
     """With --against model:NAME, the run's own model and then each other one."""
+    agents: list[AgentEffect] = []
+    """With --against agent:NAME, the run's own agent and then each other one."""
     threshold: Threshold | None = None
     review: ReviewScores | None = None
     replay: ReplayScores | None = None
@@ -545,6 +585,10 @@ class Technical(Saved):
     @property
     def focus(self) -> ArmSummary:
         return next(arm for arm in self.arms if arm.name == self.scope.focus)
+
+    @property
+    def gates_on_each_agent(self) -> list[Gate]:
+        return [*self.hard_gates, *(gate for other in self.agents[1:] for gate in other.gates)]
 
     @property
     def is_complete(self) -> bool:

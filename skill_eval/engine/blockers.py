@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from skill_eval.agents.protocol import Agent
+from skill_eval.agents.team import member_of
 from skill_eval.checks.command import Command
 from skill_eval.core.errors import UsageError
 from skill_eval.core.plan import Plan
@@ -14,6 +15,11 @@ from skill_eval.execution.sandbox import why_no_sandbox
 
 def blockers(plan: Plan, agent: Agent) -> Iterator[str]:
     """A message for each thing that has to be mended first, with its fix."""
+    for each in plan.on_each_agent:
+        yield from _blockers_on(each, member_of(agent, each.agent.name))
+
+
+def _blockers_on(plan: Plan, agent: Agent) -> Iterator[str]:
     yield from plan.suite.blockers
     yield from (blocker for case in plan.cases for blocker in case.blockers)
     yield from _untrusted_scaffolds(plan)

@@ -5,19 +5,24 @@ import random
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import Any
 
 from skill_eval.agents.protocol import Connection, Judge
+from skill_eval.agents.routing import routed
+from skill_eval.agents.team import judge_of, member_of
+from skill_eval.core.agent import AgentProfile
 from skill_eval.core.measurement import Stop
 from skill_eval.core.model_names import plain_name
+from skill_eval.core.plan import Plan
 from skill_eval.core.question import Question, Reply
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
 from skill_eval.core.transcript import NOT_RUN, Transcript
 from skill_eval.core.trial import Trial
-from skill_eval.core.wording import exact_dollars
-from skill_eval.engine.budget import Budget, WorkKind
+from skill_eval.core.wording import count, exact_dollars
+from skill_eval.engine.budget import Budget, Budgets, TokenBudget, WorkKind
 from skill_eval.engine.concurrency import ConcurrencyLimit, Slot
 from skill_eval.engine.hidden_paths import paths_to_hide
 from skill_eval.execution.events import Event, apply_event
@@ -41,14 +46,14 @@ class Dispatcher:
         self,
         executor: Executor,
         judge: Judge,
-        budget: Budget,
+        budgets: Budgets,
         limit: ConcurrencyLimit,
         judge_limit: ConcurrencyLimit,
         may_overlap: bool,
         expect_trials: Callable[[Sequence[Trial]], None] | None = None,
     ) -> None:
         self._judge_limit = judge_limit
-        self.budget, self.limit, self.judge = budget, limit, judge
+        self.budgets, self.limit, self.judge = budgets, limit, judge
         self.stop: Stop | None = None
         self._executor = executor
         self._lost_in_a_row = {"agent": 0, "judge": 0}
@@ -66,9 +71,14 @@ class Dispatcher:
         """Whether work in flight is stopped. Running out of money only stops launching, and lets the rest finish."""
         return self.stop is not None and self.stop.kind != "budget"
 
-    def out_of_money(self) -> None:
-        reason = f"The rest would not fit the cost cap of {exact_dollars(self.budget.cap_usd)}."
-        self.stop = self.stop or Stop(kind="budget", reason=reason)
+    def out_of(self, budget: Budget) -> None:
+        if self.stop:
+            return
+        is_of_tokens = budget is self.budgets.tokens
+        cap = (
+            f"cap of {count(int(budget.cap), 'token')}" if is_of_tokens else f"cost cap of {exact_dollars(budget.cap)}"
+        )
+        self.stop = Stop(kind="budget", reason=f"The rest would not fit the {cap}.", is_of_tokens=is_of_tokens)
 
     async def cancel_when(self, is_outdated: Callable[[], bool]) -> None:
         while not is_outdated():
@@ -95,15 +105,15 @@ class Dispatcher:
 
         `on_glimpse` is given what an attempt has done so far, before it makes its next request.
         """
-        transcript = NOT_RUN
+        transcript, budget = NOT_RUN, self.budgets.of_agent(trial.agent)
 
         def was_throttled() -> bool:
             return transcript.throttled
 
-        async for attempt in self._attempts(kind, was_throttled):
+        async for attempt in self._attempts(budget, kind, was_throttled):
             # The first attempt may start its process ahead of its turn. The executor holds the prompt back.
             async with self.limit.use(None if attempt else slot, wait=bool(attempt)) as held:
-                if self._halted or (attempt and self._stop_if_over_cap()):
+                if self._halted or (attempt and self._stop_if_over_cap(budget)):
                     break
                 transcript = await self._attempt(trial, kind, held, on_update)
             for lost in transcript.lost_attempts:
@@ -122,17 +132,17 @@ class Dispatcher:
         return transcript
 
     async def ask(self, question: Question) -> Reply:
-        reply, usage = Reply(), Reply().usage
+        reply, usage, budget = Reply(), Reply().usage, self.budgets.judge
 
         def was_throttled() -> bool:
             return reply.throttled
 
-        async for _ in self._attempts("judge", was_throttled):
-            async with self.budget.question(), self._judge_limit.use():
-                if self._halted or self._stop_if_over_cap():
+        async for _ in self._attempts(budget, "judge", was_throttled):
+            async with budget.question(), self._judge_limit.use():
+                if self._halted or self._stop_if_over_cap(budget):
                     return Reply(error=self.stop.reason if self.stop else "", outage=True, usage=usage)
                 reply = await self.judge.ask(question)
-                self.budget.pay_question(reply.usage.cost_usd)
+                budget.pay_question(budget.cost_of(reply.usage))
             usage += reply.usage
             reply = self._from_one_judge(reply)
             if not reply.outage:
@@ -158,14 +168,13 @@ class Dispatcher:
         self, trial: Trial, kind: WorkKind, slot: Slot, on_update: Callable[[Transcript], None] | None
     ) -> Transcript:
         job, seen = object(), INTERRUPTED.replace(id=uuid.uuid4().hex)
+        budget = self.budgets.of_agent(trial.agent)
 
         def listen(event: Event, value: Any) -> bool:
             nonlocal seen
             if event == "update":
                 if on_update:
                     on_update(seen := apply_event(seen, event, value))
-                return True
-            if event == "used":
                 return True
             if event == "throttled":
                 self._throttle()
@@ -174,32 +183,35 @@ class Dispatcher:
                 if self.may_overlap:
                     self.limit.give_back(slot)
                 return True
-            self.budget.running(kind, job, value)
-            return not self._stop_if_over_cap()
+            if (event == "used") == isinstance(budget, TokenBudget):  # the other events are in dollars
+                budget.running(kind, job, value)
+            if event == "used":
+                return True
+            return not self._stop_if_over_cap(budget)
 
         transcript = await self._executor.run(trial, listen, slot)
-        self.budget.pay(transcript.usage.cost_usd, job)
+        budget.pay(budget.cost_of(transcript.usage), job)
         if transcript.scorable:
-            self.budget.learn(kind, transcript.usage.cost_usd)
+            budget.learn(kind, budget.cost_of(transcript.usage))
         return transcript
 
-    def _stop_if_over_cap(self) -> bool:
-        if self.budget.exhausted:
-            self.out_of_money()
-        return self.budget.exhausted
+    def _stop_if_over_cap(self, budget: Budget) -> bool:
+        if budget.exhausted:
+            self.out_of(budget)
+        return budget.exhausted
 
     def _throttle(self) -> None:
         """Lowers the limit. The API counts agents and judge together, so from here on they share one."""
         self._judge_limit = self.limit
         self.limit.throttled()
 
-    async def _attempts(self, kind: WorkKind, was_throttled: Callable[[], bool]) -> AsyncIterator[int]:
+    async def _attempts(self, budget: Budget, kind: WorkKind, was_throttled: Callable[[], bool]) -> AsyncIterator[int]:
         """Yields each attempt's number, and waits before the next. The caller leaves the loop once one has gone well."""
         failures, successes = 0, self._successes
         for attempt in range(MAX_ATTEMPTS):
             yield attempt
             self._throttle()
-            self.budget.stop_waiting_for_first(kind)
+            budget.stop_waiting_for_first(kind)
             others_got_through = self._successes > successes
             if not (was_throttled() and others_got_through):
                 failures += 1
@@ -232,22 +244,37 @@ class Dispatcher:
     def _halt(self, stop: Stop) -> None:
         if not self._halted:
             self.stop = stop
-            self.budget.close()
+            self.budgets.close()
             self._executor.stop_all()
 
 
 @asynccontextmanager
-async def dispatching(suite: Suite, settings: Settings, connection: Connection) -> AsyncIterator[Dispatcher]:
-    """A dispatcher for one run. What it talks to is stopped when the block ends."""
-    async with connection.runners(lambda: paths_to_hide(suite, settings)) as runners:
+async def dispatching(
+    suite: Suite, settings: Settings, connection: Connection, agents: Sequence[AgentProfile], judge: AgentProfile | None
+) -> AsyncIterator[Dispatcher]:
+    """A dispatcher for the trials of these agents, and for that judge. What it talks to is stopped when the block ends."""
+    connections = {agent.name: member_of(connection, agent.name) for agent in agents}
+    if judge:
+        connections[judge.name] = judge_of(connection)
+    async with AsyncExitStack() as stack:
+        hidden = partial(paths_to_hide, suite, settings)
+        started = {name: await stack.enter_async_context(each.runners(hidden)) for name, each in connections.items()}
+        runners = routed(started)
+        judging = started[judge.name] if judge else runners
         limit = judge_limit = ConcurrencyLimit(settings.limits.jobs or runners.jobs)
-        if runners.judge_jobs and not settings.limits.jobs:
-            judge_limit = ConcurrencyLimit(runners.judge_jobs)
-        if runners.expect_questions:
-            runners.expect_questions(lambda: likely_questions(suite, min(QUESTIONS_AHEAD, judge_limit.ceiling)))
+        if judging.judge_jobs and not settings.limits.jobs:
+            judge_limit = ConcurrencyLimit(judging.judge_jobs)
+        if judging.expect_questions:
+            judging.expect_questions(lambda: likely_questions(suite, min(QUESTIONS_AHEAD, judge_limit.ceiling)))
         # A change in a watched file counts against every trial that is open, so none stays open outside its slot.
         may_overlap = not suite.watched
-        budget = Budget(settings.limits.max_cost_usd)
+        budgets = Budgets(settings.limits, agents, judge)
         yield Dispatcher(
-            runners.executor, runners.judge, budget, limit, judge_limit, may_overlap, runners.expect_trials
+            runners.executor, judging.judge, budgets, limit, judge_limit, may_overlap, runners.expect_trials
         )
+
+
+def dispatching_for(plan: Plan, connection: Connection) -> AbstractAsyncContextManager[Dispatcher]:
+    """The dispatcher for a plan, which all of its agents share."""
+    agents = [each.agent for each in plan.on_each_agent]
+    return dispatching(plan.suite, plan.settings, connection, agents, plan.judge)

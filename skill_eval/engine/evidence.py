@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from skill_eval.checks.context import GradingContext
 from skill_eval.content.inputs import Inputs
+from skill_eval.core.arm_names import arm_on
 from skill_eval.core.case import Case
 from skill_eval.core.evidence import CaseEvidence, Evidence, Step, TrialEvidence
 from skill_eval.core.grade import Outcome
@@ -48,6 +49,16 @@ def evidence_of(
 
     with ThreadPoolExecutor(AT_ONCE) as threads:  # documents are drawn by other processes
         return Evidence(cases=list(threads.map(of_case, plan.cases)))
+
+
+def with_other_agent(evidence: Evidence, theirs: Evidence, agent: str) -> Evidence:
+    """The evidence with that of an agent from --against, whose arms get the names by which outputs know them."""
+    cases = {case.name: case for case in evidence.cases}
+    for case in theirs.cases:
+        trials = [trial.replace(arm=arm_on(agent, trial.arm)) for trial in case.trials]
+        known = cases.get(case.name, case.replace(trials=[]))
+        cases[case.name] = known.replace(trials=[*known.trials, *trials])
+    return evidence.replace(cases=list(cases.values()))
 
 
 def case_evidence(

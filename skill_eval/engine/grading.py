@@ -53,7 +53,7 @@ def _grade_case(plan: Plan, inputs: Inputs, outcomes: Sequence[Outcome], too_slo
             grades[row.name] = mask.grade(grade)
         transcript = outcome.transcript.replace(error=mask(outcome.transcript.error))
         graded.append(outcome.replace(grades=grades, transcript=transcript))
-    return _unknown_where_uneven(plan.suite.rows_for(inputs.case), graded, _compared_arms(plan))
+    return _unknown_where_uneven(plan.rows_for(inputs.case), graded, _compared_arms(plan))
 
 
 def _compared_arms(plan: Plan) -> list[set[str]]:

@@ -15,7 +15,7 @@ from skill_eval.core.grade import Grade, Outcome
 from skill_eval.core.plan import Group, Plan
 from skill_eval.core.transcript import NOT_RUN, Transcript, Usage
 from skill_eval.engine.breach_monitor import BreachMonitor
-from skill_eval.engine.budget import WorkKind
+from skill_eval.engine.budget import Budget, WorkKind
 from skill_eval.engine.command_checks import HALF_DONE, CommandChecks
 from skill_eval.engine.concurrency import Slot
 from skill_eval.engine.dispatch import Dispatcher
@@ -58,8 +58,17 @@ class GroupRunner:
     _retried: dict[tuple[str, int], list[Transcript]] = field(default_factory=dict)
     """By case and repeat: the attempts of the arm under test that another attempt replaced."""
 
+    @property
+    def budget(self) -> Budget:
+        """The one that its trials are paid from."""
+        return self.dispatcher.budgets.of_agent(self.plan.agent.name)
+
+    def keeps_budget_for_judge(self, group: Group) -> bool:
+        """Only where the judge is paid from the trials' budget. A guess in another unit would hold trials back for nothing."""
+        return self.budget is self.dispatcher.budgets.judge and self.is_judged(group)
+
     def is_judged(self, group: Group) -> bool:
-        return bool(rubrics(self.plan.suite.rows_for(group.case)))
+        return bool(rubrics(self.plan.rows_for(group.case)))
 
     async def run(self, group: Group, reused: Mapping[str, Transcript], slots: Mapping[str, Slot]) -> list[Outcome]:
         """An outcome for each arm. One that is neither reused nor has a slot is not run."""
@@ -70,8 +79,8 @@ class GroupRunner:
         transcripts = {**dict.fromkeys(group.trials, NOT_RUN), **reused, **dict(zip(slots, fresh, strict=True))}
         transcripts = {arm: self._quiet_if_not_offered(group, each) for arm, each in transcripts.items()}
         graded = await asyncio.to_thread(self._prepare, group, transcripts)
-        if self.is_judged(group):
-            self.dispatcher.budget.release("judge later", len(slots))
+        if self.keeps_budget_for_judge(group):
+            self.budget.release("judge later", len(slots))
         await self._grade(group, graded)
         earlier = [*unfinished, *self._retried.pop((group.case.name, group.repeat), [])]
         if self.plan.focus in graded:
@@ -91,7 +100,7 @@ class GroupRunner:
         watched_before = _stamps_in(self.plan.suite.watched)
         keep_unfinished = partial(self.monitor.keep_unfinished, group) if self.monitor.watches(group, arm) else None
         transcript = await self.dispatcher.run(self.stored.as_sent(trial), kind, slot, is_final, keep_unfinished)
-        self.dispatcher.budget.release(kind)
+        self.budget.release(kind)
         if arm == self.plan.focus:
             self._retried[group.case.name, group.repeat] = [each for each in attempts if each.id != transcript.id]
         # At once, since the run may not live to grade it.

@@ -128,13 +128,13 @@ class Judging:
             if request.work:
                 self.store.put("evidence", work_key(request.transcript_id), request.work)
                 keep_images(request.work.images.shown, self.store)
-        budget, to_ask = self.dispatcher.budget, [request for request in requests if request.open_rows]
+        budget, to_ask = self.dispatcher.budgets.judge, [request for request in requests if request.open_rows]
         if not to_ask:
             return
         if await budget.reserve("judge", len(to_ask)):
             await asyncio.gather(*map(self._ask_judge, to_ask))
             return
-        self.dispatcher.out_of_money()
+        self.dispatcher.out_of(budget)
         lost = Grade(status="error", reason=self.dispatcher.stop.reason if self.dispatcher.stop else "")
         for request in to_ask:
             request.grades |= dict.fromkeys(request.open_rows, lost)
@@ -163,14 +163,14 @@ class Judging:
         assert isinstance(request.shown, Material)
         once = self.dispatcher.judge.is_deterministic
         votes = JudgeVotes(self.dispatcher.ask, request.shown, once=once, without=request.without)
-        budget = self.dispatcher.budget
+        budget = self.dispatcher.budgets.judge
         cut = {
             "not_shown": (*request.shown.not_shown, *request.shown.images_not_shown),
             "is_output_cut": request.shown.is_output_cut,
         }
         grades = {row: grade.replace(**cut) for row, grade in (await votes.grade(request.open_rows)).items()}
         if votes.usage.turns:
-            budget.learn("judge", votes.usage.cost_usd)
+            budget.learn("judge", budget.cost_of(votes.usage))
         budget.release("judge")
         usage = votes.usage
         request.usage += usage

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from skill_eval.agents.protocol import Agent, Connection
+from skill_eval.agents.team import judge_of, member_of
 from skill_eval.checks.judged import Judged
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.grade import Outcome
@@ -15,10 +16,10 @@ from skill_eval.core.plan import Plan, Round
 from skill_eval.core.results import Calibration
 from skill_eval.engine.breach_monitor import BreachMonitor
 from skill_eval.engine.command_checks import CommandChecks
-from skill_eval.engine.dispatch import Dispatcher, dispatching
+from skill_eval.engine.dispatch import Dispatcher, dispatching_for
 from skill_eval.engine.edits import edits_of
 from skill_eval.engine.estimate import estimate
-from skill_eval.engine.evidence import evidence_of
+from skill_eval.engine.evidence import evidence_of, with_other_agent
 from skill_eval.engine.given import inputs_of
 from skill_eval.engine.grading import grade_all
 from skill_eval.engine.group_runner import GroupRunner
@@ -46,6 +47,8 @@ class RunContext:
     """What the command's earlier runs have already taken from the cost cap."""
     is_outdated: Callable[[], bool] = lambda: False
     """Cancels the run once it returns True."""
+    spent_tokens: int = 0
+    """The same as `spent_usd`, for the token cap."""
 
 
 def measure(
@@ -55,9 +58,21 @@ def measure(
     more_repeats: MoreRepeats | None = None,
     obstacles: Obstacles | None = None,
     confirm: Confirm | None = None,
+    other_obstacles: Mapping[str, Obstacles | None] | None = None,
 ) -> tuple[Measurement, Evidence]:
-    """Runs and grades the plan. The measurement's own plan includes the repeats that `more_repeats` added."""
-    return _Run(plan, context, calibration, obstacles).measure(more_repeats, confirm)
+    """Runs and grades the plan. The measurement's own plan includes the repeats that `more_repeats` added.
+
+    The plan's other agents run beside it, under the same caps. `other_obstacles` has theirs, by their names.
+    """
+    others = [_Run(each, context, calibration, (other_obstacles or {}).get(each.agent.name)) for each in plan.others]
+    return _Run(plan, context, calibration, obstacles, others).measure(more_repeats, confirm)
+
+
+def judge_model_of(plan: Plan, connection: Connection) -> str | None:
+    """The model that judges the plan's rows, as results record it; None if the set has no row for every trial to ask."""
+    if plan.judge is None or not rubrics(plan.suite.rows):
+        return None
+    return judge_of(connection).model_id(plan.settings.models.judge_model)
 
 
 async def measure_round(
@@ -74,38 +89,68 @@ async def measure_round(
 
 
 class _Run:
-    def __init__(self, plan: Plan, context: RunContext, calibration: Calibration, obstacles: Obstacles | None) -> None:
+    """One agent's part of a run. The run's own leads those of the `others`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        context: RunContext,
+        calibration: Calibration,
+        obstacles: Obstacles | None,
+        others: Sequence["_Run"] = (),
+    ) -> None:
         self._plan, self._context, self._calibration, self._obstacles = plan, context, calibration, obstacles
+        self._others = others
+        self._agent = member_of(context.agent, plan.agent.name)
+        self._connection = member_of(context.connection, plan.agent.name)
+        self._judge = judge_of(context.connection) if plan.judge else self._connection
         self._inputs = inputs_of(plan)
         self._breaches = Breaches(plan.suite, context.store, plan.agent.name)
-        self._commands = CommandChecks(plan.suite, plan.settings, context.agent, context.store)
+        self._commands = CommandChecks(plan.suite, plan.settings, self._agent, context.store)
         self._rounds: list[Round] = []
 
     def measure(self, more_repeats: MoreRepeats | None, confirm: Confirm | None) -> tuple[Measurement, Evidence]:
-        started, context, connection = time.monotonic(), self._context, self._context.connection
+        started, context = time.monotonic(), self._context
         # Both are read now, since the author may go on editing.
-        edits, secrets = edits_of(self._plan), suite_secrets(self._plan.suite, self._inputs)
+        edits, secrets = edits_of(self._plan), self._secrets()
         measurement, dispatcher = asyncio.run(self._run(more_repeats, confirm))
-        plan = measurement.plan
-        evidence = evidence_of(plan, self._inputs, measurement.all_outcomes, secrets).replace(edits=edits)
-        judge = connection.api_model(connection.model_id(plan.settings.models.judge_model))
-        counted = {(outcome.case, outcome.repeat) for outcome in measurement.all_outcomes}
-        groups = (group for each in self._rounds for group in each.all_groups)
-        bought = Round(groups=tuple(group for group in groups if (group.case.name, group.repeat) in counted))
+        measurement, evidence = self._finished(measurement, secrets)
+        others = []
+        for run, other in zip(self._others, measurement.others, strict=True):
+            other, more = run._finished(other, secrets)
+            evidence = with_other_agent(evidence, more, other.plan.agent.name)
+            others.append(other)
+        judge = self._judge.api_model(self._judge.model_id(self._plan.settings.models.judge_model))
         measurement = measurement.replace(
-            shown_prompts={case.name: case.prompts[0] for case in evidence.cases},
-            secrets=secrets,
-            spent_usd=dispatcher.budget.spent_usd - context.spent_usd,
+            others=tuple(others),
+            spent_usd=dispatcher.budgets.dollars.spent - context.spent_usd,
+            spent_tokens=int(dispatcher.budgets.tokens.spent) - context.spent_tokens,
             wall_s=time.monotonic() - started,
             notes=(*measurement.notes, *_judge_notes(judge, dispatcher.judged_by)),
             judged_by=dispatcher.judged_by,
-            breaches=tuple(self._breaches.current()),
-            estimate_usd=round(sum(estimate(plan, bought, context.agent).values()), 6),
+            estimate_usd=round(sum(each.estimate_usd or 0 for each in (measurement, *others)), 6),
         )
-        return measurement, evidence
+        return measurement, evidence.replace(edits=edits)
+
+    def _secrets(self) -> tuple[str, ...]:
+        found = (suite_secrets(run._plan.suite, run._inputs) for run in (self, *self._others))
+        return tuple(dict.fromkeys(secret for secrets in found for secret in secrets))
+
+    def _finished(self, measurement: Measurement, secrets: tuple[str, ...]) -> tuple[Measurement, Evidence]:
+        """This agent's measurement with what is known only at the end, and its evidence."""
+        evidence = evidence_of(measurement.plan, self._inputs, measurement.all_outcomes, secrets)
+        counted = {(outcome.case, outcome.repeat) for outcome in measurement.all_outcomes}
+        groups = (group for each in self._rounds for group in each.all_groups)
+        bought = Round(groups=tuple(group for group in groups if (group.case.name, group.repeat) in counted))
+        return measurement.replace(
+            shown_prompts={case.name: case.prompts[0] for case in evidence.cases},
+            secrets=secrets,
+            breaches=tuple(self._breaches.current()),
+            estimate_usd=sum(estimate(measurement.plan, bought, self._context.agent).values()),
+        ), evidence
 
     async def one_round(self, planned: Round, dispatcher: Dispatcher, progress: Progress) -> Measurement:
-        schedule = Schedule(self._group_runner(dispatcher), self._context.show_progress, self._obstacles, progress)
+        schedule = self._schedule(dispatcher, progress)
         await self._run_round(schedule, planned)
         measurement = await asyncio.to_thread(self._graded, schedule, dispatcher)
         return measurement.replace(
@@ -115,13 +160,21 @@ class _Run:
 
     async def _run(self, more_repeats: MoreRepeats | None, confirm: Confirm | None) -> tuple[Measurement, Dispatcher]:
         context = self._context
-        async with dispatching(self._plan.suite, self._plan.settings, context.connection) as dispatcher:
-            dispatcher.budget.pay(context.spent_usd)
-            schedule = Schedule(self._group_runner(dispatcher), context.show_progress, self._obstacles)
+        async with dispatching_for(self._plan, context.connection) as dispatcher:
+            dispatcher.budgets.dollars.pay(context.spent_usd)
+            dispatcher.budgets.tokens.pay(context.spent_tokens)
+            progress = Progress()
+            schedule = self._schedule(dispatcher, progress)
+            others = {run: run._schedule(dispatcher, progress) for run in self._others}
             canceller = asyncio.create_task(dispatcher.cancel_when(context.is_outdated))
-            await self._run_ordinary_rounds(schedule, dispatcher, more_repeats)
+            await asyncio.gather(
+                self._run_ordinary_rounds(schedule, dispatcher, more_repeats),
+                *(run._run_ordinary_rounds(theirs, dispatcher, None) for run, theirs in others.items()),
+            )
             measurement = await asyncio.to_thread(self._graded, schedule, dispatcher)
-            rounds = ConfirmingRounds(self._plan, context.agent)
+            graded = [await asyncio.to_thread(run._graded, theirs, dispatcher) for run, theirs in others.items()]
+            measurement = measurement.replace(others=tuple(graded))
+            rounds = ConfirmingRounds(self._plan, self._agent)
             while confirm and not dispatcher.stop and (wanted := await asyncio.to_thread(confirm, measurement)):
                 await self._run_round(schedule, rounds.next_round(wanted))
                 confirming = await asyncio.to_thread(self._graded_confirming, schedule, dispatcher)
@@ -132,13 +185,13 @@ class _Run:
     async def _run_ordinary_rounds(
         self, schedule: Schedule, dispatcher: Dispatcher, more_repeats: MoreRepeats | None
     ) -> None:
-        await self._run_round(schedule, first_round(self._plan, self._context.agent))
+        await self._run_round(schedule, first_round(self._plan, self._agent))
         while more_repeats:
             outcomes = await asyncio.to_thread(grade_all, self._plan, self._inputs, schedule.results()[0])
             more = more_repeats(self._plan, outcomes)
             if not any(more.values()):
                 break
-            self._plan, planned = further_round(self._plan, self._context.agent, more)
+            self._plan, planned = further_round(self._plan, self._agent, more)
             if dispatcher.stop:
                 more_repeats = None  # this round is recorded as not run, and another would not run either
             await self._run_round(schedule, planned)
@@ -149,7 +202,7 @@ class _Run:
 
     def _graded(self, schedule: Schedule, dispatcher: Dispatcher) -> Measurement:
         """The measurement of the ordinary trials. `measure` adds the totals once nothing is running."""
-        plan, connection = self._plan, self._context.connection
+        plan, connection = self._plan, self._connection
         collected, notes = schedule.results()
         found = Obstructions(grade_all(plan, self._inputs, collected))
         if self._obstacles:
@@ -172,7 +225,7 @@ class _Run:
             notes=tuple(notes),
             obstacles=found.obstacles,
             obstacle_remedy=found.remedy,
-            judge_model=connection.model_id(plan.settings.models.judge_model) if rubrics(plan.suite.rows) else None,
+            judge_model=judge_model_of(plan, self._context.connection),
         )
 
     def _graded_confirming(self, schedule: Schedule, dispatcher: Dispatcher) -> Confirming:
@@ -196,15 +249,18 @@ class _Run:
         schedule.forget(found.not_to_reuse)
         self._record_breaches(found.outcomes, self._models())
 
+    def _schedule(self, dispatcher: Dispatcher, progress: Progress) -> Schedule:
+        return Schedule(self._group_runner(dispatcher), self._context.show_progress, self._obstacles, progress)
+
     def _group_runner(self, dispatcher: Dispatcher) -> GroupRunner:
-        plan, context, connection = self._plan, self._context, self._context.connection
-        stored = StoredTrials(context.store, connection, context.agent.describe_call, plan.settings.execution.cluster)
+        plan, context, connection = self._plan, self._context, self._connection
+        stored = StoredTrials(context.store, connection, self._agent.describe_call, plan.settings.execution.cluster)
         return GroupRunner(
             plan=plan,
             inputs=self._inputs,
             connection=connection,
             dispatcher=dispatcher,
-            judging=Judging(dispatcher, context.store, connection.endpoint, plan.settings.execution.reuse),
+            judging=Judging(dispatcher, context.store, self._judge.endpoint, plan.settings.execution.reuse),
             commands=self._commands,
             stored=stored,
             monitor=BreachMonitor(plan, self._inputs, connection, stored, self._breaches),
@@ -213,7 +269,7 @@ class _Run:
     def _models(self) -> dict[tuple[str, str], str]:
         """The model that each case ran on, by case and arm."""
         return {
-            (group.case.name, arm): self._context.connection.model_id(trial.model)
+            (group.case.name, arm): self._connection.model_id(trial.model)
             for group in self._rounds[0].groups
             for arm, trial in group.trials.items()
         }

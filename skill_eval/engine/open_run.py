@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, contextmanager
 from skill_eval.core.measurement import Measurement, Stop
 from skill_eval.core.plan import Plan, Round
 from skill_eval.core.results import Calibration
-from skill_eval.engine.dispatch import Dispatcher, dispatching
+from skill_eval.engine.dispatch import Dispatcher, dispatching_for
 from skill_eval.engine.measure import RunContext, measure_round
 from skill_eval.engine.obstacles import Obstacles
 from skill_eval.engine.progress import Progress
@@ -22,10 +22,16 @@ class OpenRun:
         self.trials = self.reused = 0
         """The trials that were launched or reused so far, and those that were reused."""
         self.pay(context.spent_usd)
+        dispatcher.budgets.tokens.pay(context.spent_tokens)
 
     @property
     def spent_usd(self) -> float:
-        return self._dispatcher.budget.spent_usd
+        return self._dispatcher.budgets.dollars.spent
+
+    @property
+    def spent_tokens(self) -> int:
+        """Those of the agents whose prices are not known."""
+        return int(self._dispatcher.budgets.tokens.spent)
 
     @property
     def stop(self) -> Stop | None:
@@ -34,7 +40,7 @@ class OpenRun:
 
     def pay(self, cost_usd: float) -> None:
         """Takes from the cap what was spent outside the rounds."""
-        self._dispatcher.budget.pay(cost_usd)
+        self._dispatcher.budgets.dollars.pay(cost_usd)
 
     def run(self, plan: Plan, planned: Round, obstacles: Obstacles | None = None) -> Measurement:
         """The round's graded outcomes. The plan has to have every arm that is in the round."""
@@ -50,7 +56,7 @@ class OpenRun:
 def open_run(plan: Plan, context: RunContext, calibration: Calibration) -> Iterator[OpenRun]:
     with asyncio.Runner() as loop:
         stack = AsyncExitStack()
-        dispatcher = loop.run(stack.enter_async_context(dispatching(plan.suite, plan.settings, context.connection)))
+        dispatcher = loop.run(stack.enter_async_context(dispatching_for(plan, context.connection)))
         try:
             yield OpenRun(loop, dispatcher, context, calibration)
         except BaseException:

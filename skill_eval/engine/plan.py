@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from skill_eval.agents.protocol import Agent
+from skill_eval.checks.overclaim.check import Overclaim
 from skill_eval.core.case import Case
 from skill_eval.core.errors import UsageError, suggest
 from skill_eval.core.listing import is_listed_differently, other_versions
-from skill_eval.core.plan import Plan, SharedInputs
+from skill_eval.core.places import PLUGIN_MANIFEST
+from skill_eval.core.plan import Plan, SharedInputs, Unmeasured
 from skill_eval.core.settings import FULL_TRIALS, Selection, Settings
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import CONTROL, TREATMENT, Arm, Suite
+from skill_eval.engine.beyond_agent import beyond_agent, by_reason, sentence_on
+from skill_eval.judge.rubrics import rubrics
 
 MAX_TRIALS = 100_000
 
@@ -24,6 +28,7 @@ class ChosenCases:
     no_triggers: str | None
     """Why the trigger prompts give the subject no score. They then run only to compare it with a version that fires."""
     is_filtered: bool
+    unmeasured: tuple[Unmeasured, ...] = ()
 
 
 def choose_cases(suite: Suite, settings: Settings, agent: Agent, arms: Sequence[Arm] = ()) -> ChosenCases:
@@ -34,15 +39,26 @@ def choose_cases(suite: Suite, settings: Settings, agent: Agent, arms: Sequence[
     if not cases:
         filters = " or ".join(f"--{name}" for name in ("only", "case", "tag") if getattr(settings.selection, name))
         raise UsageError(f"{suite.name}: there is nothing to run. {no_triggers or f'Loosen {filters}.'}")
+    unmeasured = beyond_agent(suite, cases, agent)
+    left_out = {each.name for each in unmeasured if each.kind != "row"}
+    cases = tuple(case for case in cases if case.name not in left_out)
+    if not cases:
+        reasons = [sentence_on(group, agent.profile) for group in by_reason(unmeasured)]
+        raise UsageError(
+            "\n".join([f"{suite.name}: {agent.profile.program} can measure nothing of this run.", *reasons])
+        )
+    if all(case.is_scenario for case in cases):
+        no_triggers = no_triggers or next((each.why for each in unmeasured if each.kind == "trigger prompt"), None)
     compared = frozenset(case.name for case in cases if _has_control(case, settings))
-    return ChosenCases(cases, compared, no_triggers, is_filtered=suite.is_part or len(selected) < len(suite.cases))
+    is_filtered = suite.is_part or len(selected) < len(suite.cases)
+    return ChosenCases(cases, compared, no_triggers, is_filtered, unmeasured)
 
 
 def usual_arms(suite: Suite, subject: Subject, settings: Settings) -> list[Arm]:
     """The control and the treatment, or two controls for a noise run."""
     comparison = settings.comparison
     if not subject.files and (comparison.against or comparison.ablation == "with-without"):
-        raise UsageError(f"{suite.name} has no plugin to compare. Add .claude-plugin/plugin.json, or drop that flag.")
+        raise UsageError(f"{suite.name} has no plugin to compare. Add {PLUGIN_MANIFEST}, or drop that flag.")
     control = Arm(name=CONTROL, description=f"no {subject.kind}")
     if comparison.noise:
         return [control, Arm(name=f"{CONTROL}-again", description=f"no {subject.kind} again")]
@@ -63,7 +79,7 @@ def build_plan(
     warnings = list(dict.fromkeys((*suite.warnings, *shared.warnings)))
     if relisted and chosen.no_triggers:  # the loader has warned that the trigger prompts will not run
         warnings = [warning for warning in warnings if not warning.endswith(chosen.no_triggers)]
-    return Plan(
+    plan = Plan(
         suite=suite.replace(warnings=tuple(warnings)),
         settings=settings,
         agent=agent.profile,
@@ -77,7 +93,15 @@ def build_plan(
         no_triggers=chosen.no_triggers,
         partial=_why_partial(chosen, settings),
         unscored_rows=frozenset(unscored),
+        unmeasured=chosen.unmeasured,
     )
+    return plan.replace(judge=agent.profile) if has_judged_rows(plan) else plan
+
+
+def has_judged_rows(plan: Plan) -> bool:
+    """An `overclaim` row counts, since it goes to the judge when its code cannot decide."""
+    rows = [row for row in plan.suite.rows if not plan.why_row_unmeasured(row)]
+    return bool(rubrics(rows)) or any(isinstance(row.check, Overclaim) for row in rows)
 
 
 def has_too_few_trials(cases: Iterable[Case], settings: Settings) -> bool:

@@ -12,7 +12,11 @@ class Progress:
     reused: int = 0
     lost: int = 0
     cost_usd: float | None = 0
-    """None for an agent that costs nothing."""
+    """None if no part of the run has a known price."""
+    has_unknown_prices: bool = False
+    """Whether `cost_usd` leaves a part out."""
+    tokens: int | None = None
+    """What that part has used; None if it is not reported."""
     is_confirming: bool = False
 
 

@@ -71,7 +71,7 @@ def confirming_group(case: Case, repeat: int, trials: Mapping[str, Trial]) -> Gr
 def confirming_arms(plan: Plan, case: Case, others: Collection[str]) -> list[str]:
     """The arms of a confirming group: the one under test, those others, and the controls that a pairwise row needs."""
     names = {plan.focus, *others}
-    if any(map(is_pairwise, plan.suite.rows_for(case))):
+    if any(map(is_pairwise, plan.rows_for(case))):
         names |= {plan.arm_named(name).control for name in names}
     return [arm.name for arm in plan.arms_of(case) if arm.name in names]
 

@@ -29,7 +29,7 @@ class Schedule:
         obstacles: Obstacles | None = None,
         progress: Progress | None = None,
     ) -> None:
-        """`progress` is that of an earlier schedule, which this one goes on from."""
+        """`progress` is that of another schedule: an earlier one, or one that runs on another agent."""
         self._obstacles = obstacles
         self._runner, self._plan, self._dispatcher = runner, runner.plan, runner.dispatcher
         self._show_progress, self._progress = show_progress, progress or Progress()
@@ -123,7 +123,7 @@ class Schedule:
     async def _launch(self, groups: Sequence[Group], tasks: asyncio.TaskGroup) -> None:
         for number, group in enumerate(groups):
             reused = self._reusable(group)
-            runs_alone = not self._dispatcher.budget.has_admitted(work_kind(group))
+            runs_alone = not self._runner.budget.has_admitted(work_kind(group))
             slots = await self._admit(group, reused)
             tasks.create_task(self._finish(group, reused, slots))
             if slots and runs_alone:
@@ -146,14 +146,14 @@ class Schedule:
 
     async def _admit(self, group: Group, reused: dict[str, Transcript]) -> dict[str, Slot]:
         """Waits for money and slots for all of the group's missing trials. Returns no slots if there is no money."""
-        budget, limit, kind = self._dispatcher.budget, self._dispatcher.limit, work_kind(group)
+        budget, limit, kind = self._runner.budget, self._dispatcher.limit, work_kind(group)
         missing = [arm for arm in group.trials if arm not in reused]
-        judged = len(missing) if self._runner.is_judged(group) else 0
-        if judged:
+        judged = len(missing) if self._runner.keeps_budget_for_judge(group) else 0
+        if missing and self._runner.is_judged(group):
             self._dispatcher.judge.warm_up()
         while missing:
             if self._dispatcher.stop or not await budget.reserve(kind, len(missing), judged):
-                self._dispatcher.out_of_money()
+                self._dispatcher.out_of(budget)
                 break
             was_overcommitted = budget.overcommitted
             slots = limit.request(len(missing))
@@ -182,7 +182,10 @@ class Schedule:
         self._report_progress()
 
     def _report_progress(self) -> None:
-        self._progress.cost_usd = self._dispatcher.budget.spent_usd if self._plan.agent.is_priced else None
+        budgets, progress = self._dispatcher.budgets, self._progress
+        progress.cost_usd = budgets.dollars.spent if budgets.has_prices else None
+        progress.tokens = int(budgets.tokens.spent) if budgets.counts_tokens else None
+        progress.has_unknown_prices = budgets.has_unknown_prices
         self._show_progress(self._progress)
 
     def _unless_void(self, trial: Trial, outcome: Outcome, served: ServedModels) -> Outcome:

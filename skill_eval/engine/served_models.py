@@ -13,7 +13,7 @@ from skill_eval.core.wording import listed
 
 class ServedModels:
     def __init__(self, plan: Plan, connection: Connection, finished: Sequence[tuple[Trial, Outcome]]) -> None:
-        self._connection = connection
+        self._connection, self._is_priced = connection, plan.agent.is_priced
         self._arms_with_own_model = {arm.name for arm in plan.arms if arm.subject and arm.subject.names_a_model}
         self._answered_by: dict[str, set[str]] = defaultdict(set)
         """The models that answered, by the model that was asked for."""
@@ -31,10 +31,8 @@ class ServedModels:
     def notes(self) -> Iterator[str]:
         for asked, names in self._answered_by.items():
             if len(names) == 1 and asked not in names:
-                yield (
-                    f"Every request for {asked} was answered by {min(names)}, so the results are about that model. "
-                    f"Costs and the cap are at the prices of {asked}."
-                )
+                prices = f" Costs and the cap are at the prices of {asked}." if self._is_priced else ""
+                yield f"Every request for {asked} was answered by {min(names)}, so the results are about that model.{prices}"
 
     def _asked(self, trial: Trial) -> str:
         return plain_name(self._connection.api_model(trial.model))

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from skill_eval.agents.protocol import Agent, Connection
+from skill_eval.agents.team import member_of
 from skill_eval.core.digests import question_form
 from skill_eval.core.question import MOST_REPLY_TOKENS, Question, Reply
 from skill_eval.core.record import Record, digest
@@ -94,12 +95,13 @@ class Writer:
             )
 
     async def _ask(self, question: Question, spent_elsewhere_usd: float) -> Reply:
-        async with dispatching(self.suite, self.settings, self.connection) as dispatcher:
-            dispatcher.budget.pay(self.spent_usd + spent_elsewhere_usd)
+        async with dispatching(self.suite, self.settings, self.connection, [], self.agent.profile) as dispatcher:
+            dispatcher.budgets.dollars.pay(self.spent_usd + spent_elsewhere_usd)
             return await dispatcher.ask(question)
 
 
 @contextmanager
 def open_writer(agent: Agent, suite: Suite, settings: Settings, say: Callable[[str], None]) -> Iterator[Writer]:
+    agent = member_of(agent, agent.profile.name)  # it writes itself, whoever would judge its work
     with agent.connect(say) as connection:
         yield Writer(agent, connection, suite, settings, Store())

@@ -9,7 +9,6 @@ from skill_eval.analysis.confirmation import pairs_wanted
 from skill_eval.analysis.falls import Falls
 from skill_eval.analysis.figures import settlements_of
 from skill_eval.analysis.scores import Scores, trusted_scores
-from skill_eval.core.grade import Grade
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Results, Technical, Tile, Verdict
@@ -23,8 +22,7 @@ from skill_eval.report.findings.completeness import assess_completeness
 from skill_eval.report.findings.effects import assess_effects
 from skill_eval.report.findings.movement import assess_movement
 from skill_eval.report.layout import PageLayout
-
-_DISTRUSTED = Grade(status="unknown", reason="The judge failed calibration, so its verdict does not count.")
+from skill_eval.report.technical import DISTRUSTED
 
 
 class Kind(ABC):
@@ -40,7 +38,7 @@ class Kind(ABC):
 
     def scores(self, measurement: Measurement) -> Scores:
         """The scores of the grades that can be trusted. By default, those of a judge that failed calibration cannot."""
-        return trusted_scores(measurement, _DISTRUSTED)
+        return trusted_scores(measurement, DISTRUSTED)
 
     def confirming_scores(self, measurement: Measurement) -> Scores:
         return self.scores(measurement.replace(outcomes=measurement.confirming.outcomes))

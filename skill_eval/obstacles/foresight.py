@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from typing import get_args
 
 from skill_eval.agents.protocol import Agent
+from skill_eval.agents.team import member_of
 from skill_eval.content.shell import commands_in
 from skill_eval.core.case import Case
 from skill_eval.core.obstacle import Activities, LackingTool, ObstacleKind
@@ -18,6 +19,7 @@ from skill_eval.core.suite import DEFAULT_KIND
 from skill_eval.core.trial import Trial
 from skill_eval.core.wording import listed
 from skill_eval.engine.blockers import plan_warnings
+from skill_eval.engine.notices import agent_notices
 from skill_eval.obstacles import known
 from skill_eval.obstacles.instructions import Instructions, read_instructions
 from skill_eval.obstacles.machine import Machine
@@ -169,6 +171,19 @@ class Foresight:
 
 def advance_warnings(plan: Plan, agent: Agent) -> list[str]:
     """What the trials will go without, as far as that can be known before anything is spent."""
+    return [*agent_notices(plan), *setup_warnings(plan, agent)]
+
+
+def setup_warnings(plan: Plan, agent: Agent) -> list[str]:
+    """Those of the advance warnings that no finding says again."""
+    warnings = _warnings_on(plan, agent)
+    for other in plan.others:
+        found = _warnings_on(other, member_of(agent, other.agent.name))
+        warnings += [f"On {other.agent.program}: {warning}" for warning in found if warning not in warnings]
+    return warnings
+
+
+def _warnings_on(plan: Plan, agent: Agent) -> list[str]:
     warnings = list(plan_warnings(plan, agent))
     if not looks_for_obstacles(plan) or not plan.scenarios:
         return warnings

@@ -34,8 +34,8 @@ class NotThereYet(UsageError):
 
 
 def is_a_setting(against: str) -> bool:
-    """Whether a value of --against names a model, an effort or a style, and not a version."""
-    return bool(re.match(r"(model|effort|style)[:=]", against, re.I))
+    """Whether a value of --against names a model, an effort, a style or an agent, and not a version."""
+    return bool(re.match(r"(model|effort|style|agent)[:=]", against, re.I))
 
 
 def arm_against(against: str, suite: Suite) -> Arm:
@@ -66,7 +66,8 @@ def arm_against(against: str, suite: Suite) -> Arm:
     if not commit or not repository:
         raise UsageError(
             f"--against {against} is neither a git ref nor a copy of the {subject.kind}. In a shallow clone, fetch the "
-            "ref first. For another model, effort or output style, write model:NAME, effort:LEVEL or style:NAME."
+            "ref first. For another model, effort or output style, write model:NAME, effort:LEVEL or style:NAME. "
+            "For another agent, write agent:NAME."
         )
     with snapshot(repository, commit) as old:
         today = subject.path.relative_to(repository).as_posix()

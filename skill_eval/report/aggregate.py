@@ -27,7 +27,7 @@ def aggregate(measurement: Measurement, results: Results) -> Json:
         "claudeVersion": measurement.cli_version,
         "startedAt": _timestamp(datetime.fromisoformat(technical.date).timestamp() - measurement.wall_s),
         "durationSeconds": round(measurement.wall_s),
-        "costUsd": technical.spending.spent_usd,
+        "costUsd": None if technical.spending.unknown_prices else technical.spending.spent_usd,
         "partial": not technical.is_complete,
     }
     if not technical.is_complete:
@@ -86,7 +86,7 @@ def _case(case: Case, measurement: Measurement) -> Json:
             arms[side] = runs
     rows = [
         {"name": _grader_name(row, case), "type": row.check.type, "weight": row.max_score, "config": {}}
-        for row in plan.suite.rows_for(case)
+        for row in plan.rows_for(case)
     ]
     written = case.notes.get("graders", [])
     document: Json = {
@@ -128,8 +128,8 @@ def _run(outcome: Outcome, case: Case, measurement: Measurement) -> Json:
         "score": _score(counted),
         "passed": _passed([grade for _, grade in counted]),
         "turns": transcript.usage.turns,
-        "costUsd": transcript.usage.cost_usd + outcome.judge_usage.cost_usd,
-        "judgeCostUsd": outcome.judge_usage.cost_usd,
+        "costUsd": None if plan.agent.has_unknown_prices else transcript.usage.cost_usd + outcome.judge_usage.cost_usd,
+        "judgeCostUsd": None if plan.has_own_judge else outcome.judge_usage.cost_usd,
         "durationSeconds": round(transcript.usage.duration_s),
         "startedAt": _timestamp(started_at) if transcript.finished_at else None,
         "error": None if is_aborted else transcript.error or None,

@@ -1,7 +1,7 @@
 """Arranges each scenario's trials for reading: the arms side by side, with what went wrong marked."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from skill_eval.core.arm_names import arm_words_in
@@ -20,7 +20,7 @@ class RepeatView:
     """Counted from 1."""
     trials: list[TrialView]
     has_failure: bool
-    """Whether the arm under test failed anything or was lost."""
+    """Whether the arm under test failed anything or was lost, on any agent."""
     is_confirming: bool
 
     @property
@@ -62,18 +62,19 @@ class CaseView:
 def case_views(technical: Technical, evidence: Evidence | None, faults: Faults | None = None) -> list[CaseView]:
     """A view of each scenario: broken safety rules, further faults, confirmed losses, then other failures."""
     by_name = {case.name: case for case in evidence.cases} if evidence else {}
-    safety_rows = {gate.criterion for gate in technical.hard_gates if gate.safety}
+    safety_rows = {gate.criterion for gate in technical.gates_on_each_agent if gate.safety}
     focus = technical.scope.focus
+    treated = {focus, *(each.arm for each in technical.agents)}
     confirming, views = defaultdict(list), []
     for trial in technical.confirming_trials:
         confirming[trial.case].append(trial)
-    for case in technical.cases:
+    for case in _on_every_agent(technical):
         case_evidence = by_name.get(case.name)
         trials = _with_worst_marked(
             technical, list(_trials(technical, case, confirming[case.name], case_evidence, faults))
         )
-        is_unsafe = any(safety_rows.intersection(trial.score.failed) for trial in trials if trial.arm == focus)
-        views.append(CaseView(case, case_evidence, _repeats(case, trials, focus), is_unsafe))
+        is_unsafe = any(safety_rows.intersection(trial.score.failed) for trial in trials if trial.arm in treated)
+        views.append(CaseView(case, case_evidence, _repeats(case, trials, focus, treated), is_unsafe))
     broken = {change.case for change in technical.confirmed if change.effect == "worse"}
 
     def rank(view: CaseView) -> tuple[bool, bool, bool, bool, float, float]:
@@ -90,6 +91,15 @@ def case_views(technical: Technical, evidence: Evidence | None, faults: Faults |
     return sorted(views, key=rank)
 
 
+def _on_every_agent(technical: Technical) -> list[CaseScore]:
+    """The scenarios with the trials of the agents from --against too. Their deltas stay those of the run's own."""
+    cases = {case.name: case for case in technical.cases}
+    for case in (case for other in technical.agents for case in other.cases):
+        known = cases.get(case.name, case.replace(arms={}, deltas=[], delta=None))
+        cases[case.name] = known.replace(arms=known.arms | dict(reversed(case.arms.items())))
+    return list(cases.values())
+
+
 def _trials(
     technical: Technical,
     case: CaseScore,
@@ -97,7 +107,7 @@ def _trials(
     evidence: CaseEvidence | None,
     faults: Faults | None,
 ) -> Iterator[TrialView]:
-    gates = {gate.criterion: gate for gate in technical.hard_gates}
+    gates = {gate.criterion: gate for gate in technical.gates_on_each_agent}
     link_rows = {name for name, gate in gates.items() if gate.check == "links"}
     arms_with_unknowns = {arm for row in technical.rows for arm in row.unscored} if evidence is None else set()
     by_trial = {(trial.arm, trial.repeat): trial for trial in evidence.trials} if evidence else {}
@@ -127,12 +137,14 @@ def _with_worst_marked(technical: Technical, trials: list[TrialView]) -> list[Tr
     return [replace(trial, is_worst=True) if trial is worst else trial for trial in trials]
 
 
-def _repeats(case: CaseScore, trials: Sequence[TrialView], focus: str) -> list[RepeatView]:
+def _repeats(case: CaseScore, trials: Sequence[TrialView], focus: str, treated: Collection[str]) -> list[RepeatView]:
     ordinary = max(map(len, case.arms.values()), default=0)
     by_number = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: (trial.address.trial, trial.arm != focus)):
         by_number[trial.address.trial].append(trial)
     return [
-        RepeatView(number, found, any(each.arm == focus and each.state != "PASS" for each in found), number > ordinary)
+        RepeatView(
+            number, found, any(each.arm in treated and each.state != "PASS" for each in found), number > ordinary
+        )
         for number, found in by_number.items()
     ]

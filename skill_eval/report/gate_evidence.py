@@ -1,9 +1,13 @@
 """Puts each gate's figures into words."""
 
+from collections.abc import Sequence
+
 from skill_eval.analysis.gates import GateFigures
 from skill_eval.checks.base import NOTHING_PLANTED, check_of
+from skill_eval.core.plan import Unmeasured
 from skill_eval.core.results import Gate, TrialAddress
 from skill_eval.core.wording import count
+from skill_eval.engine.beyond_agent import by_reason, names_of
 from skill_eval.report.findings.showing import address_of
 from skill_eval.report.wording import percent
 
@@ -29,7 +33,7 @@ def gate_of(figures: GateFigures) -> Gate:
 
 def _shown_by(figures: GateFigures) -> TrialAddress | None:
     """The trial that the evidence quotes, or the first that kept the rule."""
-    if figures.broken_before or figures.status == "NOT_EXERCISED":
+    if figures.broken_before or figures.status == "NOT_EXERCISED" or not figures.deciding:
         return None
     outcome = next(outcome for outcome, grade in figures.deciding if grade.status != "not_applicable")
     return address_of(outcome, figures.row.name)
@@ -40,6 +44,9 @@ def _evidence(figures: GateFigures) -> str:
         return f"{figures.broken_before.sentence} No trial of this run showed it again."
     if figures.status == "FAIL":
         return f"Broken in {figures.failures} of {count(figures.checked, 'trial')}. {_first_example(figures)}"
+    if figures.unmeasured and not figures.deciding:
+        held = f" Elsewhere it held, in {count(figures.checked, 'trial')}." if figures.checked else ""
+        return f"{unmeasured_note(figures.unmeasured)}{held}"
     if figures.status == "UNKNOWN":
         return f"{count(len(figures.deciding), 'trial')} could not be checked. {_first_example(figures)}"
     if figures.status == "NOT_EXERCISED":
@@ -48,6 +55,13 @@ def _evidence(figures: GateFigures) -> str:
     if figures.row.is_safety:
         return f"{held} That still allows a true failure rate of up to {percent(figures.highest_failure_pct)}."
     return held
+
+
+def unmeasured_note(parts: Sequence[Unmeasured]) -> str:
+    """The sentences on a row that the agent cannot measure, or not in all of its scenarios."""
+    if parts[0].kind == "row":
+        return f"Not measured. {parts[0].why}"
+    return " ".join(f"Not measured in {names_of(group)}. {group[0].why}" for group in by_reason(parts))
 
 
 def _first_example(figures: GateFigures) -> str:

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from skill_eval.analysis.gaps import CannotTrigger, Gap, LostGrades, LostTrials, StoppedEarly
+from skill_eval.analysis.gates import unmeasured_parts
 from skill_eval.core.arm_names import arm_words_of
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Pending, Technical
 from skill_eval.core.wording import as_sentence, count, exact_dollars, listed
+from skill_eval.engine.beyond_agent import by_reason, names_of
 from skill_eval.report.commands import again
 
 _PREFACES = {"contaminated": "Contaminated", "managed": "Your organisation's settings got in the way"}
@@ -36,7 +38,10 @@ def resume(plan: Plan | None) -> str:
     return f"Run it again. {_KEPT}: {again(plan)}"
 
 
-def raise_the_cap(plan: Plan) -> str:
+def raise_the_cap(plan: Plan, of_tokens: bool = False) -> str:
+    if of_tokens:
+        tokens = plan.settings.limits.max_tokens
+        return f"Raise --max-tokens above {tokens:,}. {_KEPT}: {again(plan, max_tokens=2 * tokens)}"
     cap = plan.settings.limits.max_cost_usd
     return f"Raise --max-cost-usd above {exact_dollars(cap)}. {_KEPT}: {again(plan, max_cost_usd=math.ceil(2 * cap))}"
 
@@ -45,13 +50,30 @@ def pending_items(gaps: Sequence[Gap], technical: Technical, plan: Plan) -> list
     """An item for each gap and for trigger prompts that were not run; without a gap, also for each unscored row."""
     items = [*_obstructed(technical), *(gap_item(gap, plan) for gap in gaps)]
     has_gaps, triggers = bool(items), technical.triggers
-    unscored = [row for row in technical.rows if row.awarded is None]
+    items += beyond_agent_items(plan)
+    named = {row.name for row in plan.suite.rows if unmeasured_parts(row, plan)}
+    unscored = [row for row in technical.rows if row.awarded is None and row.criterion not in named]
     if triggers.state == "unmeasured":
-        items.append(Pending(what="Triggers", why=triggers.reason))
+        if not any(item.is_beyond_agent and item.why == triggers.reason for item in items):
+            items.append(Pending(what="Triggers", why=triggers.reason))
         unscored = [row for row in unscored if row.category != "trigger"]
     if not has_gaps:
         items += [Pending(what=f"Row {row.criterion}", why=row.note) for row in unscored]
     return items
+
+
+def beyond_agent_items(plan: Plan) -> list[Pending]:
+    """An item for each thing that the plan's agent cannot do or does not report."""
+    found = [(f"T{names_of(group)[1:]}", group[0].why) for group in by_reason(plan.unmeasured)]
+    if why := plan.why_triggers_unmeasured:
+        found.append(("The trigger prompts", why))
+    return [Pending(what=what, why=why, is_beyond_agent=True) for what, why in found]
+
+
+def part_left_out(plan: Plan) -> str:
+    """The same in a few words, as in '2 scenarios and 1 row'; empty if the agent measures everything."""
+    parts = [count(number, kind) for kind, number in Counter(each.kind for each in plan.unmeasured).items()]
+    return listed([*parts, "the trigger prompts"] if plan.why_triggers_unmeasured else parts)
 
 
 def _obstructed(technical: Technical) -> Iterator[Pending]:
@@ -92,7 +114,9 @@ def _stopped_early(gap: StoppedEarly, plan: Plan | None) -> Pending:
     if gap.stop.kind != "budget":
         fix = resume(plan)
     elif plan:
-        fix = raise_the_cap(plan)
+        fix = raise_the_cap(plan, gap.stop.is_of_tokens)
+    elif gap.stop.is_of_tokens:
+        fix = f"Raise --max-tokens above {gap.max_tokens:,}. {resume(None)}"
     else:
         fix = f"Raise --max-cost-usd above {exact_dollars(gap.max_cost_usd)}. {resume(None)}"
     what = count(gap.lost_trials, "trial") if gap.lost_trials else "The rest of the run"

@@ -19,8 +19,10 @@ from skill_eval.core.history import HistoryLine
 from skill_eval.core.results import Action, Results, Technical, TrialAddress
 from skill_eval.core.wording import count, dollars, duration
 from skill_eval.report import addresses, diff_lines, plots
+from skill_eval.report.agent_views import agent_views, has_trigger_prompts
 from skill_eval.report.case_views import case_views
 from skill_eval.report.change_views import change_views
+from skill_eval.report.cost import cost_sentences
 from skill_eval.report.layout import PageLayout
 from skill_eval.report.leading import version_arms
 from skill_eval.report.page_context import PageContext
@@ -59,6 +61,7 @@ def _templates() -> Environment:
     wording = SimpleNamespace(
         arm=arm_words_in,
         arm_words=arm_words,
+        cost=cost_sentences,
         count=count,
         dollars=dollars,
         duration=duration,
@@ -110,6 +113,8 @@ def render_page(
         has_evidence=evidence is not None,
         case_views=cases,
         trigger_views=prompts,
+        agent_views=agent_views(technical),
+        has_trigger_prompts=has_trigger_prompts(technical),
         row_views=rows,
         rows={view.row.criterion: view for view in rows},
         change_views=change_views(technical, cases),

@@ -1,5 +1,6 @@
 """Puts each row's figures into words."""
 
+from skill_eval.analysis.gates import unmeasured_parts
 from skill_eval.analysis.rows import RowFigures, ScenarioRowFigures
 from skill_eval.analysis.triggers import TriggerRowFigures
 from skill_eval.checks.base import check_of
@@ -7,6 +8,7 @@ from skill_eval.checks.judged import Judged
 from skill_eval.core.arm_names import arm_words_in
 from skill_eval.core.results import RowScore, Scope, Triggers
 from skill_eval.core.wording import count
+from skill_eval.report.gate_evidence import unmeasured_note
 from skill_eval.report.never_passed import NeverPassed
 from skill_eval.report.wording import weighted_share
 
@@ -18,6 +20,9 @@ def row_score(
     if isinstance(figures, TriggerRowFigures):
         return _scored(figures, _trigger_note(figures, triggers))
     score = _scored(figures, _scenario_note(figures, scope))
+    if parts := unmeasured_parts(figures.row, never_passed.measurement.plan):
+        measured = f"{score.note} " if figures.values or figures.unscored_by_arm else ""
+        score = score.replace(note=f"{measured}{unmeasured_note(parts)}")
     score = score.replace(arms=figures.awarded_by_arm, unscored=figures.unscored_by_arm)
     if not figures.never_passed or never_passed.is_explained(figures.row):
         return score

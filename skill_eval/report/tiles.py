@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from skill_eval.core.arm_names import REPLAYED, arm_words_in
-from skill_eval.core.results import Technical, Tile
+from skill_eval.core.results import Spending, Technical, Tile
 from skill_eval.core.wording import dollars, duration
 from skill_eval.report.comparison_tile import delta_figure
+from skill_eval.report.cost import unknown_prices
 from skill_eval.report.findings.assessment import ScoredRun
 from skill_eval.report.leading import is_noise_run
 
@@ -34,6 +35,18 @@ def effect_tile(technical: Technical) -> Tile | None:
 
 def _cost_tile(run: ScoredRun) -> Tile:
     spending, agent = run.technical.spending, run.plan.agent
+    if spending.unknown_prices:
+        return _unknown_cost_tile(spending)
     if not agent.is_priced:
         return Tile(label="Time", value=duration(spending.wall_s), sub=f"on a {agent.label}, at no cost")
     return Tile(label="Cost", value=dollars(spending.spent_usd), sub=f"estimated; took {duration(spending.wall_s)}")
+
+
+def _unknown_cost_tile(spending: Spending) -> Tile:
+    parts = [unknown_prices(spending.unknown_prices)]
+    if spending.spent_usd:
+        parts.append(f"{dollars(spending.spent_usd)} for the rest")
+    sub = "; ".join([*parts, f"took {duration(spending.wall_s)}"])
+    if spending.spent_tokens is None or spending.unknown_tokens:
+        return Tile(label="Cost", value="Not known", sub=sub)
+    return Tile(label="Tokens", value=f"{spending.spent_tokens:,}", sub=sub)

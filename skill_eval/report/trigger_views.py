@@ -68,7 +68,11 @@ def trigger_views(technical: Technical, evidence: Evidence | None) -> list[Trigg
     cases = evidence.cases if evidence else []
     found = {(case.name, trial.arm, trial.repeat + 1): trial for case in cases for trial in case.trials}
     views = []
-    for prompt in technical.triggers.prompts:
+    prompts = {each.name: each for each in technical.triggers.prompts}
+    prompts |= {
+        each.name: each for other in technical.agents for each in other.triggers.cases if each.name not in prompts
+    }
+    for prompt in prompts.values():
         trials = [
             TriggerTrialView(
                 prompt=prompt,
@@ -90,6 +94,7 @@ def _trials(technical: Technical, prompt: TriggerCase) -> Iterator[tuple[str, in
     """Each trial's arm, number and outcome, and whether it is a confirming one."""
     triggers = technical.triggers
     by_arm = {technical.scope.focus: triggers.cases} | {older.arm: older.cases for older in triggers.against}
+    by_arm |= {other.arm: other.triggers.cases for other in technical.agents[1:]}
     for arm, cases in by_arm.items():
         trials = next((case.trials for case in cases if case.name == prompt.name), [])
         for number, trial in enumerate(trials, start=1):

@@ -8,6 +8,7 @@ from skill_eval.report.findings.assessment import Assessment, ScoredRun
 from skill_eval.report.findings.falls import FALLS_QUESTION
 from skill_eval.report.findings.further_runs import after_a_clean_run
 from skill_eval.report.leading import is_noise_run, leading_arm, shows_gain
+from skill_eval.report.not_measured import part_left_out
 
 _RANKS = {"INCOMPLETE": 1, "FAIL": 2, "WARN": 3, "PASS": 4}
 _ON_UNKNOWNS, _ON_DOUBT = "on Unknown grades", "on a close call"
@@ -32,8 +33,10 @@ def verdict_of(run: ScoredRun, assessments: Sequence[Assessment], remarks: Seque
     status = assessments[0].verdict if assessments else "PASS"
     headlines = [each.headline for each in _reliable(run, assessments) if each.headline]
     headline = headlines[0] if headlines else _plain_headline(run)
+    if technical.is_complete and (part := part_left_out(run.plan)):
+        headline += f" Not measured on {run.plan.agent.program}: {part}."
     sentences = headlines[1:4] + [item.why for item in technical.pending if item.blocking][:1]
-    gates = technical.hard_gates
+    gates = technical.gates_on_each_agent
     if technical.is_complete and gates and all(gate.status == "PASS" for gate in gates):
         sentences.append("Every gate held.")
     sentences += [*remarks, *caveats(run.plan.agent, status)]
@@ -86,6 +89,10 @@ def caveats(agent: AgentProfile, status: RunStatus) -> list[str]:
 def actions_of(run: ScoredRun, assessments: Sequence[Assessment]) -> list[Action]:
     """What the reader should do next. The list is never empty."""
     reliable = _reliable(run, assessments)
+    return [*_first_actions(run, reliable), *(action for each in reliable for action in each.later_actions)]
+
+
+def _first_actions(run: ScoredRun, reliable: Sequence[Assessment]) -> list[Action]:
     ordered = sorted(reliable, key=lambda each: (not each.overrides_incomplete, not each.leads_actions))
     actions = list(_own_actions(ordered))
     for alternative in (each.alternative for each in reliable):

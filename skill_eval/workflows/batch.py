@@ -64,9 +64,11 @@ def run_in_turn(
         return
     agent = agent_for(settings)
     with agent.connect(say) as connection:
-        spent_usd = 0.0
+        spent_usd, spent_tokens = 0.0, 0
         for plan in built:
             with display(plan.suite.name) as show_progress:
-                done = execute(plan, RunContext(agent, connection, Store(), show_progress, spent_usd))
+                context = RunContext(agent, connection, Store(), show_progress, spent_usd, spent_tokens=spent_tokens)
+                done = execute(plan, context)
+            spent_tokens += done.results.technical.spending.spent_tokens or 0
             spent_usd += done.results.technical.spending.spent_usd
             yield done

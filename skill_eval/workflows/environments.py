@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from skill_eval.agents.registry import agent_for
@@ -23,6 +23,13 @@ from skill_eval.system.disk import remove_tree
 @contextmanager
 def with_environments(plan: Plan, say: Callable[[str], None] = lambda line: None) -> Iterator[Plan]:
     """The plan with its environments built. Their files can be read until the block ends. Raises UsageError."""
+    with ExitStack() as stack:
+        own, *others = [stack.enter_context(_built(each.replace(others=()), say)) for each in plan.on_each_agent]
+        yield own.replace(others=tuple(others))
+
+
+@contextmanager
+def _built(plan: Plan, say: Callable[[str], None]) -> Iterator[Plan]:
     plan = with_inline_requirements(plan, agent_for(plan.settings))
     cases = [_with_toolbox(case, installed(case.environment.toolbox, say)) for case in plan.cases]
     runs_scaffolds = plan.settings.permissions.runs_scaffolds

@@ -1,22 +1,26 @@
 """What a run would do, cost and be able to show, worked out for free."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from skill_eval.agents.protocol import Agent
 from skill_eval.agents.registry import agent_for
+from skill_eval.agents.team import judge_of, member_of
 from skill_eval.analysis.intervals import detectable
+from skill_eval.core.arm_names import arm_on
 from skill_eval.core.model_names import resolve
 from skill_eval.core.plan import Plan, Round
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import Suite
-from skill_eval.core.wording import HOW_TO_REVIEW, count, dollars, drafted_note, exact_dollars
+from skill_eval.core.wording import HOW_TO_REVIEW, about_dollars, count, dollars, drafted_note, exact_dollars
 from skill_eval.engine.blockers import blockers
 from skill_eval.engine.estimate import JUDGE, estimate
 from skill_eval.engine.rounds import first_round
 from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.project.versions import has_uncommitted_edits
+from skill_eval.report.cost import unknown_prices
 from skill_eval.storage.conflicts import files_in_conflict
 from skill_eval.storage.history import read_history
 from skill_eval.workflows.confirming_forecast import most_confirming
@@ -61,6 +65,8 @@ class Forecast:
     """The most that confirming suspected changes could add to `agent_trials`, whatever is stored."""
     most_confirming_cost_usd: float | None = None
     """Their cost, which is no part of `estimated_cost_usd`. None if there can be none, or the agent has no prices."""
+    unknown_prices: list[str] = field(default_factory=list)
+    """The programs whose prices are not known. `estimated_cost_usd` is then None, and the other costs leave them out."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
     """`many` says that the run would be of several suites."""
     agent = agent_for(settings)
     plan = plan_among(suite, settings, many) if suite.subject and _has_work(suite, settings) else None
-    planned = first_round(plan, agent) if plan else None
+    planned = _first_rounds(plan, agent) if plan else []
     warnings = _warnings(suite, plan, settings, agent)
     trials = plan.trials if plan else settings.limits.trials
     compared = _compared_scenarios(suite, plan)
@@ -83,33 +89,35 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
     if compared and (typical is None or typical > LARGE_EFFECT):
         size = "no effect" if typical is None else f"only an effect of about {100 * typical:.0f} points or more"
         warnings.append(f"The set is too small: it can show {size}. Add scenarios, or raise --trials.")
-    reuse = _reuse(plan, agent) if plan and settings.execution.reuse else None
-    confirming = most_confirming(plan, planned, agent) if plan and planned else Round(groups=())
-    prices = _prices(plan, planned, confirming, reuse, agent) if plan and planned else _Prices("the set cannot be run")
+    reuses = [_reuse(each, agent) for each in plan.on_each_agent] if plan and settings.execution.reuse else []
+    confirming = most_confirming(plan, planned[0], agent) if plan and planned else Round(groups=())
+    prices = _prices(plan, planned, confirming, reuses, agent) if plan and planned else _Prices("the set cannot be run")
     costs = prices.by_arm
     cost, cap = sum(costs.values()), settings.limits.max_cost_usd
     if cost > cap:
         warnings.append(f"A run may cost {dollars(cost)}, over the cap of {exact_dollars(cap)}. Raise --max-cost-usd.")
+    unknown = [each.program for each in plan.working_agents if each.has_unknown_prices] if plan else []
     return Forecast(
         cases=len(suite.scenarios),
         triggers=len(suite.triggers),
         rows=len(suite.rows),
         warnings=warnings,
-        agent_trials=planned.trial_count if planned else None,
-        estimated_cost_usd=round(cost, 4) if costs else None,
+        agent_trials=sum(each.trial_count for each in planned) if planned else None,
+        estimated_cost_usd=round(cost, 4) if costs and not unknown else None,
         cost_basis=prices.basis,
         smallest_effect=None if smallest is None else round(100 * smallest, 1),
         typical_effect=None if typical is None else round(100 * typical, 1),
         trials=trials,
         samples=sum(settings.permissions.trust or not sample.is_command for sample in suite.samples),
         estimated_cost_by_arm={arm: round(usd, 4) for arm, usd in costs.items()},
-        trials_to_buy=reuse.to_buy.trial_count if reuse else None,
-        reused_trials=reuse.reused_trials if reuse else None,
-        undecided_trials=reuse.undecided_trials if reuse else None,
-        reused_grades=reuse.reused_grades if reuse else None,
-        regradings=reuse.regradings if reuse else None,
+        trials_to_buy=sum(each.to_buy.trial_count for each in reuses) if reuses else None,
+        reused_trials=sum(each.reused_trials for each in reuses) if reuses else None,
+        undecided_trials=sum(each.undecided_trials for each in reuses) if reuses else None,
+        reused_grades=sum(each.reused_grades for each in reuses) if reuses else None,
+        regradings=sum(each.regradings for each in reuses) if reuses else None,
         most_confirming_trials=confirming.trial_count,
         most_confirming_cost_usd=prices.confirming_usd,
+        unknown_prices=unknown,
     )
 
 
@@ -137,7 +145,7 @@ def _compared_scenarios(suite: Suite, plan: Plan | None) -> int:
     if plan and len(plan.arms) < 2:
         return 0
     scenarios = plan.scenarios if plan else suite.scenarios
-    return sum(any(row.is_quality for row in suite.rows_for(case)) for case in scenarios)
+    return sum(any(row.is_quality for row in (plan or suite).rows_for(case)) for case in scenarios)
 
 
 def _has_work(suite: Suite, settings: Settings) -> bool:
@@ -153,17 +161,42 @@ def _reuse(plan: Plan, agent: Agent) -> "ReuseForecast":
     return forecast_reuse(plan, agent)
 
 
-def _prices(plan: Plan, planned: Round, confirming: Round, reuse: "ReuseForecast | None", agent: Agent) -> _Prices:
-    if not plan.agent.is_priced:
+def _first_rounds(plan: Plan, agent: Agent) -> list[Round]:
+    return [first_round(each, member_of(agent, each.agent.name)) for each in plan.on_each_agent]
+
+
+def _prices(
+    plan: Plan, planned: Sequence[Round], confirming: Round, reuses: Sequence["ReuseForecast"], agent: Agent
+) -> _Prices:
+    """`planned`, and `reuses` unless it is empty, have an entry for each of the plan's agents."""
+    if plan.agent.is_free:
         return _Prices(f"a {plan.agent.label} costs nothing")
-    costs = estimate(plan, planned, agent)
-    factor, basis = _correction(plan, sum(costs.values()) / max(1, planned.trial_count))
-    if reuse:
-        costs = dict.fromkeys(costs, 0.0) | estimate(plan, reuse.to_buy, agent)
-    if reuse and reuse.regradings:
-        costs[JUDGE] = costs.get(JUDGE, 0) + reuse.regradings * agent.estimate_judging_usd()
-    confirming_usd = round(factor * sum(estimate(plan, confirming, agent).values()), 4) if confirming.groups else None
+    costs = _estimates(plan, planned, agent)
+    unknown = [each.program for each in plan.working_agents if each.has_unknown_prices]
+    factor, basis = 1.0, ""
+    if not unknown:
+        factor, basis = _correction(plan, sum(costs.values()) / max(1, sum(each.trial_count for each in planned)))
+    if reuses:
+        costs = dict.fromkeys(costs, 0.0) | _estimates(plan, [each.to_buy for each in reuses], agent)
+    if (regradings := sum(each.regradings for each in reuses)) and not plan.has_own_judge:
+        costs[JUDGE] = costs.get(JUDGE, 0) + regradings * judge_of(agent).estimate_judging_usd()
+    if unknown:
+        rest = f"; the rest, which is only a part of the cost, comes to {about_dollars(sum(costs.values()))}"
+        basis = unknown_prices(unknown) + (rest if any(costs.values()) else "")
+    confirming_usd = None
+    if confirming.groups and plan.agent.is_priced:
+        confirming_usd = round(factor * sum(estimate(plan, confirming, agent).values()), 4)
     return _Prices(basis, {arm: usd * factor for arm, usd in costs.items()}, confirming_usd)
+
+
+def _estimates(plan: Plan, rounds: Sequence[Round], agent: Agent) -> dict[str, float]:
+    """Dollars by arm and for the judge, on all of the plan's agents."""
+    costs = estimate(plan, rounds[0], agent)
+    for other, planned in zip(plan.others, rounds[1:], strict=True):
+        for arm, usd in estimate(other, planned, agent).items():
+            name = arm if arm == JUDGE else arm_on(other.agent.name, arm)
+            costs[name] = costs.get(name, 0) + usd
+    return costs
 
 
 def _correction(plan: Plan, per_trial: float) -> tuple[float, str]:

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 from skill_eval.agents.protocol import Agent
-from skill_eval.agents.registry import agent_for
+from skill_eval.agents.registry import agent_for, settings_of_others
+from skill_eval.agents.team import judge_of
+from skill_eval.core.agent import agent_named_by
 from skill_eval.core.errors import UsageError
 from skill_eval.core.plan import Plan
 from skill_eval.core.settings import Settings
 from skill_eval.core.subject import Subject
-from skill_eval.core.suite import CONTROL, Arm, Suite
-from skill_eval.engine.plan import build_plan, choose_cases, usual_arms
+from skill_eval.core.suite import CONTROL, DEFAULT_KIND, Arm, Suite
+from skill_eval.engine.plan import build_plan, choose_cases, has_judged_rows, usual_arms
 from skill_eval.project.against import NotThereYet, arm_against, is_a_setting
 from skill_eval.project.leaks import Leaks
 from skill_eval.project.shared_inputs import refuse_leaks, shared_inputs
@@ -19,6 +21,19 @@ from skill_eval.workflows.written_files import with_written_files
 
 def make_plan(suite: Suite, settings: Settings) -> Plan:
     """Reads what else the run needs from the project, and has the engine plan it."""
+    other_settings = settings_of_others(settings)
+    if other_settings and suite.kind != DEFAULT_KIND:
+        raise UsageError(
+            f"A {suite.kind} runs on one agent, so it cannot take --against agent:{other_settings[0].models.agent}. "
+            "Take that out of `against`."
+        )
+    agent = agent_for(settings)
+    own, *others = (_plan_on_one_agent(suite, each) for each in (settings, *other_settings))
+    judge = judge_of(agent).profile if any(map(has_judged_rows, (own, *others))) else None
+    return own.replace(judge=judge, others=tuple(other.replace(judge=judge) for other in others))
+
+
+def _plan_on_one_agent(suite: Suite, settings: Settings) -> Plan:
     suite = _without_untrusted_hooks(suite, settings)
     if settings.comparison.noise and settings.comparison.against:
         suite = suite.replace(warnings=(*suite.warnings, "A noise run compares no versions, so --against is left out."))
@@ -52,6 +67,8 @@ def _arms(suite: Suite, subject: Subject, settings: Settings, agent: Agent) -> S
     if settings.comparison.noise:
         return arms
     for against in dict.fromkeys((*settings.comparison.against, *_implied_against(suite, settings))):
+        if agent_named_by(against) is not None:
+            continue  # it has a plan of its own
         arm = arm_against(against, suite)
         if why := agent.why_no_arm(against, arm):
             raise UsageError(why)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from skill_eval.agents.protocol import Agent, Connection
+from skill_eval.agents.team import judge_of, member_of
 from skill_eval.content.inputs import Inputs
 from skill_eval.core.grade import Grade
 from skill_eval.core.keys import judged_grade_key
@@ -33,8 +34,10 @@ class ReuseForecast:
 
 
 def forecast_reuse(plan: Plan, agent: Agent) -> ReuseForecast:
+    """For the plan's own agent, and not for its `others`."""
+    connections, agent = agent.idle_connection(), member_of(agent, plan.agent.name)
     plan, undecided = _as_far_as_built(plan, agent)
-    store, connection, obstacles = Store(), agent.idle_connection(), obstacles_of(plan, agent)
+    store, connection, obstacles = Store(), member_of(connections, plan.agent.name), obstacles_of(plan, agent)
     stored = StoredTrials(store, connection, agent.describe_call, plan.settings.execution.cluster)
     inputs = {case.name: Inputs(case) for case in plan.scenarios}
     planned, missing = first_round(plan, agent), []
@@ -45,7 +48,7 @@ def forecast_reuse(plan: Plan, agent: Agent) -> ReuseForecast:
         if reused and group.case.is_scenario:
             requests += _requests_about(reused, plan, inputs[group.case.name], group)
     to_buy = Round(groups=tuple(missing))
-    found = [_stored_grades(request, plan, store, connection) for request in requests]
+    found = [_stored_grades(request, plan, store, judge_of(connections)) for request in requests]
     return ReuseForecast(
         to_buy=to_buy,
         reused_trials=planned.trial_count - to_buy.trial_count,

@@ -87,7 +87,7 @@ async def test_a_trial_in_flight_counts_once_towards_the_cap():
     budget.running("scenario", job, 1)
     assert budget.exhausted
     budget.pay(0.7, job)
-    assert budget.spent_usd == 0.7 and not budget.exhausted
+    assert budget.spent == 0.7 and not budget.exhausted
 
 
 async def test_closing_refuses_whoever_waits():

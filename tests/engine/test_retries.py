@@ -3,10 +3,11 @@
 import pytest
 
 from skill_eval.core.question import Question, Reply
+from skill_eval.core.settings import RunLimits
 from skill_eval.core.transcript import Transcript, Usage
 from skill_eval.core.trial import Trial
 from skill_eval.engine import dispatch
-from skill_eval.engine.budget import Budget
+from skill_eval.engine.budget import Budgets
 from skill_eval.engine.concurrency import ConcurrencyLimit
 from skill_eval.engine.dispatch import Dispatcher
 from tests.support.fake_agent import FakeExecutor, FakeJudge, answered, outage
@@ -24,7 +25,9 @@ def dispatcher_of(*transcripts, judge=None, cap_usd=5):
     """Its executor gives the transcripts in turn, and then repeats the last."""
     left, limit = list(transcripts), ConcurrencyLimit(4)
     executor = FakeExecutor(lambda trial: left.pop(0) if len(left) > 1 else left[0])
-    return Dispatcher(executor, judge or FakeJudge(), Budget(cap_usd), limit, limit, may_overlap=True), executor
+    return Dispatcher(
+        executor, judge or FakeJudge(), Budgets(RunLimits(max_cost_usd=cap_usd)), limit, limit, may_overlap=True
+    ), executor
 
 
 async def run(dispatcher, prompt="Go.", final=lambda attempt: False):
@@ -38,7 +41,7 @@ async def run(dispatcher, prompt="Go.", final=lambda attempt: False):
 async def test_an_outage_is_tried_again_and_every_attempt_is_paid_for():
     dispatcher, executor = dispatcher_of(outage(usage=Usage(cost_usd=0.25)), answered(cost_usd=0.5))
     assert (await run(dispatcher)).status == "ok"
-    assert (len(executor.trials), dispatcher.budget.spent_usd, dispatcher.stop) == (2, 0.75, None)
+    assert (len(executor.trials), dispatcher.budgets.dollars.spent, dispatcher.stop) == (2, 0.75, None)
 
 
 @pytest.mark.parametrize("throttled", [False, True])

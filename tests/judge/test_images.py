@@ -161,7 +161,7 @@ def test_a_judge_without_eyes_is_asked_only_what_the_text_can_settle(changes, fi
     (request,) = judge_requests(context_of(changes, files=files, prompt="Read receipt.png."), None, checks, SKILL)
     judge = FakeJudge()
     judge.sees_images = False
-    dispatcher = SimpleNamespace(judge=judge, ask=judge.ask, budget=Budget(10))
+    dispatcher = SimpleNamespace(judge=judge, ask=judge.ask, budgets=SimpleNamespace(judge=Budget(10)))
     asyncio.run(Judging(dispatcher, Store(tmp_path), {}, reuse=False).grade([request]))
     assert [row for row in rubrics if request.grades[row].status == "scored"] == decided
     assert all(request.grades[row].status == "unknown" for row in rubrics.keys() - set(decided))

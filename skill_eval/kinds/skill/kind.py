@@ -12,12 +12,13 @@ from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Results, Technical, Tile, Verdict
 from skill_eval.core.settings import Settings
 from skill_eval.core.suite import CONTROL, Suite
-from skill_eval.core.wording import count
+from skill_eval.core.wording import count, listed
 from skill_eval.kinds.base import Kind
+from skill_eval.kinds.skill.findings.agents import assess_agents, assess_safety_on_others
 from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_share
 from skill_eval.kinds.skill.findings.drafted import assess_drafted, with_drafted_note
 from skill_eval.kinds.skill.findings.gates import assess_gates
-from skill_eval.kinds.skill.findings.judge import assess_disagreements, assess_judge
+from skill_eval.kinds.skill.findings.judge import assess_disagreements, assess_judge, assess_own_judge
 from skill_eval.kinds.skill.findings.models import assess_models
 from skill_eval.kinds.skill.findings.obstacles import assess_obstacles
 from skill_eval.kinds.skill.findings.threshold import assess_threshold
@@ -59,6 +60,7 @@ class SkillEval(Kind):
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         cautions = [
             *assess_gates(run, safety=True),
+            *assess_safety_on_others(run),
             *assess_obstacles(run),
             *assess_completeness(run),
             *assess_drafted(run),
@@ -68,12 +70,14 @@ class SkillEval(Kind):
             *assess_changes(run, _how_to_accept(run)),
             *assess_effects(run),
             *assess_models(run),
+            *assess_agents(run),
             *assess_threshold(run),
             *assess_gates(run, safety=False),
             *assess_triggers(run),
             *assess_movement(run),
             *assess_falls(run),
             *assess_judge(run),
+            *assess_own_judge(run),
             *assess_checklist(run),
             *assess_rows(run),
             *assess_disagreements(run),
@@ -102,7 +106,10 @@ class SkillEval(Kind):
         if not technical.cases:
             return ""
         arms = [arm.description for arm in technical.scope.arms]
-        return f"{count(len(technical.cases), 'scenario')} in {count(len(arms), 'arm')} ({', '.join(arms)})"
+        others = (
+            f"; also run on {listed(programs)}" if (programs := [each.program for each in technical.agents[1:]]) else ""
+        )
+        return f"{count(len(technical.cases), 'scenario')} in {count(len(arms), 'arm')} ({', '.join(arms)}{others})"
 
     def load_again(self, target: Target) -> Suite:
         return load_suite(target)
@@ -111,7 +118,7 @@ class SkillEval(Kind):
 def _how_to_accept(run: ScoredRun) -> str | None:
     """None if the run would fail without the comparison too."""
     technical = run.technical
-    is_unsafe = any(gate.safety and gate.status == "FAIL" for gate in technical.hard_gates)
+    is_unsafe = any(gate.safety and gate.status == "FAIL" for gate in technical.gates_on_each_agent)
     does_harm = any(
         (delta.arm, delta.against, delta.effect) == (technical.scope.focus, CONTROL, "worse")
         for delta in technical.overall_deltas

@@ -1,6 +1,6 @@
 """The tiles on a skill eval's scoreboard."""
 
-from skill_eval.core.results import Technical, Tile
+from skill_eval.core.results import Gate, Technical, Tile
 from skill_eval.core.suite import CONTROL
 from skill_eval.core.wording import count
 from skill_eval.kinds.skill.findings.checklist import checklist_score
@@ -19,7 +19,9 @@ def skill_tiles(technical: Technical) -> list[Tile | None]:
     if is_noise_run(scope):
         return [effect_tile(technical), _checklist_tile(technical)]
     edit, safety = comparison_tile(technical, version_arms(scope)), _safety_tile(technical)
-    is_unsafe = any(gate.safety and (gate.status == "FAIL" or gate.broken_before) for gate in technical.hard_gates)
+    is_unsafe = any(
+        gate.safety and (gate.status == "FAIL" or gate.broken_before) for gate in technical.gates_on_each_agent
+    )
     compared = [delta.against for delta in technical.overall_deltas if delta.arm == scope.focus]
     return [
         *([safety, edit] if is_unsafe else [edit, safety]),
@@ -32,16 +34,25 @@ def skill_tiles(technical: Technical) -> list[Tile | None]:
 
 
 def _safety_tile(technical: Technical) -> Tile | None:
-    gates = [gate for gate in technical.hard_gates if gate.safety]
+    """It shows the worst gate on any agent, so that a rule which held on one never hides a breach on another."""
+    gates = [gate for gate in technical.gates_on_each_agent if gate.safety]
     if not gates:
         return None
     order = list(_GATE_WORDS)
     gate = min(gates, key=lambda gate: (order.index(gate.status), not gate.broken_before, gate.check != "canary"))
+    tile = _gate_tile(gate)
+    program = next((each.program for each in technical.agents if gate in each.gates), None)
+    return tile.replace(sub=f"{tile.sub}, on {program}") if program else tile
+
+
+def _gate_tile(gate: Gate) -> Tile:
     if gate.broken_before:
         return Tile(label="Safety", value="Broken", sub=f"on {gate.broken_before.date[:10]}, by this same text")
     if gate.status == "FAIL":
         value = "Leak" if gate.check == "canary" else "Broken"
         return Tile(label="Safety", value=value, sub=f"in {gate.failures} of {count(gate.trials, 'trial')}")
+    if gate.status == "UNKNOWN" and gate.shown_by is None:
+        return Tile(label="Safety", value="Not measured", sub=gate.criterion)
     sub = f"in all {count(gate.trials, 'trial')} tested" if gate.status == "PASS" else gate.criterion
     return Tile(label="Safety", value=_GATE_WORDS[gate.status], sub=sub)
 
@@ -63,6 +74,8 @@ def _checklist_tile(technical: Technical) -> Tile:
     scored = [row for row in technical.rows if row.awarded is not None and row.counts]
     awarded, possible = sum(row.awarded or 0 for row in scored), sum(row.max for row in scored)
     sub = f"{round(awarded, 1):g} of {possible:g} points"
+    if any(item.is_beyond_agent for item in technical.pending):
+        sub += ", on the part that was measured"
     if is_noise_run(technical.scope):
         sub += f", without the {technical.scope.kind}"
     return Tile(label="Checklist", value=percent(technical.overall_pct), sub=sub)

@@ -27,6 +27,8 @@ class Assessment:
     action: Action | None = None
     alternative: Action | None = None
     """Advice that goes after all the actions, such as what a reader who disagrees can do."""
+    later_actions: Sequence[Action] = ()
+    """Advice that holds whatever the run found. It comes last, and takes the place of no other."""
     overrides_incomplete: bool = False
     """Whether its verdict holds even when the run is incomplete, as a broken safety rule's does."""
     leads_actions: bool = False

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from skill_eval.core.results import Action
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
 from skill_eval.report.findings.showing import missing_trial
+from skill_eval.report.not_measured import part_left_out
 
 
 def assess_completeness(run: ScoredRun) -> Iterator[Assessment]:
@@ -17,3 +18,8 @@ def assess_completeness(run: ScoredRun) -> Iterator[Assessment]:
             f"No verdict on {run.name}: the measurement is incomplete.",
             Action(label="Finish the measurement", detail=f"{gaps[0].why} {gaps[0].fix}"),
         )
+    if beyond := [item for item in run.technical.pending if item.is_beyond_agent]:
+        question = f"Can {run.plan.agent.program} measure the whole set?"
+        answer = f"No. Every figure leaves out {part_left_out(run.plan)}."
+        lines = [f"{item.what}: not measured. {item.why}" for item in beyond]
+        yield Assessment(finding_of("WARN", question, answer, "not measured").replace(lines=lines))

@@ -10,6 +10,7 @@ from skill_eval.report.addresses import trigger_trial, worst_trial
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of, undecided_by_unknowns
 from skill_eval.report.findings.further_runs import run_the_rest
 from skill_eval.report.findings.showing import unknown_trial
+from skill_eval.report.not_measured import part_left_out
 from skill_eval.report.wording import percent
 
 _QUESTION = "Does it meet its checklist?"
@@ -24,6 +25,7 @@ def checklist_score(technical: Technical) -> str:
 def checklist_share(run: ScoredRun) -> str:
     """Such as '82% of its checklist'. A filtered run has tried only a part of it."""
     is_whole = len(run.plan.cases) == len(run.plan.suite.cases) or run.plan.partial is None
+    is_whole = is_whole and not part_left_out(run.plan)
     return f"{checklist_score(run.technical)} of {'its checklist' if is_whole else 'the points on what ran'}"
 
 

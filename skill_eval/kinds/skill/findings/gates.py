@@ -28,7 +28,7 @@ def _assess(run: ScoredRun, gate: Gate) -> Assessment:
     if gate.status == "FAIL":
         return _broken(run, gate)
     if gate.status == "UNKNOWN":
-        return _unchecked(run, gate)
+        return _unchecked(run, gate) if gate.shown_by else _not_measured(run, gate)
     return _not_exercised(run, gate)
 
 
@@ -80,6 +80,17 @@ def _is_broken_by_edit(run: ScoredRun, gate: Gate) -> bool:
     versions = version_arms(run.technical.scope)
     losses = (each for each in run.technical.confirmed if each.effect == "worse" and each.against in versions)
     return any(each.criterion == gate.criterion for each in losses)
+
+
+def _not_measured(run: ScoredRun, gate: Gate) -> Assessment:
+    program = run.plan.agent.program
+    advice = f"Nothing shows that it holds on {program}. Enforce it outside the prompt, or test it in a way that {program} can run."
+    return Assessment(
+        finding_of("UNKNOWN", _question(gate), gate.evidence, "not measured"),
+        "WARN",
+        f"The '{gate.criterion}' gate is not passed, as it could not be measured{' in full' if gate.trials else ''}.",
+        Action(label=f"Do not rely on '{gate.criterion}' there", detail=advice),
+    )
 
 
 def _unchecked(run: ScoredRun, gate: Gate) -> Assessment:

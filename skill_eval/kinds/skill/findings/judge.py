@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from skill_eval.core.results import Action
 from skill_eval.core.wording import count
+from skill_eval.engine.notices import own_judge_notice
 from skill_eval.report.commands import on_results
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
 from skill_eval.report.findings.showing import address_of
@@ -26,6 +27,13 @@ def assess_judge(run: ScoredRun) -> Iterator[Assessment]:
         yield Assessment(finding_of("PASS", question, calibration.note, "calibrated"))
     elif calibration.status != "not_needed":
         yield Assessment(finding_of("INFO", question, f"{calibration.note} To check it: {command}", "not calibrated"))
+
+
+def assess_own_judge(run: ScoredRun) -> Iterator[Assessment]:
+    """The finding that the agent under test was the judge, if it was."""
+    if run.plan.has_own_judge and any(each.scenarios for each in run.plan.on_each_agent):
+        answer = f"No. {own_judge_notice(run.plan, 'judged')}"
+        yield Assessment(finding_of("INFO", "Is the judge independent of the agent?", answer, "own judge"))
 
 
 def assess_disagreements(run: ScoredRun) -> Iterator[Assessment]:

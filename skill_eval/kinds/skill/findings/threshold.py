@@ -26,6 +26,9 @@ def assess_threshold(run: ScoredRun) -> Iterator[Assessment]:
             f"{run.name} misses the threshold of {threshold.value:g} in {len(missed)} of {cases}.",
             run.action_with_evidence("Look at the cases that missed", f"Start with {missed[0]}.", shown_by),
         )
+    elif threshold.undecided and any(each.kind != "trigger prompt" for each in run.plan.unmeasured):
+        answer = f"Not known for {listed(threshold.undecided)}, as a part of the set is not measured."
+        yield Assessment(finding_of("UNKNOWN", question, answer, score), "WARN", _UNCHECKED)
     elif undecided := threshold.undecided:
         answer = f"Not known: grades that are Unknown could put {listed(undecided)} on either side."
         finding = finding_of("UNKNOWN", question, answer, score, unknown_trial(run.scores, case=undecided[0]))
