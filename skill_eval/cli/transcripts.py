@@ -48,7 +48,7 @@ def print_trigger_prompt(view: TriggerView, technical: Technical, only_repeat: i
         if only_repeat not in (None, trial.number) or (only_failures and trial.number not in failed):
             continue
         number = f"{trial.number} (confirming)" if trial.is_confirming else trial.number
-        arm = f", {trial.arm_words}" if technical.triggers.against else ""
+        arm = f", {trial.arm_words}" if technical.triggers.against or technical.agents else ""
         say(f"\nTrial {number}{arm}: {trial.outcome}", "cyan", bold=True)
         if trial.evidence:
             _print_steps(trial.evidence)

@@ -23,7 +23,7 @@ _WORDING = {
 }
 _NO_PART_OF_THE_RESULT = _OF_THE_OCCASION | _OF_EARLIER_RUNS | _WORDING
 """By field name. Any other field counts, so a new one that is forgotten here costs a rewrite and never hides a change."""
-_COUNTS_WHEN_ABSENT = {"drafted", "breaches", "threshold", "executables", "rules", "companions", "neighbours"}
+_COUNTS_WHEN_ABSENT = {"drafted", "breaches", "threshold", "executables", "rules", "companions", "neighbours", "agents"}
 """The fields that mean "none" where an older release did not write them. Its other absent fields are not compared."""
 _NONE_IS_UNKNOWN = {"executables", "rules", "companions", "neighbours"}
 
