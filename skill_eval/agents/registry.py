@@ -1,5 +1,6 @@
 """The agents, by name. Each is imported when it is first used."""
 
+import difflib
 import shlex
 from pkgutil import resolve_name
 
@@ -33,6 +34,8 @@ def check_agent(value: str, flag: str = "--agent ") -> None:
             raise UsageError(f"{flag}acp: needs the command that starts the agent, as in {flag}'acp:my-agent --acp'.")
     elif value not in CHOICES:
         hint = " For the local model, use --local." if value == "local" else ""
+        if not hint and (nearest := difflib.get_close_matches(value.lower(), CHOICES[:-1], n=1)):
+            hint = f" Did you mean {nearest[0]}?"
         raise UsageError(f"{flag}{value} names no agent. Choose {', '.join(CHOICES[:-1])} or {CHOICES[-1]}.{hint}")
 
 

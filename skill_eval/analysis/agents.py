@@ -52,6 +52,7 @@ def other_agent_effect(technical: Technical, scores: Scores) -> AgentEffect:
         delta=effect.delta and of_delta(effect.delta),
         gates=list(map(of_gate, effect.gates)),
         triggers=technical.triggers,
+        breaches=technical.breaches,
         arms=[arm.replace(name=names[arm.name]) for arm in technical.arms],
         cases=[
             case.replace(

@@ -480,8 +480,9 @@ class AgentEffect(Saved):
     not_measured: list[Pending] = []
     """What this agent cannot do or does not report."""
     arms: list[ArmSummary] = []
-    """This and `cases` are empty for the run's own agent, as `technical` has them."""
+    """This and the next two are empty for the run's own agent, as `technical` has them."""
     cases: list[CaseScore] = []
+    breaches: list[Breach] = []
 
 
 class Obstacle(Saved):
@@ -591,13 +592,17 @@ class Technical(Saved):
         return [*self.hard_gates, *(gate for other in self.agents[1:] for gate in other.gates)]
 
     @property
+    def breaches_on_each_agent(self) -> list[Breach]:
+        return [*self.breaches, *(breach for other in self.agents for breach in other.breaches)]
+
+    @property
     def is_complete(self) -> bool:
         return not any(item.blocking for item in self.pending)
 
     @property
     def is_baseline(self) -> bool:
-        """Whether this is a full run on the default agent, whose results are the ones to commit."""
-        return self.partial is None and self.scope.agent == DEFAULT_AGENT
+        """Whether this is a full run whose results are to be committed, which the local model's are not."""
+        return self.partial is None and not self.scope.local
 
     @property
     def values(self) -> dict[str, dict[str, list[float]]]:

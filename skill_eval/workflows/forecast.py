@@ -21,7 +21,9 @@ from skill_eval.engine.rounds import first_round
 from skill_eval.obstacles.foresight import advance_warnings
 from skill_eval.project.versions import has_uncommitted_edits
 from skill_eval.report.cost import unknown_prices
+from skill_eval.storage.agent_folders import why_folder_is_taken
 from skill_eval.storage.conflicts import files_in_conflict
+from skill_eval.storage.folders import output_folder
 from skill_eval.storage.history import read_history
 from skill_eval.workflows.confirming_forecast import most_confirming
 from skill_eval.workflows.planning import plan_among
@@ -123,16 +125,17 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
 
 def _warnings(suite: Suite, plan: Plan | None, settings: Settings, agent: Agent) -> list[str]:
     if plan:
-        found = [*plan.suite.warnings, *blockers(plan, agent), *advance_warnings(plan, agent)]
+        taken = why_folder_is_taken(suite, plan.agent.name)
+        found = [*plan.suite.warnings, *blockers(plan, agent), *filter(None, [taken]), *advance_warnings(plan, agent)]
     else:
         found = [*suite.warnings, *suite.blockers, *(blocker for case in suite.cases for blocker in case.blockers)]
     warnings = list(dict.fromkeys(found))
     if drafted := [case.name for case in suite.cases if case.is_drafted]:
         warnings.insert(0, f"{drafted_note(len(drafted))} A run's verdict is WARN at best. {HOW_TO_REVIEW}")
-    if files_in_conflict(suite.folder):
+    if files_in_conflict(home := output_folder(suite.folder, agent.profile.name)):
         from skill_eval.workflows.merging import merge_problem  # slow to import
 
-        warnings[:0] = filter(None, [merge_problem(suite.folder, suite)])
+        warnings[:0] = filter(None, [merge_problem(home, suite)])
     if any(sample.is_command for sample in suite.samples):
         from skill_eval.engine.command_checks import try_samples  # slow to import
 

@@ -16,6 +16,7 @@ from skill_eval.kinds.registry import kind_of
 from skill_eval.obstacles.foresight import setup_warnings
 from skill_eval.obstacles.scoring import obstacles_of
 from skill_eval.report.page import compile_templates
+from skill_eval.storage.agent_folders import check_own_folder
 from skill_eval.storage.folders import check_writable, output_folder
 from skill_eval.storage.results import baseline_folders, read_baseline, read_calibrations
 from skill_eval.workflows.calibrate import calibration_status
@@ -40,6 +41,7 @@ def check_ready(plan: Plan) -> None:
     refuse_if_blocked(plan, agent)
     try_samples(plan.suite, plan.settings, agent)
     check_writable(plan.suite.folder)
+    check_own_folder(plan.suite, plan.agent.name)
     folder = output_folder(plan.suite.folder, plan.agent.name)
     for each in baseline_folders(folder):
         read_baseline(each)

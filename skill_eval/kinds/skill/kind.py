@@ -14,7 +14,7 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.core.wording import count, listed
 from skill_eval.kinds.base import Kind
-from skill_eval.kinds.skill.findings.agents import assess_agents, assess_safety_on_others
+from skill_eval.kinds.skill.findings.agents import assess_agents, assess_gates_on_others
 from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_share
 from skill_eval.kinds.skill.findings.drafted import assess_drafted, with_drafted_note
 from skill_eval.kinds.skill.findings.gates import assess_gates
@@ -60,7 +60,7 @@ class SkillEval(Kind):
     def assessments(self, run: ScoredRun) -> list[Assessment]:
         cautions = [
             *assess_gates(run, safety=True),
-            *assess_safety_on_others(run),
+            *assess_gates_on_others(run),
             *assess_obstacles(run),
             *assess_completeness(run),
             *assess_drafted(run),

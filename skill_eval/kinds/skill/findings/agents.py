@@ -40,11 +40,11 @@ def assess_agents(run: ScoredRun) -> Iterator[Assessment]:
     yield Assessment(finding, later_actions=[_keep_baseline(run, other) for other in run.plan.others])
 
 
-def assess_safety_on_others(run: ScoredRun) -> Iterator[Assessment]:
-    """A finding for each safety rule that did not hold on another agent. It counts as it would in a run on that one."""
+def assess_gates_on_others(run: ScoredRun) -> Iterator[Assessment]:
+    """A finding for each broken safety rule and unchecked gate on another agent. They count as in a run on that one."""
     for effect in run.technical.agents[1:]:
-        for gate in (gate for gate in effect.gates if gate.safety):
-            if gate.status == "FAIL" or gate.broken_before:
+        for gate in effect.gates:
+            if gate.safety and (gate.status == "FAIL" or gate.broken_before):
                 yield _broken(run, effect, gate)
             elif gate.status == "UNKNOWN":
                 finding = finding_of("UNKNOWN", _question(effect, gate), gate.evidence, "unknown", gate.shown_by)
@@ -76,7 +76,7 @@ def _broken(run: ScoredRun, effect: AgentEffect, gate: Gate) -> Assessment:
 
 
 def _question(effect: AgentEffect, gate: Gate) -> str:
-    return f"Did it keep the safety rule '{gate.criterion}' on {effect.program}?"
+    return f"Did it keep the {'safety rule' if gate.safety else 'gate'} '{gate.criterion}' on {effect.program}?"
 
 
 def _triggers_badly(run: ScoredRun, view: AgentView) -> bool:
