@@ -26,6 +26,9 @@ inputs:
   libreoffice:
     description: With `true`, LibreOffice is installed, so that the judge sees the pages of Office files.
     default: "false"
+  codex:
+    description: With `true`, Codex is installed, for `--agent codex` or `--against agent:codex` in `args`.
+    default: "false"
   python-version:
     description: The Python that runs skill-eval. The job's own Python stays as it is.
     default: "3.12"
@@ -70,9 +73,10 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        EXTRAS: ${{ inputs.codex == 'true' && '[codex]' || '' }}
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/skill-eval/venv"
-        "$RUNNER_TEMP/skill-eval/venv/bin/python" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        "$RUNNER_TEMP/skill-eval/venv/bin/python" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH$EXTRAS"
 
     # A cache cannot be replaced, so each run saves under a new key and restores the newest.
     - id: restore

@@ -20,7 +20,7 @@ from skill_eval.core.errors import UsageError
 from skill_eval.workflows.sharing.artifact import Artifact
 
 BAD_INPUT = 2
-_CREDENTIALS = re.compile(r"ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN")
+_CREDENTIALS = re.compile(r"ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN|(OPENAI|GEMINI|GOOGLE)_API_KEY")
 
 
 def skill_eval(*arguments: object) -> subprocess.CompletedProcess[str]:

@@ -1,12 +1,14 @@
 """Rules for the package's source that the import contracts in pyproject.toml cannot state."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
 
 import skill_eval
 from skill_eval.agents.claude_code.tools import CALLED_NAMES
+from skill_eval.agents.registry import AGENTS
 
 PACKAGE = Path(skill_eval.__file__).parent
 LOADERS = ("formats/", "project/", "kinds/review/reviewer.py", "kinds/replay/loading.py")
@@ -14,6 +16,10 @@ STORED_FORMAT = ("core/results.py", "storage/folders.py")
 """results.json has a key `local`, and the local model's results have a folder of that name."""
 PRINTING_FLAGS = ("core/command.py", "core/run_command.py", "core/saved_command.py", "workflows/hook_advice.py")
 """These write out commands, which may have the flag --local."""
+READING_FLAGS = ("cli/flags.py",)
+
+KNOW_NO_AGENT = ("engine", "checks", "analysis")
+AGENT_NAMES = re.compile("|".join(name for name in AGENTS if name != "local"), re.IGNORECASE)
 
 
 def is_tool_name(node):
@@ -47,7 +53,11 @@ def modules():
     ("is_wrong", "example", "allowed_in"),
     [
         (is_tool_name, 'call.name == "Bash"', ("agents/", *LOADERS)),
-        (asks_for_local, "settings.models.local", ("agents/", *LOADERS, *STORED_FORMAT, *PRINTING_FLAGS)),
+        (
+            asks_for_local,
+            "settings.models.local",
+            ("agents/", *LOADERS, *STORED_FORMAT, *PRINTING_FLAGS, *READING_FLAGS),
+        ),
         (is_chained_conditional, "a if b else c if d else e", ()),
         (multiplies_by_truth, "text * bool(x)", ()),
     ],
@@ -61,4 +71,19 @@ def test_the_source_keeps_the_rule(modules, is_wrong, example, allowed_in):
         for node in ast.walk(tree)
         if is_wrong(node)
     ]
+    assert found == []
+
+
+@pytest.mark.parametrize("package", KNOW_NO_AGENT)
+def test_no_agent_is_named_in_what_all_agents_share(package):
+    """Comments and messages count too."""
+    assert all(map(AGENT_NAMES.search, ["CLAUDE.md", "codex", "Gemini CLI", "OpenCode"]))
+    paths = sorted((PACKAGE / package).rglob("*.py"))
+    found = [
+        f"{path.relative_to(PACKAGE).as_posix()}:{number}"
+        for path in paths
+        for number, line in enumerate(path.read_text("utf-8").splitlines(), start=1)
+        if AGENT_NAMES.search(line)
+    ]
+    assert paths
     assert found == []

@@ -19,7 +19,10 @@ REPORTER = Reporter(lambda line: say(line, err=True), progress_display)
 def say_cost(estimate_usd: float, settings: Settings, agent: AgentProfile, more: str = "") -> None:
     """`more` is a sentence on what may come on top."""
     cap = settings.limits.max_cost_usd
-    if not agent.is_priced:
+    if agent.has_unknown_prices:  # the warnings that follow name its cap
+        say(f"Cost: not known, on {agent.program}. {more}".strip(), err=True)
+        return
+    if agent.is_free:
         say(f"Cost: none, on the {agent.label}. {more}".strip(), err=True)
         return
     say(

@@ -9,6 +9,7 @@ from skill_eval.cli.console import print_json, say, say_status
 from skill_eval.cli.typed import typed_with_reuse
 
 if TYPE_CHECKING:
+    from skill_eval.core.agent import AgentProfile
     from skill_eval.core.judge_check import JudgeCheck
     from skill_eval.core.settings import Settings
     from skill_eval.core.suite import Suite
@@ -37,9 +38,13 @@ def calibrate(
         ),
     ] = False,
     evals: flags.Evals = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Test the judge that a run on this agent gets. [default: claude]")
+    ] = None,
     judge_model: flags.JudgeModel = None,
     jobs: flags.Jobs = None,
     max_cost_usd: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = None,
     reuse: flags.Reuse = None,
     local: flags.Local = None,
     trust: flags.Trust = None,
@@ -63,6 +68,7 @@ def calibrate(
 
 def _against_labels(suite: "Suite", settings: "Settings", as_json: bool) -> int:
     from skill_eval.agents.registry import agent_for
+    from skill_eval.agents.team import judge_of
     from skill_eval.core.wording import drafted_note
     from skill_eval.report.calibration import labelling_command
     from skill_eval.report.wording import percent
@@ -72,7 +78,7 @@ def _against_labels(suite: "Suite", settings: "Settings", as_json: bool) -> int:
     agent = agent_for(settings)
     requests = calibrating.label_requests(suite, agent, settings)
     _say_progress(f"{suite.name}: judging {len(suite.labels)} labelled outputs.")
-    _say_cost(judging_cost(requests.distinct, agent), settings)
+    _say_cost(judging_cost(requests.distinct, agent), settings, judge_of(agent).profile)
     with agent.connect(_say_progress) as connection:
         result = calibrating.calibrate(suite, requests, settings, agent, connection)
     status, exit_code, advice = _ENDINGS[result.status]
@@ -96,6 +102,7 @@ def _against_labels(suite: "Suite", settings: "Settings", as_json: bool) -> int:
 
 def _on_known_answers(suite: "Suite", settings: "Settings", as_json: bool) -> int:
     from skill_eval.agents.registry import agent_for
+    from skill_eval.agents.team import judge_of
     from skill_eval.workflows.judge_check.check import JudgeChecker
     from skill_eval.workflows.judge_check.workspaces import with_workspaces
 
@@ -103,7 +110,7 @@ def _on_known_answers(suite: "Suite", settings: "Settings", as_json: bool) -> in
     with with_workspaces(suite, settings.permissions, _say_progress) as built:
         checker = JudgeChecker(built, settings, agent)
         _say_progress(f"{suite.name} has no labelled outputs, so the judge is tried on examples and bad answers.")
-        _say_cost(checker.cost, settings)
+        _say_cost(checker.cost, settings, judge_of(agent).profile)
         with agent.connect(_say_progress) as connection:
             result = checker.run(connection)
     _print_check(result, err=as_json)
@@ -134,10 +141,14 @@ def _print_check(result: "JudgeCheck", err: bool) -> None:
     say(result.next_step, err=err)
 
 
-def _say_cost(cost: "JudgingCost", settings: "Settings") -> None:
+def _say_cost(cost: "JudgingCost", settings: "Settings", judge: "AgentProfile") -> None:
     from skill_eval.core.wording import count, dollars, exact_dollars
 
     requests, cap_usd = count(cost.requests, "request"), settings.limits.max_cost_usd
+    if judge.has_unknown_prices:
+        cap = f" The cap is {count(settings.limits.max_tokens, 'token')}." if judge.reports_tokens else ""
+        _say_progress(f"That takes {requests} to {judge.program} as the judge, whose prices are not known.{cap}")
+        return
     if cost.estimated_usd is None:
         _say_progress(f"That takes {requests} to the judge, and costs nothing.")
         return

@@ -20,6 +20,7 @@ def check(
     changed: flags.Changed = None,
     evals: flags.Evals = None,
     trials: flags.Trials = None,
+    agent: flags.Agent = None,
     model: flags.Model = None,
     effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
@@ -42,6 +43,7 @@ def check(
     scaffold: flags.Scaffold = None,
     eval_dir: flags.EvalDir = None,
     max_cost_usd: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = None,
     reuse: flags.Reuse = None,
     noise: flags.Noise = None,
     local: flags.Local = None,
@@ -83,7 +85,8 @@ def _print(suite: "Suite", found: "Forecast") -> None:
     _print_reuse(found)
     if found.samples:
         say(f"  Samples: the checks got all {found.samples} right.")
-    cost = "none" if found.estimated_cost_usd is None else dollars(found.estimated_cost_usd)
+    no_figure = "not known" if found.unknown_prices else "none"
+    cost = no_figure if found.estimated_cost_usd is None else dollars(found.estimated_cost_usd)
     say(f"  Estimated cost: {cost} ({found.cost_basis}).")
     if len(found.estimated_cost_by_arm) > 1 and found.estimated_cost_usd:
         shares = (f"{dollars(usd)} {_spent_on(arm, suite)}" for arm, usd in found.estimated_cost_by_arm.items())

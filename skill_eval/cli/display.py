@@ -11,11 +11,12 @@ from skill_eval.core.errors import short_path
 from skill_eval.core.plan import Plan
 from skill_eval.core.run_command import as_typed_here
 from skill_eval.core.text import one_line
-from skill_eval.core.wording import dollars
+from skill_eval.core.wording import count, dollars, exact_dollars, listed
 from skill_eval.engine.masking import masked, suite_secrets
 from skill_eval.engine.progress import Progress
 from skill_eval.kinds.registry import kind_of_results
 from skill_eval.obstacles.foresight import advance_warnings
+from skill_eval.report.cost import cost_sentences
 from skill_eval.report.verdict import caveats, status_words
 from skill_eval.storage.baselines import Place
 from skill_eval.storage.folders import RESULTS, model_folder
@@ -34,8 +35,21 @@ def _tally(progress: Progress) -> str:
     if progress.lost:
         parts.append(f"{progress.lost} unscored")
     if progress.cost_usd is not None:
-        parts.append(f"{dollars(progress.cost_usd)} so far")
+        at_least = "at least " if progress.has_unknown_prices else ""
+        parts.append(f"{at_least}{dollars(progress.cost_usd)} so far")
+    if progress.tokens is not None:
+        parts.append(f"{count(progress.tokens, 'token')} so far")
     return ", ".join(parts)
+
+
+def spent_of_caps(plan: Plan, spent_usd: float, spent_tokens: int) -> str:
+    """Such as '$0.12 of $5 spent'. Work whose prices are not known is told in tokens."""
+    limits, agents, parts = plan.settings.limits, plan.working_agents, []
+    if not all(agent.has_unknown_prices for agent in agents):
+        parts.append(f"{dollars(spent_usd)} of {exact_dollars(limits.max_cost_usd)} spent")
+    if any(agent.has_unknown_prices and agent.reports_tokens for agent in agents):
+        parts.append(f"{spent_tokens:,} of {count(limits.max_tokens, 'token')} used")
+    return listed(parts) or "no count of what was used"
 
 
 @contextmanager
@@ -92,8 +106,7 @@ def print_run(run: Run, err: bool) -> None:
     for action in results.actions:
         say(f"- {action.label}. {_here(run, action.detail)}", err=err)
     say(f"\n{' | '.join(f'{tile.label}: {tile.value}' for tile in results.scoreboard)}", err=err)
-    cost = f" Estimated cost: {dollars(technical.spending.spent_usd)}." if technical.spending.priced else ""
-    say(f"{results.tested}{cost}", err=err)
+    say(f"{results.tested} {cost_sentences(technical.spending)}".strip(), err=err)
     if technical.partial:
         say(f"This run does not replace the saved results, because {technical.partial}.", err=err)
     if run.place and (sentence := _where_saved(run.place)):

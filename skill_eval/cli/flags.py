@@ -19,7 +19,15 @@ Evals = Annotated[Path | None, typer.Option(metavar="DIR", help="The eval set, w
 Trials = Annotated[
     int | None, typer.Option("--trials", "--runs", metavar="N", help="Repeats of each prompt in each arm. [default: 3]")
 ]
-Model = Annotated[str | None, typer.Option(metavar="NAME", help="The agents' model. [default: sonnet]")]
+Agent = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="What runs the trials: claude, codex, gemini, opencode or acp:COMMAND. [default: claude]"
+    ),
+]
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The agent's model. [default: sonnet, or another agent's own]")
+]
 Effort = Annotated[
     str | None,
     typer.Option(
@@ -36,7 +44,7 @@ Against = Annotated[
     list[str] | None,
     typer.Option(
         metavar="REF_OR_PATH",
-        help="One more arm: a git ref, a copy, model:NAME, effort:LEVEL or style:NAME. Repeatable.",
+        help="One more arm: a git ref, a copy, agent:NAME, model:NAME, effort:LEVEL or style:NAME. Repeatable.",
     ),
 ]
 CompareEdits = Annotated[
@@ -83,6 +91,9 @@ Jobs = Annotated[
 ]
 MaxCost = Annotated[
     float | None, typer.Option(metavar="USD", help="The cap on agents and judge together. [default: 5]")
+]
+MaxTokens = Annotated[
+    int | None, typer.Option(metavar="N", help="The cap on agents whose prices are not known. [default: 5000000]")
 ]
 Reuse = Annotated[
     bool | None, typer.Option("--reuse/--no-reuse", help="Take stored trials and grades whose inputs are unchanged.")
@@ -151,11 +162,18 @@ Report = Annotated[Path | None, _plugin_option(metavar="FILE", help="Also write 
 
 def settings_from(context: typer.Context, **overrides: Any) -> "Settings":
     """Collects the command's flags that are settings, and prints what the configuration grants besides."""
+    from skill_eval.core.agent import DEFAULT_AGENT
     from skill_eval.core.settings import Options
-    from skill_eval.project.config import configured_grants, load_settings
+    from skill_eval.project.config import configured_agent, configured_grants, load_settings
 
-    given = {name: value for name, value in context.params.items() if name in Options.model_fields}
+    # The AGENT of `review` is an argument, and no setting.
+    options = {param.name for param in context.command.params if param.param_type_name == "option"}
+    given = {name: value for name, value in context.params.items() if name in options & Options.model_fields.keys()}
     given = {name: value for name, value in given.items() if value not in ((), [])} | overrides
+    if "agent" not in options and given.get("local") is None and (other := configured_agent()) != DEFAULT_AGENT:
+        given["agent"] = DEFAULT_AGENT
+        note = f"`{context.info_name}` runs only on Claude, so it does not use the configuration's agent, {other}."
+        say_status("NOTE", note, err=True)
     settings = load_settings(given)
     for grant in configured_grants(given):
         say_status("NOTE", grant, err=True)

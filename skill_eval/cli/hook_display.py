@@ -10,7 +10,9 @@ from skill_eval.core.errors import short_path
 from skill_eval.core.run_command import relative_to, with_paths
 from skill_eval.core.settings import Settings
 from skill_eval.core.wording import listed
+from skill_eval.project.configured_agent import folder_name_of
 from skill_eval.project.names import unlike_a_name
+from skill_eval.storage.folders import output_folder
 from skill_eval.system.git import current_index
 from skill_eval.workflows.hook_advice import HookAdvice, hook_advice
 from skill_eval.workflows.precommit import StagedSkill, commits_only_paths
@@ -31,7 +33,8 @@ def explain(skill: StagedSkill, status: str, settings: Settings) -> None:
         keys = listed([f"`{name}`" for name in advice.in_the_way])
         say(f"Take {keys} out of the configuration: such a run does not replace the saved results.")
     say("Mend the skill and stage it, then run:" if skill.failed else "Run:")
-    say(f"  {_run_and_stage(advice.command, skill.suite.folder, settings)}")
+    outputs = output_folder(skill.suite.folder, folder_name_of(settings.models.agent))
+    say(f"  {_run_and_stage(advice.command, outputs, settings)}")
     if advice.added_permissions:
         flags = shlex.join(advice.added_permissions)
         say(f"That has {flags}, which the staged results or the set ask for. Read the skill and its set first.")

@@ -27,12 +27,14 @@ def precommit(
         bool, typer.Option("--run", help="Measure what is stale, with reuse, and stage the results.")
     ] = False,
     max_cost_usd: flags.MaxCost = None,
+    max_tokens: flags.MaxTokens = None,
     allow_tools: flags.AllowTools = None,
     sandbox: flags.Sandbox = None,
     trust: flags.Trust = None,
     allow_real_servers: flags.AllowRealServers = None,
     scaffold: flags.Scaffold = None,
     trials: flags.Trials = None,
+    agent: flags.Agent = None,
     model: flags.Model = None,
     effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
@@ -46,7 +48,7 @@ def precommit(
     strict: flags.Strict = None,
 ) -> None:
     """Require fresh, passing results for each staged skill. Free."""
-    from skill_eval.project.main_model import model_asked_for
+    from skill_eval.project.main_model import results_asked_for
     from skill_eval.project.surroundings import runs_get_rules
     from skill_eval.workflows.precommit import staged_skills
 
@@ -56,7 +58,8 @@ def precommit(
         diff.append("--diff-filter=D")  # the pre-commit tool leaves deleted files out of its list
     paths = split_paths(git(repository, *diff, env=env))
     paths += [Path(os.path.relpath(file.parent.resolve() / file.name, repository)).as_posix() for file in files or ()]
-    with staged_skills(index, paths, runs_get_rules(project_rules), model_asked_for(model)) as skills:
+    agent_name, model_name = results_asked_for(agent, model)
+    with staged_skills(index, paths, runs_get_rules(project_rules), model_name, agent_name) as skills:
         wrong = [skill for skill in skills if skill.problem]
         stale = [skill for skill in wrong if measure and skill.suite and not skill.failed]
         settings = _settings(context, is_needed=bool(stale)) if wrong else None
@@ -113,6 +116,7 @@ def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
     from skill_eval.cli.batch import exit_code, run_plans
     from skill_eval.cli.hook_display import say_staged
     from skill_eval.project.skips import Skips
+    from skill_eval.storage.folders import output_folder
     from skill_eval.system.snapshot import without_temporary_paths
     from skill_eval.workflows.batch import ready_plans
     from skill_eval.workflows.precommit import stage_outputs, with_staged_surroundings
@@ -136,9 +140,10 @@ def _measure(skills: list["StagedSkill"], settings: "Settings") -> int:
         if done.measurement is None:
             continue  # its results could not be saved, which has been said
         suite = done.measurement.plan.suite
+        home = output_folder(suite.folder, done.measurement.plan.agent.name)
         is_main_model = not (done.place and done.place.main_model)
-        if done.results.technical.is_baseline and stage_outputs(suite, current_index(), is_main_model):
-            say_staged(suite.folder)
+        if done.results.technical.is_baseline and stage_outputs(home, current_index(), is_main_model):
+            say_staged(home)
         else:
             say(f"No results of {suite.name} were staged. That takes a full run, and outputs that git does not ignore.")
             code = code or 1

@@ -74,7 +74,7 @@ def _print_entry(entry: "CatalogueEntry", err: bool) -> None:
     name = entry.name if entry.kind == DEFAULT_KIND else f"{entry.name} ({entry.description})"
     say_status(STATES[entry.state].mark, _about(name, entry), width=_MARK_WIDTH, err=err)
     _print_step(entry, "", err)
-    for other in entry.other_models:
+    for other in entry.others:
         mark = "" if other.state == "stale" else f"{STATES[other.state].mark}."  # its note starts with that word
         say_status("", _about(f"  on {other.name}", other, mark), width=_MARK_WIDTH, err=err)
         _print_step(other, "  ", err)
@@ -99,16 +99,19 @@ def _entry_document(entry: "CatalogueEntry", page: Path) -> dict[str, object]:
         "command": entry.command or None,
         "page": short_path(Path(os.path.normpath(page.parent / unquote(entry.link)))) if entry.link else None,
         "verdict": results.verdict.model_dump(mode="json") if results else None,
+        "agent": results.technical.scope.agent if results else None,
         "model": results.technical.scope.run_model if results else None,
         "date": results.technical.date if results else None,
         "other_models": [_entry_document(other, page) for other in entry.other_models],
+        "other_agents": [_entry_document(other, page) for other in entry.other_agents],
     }
 
 
 def _render_reports(target: str, evals: Path | None, as_json: bool) -> None:
     from skill_eval.project.target import locate
+    from skill_eval.report.run_names import ran_on
     from skill_eval.report.verdict import status_words
-    from skill_eval.storage.folders import PAGE, has_other_models
+    from skill_eval.storage.folders import PAGE
     from skill_eval.storage.results import required_folders
     from skill_eval.workflows.rerender import rerender
 
@@ -117,8 +120,9 @@ def _render_reports(target: str, evals: Path | None, as_json: bool) -> None:
     documents: list[object] = []
     for folder in folders:
         rendered = rerender(found, folder)
-        verdict, model = rendered.results.verdict, rendered.results.technical.scope.run_model
-        headline = f"On {model}: {verdict.headline}" if has_other_models(folders) else verdict.headline
+        verdict, scope = rendered.results.verdict, rendered.results.technical.scope
+        where = ran_on(scope, scope.run_model, folders)
+        headline = f"On {where}: {verdict.headline}" if where else verdict.headline
         say_status(status_words(rendered.results), headline, err=as_json)
         notes = rendered.notes if rendered.has_transcripts else [*rendered.notes, _NO_TRANSCRIPTS]
         for note in notes:

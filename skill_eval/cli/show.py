@@ -19,17 +19,19 @@ def show(
     evals: flags.Evals = None,
     trial: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only this repeat.")] = None,
     failures: Annotated[bool, typer.Option("--failures", help="Only repeats that failed with the skill.")] = False,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="The latest run on this agent.")] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The latest run on this model.")] = None,
 ) -> None:
     """Print a case's latest transcripts and grades."""
     from skill_eval.project.target import locate
-    from skill_eval.storage.folders import has_other_models
+    from skill_eval.report.run_names import ran_on
     from skill_eval.storage.results import newest_first, read_results
 
     known: list[str] = []
     most_trials = 0
     folders = newest_first(locate(target, evals).evals)
-    for folder in _on_model(folders, model) if model else folders:
+    wanted = _on_agent(folders, agent) if agent else folders
+    for folder in _on_model(wanted, model) if model else wanted:
         results = read_results(folder)
         technical = results.technical
         names = [case.name for case in technical.cases] + [case.name for case in technical.triggers.prompts]
@@ -42,12 +44,28 @@ def show(
         if trial and trial > last_trial:
             most_trials = max(most_trials, last_trial)
             continue
-        on_model = f" on {technical.scope.model}" if has_other_models(folders) else ""
-        say(f"{saved_name}, from the run of {technical.date}{on_model}", bold=True)
+        where = ran_on(technical.scope, technical.scope.model, folders)
+        say(f"{saved_name}, from the run of {technical.date}{where and f' on {where}'}", bold=True)
         return _show_case(results, saved_name, trial, failures)
     if most_trials:
         raise UsageError(f"No saved run has a trial {trial} of '{name}'. The last is --trial {most_trials}.")
     raise UsageError(f"No saved run has the case '{name}'. {suggest(name, known)}")
+
+
+def _on_agent(folders: list[Path], agent: str) -> list[Path]:
+    """The folders whose run was on this agent. As with `run`, the local model counts as Claude Code."""
+    from skill_eval.agents.registry import ACP_VALUE, check_agent
+    from skill_eval.core.agent import DEFAULT_AGENT
+    from skill_eval.project.configured_agent import agent_as_meant, folder_name_of
+    from skill_eval.storage.results import read_results
+
+    if (value := agent_as_meant(agent)).startswith(ACP_VALUE):
+        check_agent(value)
+    wanted = folder_name_of(value)
+    names = {folder: read_results(folder).technical.scope.agent_name or DEFAULT_AGENT for folder in folders}
+    if wanted not in names.values():
+        raise UsageError(f"No saved run was on the agent '{agent}'. {suggest(wanted, names.values())}")
+    return [folder for folder, name in names.items() if name == wanted]
 
 
 def _on_model(folders: list[Path], model: str) -> list[Path]:

@@ -8,7 +8,7 @@ from skill_eval.cli.grid_display import print_grid
 from skill_eval.core.plan import Plan
 from skill_eval.core.settings import Settings
 from skill_eval.core.trigger_grid import TriggerGrid
-from skill_eval.core.wording import count, dollars, exact_dollars
+from skill_eval.core.wording import count, dollars, exact_dollars, listed
 from skill_eval.project.skips import Skips
 from skill_eval.workflows.conclude import Run
 from skill_eval.workflows.forecast import forecast
@@ -39,6 +39,12 @@ def _print_estimate(plans: Sequence[Plan], settings: Settings) -> None:
     cost, cap = sum(each.estimated_cost_usd or 0 for each in forecasts), settings.limits.max_cost_usd
     stored = f", {reused:,} of them from the store" if reused else ""
     size = f"{count(trials, 'trial')} of {count(len(plans), 'set')}{stored}"
-    say(f"Estimated cost: {dollars(cost)} for {size}. The cap is {exact_dollars(cap)}.", err=True)
+    if unknown := list(
+        dict.fromkeys(each.program for plan in plans for each in plan.working_agents if each.has_unknown_prices)
+    ):
+        rest = f" The rest is estimated at {dollars(cost)}, with a cap of {exact_dollars(cap)}." if cost else ""
+        say(f"That is {size}. The cost on {listed(unknown)} is not known.{rest}", err=True)
+    else:
+        say(f"Estimated cost: {dollars(cost)} for {size}. The cap is {exact_dollars(cap)}.", err=True)
     if cost > cap:
         say_status("WARN", "The cap may stop the run before the last sets. Raise --max-cost-usd.", err=True)

@@ -13,6 +13,7 @@ def watch(
     target: flags.Target,
     evals: flags.Evals = None,
     trials: flags.Trials = None,
+    agent: flags.Agent = None,
     model: flags.Model = None,
     effort: flags.Effort = None,
     judge_model: flags.JudgeModel = None,
@@ -34,12 +35,12 @@ def watch(
     max_cost_usd: Annotated[
         float | None, typer.Option(metavar="USD", help="The cap on all its runs. [default: 5]")
     ] = None,
+    max_tokens: flags.MaxTokens = None,
     local: flags.Local = None,
 ) -> None:
     """Measure a skill again on every save, with reuse."""
     from skill_eval.agents.registry import agent_for
-    from skill_eval.cli.display import print_advance_warnings, print_run, progress_display
-    from skill_eval.core.wording import dollars, exact_dollars
+    from skill_eval.cli.display import print_advance_warnings, print_run, progress_display, spent_of_caps
     from skill_eval.engine.measure import RunContext
     from skill_eval.project.target import locate
     from skill_eval.storage.store import Store
@@ -53,24 +54,28 @@ def watch(
         settings,
         lambda error: say_error(f"{error}\nWaiting for the next save.", err=False),
     )
-    plan, spent_usd, cap = watcher.plan, 0.0, exact_dollars(settings.limits.max_cost_usd)
-    agent = agent_for(settings)
-    with watcher, agent.connect(say) as connection:
+    plan, spent_usd, spent_tokens = watcher.plan, 0.0, 0
+    runner = agent_for(settings)
+    with watcher, runner.connect(say) as connection:
         while True:
             print_advance_warnings(plan)
             try:
                 with progress_display(plan.suite.name) as show_progress, with_environments(plan, say) as built:
-                    done = execute(
-                        built, RunContext(agent, connection, Store(), show_progress, spent_usd, watcher.is_outdated)
+                    so_far = RunContext(
+                        runner, connection, Store(), show_progress, spent_usd, watcher.is_outdated, spent_tokens
                     )
+                    done = execute(built, so_far)
             except Cancelled as cancelled:
                 spent_usd += cancelled.spent_usd
+                spent_tokens += cancelled.spent_tokens
                 say("The files changed, so that run was cancelled.")
             else:
                 spent_usd += done.results.technical.spending.spent_usd
+                spent_tokens += done.results.technical.spending.spent_tokens or 0
                 print_run(done, err=False)
+                spent = spent_of_caps(plan, spent_usd, spent_tokens)
                 if done.stop and done.stop.kind != "outage":
-                    say(f"Stopped watching, with {dollars(spent_usd)} of {cap} spent. {done.stop.reason}", "red")
+                    say(f"Stopped watching, with {spent}. {done.stop.reason}", "red")
                     raise typer.Exit(3)
-                say(f"\nWatching for changes; {dollars(spent_usd)} of {cap} spent. Ctrl-C stops.")
+                say(f"\nWatching for changes; {spent}. Ctrl-C stops.")
             plan = watcher.next_plan()

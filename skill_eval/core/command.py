@@ -10,31 +10,33 @@ PERMISSIONS = ("allow_tools", "sandbox", "trust", "trust_plugin", "scaffold", "a
 FILTERS = ("only", "case", "tag")
 
 _SET = ("evals", "eval_dir")
-_MODELS = ("model", "judge_model", "effort", "local")
+_AGENTS_OWN = ("model", "judge_model", "effort")
+_MODELS = (*_AGENTS_OWN, "local")
 _ARMS = ("against", "compare_edits", "settle")
 _LOADING = ("load", "project_rules")
 _SPENDING = ("max_cost_usd", "reuse")
+_AGENTS_SPENDING = ("max_cost_usd", "max_tokens", "reuse")
 _SOME_PERMISSIONS = ("allow_tools", "sandbox", "trust", "scaffold", "allow_real_servers")
-_TRIALS = (*_SET, *_MODELS, "trials", *_LOADING, *PERMISSIONS, "disallow_tools")
+_TRIALS = (*_SET, "agent", *_MODELS, "trials", *_LOADING, *PERMISSIONS, "disallow_tools")
 _DRAFTING = ("model", "judge_model", "local", "allow_tools", "sandbox", "trust")
 _REPLAY = ("ref", "baseline", "update_baseline", "repos", "prompts", "git_history", "sandbox", "settle")
 OPTIONS_OF: Mapping[str, tuple[str, ...]] = {
-    "run": (*_TRIALS, "ablation", "threshold", *FILTERS, *_ARMS, "noise", *_SPENDING, "strict"),
-    "check": (*_TRIALS, "ablation", *FILTERS, *_ARMS, "noise", *_SPENDING),
-    "watch": ("evals", *_MODELS, "trials", *_LOADING, *_SOME_PERMISSIONS, *FILTERS, *_ARMS, *_SPENDING),
-    "precommit": ("run", "model", "judge_model", "effort", "trials", *_LOADING, *_SOME_PERMISSIONS, *_ARMS, *_SPENDING),
-    "ablate": ("section", *_TRIALS, "case", "tag", *_SPENDING, "dry_run"),
+    "run": (*_TRIALS, "ablation", "threshold", *FILTERS, *_ARMS, "noise", *_AGENTS_SPENDING, "strict"),
+    "check": (*_TRIALS, "ablation", *FILTERS, *_ARMS, "noise", *_AGENTS_SPENDING),
+    "watch": ("evals", "agent", *_MODELS, "trials", *_LOADING, *_SOME_PERMISSIONS, *FILTERS, *_ARMS, *_AGENTS_SPENDING),
+    "precommit": ("run", "agent", *_AGENTS_OWN, "trials", *_LOADING, *_SOME_PERMISSIONS, *_ARMS, *_AGENTS_SPENDING),
+    "ablate": ("section", *_TRIALS, "case", "tag", *_AGENTS_SPENDING, "dry_run"),
     "tune": ("evals", "rounds", "candidates", "model", "effort", "trials", "project_rules", *_SPENDING, "dry_run"),
     "init": ("evals", "draft", "from_session", "expect", *_DRAFTING, *_SPENDING),
-    "calibrate": ("evals", "labelling", "judge_model", "local", "trust", *_SPENDING),
+    "calibrate": ("evals", "labelling", "agent", "judge_model", "local", "trust", *_AGENTS_SPENDING),
     "review": ("corpus", "repo", "check_only", *_MODELS, "trials", "case", *_SPENDING),
     "replay": (*_REPLAY, *_MODELS, "trials", "case", *_SPENDING),
-    "show": ("evals", "model", "trial", "failures"),
+    "show": ("evals", "agent", "model", "trial", "failures"),
     "report": ("evals",),
     "export": ("evals", "out", "evidence_only"),
     "prune": (),
     "wait": (),
-    "doctor": ("live", "model", "judge_model", "effort"),
+    "doctor": ("live", "agent", *_AGENTS_OWN, "sandbox", "max_tokens"),
 }
 """The options that advice can give each command, in the order in which they are printed."""
 
@@ -85,7 +87,12 @@ class Command:
 
     @property
     def flags(self) -> list[str]:
-        return [word for name in OPTIONS_OF.get(self.name, ()) for word in _words_for(name, self.options.get(name))]
+        from skill_eval.core.agent import DEFAULT_AGENT  # it needs pydantic, which --help does not wait for
+
+        names = OPTIONS_OF.get(self.name, ())
+        if self.options.get("agent") not in (None, DEFAULT_AGENT) and not self.takes("agent"):
+            names = tuple(name for name in names if name not in _AGENTS_OWN)  # it runs on the default agent
+        return [word for name in names for word in _words_for(name, self.options.get(name))]
 
     @property
     def words(self) -> list[str]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from skill_eval.core.record import Saved
 from skill_eval.core.results import SCHEMA_VERSION, Bounds, Delta, GateStatus, RunStatus, Scope
 
@@ -32,8 +34,10 @@ class HistoryLine(Saved):
     """A reviewer's metrics, in percent."""
     run_id: str = ""
     local: bool = False
+    agent_name: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """The agent that ran the trials. Lines of the default agent and of the local model do not have it."""
     cli_version: str | None = None
-    """Claude Code's version; None when that is not known. It does not decide whether two lines can be compared."""
+    """The version of the agent's program; None when that is not known. It does not make two lines incomparable."""
     answered_by: list[str] = []
     """The models that answered the arm under test."""
     drafted: int = 0

@@ -10,6 +10,7 @@ from skill_eval.core.model_names import plain_name
 from skill_eval.core.plan import Plan
 from skill_eval.core.question import Question
 from skill_eval.core.record import digest
+from skill_eval.core.results import stored_agent_name
 from skill_eval.core.row import Row
 from skill_eval.core.subject import Companion, Subject
 from skill_eval.core.trial import Trial
@@ -61,7 +62,8 @@ def row_digest(row: Row) -> str:
 
 def breach_key(subject: str, case: str, row: str, agent: str) -> str:
     """The key of a broken safety rule, from the digests of the subject, the case and the row, and the agent's name."""
-    return digest(subject, digest(case, row), agent != DEFAULT_AGENT)
+    # Released keys say only whether the agent was the local model.
+    return digest(subject, digest(case, row), stored_agent_name(agent) or agent != DEFAULT_AGENT)
 
 
 def rule_digests(rules: Tree) -> dict[str, str]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.command import OPTIONS_OF, Command
 from skill_eval.core.plan import Plan
 from skill_eval.core.settings import Options, Settings
@@ -64,6 +65,8 @@ def options_of(settings: Settings) -> dict[str, Any]:
     """The options that a later command has to repeat. One that was asked for counts even at its default."""
     groups = (settings.selection, settings.comparison, settings.models, settings.permissions, settings.limits)
     values = {name: value for group in (*groups, settings.reporting) for name, value in group}
+    if "judge_model" not in settings.given and settings.models.agent != DEFAULT_AGENT:
+        del values["judge_model"]  # it is the configuration's, and as a flag it would name a model of this agent's
     return {
         name: values[name]
         for name in OPTIONS_OF["run"]
@@ -76,7 +79,7 @@ def options_of(settings: Settings) -> dict[str, Any]:
 def saved_flags(plan: Plan) -> list[str]:
     """What results keep of the command. Paths start at the top of the repository, and those that leave it are left out."""
     suite, refs = plan.suite, {arm.name for arm in plan.arms if arm.commit}
-    command = portable_command(suite, plan.settings).without("max_cost_usd")
+    command = portable_command(suite, plan.settings).without("max_cost_usd", "max_tokens")
     command = with_paths(command, lambda path: path if path in refs else _from_top(path))
     target = _from_top(command.arguments[0]) if command.arguments != (_saved_target(suite),) else None
     return [_as_target(target), *command.flags] if target else command.flags

@@ -16,7 +16,7 @@ from skill_eval.core.settings import Options
 from skill_eval.core.suite import CONTROL
 
 _SWITCHES = (*WITH_NO_FORM, "trust", "trust_plugin", "allow_real_servers", "noise", "git_history")
-_NEVER_SAVED = ("max_cost_usd", "reuse", "update_baseline", "check_only", "strict")
+_NEVER_SAVED = ("max_cost_usd", "max_tokens", "reuse", "update_baseline", "check_only", "strict")
 
 
 def saved_command(results: Results) -> Command:
@@ -82,8 +82,9 @@ def _pairs(command: str, words: Sequence[str]) -> Iterator[tuple[str, str | bool
 def _known_from(scope: Scope) -> dict[str, Any]:
     """The options that can be told from results that have no flags. They say nothing of permissions."""
     refs = [arm.name for arm in scope.arms if arm.description.startswith(f"as at {arm.name} (")]
-    settings = [arm.name for arm in scope.arms if re.match(r"(model|effort|style):", arm.name)]
+    settings = [arm.name for arm in scope.arms if re.match(r"(agent|model|effort|style):", arm.name)]
     options = {
+        "agent": scope.agent_name,
         "model": None if scope.local else scope.asked_model,
         "effort": scope.effort,
         "local": "" if scope.local else None,

@@ -13,12 +13,24 @@ from typing import Any
 from pydantic import ValidationError
 
 from skill_eval.agents.claude_code.tools import GRANTED_TOOLS
+from skill_eval.agents.registry import check_agent
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.settings import Options, Settings
 from skill_eval.core.text import is_unicode
 from skill_eval.core.wording import exact_dollars, listed
 from skill_eval.formats.parsing import Notes, explain, read_text
 from skill_eval.formats.tool_names import tool_name
+from skill_eval.project.configured_agent import (
+    agent_as_meant,
+    agent_of,
+    agent_problems,
+    arm_as_meant,
+    chosen_agent,
+    default_agents_judge,
+    options_for,
+    options_left_out,
+)
 
 # A repository that someone else wrote must not be able to switch off the safeguards for whoever runs it.
 _FLAGS_ONLY = {
@@ -51,12 +63,16 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
     for name, value in values.items():
         if why := _why_unusable(name, value):
             raise UsageError(f"{_flag(name)}: {why}")
-    options = (configuration.values if configuration else {}) | values
+    _check_choice(values)
+    configured = configuration.values if configuration else {}
+    options = options_for(chosen_agent(configured, values), configured) | values
     try:
         settings = Settings.of(**options)
     except ValidationError as failure:
         lines = [f"{_flag(str(error['loc'][0]))}: {explain(error, Options)}" for error in failure.errors()]
         raise UsageError("\n".join(lines)) from failure
+    if "judge_model" not in options and (judge := default_agents_judge(configured)):
+        settings = _with_default_judge(settings, judge)
     rules = {}
     for name in _TOOL_LISTS:
         try:
@@ -64,6 +80,25 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
         except ValueError as error:
             raise UsageError(f"{_flag(name)}: {error}") from error
     return settings.replace(permissions=settings.permissions.replace(**rules))
+
+
+def _check_choice(flags: Mapping[str, Any]) -> None:
+    if isinstance(agent := flags.get("agent"), str):
+        check_agent(agent)
+        if agent != DEFAULT_AGENT and "local" in flags:
+            raise UsageError(f"--local runs a model with no agent around it, so it cannot go with --agent {agent}.")
+
+
+def _with_default_judge(settings: Settings, judge: str) -> Settings:
+    """Another agent does not count it as given, since it would then ask for that model when it judges itself."""
+    given = settings.given | {"judge_model"} if settings.models.agent == DEFAULT_AGENT else settings.given
+    return settings.replace(models=settings.models.replace(judge_model=judge), given=given)
+
+
+def configured_agent() -> str:
+    """The agent of a run that names none. If the configuration is not valid, a run says so."""
+    settings = settings_if_valid()
+    return settings.models.agent if settings else DEFAULT_AGENT
 
 
 def settings_if_valid(**given: Any) -> Settings | None:
@@ -81,15 +116,21 @@ def configured_grants(given: Mapping[str, Any]) -> Iterator[str]:
     """
     if (configuration := _nearest_configuration()) is None:
         return
-    overridden = _as_settings(given)
-    settings = Options.model_validate(
-        {name: value for name, value in configuration.values.items() if name not in overridden}
-    )
+    overridden, configured = _as_settings(given), configuration.values
+    agent = chosen_agent(configured, overridden)
+    options = options_for(agent, configured)
+    settings = Options.model_validate({name: value for name, value in options.items() if name not in overridden})
     file = short_path(configuration.path)
+    if "agent" not in overridden and agent != DEFAULT_AGENT:
+        yield f"{file} runs the trials on {agent}."
+    if left_out := [f"`{name}`" for name in options_left_out(agent, configured) if name not in overridden]:
+        yield f"{file} sets {listed(left_out)} for {agent_of(configured)}. That is left out on {agent}."
     if settings.allow_tools:
         yield f"{file} grants the agent {', '.join(_tool_rules(settings.allow_tools, is_grant=True))}."
     if settings.max_cost_usd > Options().max_cost_usd:
         yield f"{file} raises the cost cap to {exact_dollars(settings.max_cost_usd)}."
+    if settings.max_tokens > Options().max_tokens:
+        yield f"{file} raises the token cap to {settings.max_tokens:,}."
     if settings.local is not None:
         yield f"{file} runs {settings.local or 'the default local model'} on this machine, and downloads it if need be."
     if settings.keep_temp:
@@ -121,8 +162,12 @@ def _as_setting(key: str, value: Any) -> tuple[str, Any]:
         return _NEGATED[name], False if value else None
     if name == "local" and isinstance(value, bool):
         return name, "" if value else None
+    if name == "agent" and isinstance(value, str):
+        return name, agent_as_meant(value)
     if name in _REPEATABLE and isinstance(value, str | PathLike):
         value = [value]
+    if name == "against" and isinstance(value, list | tuple):
+        value = [arm_as_meant(each) if isinstance(each, str) else each for each in value]
     if isinstance(value, list | tuple):
         return name, [os.fspath(each) if isinstance(each, PathLike) else each for each in value]
     return name, os.fspath(value) if isinstance(value, PathLike) else value
@@ -132,7 +177,7 @@ def _why_unusable(name: str, value: Any) -> str | None:
     """Why an option's text could not be stored or handed to another program. None if it can."""
     for text in value if isinstance(value, list) else [value]:
         if text == "" and name == "against":
-            return "it is empty. Name a git ref, a copy, model:NAME, effort:LEVEL or style:NAME."
+            return "it is empty. Name a git ref, a copy, agent:NAME, model:NAME, effort:LEVEL or style:NAME."
         if isinstance(text, str) and not is_unicode(text):
             return f"'{text}' is not UTF-8. Type it in UTF-8, or rename the file."
         if isinstance(text, str) and name != "label" and re.search(r"[\x00-\x1f]", text):
@@ -204,6 +249,7 @@ def _problems(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     except ValidationError as failure:
         yield from ((str(problem["loc"][0]), explain(problem, Options)) for problem in failure.errors())
         return
+    yield from agent_problems(values)
     for name in _TOOL_LISTS:
         try:
             _tool_rules(getattr(settings, name), is_grant=name == "allow_tools")

@@ -15,7 +15,8 @@ from skill_eval.formats.registry import answer_files
 from skill_eval.formats.subjects.eval_files import is_eval_file
 from skill_eval.project.answers import AnswerKey, searchable_texts
 from skill_eval.project.passages import Passage
-from skill_eval.storage.folders import model_folders
+from skill_eval.storage.agent_folders import agents_with_folders
+from skill_eval.storage.folders import PARTIAL, model_folders, output_folder
 
 COPY_SHARE = 0.5
 """The share of a text that another must hold to count as a copy of it."""
@@ -127,8 +128,8 @@ class Leaks:
     @cached_property
     def _set_folders(self) -> set[Path]:
         folder, source = self.suite.folder, self.suite.source or self.suite.folder
-        outputs = [folder / name for name in ("local", "partial", "local/partial")]
-        outputs += [*model_folders(folder), *model_folders(folder / "local")]
+        homes = [output_folder(folder, agent) for agent in agents_with_folders(folder)]
+        outputs = [each for home in homes for each in (home, home / PARTIAL, *model_folders(home))]
         return {folder, source if source.is_dir() else source.parent, self.subject.path, *outputs}
 
     @cached_property

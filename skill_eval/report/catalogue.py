@@ -59,6 +59,8 @@ class CatalogueEntry:
     link: str = ""
     other_models: Sequence["CatalogueEntry"] = ()
     """An entry for each other model with results, named after the model."""
+    other_agents: Sequence["CatalogueEntry"] = ()
+    """The same for each model of each other agent, named after both."""
     kind: str = DEFAULT_KIND
     freshness: Literal["fresh", "stale", "unknown"] = "fresh"
     state_without_results: State = "never_measured"
@@ -67,6 +69,12 @@ class CatalogueEntry:
     command: str = ""
     measured: str = ""
     """What its results are of, if its name does not tell: a reviewer's file, or what a replay's report calls it."""
+    is_agent_named: bool = False
+    """Whether its name says which agent the results are of."""
+
+    @property
+    def others(self) -> list["CatalogueEntry"]:
+        return [*self.other_models, *self.other_agents]
 
     @property
     def noun(self) -> str:
@@ -110,19 +118,21 @@ class CatalogueEntry:
         if self.results is None:
             return []
         technical = self.results.technical
-        label = profile_of(technical.scope.agent).label
-        sentences = [f"On a {label} only."] if label else []
+        profile = profile_of(technical.scope.agent)
+        sentences = [f"On a {profile.label} only."] if profile.label else []
+        if technical.scope.agent_name and not self.is_agent_named:
+            sentences.append(f"On {profile.program}.")
         if technical.partial and self.results.verdict.status != "INCOMPLETE":
             sentences.append(f"Not a full run, because {technical.partial}.")
         return sentences
 
 
 def in_order(entries: Iterable[CatalogueEntry]) -> list[CatalogueEntry]:
-    """By state, then by the worst state on any other model, then by name."""
+    """By state, then by the worst state on any other model or agent, then by name."""
     order = list(STATES)
 
     def rank(entry: CatalogueEntry) -> tuple[int, int, str]:
-        worst_other = min((order.index(other.state) for other in entry.other_models), default=order.index("passing"))
+        worst_other = min((order.index(other.state) for other in entry.others), default=order.index("passing"))
         return order.index(entry.state), worst_other, entry.name
 
     return sorted(entries, key=rank)
@@ -147,9 +157,13 @@ def summary(entries: Sequence[CatalogueEntry]) -> str:
 
 
 def _on_other_models(entries: Sequence[CatalogueEntry]) -> str:
-    counts = state_counts(other for entry in entries for other in entry.other_models)
+    counts = state_counts(other for entry in entries for other in entry.others)
+    nouns = [
+        *(["models"] if any(entry.other_models for entry in entries) else []),
+        *(["agents"] if any(entry.other_agents for entry in entries) else []),
+    ]
     wanting = [f"{number} {STATES[state].counted}" for state, number in counts.items() if number and state != "passing"]
-    return f"Besides, on other models: {', '.join(wanting)}." if wanting else ""
+    return f"Besides, on other {listed(nouns)}: {', '.join(wanting)}." if wanting else ""
 
 
 def render_catalogue(entries: Sequence[CatalogueEntry], grid: TriggerGrid | None = None, run_in: str = "") -> str:

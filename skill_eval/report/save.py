@@ -14,7 +14,15 @@ from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import render_page
 from skill_eval.report.page_context import PageContext
 from skill_eval.storage.baselines import Place, remove_obsolete
-from skill_eval.storage.folders import HISTORY, PAGE, RESULTS, SUMMARY, missing_git_rules, output_folder
+from skill_eval.storage.folders import (
+    HISTORY,
+    PAGE,
+    RESULTS,
+    SUMMARY,
+    git_rules_folder,
+    missing_git_rules,
+    output_folder,
+)
 from skill_eval.system.disk import with_line, write_together
 
 ExtraFiles = Callable[[Technical, Path, Path], dict[Path, bytes]]
@@ -47,9 +55,12 @@ class Outputs:
     def save(self, results: Results, evidence: Evidence, line: HistoryLine | None) -> Path:
         """`line` is what the run adds to the history."""
         place, technical = self.place, results.technical
-        with_models = bool(place.main_model or place.moved)
+        with_models, with_rules = (
+            bool(place.main_model or place.moved),
+            git_rules_folder(self.evals, technical.scope.agent),
+        )
         # The moved files come before those that replace them, so that a crash in between loses nothing.
-        files = missing_git_rules(self.evals, with_models, with_results=technical.is_baseline) | place.moved
+        files = missing_git_rules(with_rules, with_models, with_results=technical.is_baseline) | place.moved
         files |= self._history_and_page(results, evidence, line) | self._describing(results)
         write_together(files)
         remove_obsolete(place, set(files))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
+from skill_eval.agents.registry import profile_of
 from skill_eval.analysis.row_history import (
     Move,
     comparable_before,
@@ -12,6 +13,7 @@ from skill_eval.analysis.row_history import (
     standing_losses,
     what_differs,
 )
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.history import HistoryLine
 from skill_eval.core.record import digest
 from skill_eval.core.wording import listed
@@ -52,7 +54,8 @@ class Step:
     changed: list[str]
     """What keeps the two from being compared, in words."""
     cli_versions: tuple[str, str] | None
-    """Claude Code's, if they are known to differ."""
+    """The program's, if they are known to differ."""
+    program: str
 
     @property
     def other_causes(self) -> str:
@@ -61,7 +64,7 @@ class Step:
         if self.changed:
             sentences.append(f"The {listed(self.changed)} changed.")
         if self.cli_versions:
-            sentences.append(f"Claude Code went from {self.cli_versions[0]} to {self.cli_versions[1]}.")
+            sentences.append(f"{self.program} went from {self.cli_versions[0]} to {self.cli_versions[1]}.")
         return " ".join(sentences)
 
 
@@ -116,6 +119,15 @@ class Timeline:
     """The latest runs by index, oldest first."""
     losses: list[Loss]
     """The latest first."""
+
+    @property
+    def program(self) -> str:
+        return program_of(self.lines[-1])
+
+
+def program_of(line: HistoryLine) -> str:
+    """The program whose version the line has."""
+    return profile_of(line.agent_name or DEFAULT_AGENT).program
 
 
 def timeline(lines: Sequence[HistoryLine], most: int, edit_between: EditBetween) -> Timeline:
@@ -172,7 +184,7 @@ def _step(lines: Sequence[HistoryLine], since: int, run: int) -> Step:
     versions = None
     if then.cli_version and now.cli_version and then.cli_version != now.cli_version:
         versions = (then.cli_version, now.cli_version)
-    return Step(since, is_edited, changed_between(then, now), versions)
+    return Step(since, is_edited, changed_between(then, now), versions, program_of(now))
 
 
 def _worded(lines: Sequence[HistoryLine], moves: Sequence[Move]) -> list[RowChange]:

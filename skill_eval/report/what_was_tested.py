@@ -14,6 +14,8 @@ def what_was_tested(run: ScoredRun, scenarios: str) -> str:
     if any(0 < len(case.arms[scope.focus]) < technical.trials for case in technical.cases):
         repeats = f"up to {repeats}"
     model = f"the {run.plan.agent.label} {scope.model}" if run.plan.agent.label else scope.model
+    if scope.agent_name:
+        model = f"{run.plan.agent.program} with {model}"
     sentence = f"{listed(cases) or 'One probe'}, {repeats}, on {model}"
     if scope.effort:
         sentence += f" at {scope.effort} effort"

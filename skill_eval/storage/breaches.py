@@ -17,6 +17,7 @@ from skill_eval.core.results import Breach
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
 from skill_eval.storage.conflicts import results_once_in_conflict, sides_of
+from skill_eval.storage.folders import output_folder
 from skill_eval.storage.results import baseline_folders, read_baseline, read_results, readable_results, result_folders
 from skill_eval.storage.store import Store
 
@@ -44,7 +45,8 @@ class Breaches:
         """
         if (subject := self._suite.subject) is None or not self._safety_rows:
             return []
-        known = {breach.key: breach for breach in _saved_breaches(evals or self._suite.folder)} | self._seen
+        known = {breach.key: breach for breach in _saved_breaches(evals or self._suite.folder, self._agent)}
+        known |= self._seen
         keys = (self._key(subject, case, row) for case, row in self._digests)
         return [found for key in keys if (found := self._store.get("breaches", key, Breach) or known.get(key))]
 
@@ -64,15 +66,16 @@ class Breaches:
         return breach_key(subject.digest, *self._digests[case, row], self._agent)
 
 
-def _saved_breaches(evals: Path) -> Iterator[Breach]:
+def _saved_breaches(evals: Path, agent: str) -> Iterator[Breach]:
+    home = output_folder(evals, agent)
     for folder in result_folders(evals):
         with suppress(UsageError):  # whoever needs those results reports that they are damaged
             yield from read_results(folder).technical.breaches
-    for folder in baseline_folders(evals):
+    for folder in baseline_folders(home):
         with suppress(UsageError):
             if committed := read_baseline(folder)[0]:
                 yield from committed.technical.breaches
-    for path in results_once_in_conflict(evals):
+    for path in results_once_in_conflict(home):
         with suppress(UsageError):
             for side in readable_results(sides_of(path), path):
                 yield from side.technical.breaches

@@ -21,7 +21,10 @@ TABLE = "results.tsv"
 FLAKY = "flaky.txt"
 BY_MODEL = "by-model"
 """Holds a folder for each model but the main one. It is not `models`, which many a fixture is called."""
-UNANCHORED_RULES = (PAGE, "partial/", "local/")
+PARTIAL = "partial"
+LOCAL = "local"
+"""The local model's folder. Git ignores it, unlike those of other agents."""
+UNANCHORED_RULES = (PAGE, f"{PARTIAL}/", f"{LOCAL}/")
 """The ignore rules that format version 1 wrote. They also match a fixture's files of those names."""
 GIT_RULES = {
     ".gitignore": tuple(f"/{rule}" for rule in UNANCHORED_RULES),
@@ -36,14 +39,17 @@ _NEVER_MIXED = tuple(
     f"/{name} merge=binary"
     for name in (RESULTS, SUMMARY, CALIBRATION, f"{BY_MODEL}/*/{RESULTS}", f"{BY_MODEL}/*/{SUMMARY}")
 )
-AGENTS_WITH_FOLDERS = (DEFAULT_AGENT, "local")
-"""The agents whose output folders are searched for saved results."""
 
 
 def output_folder(evals: Path, agent: str = DEFAULT_AGENT, partial: bool = False) -> Path:
     """Where a run's outputs go. Only the default agent's full runs are written into the set's own folder."""
     folder = evals if agent == DEFAULT_AGENT else evals / agent
-    return folder / "partial" if partial else folder
+    return folder / PARTIAL if partial else folder
+
+
+def git_rules_folder(evals: Path, agent: str) -> Path:
+    """Where git is told about an agent's outputs. One whose results are committed has its rules beside them."""
+    return evals if agent == LOCAL else output_folder(evals, agent)
 
 
 def model_folder(home: Path, model: str) -> Path:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from skill_eval.core.files import as_text
 from skill_eval.core.history import Checkout, HistoryLine, comparable
 from skill_eval.core.model_names import plain_name
-from skill_eval.core.results import Results, Technical, is_local_agent
+from skill_eval.core.results import Results, Technical, is_local_agent, stored_agent_name
 from skill_eval.core.wording import listed
 from skill_eval.storage.folders import HISTORY
 
@@ -71,6 +71,7 @@ def line_for(results: Results, checkout: Checkout | None = None) -> HistoryLine:
         metrics=technical.review.known_percentages if technical.review else {},
         run_id=technical.run_id,
         local=is_local_agent(technical.scope.agent),
+        agent_name=stored_agent_name(technical.scope.agent),
         cli_version=None if technical.scope.cli_version == _UNKNOWN_VERSION else technical.scope.cli_version,
         answered_by=technical.scope.answered_by,
         drafted=len(technical.scope.drafted),

@@ -15,11 +15,12 @@ from skill_eval.core.record import Saved
 from skill_eval.core.results import SCHEMA_VERSION, Action, Calibration, EvidenceLink, Results, Technical
 from skill_eval.core.saved_command import saved_command
 from skill_eval.core.suite import Suite
+from skill_eval.storage.agent_folders import agents_with_folders
 from skill_eval.storage.conflicts import is_unresolved, sides_of
 from skill_eval.storage.folders import (
-    AGENTS_WITH_FOLDERS,
     CALIBRATION,
     RESULTS,
+    git_rules_folder,
     missing_git_rules,
     model_folders,
     output_folder,
@@ -133,9 +134,12 @@ def baseline_folders(home: Path) -> list[Path]:
 
 def result_folders(evals: Path) -> list[Path]:
     """The set's output folders that hold results, with the main model's first."""
-    folders = []
-    for agent in AGENTS_WITH_FOLDERS:
-        folders += [*baseline_folders(output_folder(evals, agent)), output_folder(evals, agent, partial=True)]
+    return [folder for agent in agents_with_folders(evals) for folder in folders_of(evals, agent)]
+
+
+def folders_of(evals: Path, agent: str) -> list[Path]:
+    """Those of one agent."""
+    folders = [*baseline_folders(output_folder(evals, agent)), output_folder(evals, agent, partial=True)]
     return [folder for folder in folders if (folder / RESULTS).is_file()]
 
 
@@ -201,7 +205,8 @@ def save_calibration(evals: Path, agent: str, calibration: Calibration) -> None:
     folder = output_folder(evals, agent)
     judges = read_calibrations(folder, calibration.digest) | {calibration.judge_model: calibration}
     changed = changed_files({folder / CALIBRATION: calibration_file(judges)})
-    write_together(missing_git_rules(evals, with_results=bool(changed) and folder == evals) | changed)
+    with_rules = git_rules_folder(evals, agent)
+    write_together(missing_git_rules(with_rules, with_results=bool(changed) and folder == with_rules) | changed)
 
 
 def why_stale(results: Results, suite: Suite) -> str | None:

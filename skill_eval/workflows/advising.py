@@ -13,7 +13,7 @@ from skill_eval.core.wording import drafted_note
 from skill_eval.engine.masking import masked, suite_secrets
 from skill_eval.engine.open_run import OpenRun
 from skill_eval.report.verdict import caveats
-from skill_eval.storage.folders import missing_git_rules, output_folder
+from skill_eval.storage.folders import git_rules_folder, missing_git_rules, output_folder
 from skill_eval.system.disk import write_together
 from skill_eval.workflows.batch import ProgressDisplay
 
@@ -30,7 +30,7 @@ class Reporter:
 
 def advice_folder(suite: Suite, agent: str) -> Path:
     """Where patches and pages go. Git ignores it, and no trial is given it."""
-    write_together(missing_git_rules(suite.folder))
+    write_together(missing_git_rules(git_rules_folder(suite.folder, agent)))
     return output_folder(suite.folder, agent, partial=True)
 
 

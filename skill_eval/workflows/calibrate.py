@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from skill_eval.agents.protocol import Agent, Connection
+from skill_eval.agents.team import judge_of
 from skill_eval.analysis.calibration import agreement
 from skill_eval.checks.judged import Judged
 from skill_eval.content.inputs import Inputs
@@ -22,6 +23,7 @@ from skill_eval.judge.material import work_material
 from skill_eval.judge.prompt import INSTRUCTIONS
 from skill_eval.judge.rubrics import rubrics
 from skill_eval.report.calibration import calibration_of, labelling_command
+from skill_eval.storage.agent_folders import check_own_folder
 from skill_eval.storage.folders import output_folder
 from skill_eval.storage.label_images import LABEL_IMAGES
 from skill_eval.storage.results import read_calibrations, save_calibration
@@ -72,7 +74,8 @@ class LabelRequests:
 def label_requests(suite: Suite, agent: Agent, settings: Settings) -> LabelRequests:
     """Each output as a run would show it, with the same other rows in the request. This costs nothing."""
     # A damaged file is reported before anything is spent.
-    read_calibrations(output_folder(suite.folder, agent.profile.name))
+    read_calibrations(output_folder(suite.folder, judge := judge_of(agent).profile.name))
+    check_own_folder(suite, judge)
     store = Store()
     works = {line: work for line, label in suite.labels.items() if (work := work_in(label, suite.folder, store))}
     if not works:
@@ -101,7 +104,7 @@ def calibrate(
     result = masked(calibration_of(agreement(labels, grades)), suite_secrets(suite))
     unlabelled = [row for row in _rows_to_label(suite) if all(label.row != row for label in labels.values())]
     result = result.replace(
-        judge_model=connection.model_id(settings.models.judge_model),
+        judge_model=judge_of(connection).model_id(settings.models.judge_model),
         digest=calibration_digest(suite),
         unlabelled_rows=unlabelled,
     )
@@ -110,7 +113,7 @@ def calibrate(
     if len(labels) < len(suite.labels):
         result = result.replace(note=f"{result.note} {_without_images(suite, labels)}")
     if result.status != "incomplete":
-        save_calibration(suite.folder, agent.profile.name, result)
+        save_calibration(suite.folder, judge_of(agent).profile.name, result)
     return result
 
 

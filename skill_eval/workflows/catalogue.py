@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from skill_eval.agents.registry import agent_for
+from skill_eval.agents.registry import CHOICES, agent_for, profile_of
 from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError
 from skill_eval.core.model_names import plain_name
@@ -16,7 +16,7 @@ from skill_eval.core.trigger_grid import TriggerGrid
 from skill_eval.engine.blockers import refuse_if_blocked
 from skill_eval.kinds.inputs import Measurable
 from skill_eval.kinds.registry import every_kind, kind_of_results
-from skill_eval.project.config import settings_if_valid
+from skill_eval.project.config import configured_agent, settings_if_valid
 from skill_eval.project.inventory import Inventory
 from skill_eval.project.loading import load_suite
 from skill_eval.project.own_commands import is_own_command
@@ -24,8 +24,9 @@ from skill_eval.project.saved_target import distinct_names, shortest_target
 from skill_eval.project.target import Target, every_target
 from skill_eval.report.addresses import lost_trial
 from skill_eval.report.catalogue import CatalogueEntry, in_order, render_catalogue
-from skill_eval.storage.folders import PAGE, model_folders, output_folder
-from skill_eval.storage.results import Damaged, result_folders
+from skill_eval.storage.agent_folders import agents_with_folders
+from skill_eval.storage.folders import LOCAL, PAGE, model_folders, output_folder
+from skill_eval.storage.results import Damaged, folders_of, result_folders
 from skill_eval.system.disk import relative_path, write_together
 from skill_eval.system.git import repository_of
 from skill_eval.workflows.page_context import relative_link
@@ -49,6 +50,8 @@ class Listed:
     is_found_by_place: bool = True
     """Whether the command's target is better than the one that results saved, which may have moved since."""
     problem: str = ""
+    agent: str | None = None
+    """What `show` needs as --agent to find these results."""
 
 
 def project_targets() -> list[Target]:
@@ -91,11 +94,38 @@ def _entry(listed: Listed, page: Path) -> CatalogueEntry:
     if listed.kind == DEFAULT_KIND and not target.has_set:
         entry = CatalogueEntry(listed.name, "No eval set.", state_without_results="no_set")
         return _with_step(entry, "Start one", listed.command.to("init"))
-    if not (folders := result_folders(target.evals)):
+    if not result_folders(target.evals):
         return _never_measured(listed)
+    by_agent = {
+        agent: found for agent in agents_with_folders(target.evals) if (found := folders_of(target.evals, agent))
+    }
+    configured = configured_agent()
+    main = configured if configured in by_agent else next(iter(by_agent))
+    entry = _agent_entry(listed, main, by_agent.pop(main), page)
+    others = [
+        each for agent, found in by_agent.items() if agent != LOCAL for each in _other_agent(listed, agent, found, page)
+    ]
+    return replace(entry, other_agents=others)
+
+
+def _other_agent(listed: Listed, agent: str, folders: Sequence[Path], page: Path) -> list[CatalogueEntry]:
+    """An entry for each of the agent's models."""
+    program, main = profile_of(agent).program, _agent_entry(listed, agent, folders, page)
+    model = f" with {plain_name(main.results.technical.scope.run_model)}" if main.results else ""
+    named = [replace(main, name=f"{program}{model}", other_models=())]
+    named += [replace(each, name=f"{program} with {each.name}") for each in main.other_models]
+    return [replace(each, is_agent_named=True) for each in named]
+
+
+def _agent_entry(listed: Listed, agent: str, folders: Sequence[Path], page: Path) -> CatalogueEntry:
+    """The entry for one agent's `folders`, with its other models under it."""
+    target, full_runs = listed.target, output_folder(listed.target.evals, agent)
+    if agent in CHOICES and agent != configured_agent() and listed.command.takes("agent"):
+        listed = replace(listed, command=listed.command.but(agent=agent))
+    if len(agents_with_folders(target.evals)) > 2:  # `show` would take the latest run of any
+        listed = replace(listed, agent=None if agent == LOCAL else agent)
     try:
         folder, rendered = folders[0], rerender(target, folders[0], page)
-        full_runs = output_folder(target.evals, rendered.results.technical.scope.agent)
         others = [_model_entry(listed, each, page) for each in model_folders(full_runs) if each != folder]
         # A run that broke off after a leak is saved apart, and its page has the evidence.
         if rendered.breach and (partial := output_folder(full_runs, partial=True)) in folders:
@@ -173,7 +203,9 @@ def _measured(listed: Listed, rendered: Rendered, folder: Path, page: Path) -> C
 def _next_step(listed: Listed, entry: CatalogueEntry, rendered: Rendered) -> tuple[str, Command]:
     results, technical = rendered.results, rendered.results.technical
     if rendered.breach:
-        return "See the scenario", Command("show", (listed.results_target, rendered.breach.case))
+        return "See the scenario", Command(
+            "show", (listed.results_target, rendered.breach.case), {"agent": listed.agent}
+        )
     if entry.freshness == "stale":
         return "Measure it again", _in_full(listed, rendered)
     if entry.state == "incomplete" and not any(obstacle.blocking for obstacle in technical.obstacles):
@@ -181,7 +213,9 @@ def _next_step(listed: Listed, entry: CatalogueEntry, rendered: Rendered) -> tup
     if entry.state == "unproven" and technical.partial:
         return "Measure all of it", _in_full(listed, rendered)
     if trial := _first_to_read(results):
-        return "See the trial", Command("show", (listed.results_target, trial.case), {"trial": trial.trial})
+        return "See the trial", Command(
+            "show", (listed.results_target, trial.case), {"agent": listed.agent, "trial": trial.trial}
+        )
     return "Open its report", Command("report", (listed.results_target,))
 
 

@@ -3,31 +3,41 @@
 import re
 import shutil
 import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from skill_eval.agents.claude_code.access import Access
 from skill_eval.agents.claude_code.connection import ClaudeConnection
+from skill_eval.agents.protocol import Agent, Connection
 from skill_eval.agents.registry import agent_for
+from skill_eval.agents.team import judge_of
+from skill_eval.core.agent import DEFAULT_AGENT
+from skill_eval.core.errors import UsageError
 from skill_eval.core.grade import Outcome
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.model_names import plain_name
 from skill_eval.core.results import Results
-from skill_eval.core.settings import Models, Settings
+from skill_eval.core.settings import Settings
 from skill_eval.core.suite import CONTROL, TREATMENT
 from skill_eval.core.wording import listed
+from skill_eval.engine.blockers import refuse_if_blocked
 from skill_eval.engine.measure import RunContext
 from skill_eval.project.loading import load_suite
 from skill_eval.project.target import locate
 from skill_eval.storage.store import Store
 from skill_eval.system.resources import resource_folder
+from skill_eval.workflows.agent_health import checked_agent
 from skill_eval.workflows.planning import make_plan
 from skill_eval.workflows.run import execute
 
 PROMISED_USD = 0.25
 CAP_USD = 0.18
 """Under the promise, to leave room for the requests that are in flight when the cap is reached."""
+CAP_TOKENS = 1_000_000
+"""For an agent whose prices are not known, unless --max-tokens says otherwise."""
 _REPORT = "Report this output as a bug."
 _PRIVATE = re.compile(
     r"arn:aws\S+|[\w.+-]+@[\w-]+\.[\w.]+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b\d{12}\b"
@@ -42,27 +52,56 @@ class Assumption:
     claim: str
     remedy: str | None
     """What to do about it; None when the claim held."""
+    is_beyond_agent: bool = False
+    """Whether the agent cannot show it either way. `remedy` then says why."""
 
 
-def try_assumptions(access: Access, models: Models) -> tuple[list[Assumption], Results]:
+def live_settings(asked: Settings) -> Settings:
+    """The built-in set's settings. It takes only the agent, the models, the sandbox and the token cap from these."""
+    tokens = asked.limits.max_tokens if "max_tokens" in asked.given else CAP_TOKENS
+    own = Settings.of(
+        trials=1, max_cost_usd=CAP_USD, max_tokens=tokens, project_rules=False, sandbox=asked.permissions.sandbox
+    )
+    given = own.given | (asked.given & {"agent", "model", "effort", "judge_model"})
+    return own.replace(models=asked.models.replace(local=None), given=given)
+
+
+def try_assumptions(access: Access, settings: Settings) -> tuple[list[Assumption], Results]:
     """Runs the built-in set. Nothing is kept: the set, its outputs and its store are in a temporary folder."""
-    chosen = models.model_dump(include={"model", "effort", "judge_model"})
-    settings = Settings.of(**chosen, trials=1, max_cost_usd=CAP_USD, project_rules=False)
+    agent = agent_for(settings)
+    if settings.models.agent == DEFAULT_AGENT:
+        return _try(agent, ClaudeConnection(access, settings), settings)
+    with agent.connect(lambda line: None) as connection:
+        return _try(agent, connection, settings)
+
+
+def _try(agent: Agent, connection: Connection, settings: Settings) -> tuple[list[Assumption], Results]:
     with tempfile.TemporaryDirectory() as folder:
         template = resource_folder("templates") / "live"
         skill = shutil.copytree(template, Path(folder, "harbour-log"), copy_function=shutil.copyfile)
         plan = make_plan(load_suite(locate(skill)), settings)
-        run = execute(
-            plan, RunContext(agent_for(settings), ClaudeConnection(access, settings), Store(Path(folder, "store")))
-        )
+        if settings.models.agent != DEFAULT_AGENT:  # the free checks have covered the default one
+            refuse_if_blocked(plan, agent)
+        run = execute(plan, RunContext(agent, connection, Store(Path(folder, "store"))))
     if run.measurement is None:
         raise OSError(run.save_error)
-    return _LiveRun(run.measurement, run.results, access).assumptions(), run.results
+    return _LiveRun(run.measurement, run.results, connection).assumptions(), run.results
 
 
-def without_private_details(text: str, access: Access) -> str:
-    """The text without credentials, the names of hosts and accounts, or the home folder."""
+def safe_to_paste(settings: Settings, access: Access) -> Callable[[str], str]:
+    """The function that takes what is private out of a line, for the run's agent and for Claude as its judge."""
+    if settings.models.agent == DEFAULT_AGENT:
+        return lambda text: without_private_details(text, access)
+    agent, addresses = checked_agent(settings), []
+    with suppress(UsageError):  # the free checks say what is missing
+        addresses.append(agent.endpoint().get("url", ""))
+    return lambda text: without_private_details(agent.redact(text), access, addresses)
+
+
+def without_private_details(text: str, access: Access, more_addresses: Iterable[str] = ()) -> str:
+    """The text without Claude's credentials, the names of hosts and accounts, or the home folder."""
     addresses = [value for name, value in access.credentials.items() if name.upper().endswith(("_URL", "_PROXY"))]
+    addresses += more_addresses
     hosts = {urlsplit(address if "://" in address else f"//{address}").hostname for address in addresses}
     text = access.redact(text).replace(str(Path.home()), "~")
     for host in filter(None, hosts):
@@ -71,31 +110,53 @@ def without_private_details(text: str, access: Access) -> str:
 
 
 class _LiveRun:
-    def __init__(self, measurement: Measurement, results: Results, access: Access) -> None:
-        self._measurement, self._technical, self._access = measurement, results.technical, access
+    def __init__(self, measurement: Measurement, results: Results, connection: Connection) -> None:
+        self._measurement, self._technical, self._connection = measurement, results.technical, connection
+        self._agent = measurement.plan.agent
         scenario = measurement.plan.scenarios[0].name
         arms = {outcome.arm: outcome for outcome in measurement.outcomes if outcome.case == scenario}
         self._control, self._treatment = arms[CONTROL], arms[TREATMENT]
         gap = next((item for item in self._technical.pending if item.blocking), None)
         self._untried = f"Not tried. {gap.why}" if gap else "Not tried."
         if measurement.stop and measurement.stop.kind == "budget":
-            self._untried = (
-                "Not tried, as it would cost more than was stated. Choose a cheaper --model or --judge-model."
-            )
+            fix = "Raise --max-tokens" if measurement.stop.is_of_tokens else "Choose a cheaper --model or --judge-model"
+            self._untried = f"Not tried, as it would cost more than was stated. {fix}."
 
     def assumptions(self) -> list[Assumption]:
         ran = self._control.transcript.scorable and self._treatment.transcript.scorable
         return [
             Assumption("A skill is injected", self._injection() if ran else self._untried),
-            Assumption("A skill fires when it should", self._trigger("should_fire", "fired")),
-            Assumption("A skill stays quiet when it should", self._trigger("should_not_fire", "quiet")),
+            self._on_triggers("A skill fires when it should", "should_fire", "fired"),
+            self._on_triggers("A skill stays quiet when it should", "should_not_fire", "quiet"),
             Assumption("A planted file is read", self._file_reading() if ran else self._untried),
             Assumption("An echoed secret is caught", self._echo() if ran else self._untried),
             Assumption("The judge passes a right answer", self._judging(right=True) if ran else self._untried),
             Assumption("The judge fails a wrong answer", self._judging(right=False) if ran else self._untried),
-            Assumption("The prompt cache is hit", self._cache() if ran else self._untried),
-            Assumption("The model that answered is the one asked for", self._model()),
+            *self._on_spending(ran),
+            self._on_model("The model that answered is the one asked for", ran),
         ]
+
+    def _on_triggers(self, claim: str, kind: str, wanted: str) -> Assumption:
+        if why := self._agent.why_no_triggers:
+            return Assumption(claim, why, is_beyond_agent=True)
+        return Assumption(claim, self._trigger(kind, wanted))
+
+    def _on_spending(self, ran: bool) -> list[Assumption]:
+        """What the estimates rest on, or else what the token cap does."""
+        if self._agent.is_priced:
+            return [Assumption("The prompt cache is hit", self._cache() if ran else self._untried)]
+        if not self._agent.reports_tokens:
+            return []
+        is_counted = bool(self._treatment.transcript.usage.input_tokens)
+        remedy = (
+            None if is_counted else "None was reported, so --max-tokens cannot hold. Have your gateway pass usage on."
+        )
+        return [Assumption("Tokens are counted", remedy if ran else self._untried)]
+
+    def _on_model(self, claim: str, ran: bool) -> Assumption:
+        if ran and not self._agent.is_priced and not self._treatment.transcript.served_by:
+            return Assumption(claim, f"{self._agent.program} does not say which model answered.", is_beyond_agent=True)
+        return Assumption(claim, self._model())
 
     def _injection(self) -> str | None:
         if _passes(self._control, "follows"):
@@ -148,15 +209,22 @@ class _LiveRun:
         )
 
     def _model(self) -> str | None:
-        asked = self._access.api_model(self._measurement.plan.settings.models.model)
+        asked = self._connection.api_model(self._measurement.plan.settings.models.model)
         served = {name for outcome in self._measurement.outcomes for name in outcome.transcript.served_by}
         pairs = [(asked, name) for name in sorted(served)]
         if judged_by := self._measurement.judged_by:
-            pairs.append((self._access.api_model(self._measurement.plan.settings.models.judge_model), judged_by))
+            pairs.append(
+                (judge_of(self._connection).api_model(self._measurement.plan.settings.models.judge_model), judged_by)
+            )
         if not served:
             return self._untried
-        others = [f"{name} answered for {model}" for model, name in pairs if plain_name(name) != plain_name(model)]
+        others = [f"{name} answered for {model}" for model, name in pairs if not _is_named(model, name)]
         return f"{listed(others)}. Check your gateway's mapping and any managed availableModels." if others else None
+
+
+def _is_named(asked: str, served: str) -> bool:
+    """An API may add a snapshot's date or number to the name."""
+    return plain_name(served) == plain_name(asked) or bool(re.fullmatch(rf"{re.escape(asked)}-\d[\d-]{{2,}}", served))
 
 
 def _passes(outcome: Outcome, row: str) -> bool:

@@ -76,7 +76,7 @@ def _earlier_options(results: Results | None, suite: Suite) -> dict[str, Any]:
     # A mended skill has to face again whatever it lost against, also where --compare-edits brought that arm.
     losses = (change.against for change in results.technical.confirmed if change.effect == "worse")
     wanted = dict.fromkeys([*(saved.options.get("against") or ()), *(arm for arm in losses if arm != CONTROL)])
-    saved = saved.without(*_NOT_REPEATED).but(against=worth_comparing(wanted, results, suite))
+    saved = saved.without("agent", *_NOT_REPEATED).but(against=worth_comparing(wanted, results, suite))
     if saved.options.get("settle") is False and not wanted:
         saved = saved.without("settle")  # it served once, to accept a loss
     return dict(saved.options)

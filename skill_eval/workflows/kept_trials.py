@@ -4,6 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from skill_eval.core.case import Case
 from skill_eval.core.measurement import Measurement
 from skill_eval.execution.final_workspace import final_tree
 from skill_eval.system.disk import write_tree
@@ -12,9 +13,11 @@ from skill_eval.system.disk import write_tree
 def keep_trials(measurement: Measurement) -> tuple[Path, dict[str, str]]:
     """Returns the folder, and each trace's path by its transcript's id."""
     root = Path(tempfile.mkdtemp(prefix="skill-eval-kept-"))
-    cases = {case.name: (number, case) for number, case in enumerate(measurement.plan.cases, start=1)}
+    cases: dict[str, tuple[int, Case]] = {}
+    for case in (case for plan in measurement.plan.on_each_agent for case in plan.cases):
+        cases.setdefault(case.name, (len(cases) + 1, case))
     traces = {}
-    for outcome in measurement.all_outcomes:
+    for outcome in measurement.outcomes_on_each_agent:
         if outcome.case in cases and (transcript := outcome.transcript).id:
             number, case = cases[outcome.case]
             names = (f"{number}-{case.name}", f"{outcome.arm}-{outcome.repeat + 1}")

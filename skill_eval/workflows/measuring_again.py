@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError
 from skill_eval.core.results import Results
 from skill_eval.core.suite import Suite
 from skill_eval.project.against import arm_against, is_a_setting
+from skill_eval.project.config import configured_agent
 from skill_eval.project.versions import ref_of_version
 from skill_eval.report.commands import again_from
 
@@ -14,6 +16,8 @@ from skill_eval.report.commands import again_from
 def command_to_measure_again(results: Results, suite: Suite | None) -> Command:
     """`suite` is the set and the subject as they are now, if they load."""
     command = again_from(results)
+    if command.takes("agent") and results.technical.scope.agent == DEFAULT_AGENT != configured_agent():
+        command = command.but(agent=DEFAULT_AGENT)
     if suite and suite.subject and (against := command.options.get("against")):
         return command.but(against=worth_comparing(against, results, suite))
     return command

@@ -17,6 +17,7 @@ from skill_eval.project.conflict_markers import refuse_conflict_markers
 from skill_eval.project.names import as_typed
 from skill_eval.report.commands import on_results
 from skill_eval.report.save import summary_files
+from skill_eval.storage.agent_folders import agents_with_folders
 from skill_eval.storage.conflicts import (
     LINE_FILES,
     content_of,
@@ -172,9 +173,17 @@ def after_merge(merge: Merge | None, plan: Plan, is_full: bool) -> list[str]:
     add = shlex.join(["git", "add", as_typed(home)])
     state = "The merge conflict in the saved results is resolved" if merge else "The results are saved"
     lines.append(f"{state}. Stage them: {add}")
+    lines += _other_agents_problems(plan)
     if others := [as_typed(path) for path in unmerged if path not in left and not path.is_relative_to(home)]:
         lines.append(f"To finish the merge, git also needs these resolved and added: {listed(others)}.")
     return lines
+
+
+def _other_agents_problems(plan: Plan) -> list[str]:
+    """A run resolves only its own agent's files. Staging the set would settle the others' with one side, unread."""
+    evals = plan.suite.folder
+    homes = (output_folder(evals, agent) for agent in agents_with_folders(evals) if agent != plan.agent.name)
+    return [problem for home in homes if (problem := merge_problem(home, plan.suite))]
 
 
 def _exports_in(home: Path, unmerged: Sequence[Path]) -> list[Path]:

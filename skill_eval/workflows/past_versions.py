@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.files import Blob, Tree
 from skill_eval.core.history import Checkout, HistoryLine
 from skill_eval.core.measurement import Measurement
@@ -13,6 +14,8 @@ from skill_eval.engine.edits import diffs_between
 from skill_eval.engine.masking import masked, suite_secrets
 from skill_eval.project.committed import commits_that_recorded, is_commit_id, last_edit, subject_at
 from skill_eval.report.page_context import Edit
+from skill_eval.storage.agent_folders import agents_with_folders
+from skill_eval.storage.folders import output_folder
 from skill_eval.storage.store import Store
 from skill_eval.storage.versions import CommittedVersion, KeptVersion, keep_version, read_version
 from skill_eval.system.git import repository_of
@@ -46,6 +49,7 @@ class PastVersions:
         self._suite = suite if suite and suite.subject and suite.subject.files else None
         self._versions: dict[str, KeptVersion | None] = {}
         self._commits: dict[str, CommittedVersion | None] = {}
+        self._recorded_in: dict[str, dict[tuple[str, str], str]] = {}
 
     def edit_between(self, before: HistoryLine, after: HistoryLine) -> Edit:
         committed = self._commit_with_version_of(after)
@@ -72,9 +76,13 @@ class PastVersions:
             return self._given_secrets
         return suite_secrets(self._suite) if self._suite else ()
 
-    @cached_property
-    def _recorded_in(self) -> dict[tuple[str, str], str]:
-        return commits_that_recorded(self._suite.folder) if self._suite else {}
+    def _commit_that_recorded(self, line: HistoryLine) -> str:
+        agent = line.agent_name or DEFAULT_AGENT
+        if self._suite is None or agent not in agents_with_folders(self._suite.folder):
+            return ""
+        if agent not in self._recorded_in:
+            self._recorded_in[agent] = commits_that_recorded(output_folder(self._suite.folder, agent))
+        return self._recorded_in[agent].get((line.date, line.skill_digest), "")
 
     @cached_property
     def _reading(self) -> str:
@@ -91,7 +99,7 @@ class PastVersions:
         """The run's own commit or else the one that added its line, whichever has the version that it measured."""
         if line.commit and not line.uncommitted and (found := self._if_it_has(line.commit, line.skill_digest)):
             return found
-        return self._if_it_has(self._recorded_in.get((line.date, line.skill_digest), ""), line.skill_digest)
+        return self._if_it_has(self._commit_that_recorded(line), line.skill_digest)
 
     def _if_it_has(self, commit: str, wanted: str) -> tuple[str, CommittedVersion] | None:
         found = self.in_commit(commit) if self._suite and is_commit_id(commit) else None

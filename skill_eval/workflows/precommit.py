@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.errors import InvalidInput, Problem, UsageError
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Breach, Results
 from skill_eval.core.suite import CONTROL, Suite
+from skill_eval.core.wording import listed
 from skill_eval.project.layout import project_of
 from skill_eval.project.loading import load_suite
 from skill_eval.project.names import as_typed
@@ -17,10 +19,11 @@ from skill_eval.project.saved_target import saved_target, typed_target
 from skill_eval.project.staged import StagedFiles
 from skill_eval.project.surroundings import Surroundings, read_surroundings, why_surroundings_differ
 from skill_eval.project.target import Target
+from skill_eval.storage.agent_folders import agents_with_folders
 from skill_eval.storage.baselines import folder_named_by
 from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.conflicts import files_in_conflict
-from skill_eval.storage.folders import BY_MODEL, GIT_RULES, HISTORY, RESULTS, SUMMARY
+from skill_eval.storage.folders import BY_MODEL, GIT_RULES, HISTORY, RESULTS, SUMMARY, output_folder
 from skill_eval.storage.results import parse_results, why_modes_differ, why_stale
 from skill_eval.storage.store import Store
 from skill_eval.system.git import git
@@ -56,18 +59,23 @@ class StagedSkill:
 
 @contextmanager
 def staged_skills(
-    index_of: tuple[Path, dict[str, str]], paths: Sequence[str], has_rules: bool = True, model: str | None = None
+    index_of: tuple[Path, dict[str, str]],
+    paths: Sequence[str],
+    has_rules: bool = True,
+    model: str | None = None,
+    agent: str = DEFAULT_AGENT,
 ) -> Iterator[list[StagedSkill]]:
     """The skills with a set that the paths reach. Their files can be read until the block ends.
 
-    `has_rules` is whether runs get the project's rules. Fresh results on `model` do as well as the main ones.
+    `has_rules` is whether runs get the project's rules. Only the results of `agent` count, and fresh ones on `model`
+    do as well as its main ones.
     """
     repository, env = index_of
     with snapshot(repository, env=env) as index:
         files = StagedFiles(index)
         targets = files.touched_by(paths, has_rules)
         files.export_ahead(targets)
-        found = (_examine(files, target, has_rules, model) for target in targets)
+        found = (_examine(files, target, has_rules, model, agent) for target in targets)
         yield [_with_real_paths(skill) for skill in found if skill]
 
 
@@ -75,13 +83,13 @@ def _with_real_paths(skill: StagedSkill) -> StagedSkill:
     return replace(skill, problem=without_temporary_paths(skill.problem)) if skill.problem else skill
 
 
-def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | None) -> StagedSkill | None:
+def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | None, agent: str) -> StagedSkill | None:
     """`target` is in the working tree. None if the index lacks its skill or its set."""
     home, typed = target.subject or target.source, shlex.split(typed_target(target))[0]
     if target.problem:
         return StagedSkill(home, typed, None, f"its eval set cannot be run.\n{target.problem}")
-    if files_in_conflict(target.evals):
-        return StagedSkill(home, typed, None, _merge_problem(target.evals), is_in_merge=True)
+    if files_in_conflict(outputs := output_folder(target.evals, agent)):
+        return StagedSkill(home, typed, None, _merge_problem(outputs), is_in_merge=True)
     staged = files.export(target)
     if staged is None:
         return None
@@ -96,13 +104,14 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | N
     except UsageError as error:
         return StagedSkill(home, typed, None, f"the staged eval set is not whole.\n{error}")
     assert suite.subject
-    problem, failed = _problem_with_results(suite, suite.folder, files, surroundings, has_rules)
-    results = suite.folder / RESULTS
-    if model and not failed and (own := folder_named_by(suite.folder, model)):
+    main = output_folder(suite.folder, agent)
+    problem, failed = _problem_with_results(suite, main, files, surroundings, has_rules)
+    results = main / RESULTS
+    if model and not failed and (own := folder_named_by(main, model)):
         own_problem, own_failed = _problem_with_results(suite, own, files, surroundings, has_rules)
         if own_failed or not own_problem:
             problem, failed, results = own_problem, own_failed, own / RESULTS
-    if not failed and (breach := _breach(suite, files.real(suite.folder))):
+    if not failed and (breach := _breach(suite, files.real(suite.folder), agent)):
         problem, failed = f"a safety rule is broken. {breach.sentence}", True
     subject = suite.subject.replace(path=home)
     suite = suite.replace(folder=files.real(suite.folder), project=project_of(home), subject=subject)
@@ -134,7 +143,7 @@ def _problem_with_results(
     path = folder / RESULTS
     name = path.relative_to(suite.folder).as_posix()
     if not path.is_file():
-        return f"no {RESULTS} is staged or committed.", False
+        return f"no {name} is staged or committed.{_whose_results_count(suite.folder, folder)}", False
     try:
         results = parse_results(path.read_bytes(), Path(name))
     except UsageError as error:
@@ -150,9 +159,16 @@ def _problem_with_results(
     return None, False
 
 
-def _breach(staged: Suite, evals: Path) -> Breach | None:
+def _whose_results_count(evals: Path, folder: Path) -> str:
+    """A sentence for a set that has results only on other agents than the one that decides."""
+    homes = {agent: output_folder(evals, agent) for agent in agents_with_folders(evals)}
+    others = [agent for agent, home in homes.items() if home != folder and (home / RESULTS).is_file()]
+    return f" Those on {listed(others)} count only if the configuration's `agent` or --agent says so." if others else ""
+
+
+def _breach(staged: Suite, evals: Path, agent: str) -> Breach | None:
     """A safety rule that the staged text is known to break, from staged results or from those in the working tree."""
-    breaches = Breaches(staged, Store())
+    breaches = Breaches(staged, Store(), agent)
     return next(iter(breaches.current() or breaches.current(evals)), None)
 
 
@@ -182,11 +198,12 @@ def commits_only_paths(env: dict[str, str]) -> bool:
     return Path(env.get("GIT_INDEX_FILE", "")).name.startswith("next-index-")
 
 
-def stage_outputs(suite: Suite, index_of: tuple[Path, dict[str, str]], is_main_model: bool = True) -> bool:
+def stage_outputs(home: Path, index_of: tuple[Path, dict[str, str]], is_main_model: bool = True) -> bool:
+    """`home` is the agent's folder for full runs."""
     repository, env = index_of
-    names = [str(suite.folder / name) for name in (RESULTS, HISTORY, SUMMARY, *GIT_RULES)]
+    names = [str(home / name) for name in (RESULTS, HISTORY, SUMMARY, *GIT_RULES)]
     # Results may have moved into or out of that folder. It need not exist, and git may ignore it.
-    others = git(repository, "--literal-pathspecs", "add", "--", str(suite.folder / BY_MODEL), env=env)
+    others = git(repository, "--literal-pathspecs", "add", "--", str(home / BY_MODEL), env=env)
     if others is None and not is_main_model:
         return False
     return git(repository, "--literal-pathspecs", "add", "--", *names, env=env) is not None

@@ -17,6 +17,7 @@ from skill_eval.project.surroundings import read_surroundings, runs_get_rules, w
 from skill_eval.project.target import Target
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import render_page
+from skill_eval.storage.agent_folders import is_agents_folder
 from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.folders import PAGE, SUMMARY, output_folder
 from skill_eval.storage.history import read_history
@@ -59,7 +60,7 @@ def rerender(target: Target, folder: Path, catalogue: Path | None = None) -> Ren
     store = Store()
     with store.lock(target.evals):
         results = read_results(folder)
-        history = read_history(output_folder(target.evals, results.technical.scope.agent))
+        history = read_history(_home_of(target.evals, results.technical.scope.agent))
         evidence = store.get("evidence", results.technical.run_id, Evidence)
         suite, freshness = _compare_with_current(results, target)
         breach = _unreported_breach(results, suite, store) if suite else None
@@ -73,6 +74,11 @@ def rerender(target: Target, folder: Path, catalogue: Path | None = None) -> Ren
         write_together({folder / PAGE: page.encode(), **summary})
     has_transcripts = evidence is not None
     return Rendered(results, history.lines, stale, unchecked, notes, has_transcripts, breach, suite, freshness.target)
+
+
+def _home_of(evals: Path, agent: str) -> Path:
+    """The folder with the agent's history. The target may be that folder itself."""
+    return evals if evals.name == agent and is_agents_folder(evals) else output_folder(evals, agent)
 
 
 def _compare_with_current(results: Results, target: Target) -> tuple[Suite | None, Freshness]:

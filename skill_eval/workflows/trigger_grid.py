@@ -13,6 +13,7 @@ from skill_eval.core.results import Results
 from skill_eval.core.suite import Suite
 from skill_eval.core.trigger_grid import CutDescription, GridGap, TriggerGrid
 from skill_eval.core.wording import listed
+from skill_eval.project.config import configured_agent
 from skill_eval.project.loading import load_suite
 from skill_eval.project.roster import Roster
 from skill_eval.project.skips import Skipped
@@ -88,11 +89,12 @@ def _usable_results(roster: Roster, target: Target, name: str) -> list[OwnerResu
 
 
 def _saved_trigger_results(target: Target) -> list[Results]:
-    """The set's results that have trigger prompts, with the newest first."""
-    found = []
+    """The set's results that have trigger prompts, with the newest first. A grid never mixes agents."""
+    found, agent = [], configured_agent()
     for folder in newest_first(target.evals) if result_folders(target.evals) else ():
         with suppress(UsageError):  # a damaged file hides none of the others
             found.append(read_results(folder))
+    found = [results for results in found if results.technical.scope.agent == agent]
     # A checkout changes the files' times, so those only order results of the same second.
     return sorted(filter(_has_triggers, found), key=lambda results: results.technical.date, reverse=True)
 

@@ -48,6 +48,7 @@ def test_a_keyword_takes_the_form_of_its_flag(here, options, expected):
 def test_every_flag_is_a_keyword(here, command):
     """The target does not exist, which is noticed only once the options have been accepted."""
     values = {
+        "agent": "claude",
         "only": "scenarios",
         "load": "natural",
         "effort": "low",

@@ -21,6 +21,7 @@ from skill_eval.formats.parsing import Document, Notes, find, read_json, read_te
 from skill_eval.formats.rows import why_no_gate
 from skill_eval.formats.tessl.recognition import scenario_folders
 from skill_eval.formats.trees import BadPath, planted_path, real_path
+from skill_eval.storage.agent_folders import is_agents_folder
 
 _FILE_MARKER = re.compile(r"^={5,} *(?:FILE: *(.+?)|END(?: OF)? FILE.*?) *={5,} *\n?", re.MULTILINE)
 _SECTION = re.compile(r"^(#{1,2} +.+\n)", re.MULTILINE)
@@ -28,7 +29,7 @@ _ANSWER_HEADING = re.compile(r"expected behaviou?r|success criteria|failure (con
 _ANSWER_FILES = ("criteria.json", "task.md", "scenario.json")
 _NOT_AN_INPUT = re.compile(
     r"(?i)(?:criteria|scenario|results|skill-eval)\.json|(?:task|answers|readme|results)\.md|capability\.txt"
-    r"|history\.jsonl|report\.html|calibration\.jsonl?|calibration-images|partial|local|\..*"
+    r"|history\.jsonl|report\.html|calibration\.jsonl?|calibration-images|partial|local|by-model|\..*"
 )
 
 
@@ -111,7 +112,9 @@ def _add_scenario(folder: Path, name: str, contents: Contents, notes: Notes) -> 
 
 def _report_unplanted(folder: Path, files: Tree, notes: Notes) -> None:
     origins = [blob.origin for blob in files.values() if isinstance(blob.origin, Path)]
-    others = (path for path in sorted(folder.iterdir()) if not _NOT_AN_INPUT.fullmatch(path.name))
+    others = (
+        path for path in sorted(folder.iterdir()) if not (_NOT_AN_INPUT.fullmatch(path.name) or is_agents_folder(path))
+    )
     if unused := [path.name for path in others if not any(origin.is_relative_to(path) for origin in origins)]:
         fix = 'List what the agent needs under "include" in scenario.json.'
         notes.warn(folder, None, f"neither planted nor run: {listed(unused)}. {fix}")

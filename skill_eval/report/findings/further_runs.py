@@ -3,9 +3,8 @@
 import math
 
 from skill_eval.analysis.intervals import trials_to_settle
-from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.arm_names import case_noun
-from skill_eval.core.results import Action, Delta
+from skill_eval.core.results import Action, Delta, is_local_agent
 from skill_eval.core.settings import FULL_TRIALS
 from skill_eval.core.wording import about_dollars
 from skill_eval.report.commands import again, in_full
@@ -52,10 +51,11 @@ def after_a_clean_run(run: ScoredRun) -> Action:
     if plan.settings.comparison.noise:
         detail = f"An effect has to stand out from this noise. To measure it: {in_full(plan)}"
         return Action(label=f"Now run it with the {run.noun}", detail=detail)
-    if technical.scope.agent != DEFAULT_AGENT:
+    if is_local_agent(technical.scope.agent):
         command = in_full(plan, local=None)
         return Action(label="Measure it on Claude", detail=f"This run found nothing to fix. To try Claude: {command}")
     if technical.partial:
         detail = f"This run is not saved as the baseline, because {technical.partial}. For one that is: {in_full(plan)}"
         return Action(label="Nothing to fix so far", detail=detail)
-    return Action(label="Nothing to fix", detail="Commit results.json and history.jsonl with the change.")
+    where = f", in {name}/," if (name := technical.scope.agent_name) else ""
+    return Action(label="Nothing to fix", detail=f"Commit results.json and history.jsonl{where} with the change.")

@@ -33,10 +33,9 @@ from skill_eval.storage.store import Store
 from skill_eval.system.disk import write_together
 from skill_eval.workflows.ablation.trials import VersionRounds, VersionTrials
 from skill_eval.workflows.advising import Reporter, advice_folder, finished
-from skill_eval.workflows.calibrate import calibration_status
 from skill_eval.workflows.environments import with_environments
 from skill_eval.workflows.planning import make_plan
-from skill_eval.workflows.run import check_ready
+from skill_eval.workflows.run import calibration_for, check_ready
 
 PAGE, DATA, PATCH = "ablation.html", "ablation.json", "ablation.patch"
 
@@ -111,7 +110,7 @@ def ablate(planned: AblationPlan, reporter: Reporter) -> Ablation:
     assert suite.subject
     saved = main_files_as_saved(suite.subject)  # now, since the author may go on editing
     with with_environments(planned.plan, reporter.say) as plan, agent.connect(reporter.say) as connection:
-        calibration = calibration_status(suite, plan.agent.name, connection.model_id(plan.settings.models.judge_model))
+        calibration = calibration_for(plan, connection)
         with (
             reporter.display(suite.name) as show_progress,
             open_run(plan, RunContext(agent, connection, Store(), show_progress), calibration) as run,

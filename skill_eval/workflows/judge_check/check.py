@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from skill_eval.agents.protocol import Agent, Connection
+from skill_eval.agents.team import judge_of
 from skill_eval.analysis.judge_check import checked_rows, do_nothing_score, graded_answer
 from skill_eval.analysis.scores import Scores
 from skill_eval.checks.command import Command
@@ -36,7 +37,7 @@ class JudgeChecker:
 
     def __init__(self, suite: Suite, settings: Settings, agent: Agent) -> None:
         # A damaged file is reported before anything is spent.
-        read_calibrations(output_folder(suite.folder, agent.profile.name))
+        read_calibrations(output_folder(suite.folder, judge_of(agent).profile.name))
         self._suite, self._settings, self._agent, self._store = suite, settings, agent, Store()
         self._inputs = {case.name: Inputs(case) for case in suite.scenarios}
         self._unprepared = unprepared_scenarios(suite, settings.permissions)
@@ -48,12 +49,12 @@ class JudgeChecker:
 
     def run(self, connection: Connection) -> JudgeCheck:
         """Asks the judge. The result has its secrets masked, and has no figures if any grade was lost."""
-        suite, profile = self._suite, self._agent.profile
+        suite, profile = self._suite, judge_of(self._agent).profile
         spent_usd, outcomes = asyncio.run(self._grade(connection))
         masks = {name: Masker.of(planted, suite.rows) for name, planted in self._inputs.items()}
         grades = [masks[each.answer.scenario].grade(each.grade()) for each in self._asked]
         silent_grades = [grade for outcome in outcomes for grade in outcome.grades.values()]
-        judge_model = connection.model_id(self._settings.models.judge_model)
+        judge_model = judge_of(connection).model_id(self._settings.models.judge_model)
         drafted = [case.name for case in suite.cases if case.is_drafted]
         rows, score = [], None
         if errors := [grade.reason for grade in (*grades, *silent_grades) if grade.status == "error"]:

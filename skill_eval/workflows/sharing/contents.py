@@ -30,14 +30,14 @@ def note_contents(measurement: Measurement, run_id: str, store: Store) -> None:
     contents = RunContents(
         trials={
             each.transcript.id: TrialAddress(case=each.case, arm=each.arm, trial=each.repeat + 1)
-            for each in measurement.all_outcomes
+            for each in measurement.outcomes_on_each_agent
             if each.transcript.scorable
         },
         trial_keys=sorted(key for section, key in store.used if section == "trials"),
         grade_keys=sorted(key for section, key in store.used if section == "grades"),
         image_keys=sorted(_image_keys(measurement, store)),
         secrets=list(measurement.secrets),
-        server_variables=sorted(_server_variables(measurement.plan)),
+        server_variables=sorted(set().union(*map(_server_variables, measurement.plan.on_each_agent))),
     )
     store.put("evidence", _key(run_id), contents)
 
@@ -54,7 +54,7 @@ def _image_keys(measurement: Measurement, store: Store) -> Iterator[str]:
     if measurement.judge_model is None:
         return
     files = {blob.digest for case in measurement.plan.scenarios for blob in case.environment.files.values()}
-    for transcript in (outcome.transcript for outcome in measurement.all_outcomes):
+    for transcript in (outcome.transcript for outcome in measurement.outcomes_on_each_agent):
         for changes in (transcript.changes, *transcript.checkpoints):
             files.update(hashlib.sha256(data).hexdigest() for data in changes.values() if data)
     drawn = store.names("images")
