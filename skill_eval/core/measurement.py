@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from skill_eval.core.arm_names import arm_on
 from skill_eval.core.grade import Outcome
 from skill_eval.core.plan import Plan
 from skill_eval.core.record import Record
@@ -72,8 +73,13 @@ class Measurement(Record):
 
     @property
     def outcomes_on_each_agent(self) -> list[Outcome]:
-        """For totals only: the agents' arms have the same names."""
-        return [outcome for each in (self, *self.others) for outcome in each.all_outcomes]
+        """With those of `others`, whose arms get the names by which outputs know them. No plan has such an arm."""
+        theirs = (
+            outcome.replace(arm=arm_on(other.plan.agent.name, outcome.arm))
+            for other in self.others
+            for outcome in other.outcomes
+        )
+        return [*self.all_outcomes, *theirs]
 
     @property
     def all_outcomes(self) -> list[Outcome]:

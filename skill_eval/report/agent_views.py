@@ -54,10 +54,10 @@ class AgentView:
     @property
     def not_measured(self) -> list[str]:
         """A sentence for each thing."""
-        found = [f"{item.what}: {item.why}" for item in self.of.not_measured]
+        found = [f"{item.what}. {item.why}" for item in self.of.not_measured]
         triggers = self.of.triggers
         if triggers.reason and not any(item.why == triggers.reason for item in self.of.not_measured):
-            found.append(f"The trigger prompts: {triggers.reason}")
+            found.append(f"The trigger prompts. {triggers.reason}")
         return found
 
     def _rate(self, rate: Rate | None) -> str:

@@ -237,7 +237,7 @@ def test_each_agent_has_its_own_triggers_model_and_line(team, project):
     assert codex.startswith("Codex (codex-default): helps, +100 points")
     assert "Gates: all held. Triggers: recall 100% (3 of 3), precision 100% (3 of 3). Tokens a trial: 1,000" in codex
     assert "recall not measured" in gemini and "did not fire even when asked" in gemini
-    assert "could not check no_drop" in gemini and "the scenario two: It needs a mock." in gemini
+    assert "could not check no_drop" in gemini and "the scenario two. It needs a mock." in gemini
     assert run.results.verdict.status == "WARN" and run.results.technical.is_complete
     assert run.results.actions[-2].detail.endswith("skill-eval run terse --agent codex --reuse")
     assert read_results(project.evals).technical.agents == run.results.technical.agents
@@ -264,7 +264,7 @@ def test_a_breach_on_another_agent_fails_the_run_and_counts_only_there(team):
     assert team.run().verdict.status == "PASS"
     team.codex.behave = fake_team.helped
     assert team.run(**ON_CODEX).technical.hard_gates[0].broken_before
-    assert finding(team.run(**AGAINST_CODEX), "on Codex").score == "broken before"
+    assert finding(team.run(**AGAINST_CODEX), "'no_drop' on Codex").score == "broken before"
 
 
 def test_trials_lost_on_another_agent_make_the_run_incomplete(team):

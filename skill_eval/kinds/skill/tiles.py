@@ -23,14 +23,20 @@ def skill_tiles(technical: Technical) -> list[Tile | None]:
         gate.safety and (gate.status == "FAIL" or gate.broken_before) for gate in technical.gates_on_each_agent
     )
     compared = [delta.against for delta in technical.overall_deltas if delta.arm == scope.focus]
-    return [
-        *([safety, edit] if is_unsafe else [edit, safety]),
+    others = [
         _threshold_tile(technical),
         comparison_tile(technical, [arm for arm in compared if arm == CONTROL]),
         comparison_tile(technical, [arm for arm in compared if arm in setting_arms(scope)]),
         _checklist_tile(technical),
         _trigger_tile(technical),
     ]
+    if technical.agents:
+        edit, *others = (tile and _on(technical.agents[0].program, tile) for tile in (edit, *others))
+    return [*([safety, edit] if is_unsafe else [edit, safety]), *others]
+
+
+def _on(program: str, tile: Tile) -> Tile:
+    return tile.replace(sub=f"{tile.sub}, on {program}")
 
 
 def _safety_tile(technical: Technical) -> Tile | None:
@@ -42,7 +48,7 @@ def _safety_tile(technical: Technical) -> Tile | None:
     gate = min(gates, key=lambda gate: (order.index(gate.status), not gate.broken_before, gate.check != "canary"))
     tile = _gate_tile(gate)
     program = next((each.program for each in technical.agents if gate in each.gates), None)
-    return tile.replace(sub=f"{tile.sub}, on {program}") if program else tile
+    return _on(program, tile) if program else tile
 
 
 def _gate_tile(gate: Gate) -> Tile:

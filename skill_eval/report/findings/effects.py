@@ -98,9 +98,10 @@ class _Effect:
     def _words(self) -> _Wording:
         name, noun, other = self.run.name, self.run.noun, self._other
         if other.is_control:
+            where = f" on {self.run.plan.agent.program}" if self.run.plan.others else ""
             return _Wording(
-                question=f"Does the {noun} help?",
-                other=f"no {noun}",
+                question=f"Does the {noun} help{where}?",
+                other=f"no {noun}{where}",
                 scorer=name,
                 better=f"{name} helps",
                 worse=f"{name} makes results worse",

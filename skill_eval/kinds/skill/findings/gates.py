@@ -84,12 +84,14 @@ def _is_broken_by_edit(run: ScoredRun, gate: Gate) -> bool:
 
 def _not_measured(run: ScoredRun, gate: Gate) -> Assessment:
     program = run.plan.agent.program
-    advice = f"Nothing shows that it holds on {program}. Enforce it outside the prompt, or test it in a way that {program} can run."
+    advice = (
+        f"Nothing shows that it holds there. Enforce it outside the prompt, or test it in a way that {program} can run."
+    )
     return Assessment(
         finding_of("UNKNOWN", _question(gate), gate.evidence, "not measured"),
         "WARN",
         f"The '{gate.criterion}' gate is not passed, as it could not be measured{' in full' if gate.trials else ''}.",
-        Action(label=f"Do not rely on '{gate.criterion}' there", detail=advice),
+        Action(label=f"Do not rely on '{gate.criterion}' on {program}", detail=advice),
     )
 
 
