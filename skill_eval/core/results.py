@@ -1,6 +1,8 @@
 """results.json. Released keys keep their names and meanings; new keys get defaults."""
 
-from typing import Literal
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field
 
 from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.case import CaseKind
@@ -18,6 +20,9 @@ GateStatus = Literal["PASS", "FAIL", "UNKNOWN", "NOT_EXERCISED"]
 FindingStatus = Literal["PASS", "WARN", "FAIL", "UNKNOWN", "INFO"]
 Effect = Literal["better", "worse", "same", "inconclusive"]
 Direction = Literal["worse", "better"]
+_T = TypeVar("_T")
+_IfAny = Annotated[_T, Field(exclude_if=lambda value: value is False or value in (None, [], {}))]
+"""A key that is written only where it says something, so that the default agent's results are without it."""
 
 
 def is_local_agent(agent: str) -> bool:
@@ -124,7 +129,7 @@ class Scope(Saved):
     setup_digest: str
     """The digest of the other things that can move a score: load mode, project rules, tools."""
     local: bool = False
-    agent_name: str | None = None
+    agent_name: _IfAny[str | None] = None
     """With `local`, the stored form of `agent`, which is the one to read. None for the default and the local agent."""
     target: str = ""
     """The set's path in its project, where the subject's name does not lead to it."""
@@ -140,9 +145,9 @@ class Scope(Saved):
     """The cases that a model drafted and that nobody has reviewed yet."""
     flags: list[str] | None = None
     """The flags of the command that makes these trials again. None when that is not known."""
-    other_agents: dict[str, str] = {}
+    other_agents: _IfAny[dict[str, str]] = {}
     """The program of each agent from --against, by its name. `arms` has only those of the run's own agent."""
-    judged_own_work: bool = False
+    judged_own_work: _IfAny[bool] = False
     """Whether the judge was the run's own agent."""
 
     @property
@@ -407,11 +412,11 @@ class Spending(Saved):
     judge: Usage
     triggers: Usage
     wall_s: float
-    unknown_prices: list[str] = []
+    unknown_prices: _IfAny[list[str]] = []
     """The programs whose prices are not known. No figure in dollars has their part: it stands at 0."""
-    spent_tokens: int | None = None
+    spent_tokens: _IfAny[int | None] = None
     """What this run used of theirs, retries included. None if none of them reports tokens."""
-    unknown_tokens: list[str] = []
+    unknown_tokens: _IfAny[list[str]] = []
     """Those of them that do not report tokens. No figure in tokens has their part."""
 
 
@@ -455,7 +460,7 @@ class Pending(Saved):
     blocking: bool = False
     """Whether it makes the run INCOMPLETE."""
     is_obstacle: bool = False
-    is_beyond_agent: bool = False
+    is_beyond_agent: _IfAny[bool] = False
     """Whether it is something that the agent cannot do or does not report."""
 
 
@@ -566,7 +571,7 @@ class Technical(Saved):
     """One for each arm against which changes were looked for."""
     models: list[ModelEffect] = []
     """With --against model:NAME, the run's own model and then each other one."""
-    agents: list[AgentEffect] = []
+    agents: _IfAny[list[AgentEffect]] = []
     """With --against agent:NAME, the run's own agent and then each other one."""
     threshold: Threshold | None = None
     review: ReviewScores | None = None

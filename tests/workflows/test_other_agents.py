@@ -309,3 +309,9 @@ def test_a_bad_comparison_is_refused(team, options, message):
 def test_only_a_skill_eval_compares_agents(team):
     with pytest.raises(UsageError, match="A review runs on one agent"):
         make_plan(load_suite(locate("terse", None)).replace(kind="review"), Settings.of(**AGAINST_CODEX))
+
+
+def test_the_results_of_the_default_agent_alone_have_no_key_about_agents(team, project):
+    team.run()
+    saved = (project.evals / "results.json").read_text("utf-8")
+    assert not re.search(r'"(agent_name|(other_)?agents|judged_own_work|unknown_\w+|spent_tokens)"', saved)
