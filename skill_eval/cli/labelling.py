@@ -6,6 +6,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from skill_eval.agents.registry import agent_for
 from skill_eval.cli.console import say, say_quoted
 from skill_eval.core.errors import UsageError, short_path
 from skill_eval.core.evidence import Evidence
@@ -19,7 +20,7 @@ from skill_eval.judge.material import Material
 from skill_eval.report.calibration import calibrating_command
 from skill_eval.report.commands import again_from
 from skill_eval.storage.label_images import commit_images
-from skill_eval.storage.results import newest_first, read_results
+from skill_eval.storage.results import folders_of, newest_first, read_results
 from skill_eval.storage.store import Store
 from skill_eval.system.disk import with_line, write_together
 from skill_eval.workflows.labels import Draft, drafts
@@ -38,8 +39,21 @@ _TITLES = {
 }
 
 
+def _last_folder(suite: Suite, settings: Settings) -> Path:
+    """That of the last run, on the chosen agent if one was chosen."""
+    folders = newest_first(suite.folder)
+    if "agent" not in settings.given:
+        return folders[0]
+    agent = agent_for(settings).profile.name
+    if own := [folder for folder in folders if folder in folders_of(suite.folder, agent)]:
+        return own[0]
+    raise UsageError(
+        f"No saved run was on {agent}, so there is nothing to label. Run it: {command_for(suite, settings)}"
+    )
+
+
 def label_outputs(suite: Suite, settings: Settings) -> None:
-    results = read_results(newest_first(suite.folder)[0])
+    results = read_results(_last_folder(suite, settings))
     store = Store()
     evidence = store.get("evidence", results.technical.run_id, Evidence)
     if evidence is None:

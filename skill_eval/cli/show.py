@@ -53,7 +53,7 @@ def show(
 
 
 def _on_agent(folders: list[Path], agent: str) -> list[Path]:
-    """The folders whose run was on this agent. As with `run`, the local model counts as Claude Code."""
+    """The folders of this agent's own runs, then of those that had it from --against. The local model is Claude Code's."""
     from skill_eval.agents.registry import ACP_VALUE, check_agent
     from skill_eval.core.agent import DEFAULT_AGENT
     from skill_eval.project.configured_agent import agent_as_meant, folder_name_of
@@ -62,10 +62,12 @@ def _on_agent(folders: list[Path], agent: str) -> list[Path]:
     if (value := agent_as_meant(agent)).startswith(ACP_VALUE):
         check_agent(value)
     wanted = folder_name_of(value)
-    names = {folder: read_results(folder).technical.scope.agent_name or DEFAULT_AGENT for folder in folders}
-    if wanted not in names.values():
-        raise UsageError(f"No saved run was on the agent '{agent}'. {suggest(wanted, names.values())}")
-    return [folder for folder, name in names.items() if name == wanted]
+    scopes = {folder: read_results(folder).technical.scope for folder in folders}
+    names = {folder: [scope.agent_name or DEFAULT_AGENT, *scope.other_agents] for folder, scope in scopes.items()}
+    if not (found := [folder for folder in folders if wanted in names[folder]]):
+        known = [name for of_run in names.values() for name in of_run]
+        raise UsageError(f"No saved run was on the agent '{agent}'. {suggest(wanted, known)}")
+    return sorted(found, key=lambda folder: names[folder][0] != wanted)
 
 
 def _on_model(folders: list[Path], model: str) -> list[Path]:

@@ -49,10 +49,11 @@ def options_for(agent: str, configured: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def options_left_out(agent: str, configured: Mapping[str, Any]) -> list[str]:
-    """The names of the file's options that this agent does not get, or not in full."""
+    """The names of the file's options that this agent does not get, and the values of its `against`."""
     options = options_for(agent, configured)
-    names = [name for name, value in configured.items() if name != "agent" and options.get(name) != value]
-    return [name for name in names if name != "judge_model" or not default_agents_judge(configured)]
+    names = [name for name in configured if name not in options]
+    arms = [arm for arm in configured.get("against", ()) if arm not in options["against"] and not _agent_in(arm)]
+    return [name for name in names if name != "judge_model" or not default_agents_judge(configured)] + arms
 
 
 def _agent_in(against: str) -> str:

@@ -50,7 +50,7 @@ def check_own_folder(suite: Suite, agent: str) -> None:
 
 def _names_agent(file: Path, agent: str) -> bool:
     try:
-        content = file.read_bytes()
+        content = file.read_bytes() if file.is_file() else b""
     except OSError:
         return False
     return re.search(rb'"agent_name": ?"%b"' % re.escape(agent.encode(errors="replace")), content) is not None

@@ -9,7 +9,7 @@ from skill_eval.agents.registry import CHOICES, agent_for, profile_of
 from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError
 from skill_eval.core.model_names import plain_name
-from skill_eval.core.results import Results, TrialAddress, Verdict
+from skill_eval.core.results import Results, TrialAddress, Verdict, stored_agent_name
 from skill_eval.core.settings import FULL_TRIALS, Settings
 from skill_eval.core.suite import DEFAULT_KIND
 from skill_eval.core.trigger_grid import TriggerGrid
@@ -122,8 +122,8 @@ def _agent_entry(listed: Listed, agent: str, folders: Sequence[Path], page: Path
     target, full_runs = listed.target, output_folder(listed.target.evals, agent)
     if agent in CHOICES and agent != configured_agent() and listed.command.takes("agent"):
         listed = replace(listed, command=listed.command.but(agent=agent))
-    if len(agents_with_folders(target.evals)) > 2:  # `show` would take the latest run of any
-        listed = replace(listed, agent=None if agent == LOCAL else agent)
+    if agent != LOCAL and any(map(stored_agent_name, agents_with_folders(target.evals))):
+        listed = replace(listed, agent=agent)  # `show` would take the latest run of any
     try:
         folder, rendered = folders[0], rerender(target, folders[0], page)
         others = [_model_entry(listed, each, page) for each in model_folders(full_runs) if each != folder]
