@@ -6,6 +6,9 @@ from hypothesis import HealthCheck, settings
 from tests.support.project import Project
 from tests.support.reports import CHROMIUM
 from tests.support.server import Server
+from tests.support.vendors.server import VendorServer
+
+VENDORS = ("ANTHROPIC_", "CLAUDE", "AWS_", "GOOGLE_", "GEMINI_", "OPENAI_", "CODEX_", "OPENCODE_", "OPENROUTER_")
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -17,7 +20,7 @@ settings.load_profile("seeded")
 def no_real_account(monkeypatch, tmp_path_factory):
     """Code that runs inside the test process finds no credentials, home folder or store of the developer's."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "CLAUDE", "AWS_", "GOOGLE_", "XDG_", "GIT_", "SKILL_EVAL_", "GITHUB_")):
+        if name.startswith((*VENDORS, "XDG_", "GIT_", "SKILL_EVAL_", "GITHUB_")):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(home))
@@ -36,6 +39,14 @@ def server():
         yield running
     assert not running.crashes
     assert not running.refused, "a test that expects a refusal clears the list"
+
+
+@pytest.fixture
+def vendors():
+    with VendorServer() as running:
+        yield running
+    assert not running.crashes
+    assert not running.refused
 
 
 @pytest.fixture
