@@ -9,6 +9,7 @@ from skill_eval.cli.console import print_json, say, say_status
 from skill_eval.cli.typed import typed_with_reuse
 
 if TYPE_CHECKING:
+    from skill_eval.agents import protocol
     from skill_eval.core.agent import AgentProfile
     from skill_eval.core.judge_check import JudgeCheck
     from skill_eval.core.settings import Settings
@@ -48,6 +49,7 @@ def calibrate(
     reuse: flags.Reuse = None,
     local: flags.Local = None,
     trust: flags.Trust = None,
+    sandbox: flags.Sandbox = None,
     as_json: flags.Json = False,
 ) -> None:
     """Test the judge against labelled outputs, or label some. Without labels, try it on known answers."""
@@ -66,19 +68,29 @@ def calibrate(
     raise typer.Exit(test_judge(suite, settings, as_json))
 
 
-def _against_labels(suite: "Suite", settings: "Settings", as_json: bool) -> int:
+def _judge(settings: "Settings") -> "protocol.Agent":
+    """The agent that would judge a run with these settings. No other has to be there."""
     from skill_eval.agents.registry import agent_for
     from skill_eval.agents.team import judge_of
+    from skill_eval.workflows.agent_health import refuse_unless_isolated
+
+    judge = judge_of(agent_for(settings))
+    if judge.profile.has_unknown_prices and settings.permissions.sandbox:
+        refuse_unless_isolated(settings)
+    return judge
+
+
+def _against_labels(suite: "Suite", settings: "Settings", as_json: bool) -> int:
     from skill_eval.core.wording import drafted_note
     from skill_eval.report.calibration import labelling_command
     from skill_eval.report.wording import percent
     from skill_eval.workflows import calibrate as calibrating
     from skill_eval.workflows.judge_requests import judging_cost
 
-    agent = agent_for(settings)
+    agent = _judge(settings)
     requests = calibrating.label_requests(suite, agent, settings)
     _say_progress(f"{suite.name}: judging {len(suite.labels)} labelled outputs.")
-    _say_cost(judging_cost(requests.distinct, agent), settings, judge_of(agent).profile)
+    _say_cost(judging_cost(requests.distinct, agent), settings, agent.profile)
     with agent.connect(_say_progress) as connection:
         result = calibrating.calibrate(suite, requests, settings, agent, connection)
     status, exit_code, advice = _ENDINGS[result.status]
@@ -101,16 +113,14 @@ def _against_labels(suite: "Suite", settings: "Settings", as_json: bool) -> int:
 
 
 def _on_known_answers(suite: "Suite", settings: "Settings", as_json: bool) -> int:
-    from skill_eval.agents.registry import agent_for
-    from skill_eval.agents.team import judge_of
     from skill_eval.workflows.judge_check.check import JudgeChecker
     from skill_eval.workflows.judge_check.workspaces import with_workspaces
 
-    agent = agent_for(settings)
+    agent = _judge(settings)
     with with_workspaces(suite, settings.permissions, _say_progress) as built:
         checker = JudgeChecker(built, settings, agent)
         _say_progress(f"{suite.name} has no labelled outputs, so the judge is tried on examples and bad answers.")
-        _say_cost(checker.cost, settings, judge_of(agent).profile)
+        _say_cost(checker.cost, settings, agent.profile)
         with agent.connect(_say_progress) as connection:
             result = checker.run(connection)
     _print_check(result, err=as_json)

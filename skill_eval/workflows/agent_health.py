@@ -1,4 +1,4 @@
-"""What `doctor` asks of an agent besides the default one."""
+"""What `doctor` and `calibrate` ask of an agent besides the default one."""
 
 from collections.abc import Iterator
 from typing import Protocol, cast
@@ -15,6 +15,8 @@ class CheckedAgent(Protocol):
     def health(self) -> Iterator[tuple[str, bool, str]]:
         """Each thing that a run needs, whether it works, and what was found or how to mend it."""
 
+    def why_not_isolated(self) -> str | None: ...
+
     def redact(self, text: str) -> str:
         """The text without the agent's credentials."""
 
@@ -24,6 +26,13 @@ class CheckedAgent(Protocol):
 
 def checked_agent(settings: Settings) -> CheckedAgent:
     return cast(CheckedAgent, agent_for(settings))
+
+
+def refuse_unless_isolated(settings: Settings) -> None:
+    if why := checked_agent(settings).why_not_isolated():
+        raise UsageError(
+            f"{why}\nOr pass --no-sandbox, which lets the agent reach your files, credentials and network."
+        )
 
 
 def who_judges(settings: Settings) -> tuple[str, str]:

@@ -35,6 +35,7 @@ PRINTED_BY = {
     "cli/main.py": RUNS | {"calibrate"},
     "cli/wait.py": {"run", "review", "replay"},  # its advice is for the command that was detached
     **{f"cli/{command}.py": {command} for command in FLAGS if command != "wait"},
+    "project/configured_agent.py": SKILL_RUNS | {"check"},  # the flags to use for what the file may not hold
     "project/changes.py": {"run", "check"},
     "project/selection.py": {"run", "check"},
     "project/rules.py": SKILL_RUNS | {"check"},
@@ -48,6 +49,13 @@ PRINTED_BY = {
     "workflows/extra_outputs.py": {"run"},
     "workflows/planning.py": SKILL_RUNS | {"check"},
     "workflows/calibrate.py": {"calibrate"},
+    "workflows/agent_health.py": {"doctor", "calibrate"},
+    "workflows/doctor.py": {"doctor"},
+    "workflows/precommit.py": {"precommit"},
+    "engine/notices.py": SKILL_RUNS | {"check"},  # reviews and replays run only on the default agent
+    "report/not_measured.py": SKILL_RUNS,
+    "agents/registry.py": SKILL_RUNS - {"precommit"} | {"check"},
+    **{f"agents/{name}/*": SKILL_RUNS | {"check"} for name in ("confined", "acp", "codex", "gemini", "opencode")},
     "workflows/forecast.py": {"check"},
     "engine/command_checks.py": SKILL_RUNS | {"check"},
     "engine/blockers.py": SKILL_RUNS | {"check"},  # a reviewer has no scripts or plugins
@@ -65,7 +73,7 @@ PRINTED_BY = {
 }
 """The commands that can print a module's messages. The first pattern that matches counts."""
 
-NOT_ADVICE = re.compile(r"^--[\w-]+|: X --[\w-]+$|(?:go with|Drop --load natural or|Drop|under) --[\w-]+")
+NOT_ADVICE = re.compile(r"^--[\w-]+|: X --[\w-]+$|'acp:[^']*'|(?:go with|Drop --load natural or|Drop|under) --[\w-]+")
 """Wordings that name a flag which the user gave, or one that ends a written-out command, rather than one to add."""
 
 
@@ -114,7 +122,7 @@ def test_every_advised_flag_exists():
     [("Or pass --no-sandbox.", 1), ("Try: skill-eval run --no-sandbox", 0), ("Try: skill-eval show --no-sandbox", 1)],
 )
 def test_the_search_finds_a_flag_that_is_missing(text, problems):
-    assert len(list(missing_flags(text, {"run", "calibrate"}))) == problems
+    assert len(list(missing_flags(text, {"run", "review"}))) == problems
 
 
 def test_a_replay_with_git_history_can_follow_the_advice_on_the_sandbox():

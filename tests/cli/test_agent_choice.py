@@ -137,6 +137,14 @@ def test_a_command_without_the_flag_says_that_it_uses_claude(here, server):
     assert not server.requests
 
 
+def test_calibrate_starts_no_judge_that_cannot_be_isolated(here):
+    here.make(rows=[JUDGED])
+    del here.env["ANTHROPIC_API_KEY"]
+    done = here.cli("calibrate", "terse", "--agent", "acp:git")
+    assert done.code == 2
+    assert "git cannot be isolated" in done.err
+
+
 def test_doctor_checks_the_chosen_agent_and_names_its_judge(here):
     del here.env["ANTHROPIC_API_KEY"]
     done = here.cli("doctor", "--agent", "acp:no-such-program")
