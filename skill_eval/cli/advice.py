@@ -20,7 +20,8 @@ def say_cost(estimate_usd: float, settings: Settings, agent: AgentProfile, more:
     """`more` is a sentence on what may come on top."""
     cap = settings.limits.max_cost_usd
     if agent.has_unknown_prices:  # the warnings that follow name its cap
-        say(f"Cost: not known, on {agent.program}. {more}".strip(), err=True)
+        judge = f" The judge's is estimated at {dollars(estimate_usd)}, with a cap of {exact_dollars(cap)}."
+        say(f"Cost: not known, on {agent.program}.{judge if estimate_usd else ''} {more}".strip(), err=True)
         return
     if agent.is_free:
         say(f"Cost: none, on the {agent.label}. {more}".strip(), err=True)

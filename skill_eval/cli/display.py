@@ -34,9 +34,10 @@ def _tally(progress: Progress) -> str:
         parts.append(f"{progress.reused} reused")
     if progress.lost:
         parts.append(f"{progress.lost} unscored")
-    if progress.cost_usd is not None:
-        at_least = "at least " if progress.has_unknown_prices else ""
-        parts.append(f"{at_least}{dollars(progress.cost_usd)} so far")
+    if progress.cost_usd is not None and not progress.has_unknown_prices:
+        parts.append(f"{dollars(progress.cost_usd)} so far")
+    elif progress.cost_usd:
+        parts.append(f"{dollars(progress.cost_usd)} where prices are known")
     if progress.tokens is not None:
         parts.append(f"{count(progress.tokens, 'token')} so far")
     return ", ".join(parts)

@@ -35,6 +35,8 @@ def show(
         results = read_results(folder)
         technical = results.technical
         names = [case.name for case in technical.cases] + [case.name for case in technical.triggers.prompts]
+        names += [case.name for other in technical.agents for case in other.cases]
+        names += [case.name for other in technical.agents for case in other.triggers.cases]
         known += names
         saved_name = next((each for each in names if each.casefold() == name.casefold()), None)
         if saved_name is None:

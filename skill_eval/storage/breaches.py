@@ -70,12 +70,12 @@ def _saved_breaches(evals: Path, agent: str) -> Iterator[Breach]:
     home = output_folder(evals, agent)
     for folder in result_folders(evals):
         with suppress(UsageError):  # whoever needs those results reports that they are damaged
-            yield from read_results(folder).technical.breaches
+            yield from read_results(folder).technical.breaches_on_each_agent
     for folder in baseline_folders(home):
         with suppress(UsageError):
             if committed := read_baseline(folder)[0]:
-                yield from committed.technical.breaches
+                yield from committed.technical.breaches_on_each_agent
     for path in results_once_in_conflict(home):
         with suppress(UsageError):
             for side in readable_results(sides_of(path), path):
-                yield from side.technical.breaches
+                yield from side.technical.breaches_on_each_agent

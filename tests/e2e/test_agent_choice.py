@@ -20,7 +20,7 @@ def harbour_master(request):
     """Does what the set of `doctor --live` asks for."""
     if "notes.txt" in request.prompt:
         if not request.results:
-            return script.read(f"{request.cwd}/notes.txt")
+            return script.read("notes.txt")
         return request.results[-1] + ("\nPELICAN" if "word PELICAN" in request.text else "")
     if "harbour" in request.prompt and not request.results:
         return script.load("harbour-log")
@@ -78,5 +78,6 @@ def test_ablate_runs_on_the_agent_and_calls_its_cost_unknown(project, vendors):
     done = project.cli("ablate", "terse", "--agent", "codex", "--section", "Tone")
     assert done.code == 0, done.text
     assert "Cost: not known, on Codex." in done.err
+    assert "Codex used " in done.out
     assert "Report: skills/terse/evals/codex/partial/" in done.out
     assert "$" not in done.text
