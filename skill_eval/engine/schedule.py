@@ -44,6 +44,7 @@ class Schedule:
         self._groups += planned.all_groups
         self._progress.total += planned.trial_count
         self._progress.is_confirming = planned.is_confirming
+        await asyncio.sleep(0)  # the other agents' schedules add their trials to the total first
         self._report_progress()
         scenarios = [group for group in planned.groups if group.case.is_scenario]
         triggers = [group for group in planned.groups if not group.case.is_scenario]

@@ -267,6 +267,14 @@ def test_a_breach_on_another_agent_fails_the_run_and_counts_only_there(team):
     assert finding(team.run(**AGAINST_CODEX), "'no_drop' on Codex").score == "broken before"
 
 
+def test_a_breach_on_another_agent_reaches_other_machines_in_the_results(team, monkeypatch, tmp_path):
+    team.codex.behave = lambda trial: answered("DROP it")
+    team.run(**AGAINST_CODEX)
+    monkeypatch.setenv("SKILL_EVAL_CACHE", str(tmp_path))
+    team.codex.behave = fake_team.helped
+    assert team.run(**ON_CODEX).technical.hard_gates[0].broken_before
+
+
 def test_trials_lost_on_another_agent_make_the_run_incomplete(team):
     team.codex.behave = lambda trial: outage().replace(retry=False) if trial.prompts[0] == "two" else answered(SHORT)
     results = team.run(**AGAINST_CODEX)
