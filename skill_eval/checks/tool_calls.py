@@ -30,12 +30,12 @@ class ToolPattern(Record):
         """The selection as a grade's reason words it."""
         return f"{self.tool} matching {self.input_match}" if self.input_match else self.tool
 
-    def positions(self, context: GradingContext) -> list[int]:
-        """The indexes of the selected calls among all of the trial's calls. One call may count as several."""
+    def positions(self, context: GradingContext) -> list[tuple[int, int]]:
+        """For each selected call, its index among the trial's calls, and among the calls that it counts as."""
         found = []
         for index, call in enumerate(context.transcript.calls):
-            equivalents = sum(map(self._matches, call.action.counts_as))
-            found += [index] * (equivalents or int(self._matches(call)))
+            parts = [(index, part) for part, each in enumerate(call.action.counts_as) if self._matches(each)]
+            found += parts or ([(index, 0)] if self._matches(call) else [])
         return found
 
     def _matches(self, call: ToolCall | NamedCall) -> bool:

@@ -64,7 +64,7 @@ class ToolAction(Record):
     in_background: bool = False
     skill: str = ""
     """The name by which a skill is loaded."""
-    counts_as: tuple[NamedCall, ...] = Field((), exclude_if=lambda calls: not calls)
+    counts_as: tuple[NamedCall, ...] = Field(default=(), exclude_if=lambda calls: not calls)
     """For an agent whose tools have other names than those in a set, the calls that would have done the same."""
 
     @property

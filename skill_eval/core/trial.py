@@ -87,6 +87,11 @@ class Trial(Record):
         return [blob for tree in trees for blob in tree.values()]
 
     @property
+    def server_names(self) -> list[str]:
+        """Its MCP servers, mocked or real."""
+        return sorted({*(mock.server for mock in self.mocks), *(server.name for server in self.servers)})
+
+    @property
     def subject_files(self) -> Tree:
         """The files that `listing` names, by place."""
         inside, beside = self.context, self.outside_files

@@ -190,9 +190,10 @@ class Dispatcher:
             return not self._stop_if_over_cap(budget)
 
         transcript = await self._executor.run(trial, listen, slot)
-        budget.pay(budget.cost_of(transcript.usage), job)
+        cost = budget.cost_of(transcript.usage + transcript.stand_in_usage.replace(cost_usd=0))
+        budget.pay(cost, job)
         if transcript.scorable:
-            budget.learn(kind, budget.cost_of(transcript.usage))
+            budget.learn(kind, cost)
         return transcript
 
     def _stop_if_over_cap(self, budget: Budget) -> bool:

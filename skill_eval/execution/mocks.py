@@ -9,6 +9,8 @@ from skill_eval.core.script import Mock
 from skill_eval.system.javascript import matches
 
 PATTERN_LIMIT_S = 2
+SLOW_PATTERN = "A pattern in the script took too long. Remove its nested repeats."
+ANY_INPUT = {"type": "object", "properties": {}, "additionalProperties": True}
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,), "number": (int, float), "boolean": (bool,), "array": (list,), "object": (dict,),
 }  # fmt: skip

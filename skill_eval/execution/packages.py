@@ -29,7 +29,10 @@ RECORD = "installed.json"
 """Lists what a folder holds. It is written last, so a folder without it is a build that broke off."""
 # An install script is somebody else's code, so it does not get the model's credentials. The rest would make a
 # package of the user's look installed, or send ours elsewhere.
-_WITHHELD = re.compile(r"(ANTHROPIC|CLAUDE)\w*|PYTHON(PATH|HOME)|VIRTUAL_ENV|PIP_(USER|TARGET|PREFIX|ROOT|PYTHON)")
+_WITHHELD = re.compile(
+    r"(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|OPENCODE|OPENROUTER)\w*|GOOGLE_\w*API_KEY"
+    r"|PYTHON(PATH|HOME)|VIRTUAL_ENV|PIP_(USER|TARGET|PREFIX|ROOT|PYTHON)"
+)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,12 @@ class MockCall:
     def verdict(self) -> str:
         return "tool_error" if self.failed else "ok"
 
+    @property
+    def as_line(self) -> str:
+        """The call as `claude plugin eval` writes it."""
+        entry = {"tool": self.mock.name, "input": self.arguments, "output": self.output}
+        return compact(entry | ({"isError": True} if self.failed else {}) | {"verdict": self.verdict})
+
 
 def question_for(mock: Mock, instructions: str, arguments: Mapping[str, Any], earlier: Sequence[MockCall]) -> Question:
     """The question about one call. It holds only the mock and the trial's earlier calls of the same server."""

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from skill_eval.agents.claude_code.stand_in import StandIn
+from skill_eval.agents.shared.stand_in import StandIn
 from skill_eval.core.question import Question
 from skill_eval.core.transcript import Transcript, Usage
 

@@ -10,7 +10,7 @@ import threading
 import pytest
 import trustme
 
-from skill_eval.agents.claude_code.network import proxy_for
+from skill_eval.agents.shared.network import proxy_for
 from tests.support.server import Server
 from tests.support.trials import ask_judge
 

@@ -21,7 +21,7 @@ from skill_eval.core.plan import Plan
 from skill_eval.core.row import Row
 from skill_eval.core.settings import Settings
 
-DEFAULT_MODEL = "default"
+DEFAULT_MODEL = "own-model"
 """Stands for whichever model the program is set up with."""
 
 

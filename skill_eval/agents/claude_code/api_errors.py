@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from skill_eval.agents.claude_code.access import NO_CREDENTIALS_FIX
-from skill_eval.core.transcript import Status
+from skill_eval.agents.shared.failure import MAX_WAIT_S, Failure
 from skill_eval.core.wording import duration
-
-MAX_WAIT_S = 120
-"""A run does not sit out a longer `retry-after`."""
 
 # The API gives these no type or code of their own. If the words change, a run still stops once they repeat.
 _NO_CREDIT = re.compile(r"credit balance", re.IGNORECASE)
@@ -35,16 +32,6 @@ class ApiError:
     retry_after_s: float = 0
     resets_at: float | None = None
     """When a subscription's limit ends."""
-
-
-@dataclass(frozen=True)
-class Failure:
-    status: Status
-    reason: str
-    retry: bool = False
-    throttled: bool = False
-    wait_s: float = 0
-    """How long the API asked to be left alone."""
 
 
 def failure_of(error: ApiError, model: str, flag: str) -> Failure:

@@ -8,8 +8,8 @@ import httpx2
 from skill_eval.agents.claude_code.access import Access
 from skill_eval.agents.claude_code.api_errors import ApiError, Unreachable, failure_of
 from skill_eval.agents.claude_code.image_blocks import with_images
-from skill_eval.agents.claude_code.network import proxy_for, tls_for
 from skill_eval.agents.claude_code.pricing import usage_of
+from skill_eval.agents.shared.network import proxy_for, tls_for
 from skill_eval.core.question import MOST_REPLY_TOKENS, Question, Reply, parse_answer
 
 DEFAULT_URL = "https://api.anthropic.com"

@@ -1,82 +1,28 @@
 """The mocked MCP servers of a trial, which are served from this process."""
 
-import asyncio
-from collections import defaultdict
-from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
 from claude_agent_sdk import McpServerConfig, SdkMcpTool, create_sdk_mcp_server
 
-from skill_eval.agents.claude_code.api_errors import Failure
-from skill_eval.agents.claude_code.stand_in import StandIn
-from skill_eval.core.record import compact
+from skill_eval.agents.shared.mock_replies import MockReplies
 from skill_eval.core.script import Mock
 from skill_eval.core.trial import Trial
-from skill_eval.execution.mocks import reply_of
-from skill_eval.execution.played_mocks import CALLS_PER_TURN, MockCall, question_for, recorded_reply
+from skill_eval.execution.mocks import ANY_INPUT
 from skill_eval.execution.workspace import Workspace
 
-_ANY_INPUT = {"type": "object", "properties": {}, "additionalProperties": True}
-_NO_REPLY = ("The server has stopped.", True)
 
-
-class McpServers:
-    def __init__(self, trial: Trial, stand_in: StandIn, fail: Callable[[Failure], None]) -> None:
-        self._trial, self._stand_in, self._fail = trial, stand_in, fail
-        self._calls: list[MockCall] = []
-        self._has_ended = False
-        # One call of a server at a time, so that each reply is made in view of all the earlier ones.
-        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-
-    @property
-    def mock_calls(self) -> tuple[str, ...] | None:
-        """A line for each call of a mock, as `claude plugin eval` writes it. None if the trial has no mocks."""
-        return tuple(map(_as_line, self._calls)) if self._trial.mocks else None
-
+class McpServers(MockReplies):
     def configs(self, workspace: Workspace) -> dict[str, McpServerConfig]:
         by_server = groupby(sorted(self._trial.mocks, key=lambda mock: mock.name), lambda mock: mock.server)
         return {name: create_sdk_mcp_server(name, tools=list(map(self._tool, mocks))) for name, mocks in by_server}
 
     def _tool(self, mock: Mock) -> SdkMcpTool[Any]:
         async def serve(arguments: dict[str, Any]) -> dict[str, Any]:
-            async with self._locks[mock.server]:
-                output, failed = await self._played(mock, arguments) if mock.is_played else reply_of(mock, arguments)
-                self._calls.append(MockCall(mock, arguments, output, failed))
+            output, failed = await self.reply(mock, arguments)
             return {"content": [{"type": "text", "text": output}], "is_error": failed}
 
-        return SdkMcpTool(mock.tool, mock.description, _ANY_INPUT | (mock.input_schema or {}), serve)
-
-    async def _played(self, mock: Mock, arguments: dict[str, Any]) -> tuple[str, bool]:
-        if self._has_ended:
-            return _NO_REPLY
-        limit = CALLS_PER_TURN * self._trial.max_turns
-        if sum(call.mock.is_played for call in self._calls) >= limit:
-            return self._abort(f"The agent made more than {limit} calls of mocks that a model plays.")
-        instructions, lacks_file = reply_of(mock, arguments)
-        if lacks_file:
-            return instructions, True
-        earlier = [call for call in self._calls if call.mock.server == mock.server]
-        if recorded := recorded_reply(mock, instructions, arguments, earlier):
-            return recorded
-        question = question_for(mock, instructions, arguments, earlier)
-        answer = await self._stand_in.ask(f"the MCP server '{mock.server}'", question)
-        if answer is None:
-            self._has_ended = True
-            return _NO_REPLY
-        if answer["outcome"] == "abort":
-            return self._abort(f"The call of {mock.name} meets its mock's `abort_when`: {answer['text'][:300]}")
-        return answer["text"], answer["outcome"] == "error"
-
-    def _abort(self, reason: str) -> tuple[str, bool]:
-        self._has_ended = True
-        self._fail(Failure("aborted", reason))
-        return _NO_REPLY
-
-
-def _as_line(call: MockCall) -> str:
-    entry = {"tool": call.mock.name, "input": call.arguments, "output": call.output}
-    return compact(entry | ({"isError": True} if call.failed else {}) | {"verdict": call.verdict})
+        return SdkMcpTool(mock.tool, mock.description, ANY_INPUT | (mock.input_schema or {}), serve)
 
 
 def permission_rules(trial: Trial) -> list[str]:

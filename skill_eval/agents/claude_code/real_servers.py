@@ -2,29 +2,22 @@
 
 import asyncio
 import json
-import os
-import re
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient
 
-from skill_eval.agents.claude_code.api_errors import Failure
 from skill_eval.agents.claude_code.server_choice import RESOURCE_TOOLS, is_model_credential
+from skill_eval.agents.shared.failure import Failure
 from skill_eval.core.servers import Server
 from skill_eval.core.trial import Trial
+from skill_eval.execution.server_failures import SHOWN_CHARACTERS, START_LIMIT_S, sentence, why_server_failed
 from skill_eval.execution.server_variables import ServerSecrets
 from skill_eval.execution.servers import CannotStart, ServerFolder
 from skill_eval.execution.workspace import Workspace
 
-START_LIMIT_S = 120
-"""A launcher such as npx may have to download the server first."""
 POLL_EVERY_S = 0.05
-SHOWN_CHARACTERS = 400
-_MISSING_MODULE = re.compile(r"ModuleNotFoundError|No module named|ImportError|MODULE_NOT_FOUND")
-_ERROR_LINE = re.compile(r"\w*(Error|Exception)\b.*:|error|fatal|panic", re.IGNORECASE)
-_PACKAGES_FIX = "List its packages under `python:` or `node:` in the setup block, and keep its own modules in a folder with its script."
 
 
 class RealServers:
@@ -94,17 +87,11 @@ class RealServers:
         for details in data.get("tool_result_meta", ()):
             if details.get("mcp_error_source") == "downstream_unreachable" and details["id"] in self._called:
                 said = self.secrets.hidden_in(str(data.get("tool_use_result", "")))[:SHOWN_CHARACTERS]
-                self._stop(self._called[details["id"]], "could not be reached during a trial", _sentence(said))
+                self._stop(self._called[details["id"]], "could not be reached during a trial", sentence(said))
 
     def _stop(self, server: Server, what: str, why: str) -> None:
         """Stops the run, since its other trials would meet the same server."""
-        sentences = [f"The MCP server '{server.name}' {what}.", why]
-        folder = self._folders[server.name]
-        errors = self.secrets.hidden_in(folder.errors.replace(f"{folder.path}{os.sep}", ""))
-        if line := _telling_line(errors):
-            sentences.append(_sentence(f"It wrote: {line[:SHOWN_CHARACTERS]}"))
-        sentences.append(_PACKAGES_FIX if _MISSING_MODULE.search(errors) else "Mend it, or mock its tools.")
-        self._fail(Failure("fatal", self.secrets.hidden_in(" ".join(filter(None, sentences)))))
+        self._fail(Failure("fatal", why_server_failed(self._folders[server.name], self.secrets, what, why)))
 
 
 def _why_not_connected(report: Mapping[str, Any]) -> str:
@@ -112,15 +99,4 @@ def _why_not_connected(report: Mapping[str, Any]) -> str:
         return "Claude Code left it out. Its name may be reserved, or managed settings may forbid it."
     if report["status"] == "needs-auth":
         return "It wants a sign-in, which a trial cannot do. Send a token under its 'headers'."
-    return _sentence(f"Claude Code said: {report.get('error') or report['status']}")
-
-
-def _telling_line(errors: str) -> str:
-    """The last line that states an error, or else the last line. Stack traces put the cause at either end."""
-    lines = [line.strip() for line in errors.splitlines() if line.strip()]
-    telling = [line for line in lines if _ERROR_LINE.match(line)] or lines
-    return telling[-1] if telling else ""
-
-
-def _sentence(text: str) -> str:
-    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+    return sentence(f"Claude Code said: {report.get('error') or report['status']}")

@@ -22,12 +22,13 @@ from claude_agent_sdk import (
 from claude_agent_sdk._internal.message_parser import parse_message
 
 from skill_eval.agents.claude_code.access import NO_CREDENTIALS_FIX
-from skill_eval.agents.claude_code.api_errors import ApiError, Failure, failure_of
+from skill_eval.agents.claude_code.api_errors import ApiError, failure_of
 from skill_eval.agents.claude_code.inspection import problems_at_init
 from skill_eval.agents.claude_code.managed_settings import ManagedSettings
 from skill_eval.agents.claude_code.pricing import usage_of
 from skill_eval.agents.claude_code.shell import why_sandbox_failed
 from skill_eval.agents.claude_code.tools import tool_call
+from skill_eval.agents.shared.failure import Failure
 from skill_eval.core.record import compact
 from skill_eval.core.transcript import Said, Status, ToolCall, Transcript, Usage
 from skill_eval.core.trial import Trial

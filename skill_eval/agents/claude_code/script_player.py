@@ -15,15 +15,13 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
-from skill_eval.agents.claude_code.played_user import PlayedUser
 from skill_eval.agents.claude_code.tools import WRITE_TOOLS
+from skill_eval.agents.shared.played_user import PlayedUser
 from skill_eval.core.record import compact
 from skill_eval.core.transcript import RECORDED, Status, names_skill
 from skill_eval.core.trial import Trial
 from skill_eval.execution.fixture_copies import unshare
-from skill_eval.execution.mocks import PATTERN_LIMIT_S, violation
-
-_SLOW_PATTERN = "A pattern in the script took too long. Remove its nested repeats."
+from skill_eval.execution.mocks import PATTERN_LIMIT_S, SLOW_PATTERN, violation
 
 
 class ScriptPlayer:
@@ -57,7 +55,7 @@ class ScriptPlayer:
                 if approval.tool.lower() == tool.lower() and _found(approval.input_match, compact(arguments)):
                     return {} if approval.allow else _denial(approval.message)
         except TimeoutError:  # a hook that raises would let the tool run
-            self._end("unanswered", _SLOW_PATTERN)
+            self._end("unanswered", SLOW_PATTERN)
             return _denial("aborted", stop=True)
         except (OSError, ValueError, RuntimeError) as error:
             self._end("outage", f"A file of the fixture could not be copied: {type(error).__name__}.")
@@ -82,7 +80,7 @@ class ScriptPlayer:
             try:
                 scripted = next((each for each in self._trial.answers if _found(each.question, question)), None)
             except TimeoutError:
-                self._end("unanswered", _SLOW_PATTERN)
+                self._end("unanswered", SLOW_PATTERN)
                 return None
             if scripted:
                 answers[question] = scripted.answer

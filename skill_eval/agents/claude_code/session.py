@@ -3,7 +3,6 @@
 import asyncio
 import os
 import time
-import uuid
 from collections import deque
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property
@@ -13,31 +12,31 @@ from typing import Any
 from claude_agent_sdk import ClaudeSDKClient
 
 from skill_eval.agents.claude_code.access import Access, bundled_binary
-from skill_eval.agents.claude_code.api_errors import Failure
 from skill_eval.agents.claude_code.judge_pool import JudgePool
 from skill_eval.agents.claude_code.judge_process import JudgeProcess
 from skill_eval.agents.claude_code.mcp_servers import McpServers
 from skill_eval.agents.claude_code.options import options_for
 from skill_eval.agents.claude_code.pacing import Pacer
 from skill_eval.agents.claude_code.permissions import Permissions
-from skill_eval.agents.claude_code.played_user import PlayedUser
 from skill_eval.agents.claude_code.real_servers import RealServers
 from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.script_player import ScriptPlayer
 from skill_eval.agents.claude_code.shell import Shell
-from skill_eval.agents.claude_code.stand_in import StandIn
 from skill_eval.agents.claude_code.supervision import inspect_start, interrupt, record_crash, wait_within_limit
 from skill_eval.agents.claude_code.turn_log import TurnLog
 from skill_eval.agents.claude_code.turn_taking import TurnTaking
 from skill_eval.agents.claude_code.vote_session import VoteSession
 from skill_eval.agents.claude_code.worker_spec import SessionOptions
+from skill_eval.agents.shared.failure import Failure
+from skill_eval.agents.shared.played_user import PlayedUser
+from skill_eval.agents.shared.stand_in import StandIn
 from skill_eval.core.question import is_question
 from skill_eval.core.transcript import NOT_RUN, Transcript, TrialUpdate
 from skill_eval.core.trial import Trial
 from skill_eval.execution.events import Event, SendEvent
 from skill_eval.execution.fixture_copies import FixtureCopies
 from skill_eval.execution.full_disk import why_disk_failed
-from skill_eval.execution.processes import kill_marked, launcher_tied_to_parent
+from skill_eval.execution.processes import launcher_tied_to_parent
 from skill_eval.execution.updates import UpdateSender
 from skill_eval.execution.worker_config import WorkerConfig
 from skill_eval.execution.workspace import Workspace
@@ -143,27 +142,12 @@ class Session:
             self._may_go_on.set()
             self._stop_inner_trials()
             await self._stand_in.finish()
-            full = why_disk_failed(workspace.path, self._recorder.steps, self._planted)
-            if self._trial.runs_commands or self._trial.servers:
-                await asyncio.to_thread(kill_marked, workspace.folder)
-            changes, oversized = await asyncio.to_thread(workspace.changes)
-            git_changes = await asyncio.to_thread(workspace.git_changes)
-            modes = await asyncio.to_thread(workspace.modes)
-            executable = workspace.executable(changes)
+            recorded = self._turns.recorded(self._servers.mock_calls).replace(
+                notes=self._notes, played=tuple(self._user.played) if self._user else ()
+            )
+            transcript = await self._turns.files.finish(workspace, recorded, self._planted)
         finally:
             await asyncio.to_thread(workspace.remove)
-        transcript = workspace.without_host_paths(
-            self._recorder.transcript().replace(
-                mock_calls=self._servers.mock_calls,
-                notes=self._notes,
-                played=tuple(self._user.played) if self._user else (),
-                turn_ends=tuple(self._turns.ends),
-            )
-        )
-        if full:
-            transcript = transcript.replace(status="fatal", error=full, retry=False)
-        elif workspace.changed_shared and transcript.scorable:
-            transcript = transcript.replace(status="fatal", error=_changed_shared_file(workspace.changed_shared[0]))
         elapsed_s = time.monotonic() - started - self._waited_s - self._recorder.waited_s - self._stand_in.waited_s
         cost_usd = transcript.usage.cost_usd
         if not self._recorder.has_total:
@@ -172,18 +156,8 @@ class Session:
         cost_usd += self._stand_in.usage.cost_usd
         usage = transcript.usage.replace(duration_s=round(max(0, elapsed_s), 3), cost_usd=cost_usd)
         transcript = transcript.replace(
-            id=uuid.uuid4().hex,
-            changes=changes,
-            oversized=oversized,
-            executable=executable,
-            checkpoints=tuple(self._turns.checkpoints),
-            git_changes=(*self._turns.git_changes, git_changes),
-            modes=(*self._turns.modes, modes),
-            turn_starts=tuple(self._turns.starts),
-            own_usage=self._turns.own_usage(transcript),
             stand_in_usage=self._stand_in.usage,
             usage=usage if self._options.is_priced else usage.replace(cost_usd=0),
-            finished_at=time.time(),
         )
         return self._real_servers.secrets.hidden_in_transcript(transcript)
 
@@ -284,10 +258,3 @@ class Session:
     def _report_turn(self, update: TrialUpdate) -> None:
         self._updates.send(self._recorder.steps)
         self._send_event("update", update.model_dump_json())
-
-
-def _changed_shared_file(path: str) -> str:
-    return (
-        f"The agent changed {path}, which came along with the skill, so the trials with and without it did not start alike. "
-        f"Copy it to fixtures/project/{path} in the set, and add `files: [fixtures/project]` to the setup block."
-    )

@@ -15,26 +15,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skill_eval.agents.claude_code.access import config_folder
-from skill_eval.agents.claude_code.network import proxy_for
+from skill_eval.agents.shared.network import proxy_for
 from skill_eval.core.trial import Trial
+from skill_eval.execution.command_sandbox import (
+    blocked_line,
+    proxy_socket,
+    proxy_variables,
+    start_script,
+    system_program,
+    trial_sandbox,
+)
 from skill_eval.execution.processes import TRIAL_VARIABLE
 from skill_eval.execution.proxy import Proxy
-from skill_eval.execution.sandbox import SHARED_TMP, USERS_FOLDERS, Sandbox
 from skill_eval.execution.scripts import private_home
 from skill_eval.execution.variables import system_variables
 from skill_eval.execution.workspace import Workspace
 
-_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
 _FROM_CLAUDE_CODE = ("SHELL", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_EFFORT", "GIT_EDITOR", TRIAL_VARIABLE)
-_NETWORK_SETTINGS = {
-    "NODE_USE_ENV_PROXY": "1",
-    # Their looks for a newer version would show as blocked hosts.
-    "npm_config_update_notifier": "false",
-    "npm_config_audit": "false",
-    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-}
-_PROXY_PORT = 3128
-_LOOPBACK = ("localhost", "127.0.0.1")
 _IS_SANDBOXED = "SKILL_EVAL_SANDBOXED"
 _NOT_SANDBOXED = "Sandbox is required but failed to initialize"
 """Claude Code's words for its own sandbox, which we use for ours too."""
@@ -52,11 +49,6 @@ if [[ -s {blocked} ]]; then
   : > {blocked}
 fi
 exit $status
-"""
-# Inside the sandbox: a port that leads to the proxy's socket, a wait until it listens, and then the command.
-_START = """( {socat} TCP4-LISTEN:{port},bind=127.0.0.1,fork,reuseaddr UNIX-CONNECT:{socket} &>/dev/null & )
-until [[ $(< /proc/net/tcp) == *:{port:04X}* ]] || (( SECONDS > 5 )); do :; done
-exec "$0" -c "$1"
 """
 
 
@@ -98,8 +90,9 @@ class Shell:
             yield variables
             return
         proxy = Proxy(trial.hosts, lambda url: proxy_for(url, os.environ), self._note_blocked)
-        async with proxy.listening(self._socket):
-            sandbox = shlex.join(self._sandbox().command())
+        async with proxy.listening(proxy_socket(self.workspace)):
+            readable = [long_outputs_folder(self.workspace)]
+            sandbox = shlex.join(trial_sandbox(self.workspace, self.hidden, readable).command())
             variables["CLAUDE_CODE_SHELL"] = shutil.which("bash") or "bash"
             variables["CLAUDE_CODE_SHELL_PREFIX"] = str(self._write_launcher(sandbox))
             # Otherwise Claude Code may do the work of a simple `cat` itself, and so outside the sandbox.
@@ -108,16 +101,12 @@ class Shell:
             yield variables
 
     @property
-    def _socket(self) -> Path:
-        return self.workspace.tmp / "proxy"
-
-    @property
     def _blocked(self) -> Path:
         return self.workspace.own / "blocked"
 
     def _note_blocked(self, address: str) -> None:
-        """The launcher adds this to the command's output, in the words of Claude Code's own sandbox."""
-        line = f"deny network-outbound {address} (host is not on the allow list)\n"
+        """The launcher adds this to the command's output."""
+        line = blocked_line(address)
         if not (self._blocked.exists() and line in self._blocked.read_text("utf-8")):
             with self._blocked.open("a", encoding="utf-8") as file:
                 file.write(line)
@@ -143,26 +132,9 @@ class Shell:
         (path := workspace.own / "variables.sh").write_bytes("\n".join(lines).encode())
         return path
 
-    def _sandbox(self) -> Sandbox:
-        workspace = self.workspace
-        certificates = [Path(os.environ[name]) for name in _CERTIFICATES if name in os.environ]
-        return Sandbox(
-            hidden=[*self.hidden, *USERS_FOLDERS, workspace.folder.parent, workspace.tmp.parent],
-            # A folder that is listed cannot be swapped for a link, so the inner ones are listed too.
-            writable=[workspace.folder, workspace.path, workspace.tmp, workspace.commands_tmp, workspace.commands_home],
-            readable=[
-                *workspace.read_only,
-                *workspace.equipment.readable,
-                *certificates,
-                long_outputs_folder(workspace),
-            ],
-            replaced={SHARED_TMP: workspace.commands_tmp},
-        )
-
     def _write_launcher(self, sandbox: str) -> Path:
-        start = _START.format(socat=_program("socat"), port=_PROXY_PORT, socket=shlex.quote(str(self._socket)))
         # Nothing else is inherited: neither the credentials, nor what the user's shell profile exported.
-        variables = system_variables() | self._network_variables() | {_IS_SANDBOXED: "1"}
+        variables = system_variables() | proxy_variables(self.workspace.trial) | {_IS_SANDBOXED: "1"}
         assignments = [shlex.quote(f"{name}={value}") for name, value in variables.items()]
         script = _LAUNCHER.format(
             bash=_program("bash"),
@@ -170,18 +142,10 @@ class Shell:
             is_sandboxed=_IS_SANDBOXED,
             variables=" ".join([*assignments, *(f'{name}="${name}"' for name in _FROM_CLAUDE_CODE)]),
             sandbox=sandbox,
-            start=shlex.quote(start),
+            start=shlex.quote(start_script(self.workspace)),
             blocked=shlex.quote(str(self._blocked)),
         )
         return _write_program(self.workspace.own / "launch", script)
-
-    def _network_variables(self) -> dict[str, str]:
-        proxy = f"http://127.0.0.1:{_PROXY_PORT}"
-        # Loopback is the sandbox's own, unless the scenario asks for this machine's.
-        direct = ",".join(host for host in _LOOPBACK if host not in self.workspace.trial.hosts)
-        variables = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": direct}
-        variables |= {name.lower(): value for name, value in variables.items()}
-        return variables | _NETWORK_SETTINGS | {name: os.environ[name] for name in _CERTIFICATES if name in os.environ}
 
     def _write_git(self, sandbox: str) -> Path:
         """Claude Code runs git itself too. That must not obey the agent's .git/config or hooks outside the sandbox."""
@@ -191,8 +155,7 @@ class Shell:
 
 
 def _program(name: str) -> str:
-    """A system program's full path for a script, so that nothing in the workspace can take its place."""
-    return shlex.quote(shutil.which(name, path=os.defpath) or shutil.which(name) or name)
+    return shlex.quote(system_program(name))
 
 
 def _write_program(path: Path, script: str) -> Path:

@@ -4,14 +4,15 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from claude_agent_sdk import ClaudeSDKClient, ResultMessage
+from claude_agent_sdk import AssistantMessage, ClaudeSDKClient, ResultMessage, ToolUseBlock
 
 from skill_eval.agents.claude_code.image_blocks import with_images
 from skill_eval.agents.claude_code.mcp_servers import McpServers
-from skill_eval.agents.claude_code.played_user import PlayedUser
 from skill_eval.agents.claude_code.real_servers import RealServers
 from skill_eval.agents.claude_code.recorder import Recorder
 from skill_eval.agents.claude_code.turn_log import TurnLog
+from skill_eval.agents.shared.conversation import converse
+from skill_eval.agents.shared.played_user import PlayedUser
 from skill_eval.core.transcript import TrialUpdate
 from skill_eval.execution.workspace import Workspace
 
@@ -31,30 +32,15 @@ class TurnTaking:
     halt: Callable[[], None]
 
     async def converse(self) -> list[str]:
-        """Sends the scripted prompts, and then those of the simulated user. Returns notes for the reader."""
-        trial, user = self.workspace.trial, self.user
-        for number, prompt in enumerate(trial.prompts):
-            if number and not await self.may_go_on():
-                return []
-            if user:
-                user.begin_turn(trial.user_prompts[number])
-            await self._take_turn(prompt, is_first=not number)
-        while user and not self.recorder.ending:
-            if not user.has_messages_left:
-                return [user.note_on_limit]
-            message = await user.next_message()
-            if message is None or not await self.may_go_on():
-                break
-            user.send(message)
-            # Where prompts may call a skill, a message that starts with a slash would be taken for a command.
-            await self._take_turn(f" {message}" if message.startswith("/") else message)
-        return []
+        """Returns notes for the reader."""
+        trial = self.workspace.trial
+        return await converse(trial, self.user, self._take_turn, self.may_go_on, lambda: bool(self.recorder.ending))
 
-    async def _take_turn(self, prompt: str, is_first: bool = False) -> None:
+    async def _take_turn(self, prompt: str, is_first: bool) -> None:
         recorder, user = self.recorder, self.user
         channel: Any = self.client._query  # the public iterator drops the raw lines, which are the trace
         if not is_first:
-            mock_calls = len(self.mocked_servers.mock_calls or ())
+            mock_calls = self.mocked_servers.mock_calls
             self.report_turn(await self.turns.begin_next(self.workspace, mock_calls, user.played if user else ()))
             if recorder.ending:
                 return
@@ -66,8 +52,9 @@ class TurnTaking:
             if isinstance(message := recorder.take(self.real_servers.watched(data)), ResultMessage):
                 break
             self.turns.take(message)
-            if user:
-                user.hear(message, recorder.steps[known_steps:])
+            if user and isinstance(message, AssistantMessage) and message.parent_tool_use_id is None:
+                call_ids = (block.id for block in message.content if isinstance(block, ToolUseBlock))
+                user.hear(recorder.steps[known_steps:], call_ids)
             if recorder.ending:
                 self.halt()
         if not isinstance(message, ResultMessage):

@@ -20,7 +20,7 @@ class Api(Record):
 
     url: str
     key: str = Field(repr=False)
-    headers: dict[str, str] = Field({}, repr=False)
+    headers: dict[str, str] = Field(default={}, repr=False)
     source: str
     """Where the key is from, such as the name of a variable."""
     fix: str
@@ -33,9 +33,9 @@ class Access(Record):
     command: tuple[str, ...]
     apis: dict[str, Api] = {}
     """By provider, for an agent whose models are written as PROVIDER/MODEL. Any other has its one API under ''."""
-    network: dict[str, str] = Field({}, repr=False)
+    network: dict[str, str] = Field(default={}, repr=False)
     """The variables that name proxies and certificates."""
-    variables: dict[str, str] = Field({}, repr=False)
+    variables: dict[str, str] = Field(default={}, repr=False)
     """For a program that reaches its model by itself, the user's whole environment."""
     providers: dict[str, dict[str, object]] = {}
     """What the program has to know of each provider besides its address."""

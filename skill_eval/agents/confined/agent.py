@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from skill_eval.agents.claude_code import lacking_tools, readiness, tools
+from skill_eval.agents.claude_code import lacking_tools, readiness, server_choice, tools
 from skill_eval.agents.confined import not_measured, refusals
 from skill_eval.agents.confined.access import Access, Api, network_variables
 from skill_eval.agents.confined.trials import ConfinedTrialMaker
@@ -132,6 +132,7 @@ class ConfinedAgent(ABC):
         if subject and subject.kind not in ("skill", "plugin"):
             yield f"{program} can load a skill, and {subject.name} is none. Measure it on Claude Code."
         yield from readiness.grant_blockers(plan)
+        yield from server_choice.server_blockers(plan)
         yield from readiness.planted_skill_blockers(plan, (".claude", ".agents", f".{self.profile.name}"))
 
     def why_not_isolated(self) -> str | None:
@@ -141,6 +142,7 @@ class ConfinedAgent(ABC):
     def warnings(self, plan: Plan) -> Iterator[str]:
         program, project = self.profile.program, plan.suite.project
         yield from readiness.warnings(plan)
+        yield from server_choice.server_warnings(plan)
         if self.settings.models.effort and not self.profile.has_effort:
             yield f"--effort has no effect on {program}."
         if names := [case.name for case in plan.cases if case.model]:

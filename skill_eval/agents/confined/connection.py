@@ -1,15 +1,15 @@
 """Starts and stops the worker process of a confined agent, and lets the agent judge."""
 
-import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from skill_eval.agents.claude_code.access import private_paths as claude_paths
 from skill_eval.agents.confined.access import ACCESS_VARIABLE
 from skill_eval.agents.confined.agent import ConfinedAgent
 from skill_eval.agents.protocol import HiddenPaths, Runners
 from skill_eval.core.model_names import alias_of
-from skill_eval.core.question import Question, Reply, parse_answer
+from skill_eval.core.question import Question, Reply
 from skill_eval.execution.executor import LocalExecutor
 from skill_eval.execution.parallelism import default_jobs
 from skill_eval.execution.variables import system_variables
@@ -17,7 +17,6 @@ from skill_eval.execution.worker_config import WorkerSpec
 
 JUDGE_LIMIT_S = 600
 TRIAL_BYTES = 500_000_000
-ANSWER_FORM = "Call no tool. Reply with one JSON object and nothing else. It must fit this JSON Schema:\n"
 
 
 class ConfinedConnection:
@@ -40,7 +39,7 @@ class ConfinedConnection:
             sessions="skill_eval.agents.confined.session:SessionFactory",
             options={"driver": agent.driver},
             environment=self._environment,
-            private_paths=agent.private_paths(),
+            private_paths=[*agent.private_paths(), *claude_paths()],
             release=f"{agent.profile.program} {self.version}",
         )
         executor = LocalExecutor(spec, hidden)
@@ -69,10 +68,8 @@ class AgentJudge:
 
     async def ask(self, question: Question) -> Reply:
         trial = question.as_trial(self.model, JUDGE_LIMIT_S).replace(
-            agent=self._agent.profile.name,
-            instructions=f"{question.system}\n\n{ANSWER_FORM}{json.dumps(question.answer_schema)}",
-            sandbox=self._agent.settings.permissions.sandbox,
+            agent=self._agent.profile.name, sandbox=self._agent.settings.permissions.sandbox
         )
         ran = await self._executor.run(trial, lambda event, value: True)
         reply = Reply.failed(ran.status, ran.error, ran.retry, ran.throttled, ran.wait_s)
-        return reply.replace(value=parse_answer(ran.answer), usage=ran.usage, model=next(iter(ran.served_by), ""))
+        return reply.replace(value=ran.structured, usage=ran.usage, model=next(iter(ran.served_by), ""))

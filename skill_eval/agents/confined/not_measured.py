@@ -29,11 +29,8 @@ _PLUGIN_PARTS = {"commands/": "commands", "agents/": "subagents", "output-styles
 def why_not_case(case: Case, permissions: Permissions, program: str) -> str | None:
     conversation, environment = case.conversation, case.environment
     needs = {
-        "a simulated user": conversation.user,
         "scripted answers to questions": conversation.answers,
         "scripted approvals": conversation.approvals,
-        "a real MCP server": environment.servers,
-        "a mock that a model plays": any(mock.is_played for mock in environment.mocks),
         "a Claude Code session to resume": "history.jsonl" in environment.outside_files,
     }
     lacking = [what for what, is_needed in needs.items() if is_needed]
@@ -75,7 +72,6 @@ def parts_left_out(subject: Subject) -> list[str]:
         "the commands that the skill names": "command" in kinds,
         "the subagents that the skill names": "agent" in kinds,
         "the plugin's hooks": subject.has_hooks,
-        "the plugin's own MCP servers": subject.servers,
     }
     for folder, what in _PLUGIN_PARTS.items():
         has_part = subject.kind == "plugin" and any(path.startswith(folder) for path in subject.files)

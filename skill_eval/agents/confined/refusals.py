@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skill_eval.agents.claude_code.lacking_tools import is_withheld
+from skill_eval.agents.claude_code.lacking_tools import is_withheld, server_of
 from skill_eval.agents.claude_code.refusals import blocked_hosts
 from skill_eval.agents.claude_code.tools import WRITE_TOOLS, offered_tools
 from skill_eval.core.case import Case
@@ -12,6 +12,7 @@ from skill_eval.core.settings import Permissions
 from skill_eval.core.transcript import ToolCall, Transcript
 
 _NO_SUCH_PATH = re.compile(r"No such file or directory|(File|Path|Directory) (not found|does not exist)", re.I)
+_DENIED = re.compile(r"Permission to use (mcp__\S+) has been denied")
 _READ_ONLY = "Read-only file system"
 
 
@@ -26,6 +27,9 @@ def refusals(case: Case, transcript: Transcript, permissions: Permissions) -> It
             yield Refusal(kind="tool", what=tool, call=call)
         elif action.kind == "load_skill" and not is_withheld("Skill", case, permissions):
             yield Refusal(kind="skill", what=action.skill, call=call)
+        elif denied := _DENIED.search(output):
+            if not is_withheld(denied[1], case, permissions):
+                yield Refusal(kind="tool", what=denied[1], call=call, cause="narrowed", server=server_of(denied[1]))
         elif action.only_reads and _NO_SUCH_PATH.search(output):
             named = [path for path in action.paths if len(action.paths) == 1 or path.rpartition("/")[2] in output]
             yield from (Refusal(kind="file", what=path, call=call) for path in named)

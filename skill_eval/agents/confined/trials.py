@@ -30,7 +30,7 @@ class ConfinedTrialMaker(TrialMaker):
             instructions="\n\n".join(filter(None, [*self._rules(trial), trial.instructions])),
             sandbox=self._settings.permissions.sandbox,
             hooks=False,
-            servers=(),
+            stand_in_model=self._model if case.has_stand_in else "",
         )
 
     def model_of(self, case: Case, arm: Arm) -> str:

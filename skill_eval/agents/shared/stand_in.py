@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from skill_eval.agents.claude_code.api_errors import Failure
+from skill_eval.agents.shared.failure import Failure
 from skill_eval.core.question import Question
 from skill_eval.core.transcript import Transcript, Usage
 from skill_eval.core.trial import Trial

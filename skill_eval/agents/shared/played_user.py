@@ -1,13 +1,11 @@
 """The simulated user. It is told its persona and what was said, and nothing else about the trial."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from claude_agent_sdk import AssistantMessage, Message, ToolUseBlock
-
-from skill_eval.agents.claude_code.stand_in import StandIn
+from skill_eval.agents.shared.stand_in import StandIn
 from skill_eval.core.question import Question
 from skill_eval.core.record import compact
 from skill_eval.core.script import SimulatedUser
@@ -62,12 +60,11 @@ class PlayedUser:
         self._turn += 1
         self._lines.append({"user": prompt})
 
-    def hear(self, message: Message | None, steps: Sequence[Said | ToolCall]) -> None:
-        """Takes in the steps that a message added. A user sees neither tool calls nor what subagents say."""
-        if isinstance(message, AssistantMessage) and message.parent_tool_use_id is None:
-            self._speech += [step.text for step in steps if isinstance(step, Said)]
-            self._calls_heard |= {block.id for block in message.content if isinstance(block, ToolUseBlock)}
-            self._heard_more.set()
+    def hear(self, steps: Sequence[Said | ToolCall], call_ids: Iterable[str] = ()) -> None:
+        """Takes in steps of the main agent. A user sees neither tool calls nor what subagents say."""
+        self._speech += [step.text for step in steps if isinstance(step, Said)]
+        self._calls_heard.update(call_ids)
+        self._heard_more.set()
 
     def end_turn(self, reply: str) -> None:
         self._speech = [*(text for text in self._speech if text not in reply), reply]

@@ -1,4 +1,4 @@
-"""The proxy and certificates that Claude Code would use, for a request that does not go through it."""
+"""The proxy and certificates for a request that skill-eval makes itself. They are chosen as Claude Code would."""
 
 import ssl
 from collections.abc import Mapping

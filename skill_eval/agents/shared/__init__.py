@@ -1,0 +1,1 @@
+"""What Claude Code and the confined agents both use in a trial."""
