@@ -109,3 +109,14 @@ def test_a_paused_trial_that_is_stopped_makes_no_further_request(bench):
 
     assert (ran.status, ran.said, len(bench.requests)) == ("stopped", "Reading.", 1)
     assert ran.usage.input_tokens == 1000
+
+
+def test_what_the_program_refuses_or_fails_to_do_is_recorded_too(bench):
+    script = "cat > a.py <<'EOF'\nprint('made', 1 + 1)\nEOF\necho \"$(python3 a.py)\""
+    bench.script(in_turn(run("rm -rf build"), run(script), edit("a.py", "no such line", "x"), "Done."))
+    ran = bench.trial(tools=ALL_TOOLS, files=tree({"build/x": "1\n"}))
+
+    removing, scripted, editing = ran.calls
+    assert (removing.action.command, ran.changes["build/x"]) == ("rm -rf build", None)
+    assert "made 2" in scripted.output
+    assert (editing.action.kind, editing.failed) == ("write", True)

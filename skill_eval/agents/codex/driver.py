@@ -11,7 +11,7 @@ from typing import Any
 
 from openai_codex.client import CodexClient, CodexConfig
 
-from skill_eval.agents.codex.items import ItemReader
+from skill_eval.agents.codex.items import ItemReader, failed_patches, typed_into_command
 from skill_eval.agents.confined.driver import Driver
 from skill_eval.agents.confined.mcp_servers import server_urls
 from skill_eval.core.transcript import Said
@@ -30,8 +30,8 @@ _PATCH_ONLY = " To change a file, use apply_patch."
 class _Client(CodexClient):
     """The SDK's client, which also passes on each message as it came. Its public streams would each hold a thread."""
 
-    def __init__(self, config: CodexConfig, on_message: Callable[[Any], object]) -> None:
-        super().__init__(config)
+    def __init__(self, config: CodexConfig, on_message: Callable[[Any], object], says_yes: bool) -> None:
+        super().__init__(config, lambda method, params: _answer(method, says_yes))
         self._on_message = on_message
 
     def _read_message(self) -> dict[str, Any]:
@@ -69,7 +69,9 @@ class CodexDriver(Driver):
             cwd=str(self.workspace.path),
             env=confinement.variables | {"CODEX_HOME": str(folder), _KEY_VARIABLE: confinement.key},
         )
-        self._client = _Client(config, lambda message: loop.call_soon_threadsafe(self._take, message))
+        # Without our sandbox, a yes would let a command out of Codex's own.
+        says_yes = self.trial.sandbox or self.trial.runs_commands
+        self._client = _Client(config, lambda message: loop.call_soon_threadsafe(self._take, message), says_yes)
         self._client.start()  # not in a thread: the sandbox dies with the thread that started it
         try:
             await asyncio.to_thread(self._client.initialize)
@@ -102,6 +104,9 @@ class CodexDriver(Driver):
             self._end_turn(params["turn"])
         elif method == "rawResponseItem/completed" and params["item"]["type"].endswith("_call_output"):
             self.results_reported += 1
+            self._put(f"result {self.results_reported}", failed_patches(params["item"]["output"]))
+        elif method == "item/commandExecution/terminalInteraction" and params["stdin"].strip():
+            self.recorder.put(object(), typed_into_command(params["stdin"]))
         elif method == "item/commandExecution/outputDelta":
             self._put(params["itemId"], self._items.steps_with_more_output(params["itemId"], params["delta"]))
         elif method in ("item/started", "item/completed"):
@@ -123,7 +128,9 @@ class CodexDriver(Driver):
 
     def _thread_options(self) -> dict[str, Any]:
         trial, instructions = self.trial, self.workspace.instructions.read_text("utf-8").strip()
-        options: dict[str, Any] = {"cwd": str(self.workspace.path), "model": trial.model, "approvalPolicy": "never"}
+        options: dict[str, Any] = {"cwd": str(self.workspace.path), "model": trial.model}
+        # If it could not ask, it would refuse a command such as `rm -rf` by itself, and not report the attempt.
+        options["approvalPolicy"] = "on-request"
         options |= {"ephemeral": True, "experimentalRawEvents": True}
         if trial.system != "default":
             return options | {"baseInstructions": instructions}
@@ -173,3 +180,10 @@ class CodexDriver(Driver):
             }
             settings |= {f"mcp_servers.{json.dumps(name)}.{key}": value for key, value in server.items()}
         return "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+
+
+def _answer(method: str, says_yes: bool) -> dict[str, Any]:
+    """The answer to a request from Codex. It gets none to anything but a question about a command or a patch."""
+    if method in ("item/commandExecution/requestApproval", "item/fileChange/requestApproval"):
+        return {"decision": "accept" if says_yes else "decline"}
+    return {}

@@ -17,6 +17,7 @@ Item = dict[str, Any]
 _READERS = {"cat", "head", "tail", "nl", "sed", "ls", "rg", "grep", "find", "wc", "cd", "pwd", "<", ">&"}
 _SED_WRITES = re.compile(r"-\w*i\S*|--in-place.*|.*\bw .*")
 _SEARCH_DOES_MORE = re.compile(r"-delete|-f(print|ls).*|-exec.*|-ok.*|--pre.*")
+_FAILED_PATCH = re.compile(r"^apply_patch verification failed: .*", re.MULTILINE)
 _FRONTMATTER = re.compile(r"\bdescription:")
 
 
@@ -109,6 +110,23 @@ class ItemReader:
             failed=item["status"] == "failed",
             action=ToolAction(kind="other"),
         )
+
+
+def failed_patches(output: str | list[Item]) -> list[ToolCall]:
+    """A patch that does not fit its file becomes no item. It shows only in what the model is told."""
+    text = output if isinstance(output, str) else "\n".join(part.get("text", "") for part in output)
+    action = actions.applying_patch("", Path())
+    return [
+        ToolCall(name="apply_patch", input={}, output=error, failed=True, action=action)
+        for error in _FAILED_PATCH.findall(text)
+    ]
+
+
+def typed_into_command(text: str) -> ToolCall:
+    """The command that is running may be a shell, so what is typed into it counts as a script."""
+    return ToolCall(
+        name="write_stdin", input={"chars": text}, output="", action=actions.running(text, in_background=True)
+    )
 
 
 def _file_change(item: Item, is_done: bool) -> ToolCall:

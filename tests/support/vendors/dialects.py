@@ -31,6 +31,10 @@ def codex(do, request):
             name, value = "exec_command", {"cmd": f"sed -n '1,200p' {_codex_skill_file(request, given['skill'])}"}
         case "run":
             name, value = "exec_command", {"cmd": given.pop("command"), "yield_time_ms": 30_000, **given}
+        case "type":
+            start = "const s = await tools.exec_command({cmd: 'bash', tty: true, yield_time_ms: 250});"
+            typed = f"await tools.write_stdin({{session_id: s.session_id, chars: {json.dumps(given['text'])}}})"
+            return "exec", f"{start} text(({typed}).output);"
         case "use":
             name, value = f"mcp__{given['server']}__{given['tool']}".replace("-", "_"), given["input"]
         case _:
