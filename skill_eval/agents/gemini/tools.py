@@ -19,8 +19,9 @@ _OWN_TOOLS = {
     "Bash": ("run_shell_command", "list_background_processes", "read_background_output"),
     "Skill": ("activate_skill",),
 }
+_TIMED_OUT = "Command was automatically cancelled"
 _COMMAND_RESULT = re.compile(
-    r"\A(?:<untrusted_context[^>]*>\s*)?Output: (?P<output>.*?)(?:\nExit Code: (?P<code>\d+))?(?:\nSignal: \S+)?"
+    r"\A(?:<untrusted_context[^>]*>\s*)?Output: (?P<output>.*?)(?:\nExit Code: (?P<code>\d+))?(?P<signal>\nSignal: \S+)?"
     r"(?:\nBackground PIDs: .*?)?(?:\nProcess Group PGID: \d+)?(?:\s*</untrusted_context>)?\s*\Z",
     re.DOTALL,
 )
@@ -40,7 +41,9 @@ def with_result(call: ToolCall, response: dict[str, Any]) -> ToolCall:
     output, failed = result if isinstance(result, str) else compact(result), "error" in response
     if call.action.kind == "run" and not failed and (found := _COMMAND_RESULT.match(output)):
         code = int(found["code"] or 0)
-        output, failed = actions.with_exit_code(found["output"], code), bool(code)
+        output, failed = actions.with_exit_code(found["output"], code), bool(code or found["signal"])
+    elif call.action.kind == "run" and _TIMED_OUT in output[:100]:
+        failed = True
     return call.replace(output=output, failed=failed)
 
 

@@ -35,7 +35,8 @@ def described(call: Call, workspace: Path, servers: Iterable[str]) -> ToolCall:
     raw = call.fields.get("raw_output")
     if isinstance(raw, dict) and output is not None:
         output = str(raw.get("output") or raw.get("error") or output)  # the content is only what it shows its user
-        if code := (raw.get("metadata") or {}).get("exit"):
+        # A command that was killed at its time limit has an exit code of null.
+        if (code := (raw.get("metadata") or {}).get("exit", 0)) != 0:
             output, failed = actions.with_exit_code(output, code), True
     action = _action(name, call.input, workspace, servers)
     return ToolCall(name=name, input=call.input, output=output, failed=failed, action=action)
