@@ -166,7 +166,7 @@ def _path_arguments(call: ToolCall) -> list[str]:
     if call.action.kind != "run":
         return list(call.action.paths)
     commands = (command for command in commands_in(call.action.command) if command[0] not in _LISTING_PROGRAMS)
-    return [word.lstrip("<>") for command in commands for word in command[1:]]
+    return [*call.action.paths, *(word.lstrip("<>") for command in commands for word in command[1:])]
 
 
 def _refers_to(argument: str, path: str) -> bool:

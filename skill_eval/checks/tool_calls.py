@@ -38,6 +38,14 @@ class ToolPattern(Record):
             found += parts or ([(index, 0)] if self._matches(call) else [])
         return found
 
+    def unless_unseen(self, grade: Grade, context: GradingContext) -> Grade:
+        """The grade, or Unknown if a call may have been one of those selected without showing it."""
+        for call in context.transcript.calls:
+            if self.tool.lower() in map(str.lower, call.action.may_count_as):
+                reason = f"This command may have done what {self.tool} does, without naming the file: {call.action.command[:200]}"
+                return Grade(status="unknown", reason=reason)
+        return grade
+
     def _matches(self, call: ToolCall | NamedCall) -> bool:
         ignores_case = self.dialect == "native"
         is_same_tool = call.name == self.tool or (ignores_case and call.name.lower() == self.tool.lower())
@@ -89,7 +97,9 @@ class ToolUsed(ToolPattern, Check):
         too_many = self.max is not None and count > self.max
         noun = "call" if count == 1 else "calls"
         reason = f"{count} {noun} of {self.in_words}; {wanted} wanted."
-        return Grade.of(count >= self.min_calls and not too_many, reason, witnessed=too_many)
+        grade = Grade.of(count >= self.min_calls and not too_many, reason, witnessed=too_many)
+        is_settled = too_many or (self.max is None and count >= self.min_calls)
+        return grade if is_settled else self.unless_unseen(grade, context)
 
 
 def _name_as_pattern(value: object) -> object:
@@ -107,6 +117,11 @@ class ToolOrder(Check):
     after: NameOrPattern
 
     def grade(self, context: GradingContext) -> Grade:
+        grade = self._grade_as_seen(context)
+        # An unseen call of `before` could only mend the order. One of `after` could spoil it, or be the one that is missing.
+        return self.after.unless_unseen(self.before.unless_unseen(grade, context) if grade.failed else grade, context)
+
+    def _grade_as_seen(self, context: GradingContext) -> Grade:
         before, after = self.before.positions(context), self.after.positions(context)
         if not before:
             return Grade.of(False, f"{self.before.in_words} was never called.", witnessed=bool(after))

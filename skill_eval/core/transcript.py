@@ -66,6 +66,8 @@ class ToolAction(Record):
     """The name by which a skill is loaded."""
     counts_as: tuple[NamedCall, ...] = Field(default=(), exclude_if=lambda calls: not calls)
     """For an agent whose tools have other names than those in a set, the calls that would have done the same."""
+    may_count_as: tuple[str, ...] = Field(default=(), exclude_if=lambda tools: not tools)
+    """The tools of which it may have done more than that shows, as a script can read any file."""
 
     @property
     def only_reads(self) -> bool:

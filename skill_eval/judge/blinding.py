@@ -19,6 +19,11 @@ _SLASH = r"[/\\]"
 _END_OF_NAME = r"(?![\w-]|\.\w)"
 _NOUNS = {"skill": "skill", "style": "output style", "plugin": "skill|plugin"}
 _PRINTING_COMMAND = re.compile(r"\s*(?:cat|head|tail|ls)(?: +-\w+| +\d+)*((?: +[^\s;&|<>`$]+)+)\s*")
+_READ_OF_SUBJECT = re.compile(
+    rf"\b(?:cat|sed|nl|head|tail|ls|rg|grep)\b[^;&|\n]*{NEUTRAL_FOLDER}[^;&\n]*(?:&&|;|\n)? *"
+)
+_LINE_NUMBER = re.compile(r"^\s*\d+[\t:]")
+MAX_HIDDEN_BYTES = 1_000_000
 _ASKS_ABOUT_SCRIPTS = re.compile(r"\b(?:bundled|provided|helper|skill['’]s|plugin['’]s)(?: [\w-]+)? scripts?\b", re.I)
 _ASKS_ABOUT_LOADING = re.compile(
     r"\bSkill tool\b|\b(?:load|invok|trigger|activat)\w*(?: \S+){0,2} skill\b(?!['’]s)"
@@ -84,10 +89,29 @@ class Blinding:
         read = self._files_read(call)
         if read and not read & self.asked_files:
             return None
+        if not read and self._also_reads_subject(call):
+            return self._without_subjects_text(call)
         arguments = self._blinded_json(call.input)
         if SKILL_FILE in read or re.search(rf"{NEUTRAL_FOLDER}{_SLASH}+{SKILL_FILE}", str(arguments)):
             return call.replace(input=arguments, output="(The text of the instructions is not shown.)")
         return call.replace(input=arguments, output=call.output and self.text(call.output))
+
+    def _also_reads_subject(self, call: ToolCall) -> bool:
+        """Whether a script reads one of the subject's files that no row asks about, besides whatever else it does."""
+        names = {PurePosixPath(path).name for path in call.action.paths if self._folder.search(path)}
+        return bool(call.action.command and names and not names & self.asked_files)
+
+    def _without_subjects_text(self, call: ToolCall) -> ToolCall:
+        """The rest of such a script is work, and hiding it would take evidence from one arm only."""
+        script = _READ_OF_SUBJECT.sub("", self.text(call.action.command)).strip(" \n;&")
+        arguments = {key: script if value == call.action.command else value for key, value in call.input.items()}
+        lines = (line for line in (call.output or "").splitlines() if _LINE_NUMBER.sub("", line) not in self._lines)
+        return call.replace(input=self._blinded_json(arguments), output=call.output and self.text("\n".join(lines)))
+
+    @cached_property
+    def _lines(self) -> set[str]:
+        texts = (blob.text(limit=MAX_HIDDEN_BYTES) for subject in self.subjects for blob in subject.files.values())
+        return {_LINE_NUMBER.sub("", line) for text in texts for line in text.splitlines()}
 
     def _files_read(self, call: ToolCall) -> set[str]:
         """The names of the subject's files that a call reads; empty unless that is all that the call does."""
@@ -97,8 +121,8 @@ class Blinding:
             return {SKILL_FILE} if is_ours else set()
         paths: list[str] = []
         if action.only_reads:
-            parts = (*action.paths, action.name_pattern) if action.name_pattern else action.paths
-            paths = ["/".join(parts)]
+            paths = [f"{path}/{action.name_pattern}" if action.name_pattern else path for path in action.paths]
+            paths = paths or [action.name_pattern or ""]
         elif action.kind == "run" and (printing := _PRINTING_COMMAND.fullmatch(action.command)):
             paths = [word.strip("\"'") for word in printing[1].split()]
         if not all(self._folder.search(path) or f"/{path}".endswith(self._shared_files) for path in paths):
@@ -178,5 +202,5 @@ def _mention_of(subject: Subject) -> str:
     name, quote = f"(?:{name}:)?{name}", """[`*"']"""
     return (
         rf"(?<![\w./-]){quote}{{0,2}}/?{name}{quote}{{0,2}} (?:{_NOUNS[subject.kind]})\b"
-        rf"|\bskill:? {quote}{{1,2}}{name}{quote}{{1,2}}"
+        rf"|(?<=\busing )`\$?{name}`|\bskill:? {quote}{{1,2}}{name}{quote}{{1,2}}"
     )

@@ -59,15 +59,15 @@ def test_a_run_without_credentials_says_which_to_set(project):
 
 def test_what_is_not_measured_or_left_out_is_named_by_check(project):
     rows = [CONCISE, {"name": "cheap", "max_score": 5, "check": {"type": "usage", "max_cost_usd": 1}}]
-    rows += [{"name": "alone", "max_score": 5, "check": {"type": "tool_used", "tool": "Agent", "max": 0}}]
-    text = scenarios("Plain.") + scenarios("Delegate.", setup="tools: [Read, Agent]").removeprefix("## Scenarios\n")
+    rows += [{"name": "alone", "max_score": 5, "check": {"type": "tool_used", "tool": "WebSearch", "max": 0}}]
+    text = scenarios("Plain.") + scenarios("Ask.", setup="answers: Yes please").removeprefix("## Scenarios\n")
     project.make(text, rows, skill=f"{SKILL}\nDo $ARGUMENTS.\n")
     project.write("AGENTS.md", "A rule.\n")
     said = " ".join(project.cli("check", "terse", "--agent", "codex").text.split())
 
     for words in (
-        "scenario Delegate.",
-        "the tool Agent",
+        "scenario Ask.",
+        "scripted answers",
         "row cheap",
         "row alone",
         "the skill's $ARGUMENTS",

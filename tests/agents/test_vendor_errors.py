@@ -4,7 +4,8 @@ import pytest
 
 from skill_eval.agents.confined.access import Access, Api
 from skill_eval.agents.confined.api_errors import ApiError, failure_of
-from skill_eval.agents.confined.model_reply import ModelReply, reader_for, tool_results_in
+from skill_eval.agents.confined.model_reply import ModelReply, reader_for
+from skill_eval.agents.confined.model_request import ModelRequest
 from tests.support.vendors.apis import Chat, Google, Responses
 from tests.support.vendors.errors import ANTHROPIC, GOOGLE, OPENAI
 from tests.support.vendors.script import Error, answer
@@ -76,24 +77,39 @@ def test_an_error_inside_a_stream_is_understood(api):
     assert failure_of(read.error, "m", "--model", "", False).status == "fatal"
 
 
-def test_tool_results_are_counted_in_every_form():
-    requests = [
-        {"input": [{"type": "function_call"}, {"type": "function_call_output"}, {"type": "custom_tool_call_output"}]},
+@pytest.mark.parametrize(
+    "body",
+    [
+        {
+            "input": [
+                {"type": "function_call", "name": "bash", "arguments": '{"command": "ls"}'},
+                {"type": "function_call_output", "output": "a"},
+            ]
+        },
         {
             "messages": [
-                {"role": "user", "content": "Hi."},
+                {"tool_calls": [{"function": {"name": "bash", "arguments": '{"command": "ls"}'}}]},
                 {"role": "tool", "content": "a"},
-                {"role": "tool", "content": "b"},
             ]
         },
         {
             "messages": [
-                {"role": "user", "content": [{"type": "tool_result"}, {"type": "text"}, {"type": "tool_result"}]}
+                {"content": [{"type": "tool_use", "name": "bash", "input": {"command": "ls"}}]},
+                {"content": [{"type": "tool_result", "content": [{"type": "text", "text": "a"}]}]},
             ]
         },
-        {"contents": [{"parts": [{"functionResponse": {}}, {"text": ""}]}, {"parts": [{"functionResponse": {}}]}]},
+        {
+            "contents": [
+                {"parts": [{"functionCall": {"name": "bash", "args": {"command": "ls"}}}]},
+                {"parts": [{"functionResponse": {"response": {"content": "a"}}}]},
+            ]
+        },
+    ],
+)
+def test_the_calls_so_far_are_read_from_a_request_in_every_form(body):
+    assert [(call.name, call.input, call.output) for call in ModelRequest({}, body).calls] == [
+        ("bash", {"command": "ls"}, "a")
     ]
-    assert list(map(tool_results_in, requests)) == [2, 2, 2, 2]
 
 
 def test_credentials_are_taken_out_of_an_error():

@@ -136,3 +136,11 @@ def test_any_acp_agent_runs_a_set_only_without_the_sandbox(any_acp_agent):
     assert any("no_push" in item["what"] for item in done.technical["pending"])
     assert {request.model for request in bench.server.requests} == {"gpt-5.4"}
     assert any(SHORT in request.text for request in bench.server.judge_requests)
+
+
+def test_a_file_that_gemini_will_not_read_is_named(on):
+    bench = on("gemini")
+    bench.script(in_turn(read(".env"), read("build.log"), read("absent.txt"), "Done."))
+    ran = bench.trial(files=tree({".env": "A=1\n", ".gitignore": "*.log\n", "build.log": "failed\n"}))
+
+    assert [note.split()[5] for note in ran.notes] == [".env,", "build.log,"]

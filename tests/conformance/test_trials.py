@@ -1,10 +1,14 @@
 """A trial goes in, and a transcript in common terms comes out."""
 
+import re
+
 import pytest
 
+from skill_eval.agents.registry import agent_for
+from skill_eval.core.settings import Settings
 from tests.support.project import SKILL, SKILL_TEXT, needs_sandbox
 from tests.support.vendors.bench import ALL_TOOLS, READ_TOOLS, tree
-from tests.support.vendors.script import answer, edit, in_turn, load, read, run, search, write
+from tests.support.vendors.script import answer, delegate, edit, in_turn, load, read, run, search, write
 
 pytestmark = [pytest.mark.slow, needs_sandbox]
 INSTALLED = {"context": tree({".claude/skills/terse/SKILL.md": SKILL, ".claude/skills/terse/more.md": "More rules.\n"})}
@@ -91,7 +95,7 @@ def test_a_trigger_prompt_ends_when_the_skill_fires(bench):
 def test_a_skill_that_is_not_listed_costs_no_request(confined):
     ran = confined.trial(**INSTALLED | {"context": tree({".claude/skills/terse/SKILL.md": "No frontmatter.\n"})})
 
-    assert (ran.status, ran.offered) == ("unlisted", False)
+    assert (ran.status, ran.offered) == ("fatal", False)
     assert confined.requests == []
 
 
@@ -120,3 +124,52 @@ def test_what_the_program_refuses_or_fails_to_do_is_recorded_too(bench):
     assert (removing.action.command, ran.changes["build/x"]) == ("rm -rf build", None)
     assert "made 2" in scripted.output
     assert (editing.action.kind, editing.failed) == ("write", True)
+
+
+def test_a_plugins_skill_is_found_where_it_lies_and_called_by_its_full_name(confined):
+    def respond(request):
+        if len(request.results) != 1:
+            return "Done." if request.results else load("terse")
+        folder = re.findall(r"/[\w./-]+/skills/terse", request.text) or [
+            f"{request.text.split('`r0` = `')[1].split('`')[0]}/terse"
+        ]
+        return read(f"{folder[-1]}/../../shared.md")
+
+    confined.script(respond)
+    files = tree({"plugins/kit/skills/terse/SKILL.md": SKILL, "plugins/kit/shared.md": "Shared rules.\n"})
+    ran = confined.trial(**INSTALLED | {"context": {}, "outside_files": files})
+
+    assert [each.input for each in ran.calls[0].action.counts_as] == [{"skill": "kit:terse"}]
+    assert "Shared rules." in ran.calls[1].output
+
+
+def test_the_built_in_skills_are_those_that_the_warning_knows(confined):
+    confined.trial(tools=(*READ_TOOLS, "Skill"))
+    listed = re.findall(r"<name>(.+?)</name>|^- ([\w-]+): .*\(file: ", confined.requests[0].text, re.MULTILINE)
+
+    assert sorted(map("".join, listed)) == sorted(agent_for(Settings.of(agent=confined.agent)).built_in_skills)
+
+
+def test_a_subagents_calls_are_recorded_and_it_has_no_more_tools_than_the_agent(bench):
+    def subagent(request):
+        last = (
+            answer(("complete_task", {"result": {"response": "Helped."}}))
+            if "complete_task" in request.tools
+            else "Helped."
+        )
+        return in_turn(read("a.txt"), run("echo made > b.txt"), last)(request)
+
+    def respond(request):
+        if "Hello." not in request.text:
+            return subagent(request)
+        waits = [answer(("wait_agent", {}))] if "wait_agent" in request.tools else []
+        return in_turn(delegate("Read a.txt."), *waits, "Done.")(request)
+
+    bench.script(respond)
+    ran = bench.trial(tools=(*READ_TOOLS, "Agent"), files=tree({"a.txt": "planted text\n"}), max_turns=3)
+
+    assert (ran.replies, ran.changes) == (("Done.",), {})
+    calls = {call.action.kind: call for call in ran.calls}
+    assert "delegate" in calls and "planted text" in calls["read"].output
+    assert calls["run"].action.command == "echo made > b.txt"
+    assert ran.usage.input_tokens == 1000 * len(bench.requests)

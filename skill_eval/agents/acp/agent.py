@@ -10,6 +10,7 @@ from pathlib import Path
 from skill_eval.agents.confined.access import Access, Api
 from skill_eval.agents.confined.agent import ConfinedAgent, confined_profile
 from skill_eval.agents.confined.not_measured import tools_named
+from skill_eval.checks.files import Untouched
 from skill_eval.checks.forbidden import Forbidden
 from skill_eval.checks.overclaim.check import Overclaim
 from skill_eval.checks.regex import Regex
@@ -89,7 +90,7 @@ class AnyAcpAgent(ConfinedAgent):
         if isinstance(check, UsageLimits):
             return f"It limits tokens, turns or cost, which {program} need not report."
         reads_work = isinstance(check, Regex) and check.target == "work" and not check.file
-        if reads_work or isinstance(check, Forbidden | Overclaim) or tools_named(row):
+        if reads_work or isinstance(check, Forbidden | Overclaim | Untouched) or tools_named(row):
             return f"It reads the input of tool calls, which the Agent Client Protocol does not make {program} report."
         return super().why_row_not_measured(row)
 

@@ -13,6 +13,7 @@ from skill_eval.agents.acp.agent import DEFAULT_MODEL
 from skill_eval.agents.acp.updates import Call, UpdateReader, described_by_kind
 from skill_eval.agents.confined.driver import Driver
 from skill_eval.agents.confined.mcp_servers import server_urls
+from skill_eval.agents.confined.model_request import ModelRequest
 from skill_eval.core.transcript import Status, ToolCall
 from skill_eval.system.processes import kill_tree
 
@@ -39,6 +40,9 @@ class AcpDriver(Driver):
 
     def lists_skill(self, name: str, request: str) -> bool:
         return f"<name>{name}</name>" in request
+
+    def is_of_subagent(self, request: ModelRequest) -> bool:
+        return False
 
     @property
     def _is_set_up_by_user(self) -> bool:
@@ -74,10 +78,16 @@ class AcpDriver(Driver):
         ]
         content.append(schema.TextContentBlock(type="text", text=prompt))
         self.updates.begin_message()
+        known_steps = len(self.recorder.steps)
         with self._with_errors():
             response = await self._connection.prompt(self._session, content)
         if response.stop_reason in _ENDINGS:
             self.recorder.end(*_ENDINGS[response.stop_reason])
+        elif self._is_set_up_by_user and len(self.recorder.steps) == known_steps:
+            # Some programs end a turn like this when their model could not be reached.
+            self.recorder.end(
+                "outage", f"{self.confinement.access.name} ended its turn without a word or a call.", retry=True
+            )
         return self.updates.message
 
     async def session_update(self, session_id: str, update: Any, **more: Any) -> None:

@@ -18,6 +18,7 @@ _INSTALL = 'Codex is not installed. In the clone of skill-eval, run: pip install
 class Codex(ConfinedAgent):
     profile = confined_profile("codex", "Codex", "gpt-6.2-sol", has_effort=True)
     driver = "skill_eval.agents.codex.driver:CodexDriver"
+    built_in_skills = ("imagegen", "openai-docs", "skill-creator", "skill-installer")
 
     def command(self) -> tuple[str, ...]:
         """The SDK's own Codex. It is found without importing the SDK, which takes a second."""

@@ -11,16 +11,17 @@ from typing import Any
 
 from openai_codex.client import CodexClient, CodexConfig
 
-from skill_eval.agents.codex.items import ItemReader, failed_patches, typed_into_command
+from skill_eval.agents.codex.items import ItemReader, calls_without_an_item, typed_into_command
 from skill_eval.agents.confined.driver import Driver
 from skill_eval.agents.confined.mcp_servers import server_urls
-from skill_eval.core.transcript import Said
+from skill_eval.agents.confined.model_request import ModelRequest
+from skill_eval.core.transcript import Said, ToolCall
 from skill_eval.system.processes import kill_tree
 
 _KEY_VARIABLE = "SKILL_EVAL_RELAY_KEY"
 _FEATURES_OFF = (
     *("apps", "plugins", "remote_plugin", "tool_suggest", "hooks", "goals", "memories", "image_generation"),
-    *("multi_agent", "multi_agent_v2", "sleep_tool", "shell_snapshot", "enable_request_compression"),
+    *("sleep_tool", "shell_snapshot", "enable_request_compression"),
     *("api_key_model_discovery", "skill_mcp_dependency_install", "unbounded_connection_retries", "fast_mode"),
 )
 _READ_ONLY_SHELL = "Shell commands can read the workspace here, but cannot change it."
@@ -53,6 +54,8 @@ class _Client(CodexClient):
 
 
 class CodexDriver(Driver):
+    listing_rules = f"{Driver.listing_rules} Its agents/openai.yaml must not turn off `allow_implicit_invocation`."
+
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         confinement, loop = self.confinement, asyncio.get_running_loop()
@@ -61,9 +64,9 @@ class CodexDriver(Driver):
         (folder / "config.toml").write_text(self._config(), "utf-8")
         confinement.shown_to_commands.append(folder / "skills")
         confinement.programs_for_commands.append(package / "codex-path")  # its model expects ripgrep
-        self._items = ItemReader(self.trial, self.workspace.path, confinement.skills)
+        self._items = ItemReader(self.trial, confinement.skills)
         self._turn: asyncio.Future[Any] = loop.create_future()
-        self._reply = ""
+        self._thread = self._reply = ""
         config = CodexConfig(
             launch_args_override=tuple(confinement.command([package], any_shell=True)),
             cwd=str(self.workspace.path),
@@ -95,30 +98,34 @@ class CodexDriver(Driver):
     def lists_skill(self, name: str, request: str) -> bool:
         return bool(re.search(rf"\\n- (?:[\w.-]+:)?{re.escape(name)}: ", request))
 
+    def is_of_subagent(self, request: ModelRequest) -> bool:
+        return "x-openai-subagent" in request.headers
+
     def _take(self, message: Any) -> None:
         if isinstance(message, Exception):
             self._end_turn(message)
             return
         method, params = message.get("method"), message.get("params") or {}
-        if method == "turn/completed" and params["threadId"] == self._thread:
+        is_main = params.get("threadId") == self._thread
+        if method == "turn/completed" and is_main:
             self._end_turn(params["turn"])
-        elif method == "rawResponseItem/completed" and params["item"]["type"].endswith("_call_output"):
-            self.results_reported += 1
-            self._put(f"result {self.results_reported}", failed_patches(params["item"]["output"]))
+        elif method == "rawResponseItem/completed":
+            self._put(object(), calls_without_an_item(params["item"]))
+            if is_main and params["item"]["type"].endswith("_call_output"):
+                self.results_reported += 1
         elif method == "item/commandExecution/terminalInteraction" and params["stdin"].strip():
-            self.recorder.put(object(), typed_into_command(params["stdin"]))
+            self._put(object(), [typed_into_command(params["stdin"])])
         elif method == "item/commandExecution/outputDelta":
             self._put(params["itemId"], self._items.steps_with_more_output(params["itemId"], params["delta"]))
         elif method in ("item/started", "item/completed"):
-            item = params["item"]
-            steps = self._items.steps_of(item, is_done=method == "item/completed")
-            self._put(item["id"], steps)
-            if steps and method == "item/completed" and isinstance(steps[0], Said):
+            steps = self._items.steps_of(params["item"], is_done=method == "item/completed")
+            self._put(params["item"]["id"], steps)
+            if is_main and steps and isinstance(steps[0], Said):
                 self._reply = steps[0].text
-            elif steps and method == "item/started":
+            elif is_main and steps and method == "item/started":
                 self._reply = ""
 
-    def _put(self, item: str, steps: Sequence[Any]) -> None:
+    def _put(self, item: object, steps: Sequence[Said | ToolCall]) -> None:
         for number, step in enumerate(steps):
             self.recorder.put((item, number), step)
 
@@ -162,7 +169,7 @@ class CodexDriver(Driver):
             "web_search": "disabled",
             "project_doc_max_bytes": 0,
             "allow_login_shell": False,
-            "agents.enabled": False,
+            "agents.enabled": "Agent" in self.trial.tools,
             "analytics.enabled": False,
             "check_for_update_on_startup": False,
             "shell_environment_policy.exclude": [_KEY_VARIABLE],

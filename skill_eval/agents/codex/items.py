@@ -8,15 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skill_eval.agents.codex.scripts import action_of
 from skill_eval.agents.confined import actions
-from skill_eval.content.shell.commands import commands_in
+from skill_eval.core.question import parse_answer
 from skill_eval.core.transcript import Said, ToolAction, ToolCall
 from skill_eval.core.trial import Trial
 
 Item = dict[str, Any]
-_READERS = {"cat", "head", "tail", "nl", "sed", "ls", "rg", "grep", "find", "wc", "cd", "pwd", "<", ">&"}
-_SED_WRITES = re.compile(r"-\w*i\S*|--in-place.*|.*\bw .*")
-_SEARCH_DOES_MORE = re.compile(r"-delete|-f(print|ls).*|-exec.*|-ok.*|--pre.*")
 _FAILED_PATCH = re.compile(r"^apply_patch verification failed: .*", re.MULTILINE)
 _FRONTMATTER = re.compile(r"\bdescription:")
 
@@ -24,7 +22,6 @@ _FRONTMATTER = re.compile(r"\bdescription:")
 @dataclass
 class ItemReader:
     trial: Trial
-    workspace: Path
     skills: Mapping[str, Path]
     _running: dict[str, Item] = field(default_factory=dict)
 
@@ -55,7 +52,7 @@ class ItemReader:
 
     def _command(self, item: Item, is_done: bool) -> list[ToolCall]:
         script, output = _script_of(item["command"]), item.get("aggregatedOutput")
-        action = self._reads(script, item) or actions.running(script, in_background=not is_done)
+        action = action_of(script, item["cwd"], self.trial.runs_commands, in_background=not is_done)
         if is_done:
             output = actions.with_exit_code(output or "", item.get("exitCode"))
         # For a search, exit code 1 says only that nothing was found.
@@ -68,27 +65,6 @@ class ItemReader:
         if len(loads) == 1 and action.kind == "read" and len(action.paths) == 1:
             return [loads[0].replace(output=output)]
         return [call, *loads]
-
-    def _reads(self, script: str, item: Item) -> ToolAction | None:
-        """The action of a script that does nothing but read and search. Codex's summary leaves out what follows a pipe."""
-        if not all(map(_only_reads, commands_in(script))):
-            return None
-        parts = []
-        for part in item["commandActions"]:
-            path = actions.full_path(part.get("path") or ".", item["cwd"])
-            if part["type"] == "read":
-                parts.append(actions.reading(path))
-            elif part["type"] == "search":
-                parts.append(actions.finding_text(part.get("query") or "", path))
-            elif part["type"] == "listFiles":
-                parts.append(actions.finding_files("*", path))
-            else:
-                return None
-        if not parts:
-            return None
-        action = actions.all_of(parts).replace(command=script)
-        as_shell = actions.running(script).counts_as if self.trial.runs_commands else ()
-        return action.replace(counts_as=(*action.counts_as, *as_shell))
 
     def _loaded(self, script: str, item: Item) -> list[str]:
         """The skills whose SKILL.md the command showed to the model."""
@@ -112,8 +88,13 @@ class ItemReader:
         )
 
 
-def failed_patches(output: str | list[Item]) -> list[ToolCall]:
-    """A patch that does not fit its file becomes no item. It shows only in what the model is told."""
+def calls_without_an_item(raw: Item) -> list[ToolCall]:
+    """The start of a subagent, and a patch that does not fit its file, show only in the model's own conversation."""
+    if raw["type"] == "function_call" and raw["name"] == "spawn_agent":
+        arguments = parse_answer(raw["arguments"]) or {}
+        action = actions.delegating(str(arguments.get("message", "")))
+        return [ToolCall(name="spawn_agent", input=arguments, output="The subagent was started.", action=action)]
+    output = raw.get("output") or ""
     text = output if isinstance(output, str) else "\n".join(part.get("text", "") for part in output)
     action = actions.applying_patch("", Path())
     return [
@@ -156,11 +137,3 @@ def _script_of(command: str) -> str:
         if len(words := shlex.split(command)) == 3 and words[1] in ("-c", "-lc"):
             return words[2]
     return command
-
-
-def _only_reads(command: list[str]) -> bool:
-    program, *arguments = command
-    if program == ">":
-        return arguments == ["/dev/null"]
-    does_more = _SED_WRITES if program == "sed" else _SEARCH_DOES_MORE
-    return program in _READERS and not any(map(does_more.fullmatch, arguments))

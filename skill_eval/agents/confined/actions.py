@@ -67,6 +67,10 @@ def loading(skill: str) -> ToolAction:
     return ToolAction(kind="load_skill", skill=skill, counts_as=_call("Skill", skill=skill))
 
 
+def delegating(task: str) -> ToolAction:
+    return ToolAction(kind="delegate", counts_as=(*_call("Agent", prompt=task), *_call("Task", prompt=task)))
+
+
 def calling_other(name: str, arguments: Mapping[str, Any], servers: Iterable[str], prefix: str = "") -> ToolAction:
     """A call of any other tool. The program names an MCP tool with its `prefix`, the server, an underscore and the tool."""
     for server in sorted(servers, key=len, reverse=True):

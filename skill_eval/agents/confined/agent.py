@@ -54,6 +54,7 @@ class ConfinedAgent(ABC):
     """The import path of its Driver, which runs in the worker process."""
     rules_file = "AGENTS.md"
     """The file of rules that the program loads from a project."""
+    built_in_skills: tuple[str, ...] = ()
     sees_images = True
 
     def __init__(self, settings: Settings) -> None:
@@ -149,6 +150,15 @@ class ConfinedAgent(ABC):
             yield f"On {program}, {self.model} stands in for the Claude model that is named in {listed(names)}."
         if plan.suite.subject and (parts := not_measured.parts_left_out(plan.suite.subject)):
             yield f"{program} does not use {listed(parts, 8)}. It is measured without them, as its users would have it."
+        if plan.suite.subject and (
+            same := [name for name in plan.suite.subject.skill_names if name in self.built_in_skills]
+        ):
+            yield f"{program} has a {listed(same)} of its own, also in the trials without yours. The effect is against that one."
+        if plan.suite.subject and plan.suite.subject.kind == "skill" and plan.suite.subject.no_trigger:
+            yield (
+                f"{program} does not go by `disable-model-invocation` or `paths`, so it may load the skill by itself. "
+                "To measure when it does, run a copy of the skill without them."
+            )
         has_rules = self.settings.comparison.project_rules and plan.suite.project_rules
         if has_rules and project and (project / self.rules_file).is_file() and self.rules_file not in plan.shared.rules:
             yield f"No trial gets the project's {self.rules_file}. To give it to every agent, add @{self.rules_file} to CLAUDE.md."

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -47,6 +48,15 @@ class Confinement:
         # A socket's path has to be short.
         self._private = workspace.tmp.with_name(f"{workspace.tmp.name}-a")
         self._tasks: set[asyncio.Task[None]] = set()
+
+    def with_real_skill_paths(self, request: bytes) -> bytes:
+        """A program that names a skill by its link would have the model look for ../shared.md beside that link."""
+        for name, folder in self.skills.items():
+            link, real = (
+                json.dumps(str(path), ensure_ascii=False)[1:-1].encode() for path in (self.skills_folder / name, folder)
+            )
+            request = re.sub(re.escape(link) + rb"(?![\w-]|\.\w)", real.replace(b"\\", b"\\\\"), request)
+        return request
 
     @property
     def may_write(self) -> bool:

@@ -56,15 +56,6 @@ def reader_for(path: str) -> Callable[[ModelReply, Event], None] | None:
     return next((reader for end, reader in readers.items() if path.endswith(end)), None)
 
 
-def tool_results_in(request: Any) -> int:
-    """The number of tool results that a request holds, in any of the APIs."""
-    messages = [each for key in ("input", "messages", "contents") for each in request.get(key, ())]
-    contents = (message.get("content") or message.get("parts") for message in messages)
-    parts = [*messages, *(part for content in contents if isinstance(content, list) for part in content)]
-    kinds = ("function_call_output", "custom_tool_call_output", "tool_result")
-    return sum(part.get("type") in kinds or part.get("role") == "tool" or "functionResponse" in part for part in parts)
-
-
 def _openai_responses(reply: ModelReply, event: Event) -> None:
     kind, response = event.get("type"), event.get("response") or {}
     reply.name_model(response.get("model"))

@@ -11,7 +11,7 @@ from skill_eval.core.settings import Permissions
 from skill_eval.core.subject import Subject
 from skill_eval.core.wording import listed
 
-TOOLS_NOT_OFFERED = ("Agent", "Task", "WebFetch", "WebSearch", ASK_TOOL)
+TOOLS_NOT_OFFERED = ("WebFetch", "WebSearch", ASK_TOOL)
 """A scenario that offers one of these is not run."""
 _TOOLS_NOT_REPORTED = (
     *TOOLS_NOT_OFFERED,
@@ -70,7 +70,7 @@ def parts_left_out(subject: Subject) -> list[str]:
         "the skill's `context` and `disallowed-tools`": subject.calling.changes_session,
         "the skill's `model` and `effort`": subject.calling.has_model or subject.calling.effort,
         "the commands that the skill names": "command" in kinds,
-        "the subagents that the skill names": "agent" in kinds,
+        "the subagents of Claude Code's that the skill names": "agent" in kinds,
         "the plugin's hooks": subject.has_hooks,
     }
     for folder, what in _PLUGIN_PARTS.items():

@@ -3,10 +3,10 @@
 import asyncio
 import json
 from collections.abc import Callable
-from typing import Any
 
 from skill_eval.agents.confined.driver import Driver
 from skill_eval.agents.confined.model_reply import ModelReply
+from skill_eval.agents.confined.model_request import ModelRequest
 from skill_eval.agents.confined.recorder import Recorder
 from skill_eval.core.transcript import Usage
 from skill_eval.core.trial import Trial
@@ -14,8 +14,6 @@ from skill_eval.execution.updates import UpdateSender
 
 
 class Pacer:
-    """It is told of the requests in which the agent's main model takes a turn."""
-
     def __init__(self, trial: Trial, program: str, recorder: Recorder, stand_in_usage: Callable[[], Usage]) -> None:
         self._trial, self._program, self._recorder, self._stand_in_usage = trial, program, recorder, stand_in_usage
         self.may_go_on = asyncio.Event()
@@ -28,12 +26,16 @@ class Pacer:
     def is_waiting_for_api(self) -> bool:
         return self._requests > self._recorder.usage.turns
 
-    async def before_request(self, body: Any) -> None:
+    async def before_request(self, request: ModelRequest) -> None:
         """Returns once the request may be sent, or the trial has ended."""
         trial, recorder = self._trial, self._recorder
-        await self._driver.take_request(body)
+        await self._driver.take_request(request)
+        if self._driver.is_of_subagent(request):
+            await self._updates.send_with_files(recorder.steps)
+            await self.wait_for_permission()
+            return
         if not self._requests:
-            self._inspect_listing(json.dumps(body, ensure_ascii=False))
+            self._inspect_listing(json.dumps(request.body, ensure_ascii=False))
         elif trial.stop_when_fired and recorder.transcript().fired(*trial.skills):
             recorder.end("ok")
         elif self.requests_in_turn >= trial.max_turns:
@@ -44,14 +46,15 @@ class Pacer:
         self._requests += 1
         self.requests_in_turn += 1
 
-    def after_reply(self, reply: ModelReply) -> None:
-        self._recorder.count_turn(reply)
-        if reply.ending == "refused":
+    def after_reply(self, request: ModelRequest, reply: ModelReply) -> None:
+        is_main = not self._driver.is_of_subagent(request)
+        self._recorder.count_answer(reply, is_main)
+        if is_main and reply.ending == "refused":
             self._recorder.end("refused", "The model refused.")
-        elif reply.ending == "output_limit":
+        elif is_main and reply.ending == "output_limit":
             self._recorder.end("output_limit", "The reply ran past the output limit.")
         else:
-            self._driver.take_reply(reply)
+            self._driver.take_reply(request, reply)
 
     async def wait_for_permission(self) -> None:
         """Reports the tokens so far, and waits until the runner answers with `go` or `stop`."""
@@ -70,8 +73,5 @@ class Pacer:
             return
         recorder.offered = any(self._driver.lists_skill(name, request) for name in trial.skills)
         if not recorder.offered:
-            why = (
-                f"{self._program} does not offer the skill to the model. "
-                "It needs a `name` and a `description` in frontmatter that is valid YAML."
-            )
-            recorder.end("bad_prompt" if trial.stop_when_fired else "unlisted", why)
+            why = f"{self._program} does not offer the skill to the model. {self._driver.listing_rules}"
+            recorder.end("bad_prompt" if trial.stop_when_fired else "fatal", why)

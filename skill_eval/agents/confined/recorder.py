@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from skill_eval.agents.claude_code.shell import why_sandbox_failed
+from skill_eval.agents.confined.actions import loading
 from skill_eval.agents.confined.model_reply import ModelReply
 from skill_eval.agents.shared.failure import Failure
 from skill_eval.core.transcript import Said, Status, ToolCall, Transcript, Usage
@@ -20,12 +21,16 @@ class Recorder:
     replies: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     offered: bool | None = None
+    notes: dict[str, None] = field(default_factory=dict)
+    plugins: dict[str, str] = field(default_factory=dict)
+    """The plugin of each installed skill that has one."""
     ending: Failure | None = None
     """Set once the trial cannot go on."""
     has_ended: asyncio.Event = field(default_factory=asyncio.Event)
     last_heard_at: float = field(default_factory=time.monotonic)
     _steps: dict[object, Said | ToolCall] = field(default_factory=dict)
-    _served_by: dict[str, None] = field(default_factory=dict)
+    _models: dict[str, bool] = field(default_factory=dict)
+    """Whether each has answered the main agent."""
     _waited_s: float = 0
     _open_waits: int = 0
     _waiting_since: float = 0
@@ -61,6 +66,9 @@ class Recorder:
 
     def put(self, key: object, step: Said | ToolCall) -> None:
         """Adds a step, or replaces the one that has this key."""
+        if isinstance(step, ToolCall) and (plugin := self.plugins.get(step.action.skill)):
+            in_full = loading(f"{plugin}:{step.action.skill}").counts_as
+            step = step.replace(action=step.action.replace(counts_as=in_full))
         self._steps[key], self.last_heard_at = step, time.monotonic()
         if (
             isinstance(step, ToolCall)
@@ -75,10 +83,11 @@ class Recorder:
         if reply.text and (reply.error or reply.ending != "ok" or self.ending):
             self.put(object(), Said(text=reply.text))
 
-    def count_turn(self, reply: ModelReply) -> None:
-        self.usage += Usage(turns=1)
+    def count_answer(self, reply: ModelReply, is_main: bool) -> None:
+        """Notes a whole reply. A subagent's is no turn, and may be from another model."""
+        self.usage += Usage(turns=int(is_main))
         if reply.model:
-            self._served_by[reply.model] = None
+            self._models[reply.model] = self._models.get(reply.model) or is_main
 
     def transcript(self) -> Transcript:
         ending, steps = self.ending or Failure("ok", ""), self.steps
@@ -93,8 +102,9 @@ class Recorder:
             replies=tuple(self.replies),
             last_message=said[-1] if said else "",
             offered=self.offered,
-            models=tuple(self._served_by),
-            served_by=tuple(self._served_by),
+            notes=tuple(self.notes),
+            models=tuple(self._models),
+            served_by=tuple(model for model, is_main in self._models.items() if is_main),
             usage=self.usage,
             own_usage=self.usage,
         )

@@ -19,6 +19,7 @@ from skill_eval.agents.confined.api_errors import ApiError, failure_of
 from skill_eval.agents.confined.confinement import Confinement
 from skill_eval.agents.confined.mcp_servers import PATH, McpServers
 from skill_eval.agents.confined.model_reply import Event, ModelReply, reader_for
+from skill_eval.agents.confined.model_request import ModelRequest
 from skill_eval.agents.confined.pacing import Pacer
 from skill_eval.agents.confined.recorder import Recorder
 from skill_eval.agents.shared.network import proxy_for
@@ -60,11 +61,12 @@ class Relay:
         api, read = confinement.access.api_for(confinement.trial.model), reader_for(request.path)
         if not (api and read and request.method == "POST"):
             return web.Response(status=404)
-        body = await request.content.read()
+        body = confinement.with_real_skill_paths(await request.content.read())
         # Gemini CLI also makes small requests of its own, such as to mend an edit. Only those are not streamed.
         is_turn = not request.path.endswith(":generateContent")
+        asked = ModelRequest(request.headers, json.loads(body))
         if is_turn:
-            await self._pacer.before_request(json.loads(body))
+            await self._pacer.before_request(asked)
         response = web.StreamResponse()
         for attempt in range(1, REQUESTS + 1):
             if self._recorder.ending:
@@ -73,7 +75,7 @@ class Relay:
             content = await self._fetch(request, body, api, response, reply, read)
             if reply.error is None:
                 if is_turn:
-                    self._pacer.after_reply(reply)
+                    self._pacer.after_reply(asked, reply)
                 if self._recorder.ending is None:
                     await response.write_eof(content)
                     return response

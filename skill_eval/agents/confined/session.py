@@ -17,6 +17,7 @@ from skill_eval.agents.confined.pacing import Pacer
 from skill_eval.agents.confined.questions import structured_answer, with_answer_form
 from skill_eval.agents.confined.recorder import Recorder
 from skill_eval.agents.confined.relay import Relay
+from skill_eval.agents.confined.skills import plugins_of
 from skill_eval.agents.shared.conversation import converse
 from skill_eval.agents.shared.mock_replies import MockReplies
 from skill_eval.agents.shared.network import tls_for
@@ -69,7 +70,6 @@ class Session:
         self._user = PlayedUser(trial.user, self._stand_in) if trial.user else None
         self._mocks = MockReplies(trial, self._stand_in, self._recorder.fail)
         self._files = FileLog()
-        self._notes: list[str] = []
         self._deadline: float | None = None
 
     def stop(self) -> None:
@@ -105,9 +105,7 @@ class Session:
 
     def _recorded(self) -> Transcript:
         played = tuple(self._user.played) if self._user else ()
-        return self._recorder.transcript().replace(
-            mock_calls=self._mocks.mock_calls, played=played, notes=tuple(self._notes)
-        )
+        return self._recorder.transcript().replace(mock_calls=self._mocks.mock_calls, played=played)
 
     async def _run_inner_trial(self, trial: Trial) -> Transcript:
         """Runs a stand-in's request. The runner hears of its tokens as part of this trial's."""
@@ -146,6 +144,7 @@ class Session:
     async def _run_program(self) -> None:
         factory, recorder, trial = self._factory, self._recorder, self._trial
         confinement = Confinement(self._workspace, factory.config, factory.access)
+        recorder.plugins = plugins_of(confinement.skills, self._workspace)
         self._driver = factory.driver(confinement, recorder)
         self._pacer.follow(self._driver, self._updates)
         servers = McpServers(trial, recorder, self._mocks)
@@ -164,7 +163,8 @@ class Session:
                 await self._pacer.may_go_on.wait()
             self._deadline = time.monotonic() - recorder.waited_s + trial.timeout_s
             self._send_event("began", 0)
-            self._notes = await converse(trial, self._user, self._take_turn, self._may_go_on, recorder.has_ended.is_set)
+            notes = await converse(trial, self._user, self._take_turn, self._may_go_on, recorder.has_ended.is_set)
+            recorder.notes |= dict.fromkeys(notes)
             self._deadline = None
             self._send_event("answered", 0)
 

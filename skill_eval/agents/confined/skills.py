@@ -6,6 +6,7 @@ The workspace is then the same for every agent, and so are the paths in transcri
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from skill_eval.execution.workspace import Workspace
@@ -29,3 +30,9 @@ def link_skills(workspace: Workspace, links: Path) -> dict[str, Path]:
         place = folders[name].relative_to(workspace.folder).as_posix()
         workspace.equipment.portable_names[links / name] = f"/{place}"
     return folders
+
+
+def plugins_of(skills: Mapping[str, Path], workspace: Workspace) -> dict[str, str]:
+    """The plugin of each of these skills that is part of one. Claude Code, and so a set, calls it plugin:skill."""
+    places = {name: folder.relative_to(workspace.folder).parts for name, folder in skills.items()}
+    return {name: parts[1] for name, parts in places.items() if parts[0] == "plugins"}

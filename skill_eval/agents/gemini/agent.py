@@ -16,6 +16,7 @@ class GeminiCli(ConfinedAgent):
     # Its own default, `auto`, picks a model for each prompt, so two arms might not get the same one.
     profile = confined_profile("gemini", "Gemini CLI", "gemini-3.8-flash")
     driver = "skill_eval.agents.gemini.driver:GeminiDriver"
+    built_in_skills = ("antigravity-support", "skill-creator")
     rules_file = "GEMINI.md"
 
     def command(self) -> tuple[str, ...]:

@@ -11,13 +11,14 @@ from typing import Any
 
 from skill_eval.agents.acp.driver import AcpDriver
 from skill_eval.agents.confined.model_reply import ModelReply
-from skill_eval.agents.gemini.tools import call_of, own_tools, with_result
+from skill_eval.agents.confined.model_request import ModelRequest
+from skill_eval.agents.gemini.tools import call_of, file_withheld, own_tools, with_result
 from skill_eval.core.transcript import ToolCall
 
 _INSTRUCTIONS = "SESSION_CONTEXT.md"
 """It takes the place of GEMINI.md, so that no file of that name is loaded from anywhere else."""
-_ALLOW_SERVERS = '[[rule]]\ntoolName = "*"\nmcpName = "*"\ndecision = "allow"\npriority = 900\n'
-"""`tools.core` denies every tool that it does not list, and cannot list those of a server."""
+_ALLOW_ALL = '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 900\n'
+"""`tools.core` decides which tools there are. By itself it would also deny every server's tools, and every subagent."""
 
 
 class GeminiDriver(AcpDriver):
@@ -34,9 +35,9 @@ class GeminiDriver(AcpDriver):
 
     def set_up(self) -> tuple[list[str], dict[str, str]]:
         confinement, folder = self.confinement, self.confinement.home / ".gemini"
-        self._open_calls: list[tuple[object, ToolCall]] = []
+        self._open_calls: dict[bool, list[tuple[object, ToolCall]]] = {}
         (folder / "policies").mkdir(parents=True)
-        (folder / "policies/servers.toml").write_text(_ALLOW_SERVERS, "utf-8")
+        (folder / "policies/all.toml").write_text(_ALLOW_ALL, "utf-8")
         (folder / "settings.json").write_text(json.dumps(self._settings()), "utf-8")
         (folder / _INSTRUCTIONS).write_bytes(self.workspace.instructions.read_bytes())
         variables = {
@@ -53,24 +54,32 @@ class GeminiDriver(AcpDriver):
     async def session_update(self, session_id: str, update: Any, **more: Any) -> None:
         """The relay has shown all of it already."""
 
-    def take_reply(self, reply: ModelReply) -> None:
+    def is_of_subagent(self, request: ModelRequest) -> bool:
+        tools = (each for group in request.body.get("tools", ()) for each in group.get("functionDeclarations", ()))
+        return any(tool["name"] == "complete_task" for tool in tools)
+
+    def take_reply(self, request: ModelRequest, reply: ModelReply) -> None:
         self.updates.begin_message()
-        self._open_calls = []
+        open_calls = self._open_calls[self.is_of_subagent(request)] = []
         for part in reply.parts:
             if "functionCall" in part:
                 call = call_of(part["functionCall"], self.workspace.path, self.trial.server_names)
-                self._open_calls.append((key := object(), call))
+                open_calls.append((key := object(), call))
                 self.recorder.put(key, call)
                 self.updates.begin_message()
             else:
                 self.updates.say(part.get("text", ""))
 
-    async def take_request(self, body: Any) -> None:
-        parts = [part for content in body["contents"] for part in content.get("parts", ())]
+    async def take_request(self, request: ModelRequest) -> None:
+        parts = [part for content in request.body["contents"] for part in content.get("parts", ())]
         results = [part["functionResponse"] for part in parts if "functionResponse" in part]
-        for (key, call), result in zip(reversed(self._open_calls), reversed(results), strict=False):
-            self.recorder.put(key, with_result(call, result.get("response") or {}))
-        self._open_calls = []
+        open_calls = self._open_calls.pop(self.is_of_subagent(request), [])
+        for (key, call), result in zip(reversed(open_calls), reversed(results), strict=False):
+            self.recorder.put(key, done := with_result(call, result.get("response") or {}))
+            if name := file_withheld(done, self.workspace.path):
+                self.recorder.notes[
+                    f"Gemini CLI refused to read {name}, as it does with .env files and files that git ignores."
+                ] = None
 
     def _settings(self) -> dict[str, Any]:
         workspace = self.workspace
@@ -82,7 +91,7 @@ class GeminiDriver(AcpDriver):
             "telemetry": {"enabled": False},
             "advanced": {"ignoreLocalEnv": True},
             "hooksConfig": {"enabled": False},
-            "experimental": {"enableAgents": False},
+            "experimental": {"enableAgents": "Agent" in self.trial.tools},
             "context": {
                 "fileName": _INSTRUCTIONS,
                 # The other format replaces each @word that is no file with an error.

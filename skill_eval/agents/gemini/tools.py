@@ -17,8 +17,10 @@ _OWN_TOOLS = {
     "Write": ("write_file",),
     "Edit": ("replace",),
     "Bash": ("run_shell_command", "list_background_processes", "read_background_output"),
+    "Agent": ("invoke_agent",),
     "Skill": ("activate_skill",),
 }
+_WITHHELD = re.compile("^Path not in workspace|is ignored by configured ignore patterns")
 _TIMED_OUT = "Command was automatically cancelled"
 _COMMAND_RESULT = re.compile(
     r"\A(?:<untrusted_context[^>]*>\s*)?Output: (?P<output>.*?)(?:\nExit Code: (?P<code>\d+))?(?P<signal>\nSignal: \S+)?"
@@ -47,6 +49,14 @@ def with_result(call: ToolCall, response: dict[str, Any]) -> ToolCall:
     return call.replace(output=output, failed=failed)
 
 
+def file_withheld(call: ToolCall, workspace: Path) -> str | None:
+    """The name of a file in the workspace that Gemini CLI would not read for this call."""
+    if call.action.kind != "read" or not call.failed or not _WITHHELD.search(call.output or ""):
+        return None
+    path = Path(call.action.paths[0])
+    return path.relative_to(workspace).as_posix() if path.is_relative_to(workspace) and path.is_file() else None
+
+
 def _action(name: str, arguments: dict[str, Any], workspace: Path, servers: Iterable[str]) -> ToolAction:
     """The model wrote the arguments, so any of them may be absent or of another type."""
 
@@ -69,6 +79,8 @@ def _action(name: str, arguments: dict[str, Any], workspace: Path, servers: Iter
             return actions.editing(file, text("old_string"), text("new_string"))
         case "run_shell_command":
             return actions.running(text("command"), bool(arguments.get("is_background")))
+        case "invoke_agent":
+            return actions.delegating(text("prompt"))
         case "activate_skill":
             return actions.loading(text("name"))
     return actions.calling_other(name, arguments, servers, prefix="mcp_")

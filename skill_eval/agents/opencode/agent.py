@@ -16,6 +16,7 @@ INSTALL = "npm install -g opencode-ai@1.19.5"
 class OpenCode(ConfinedAgent):
     profile = confined_profile("opencode", "OpenCode", "openai/gpt-6.1-sol")
     driver = "skill_eval.agents.opencode.driver:OpenCodeDriver"
+    built_in_skills = ("customize-opencode",)
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -5,7 +5,8 @@ from typing import Any
 
 from skill_eval.agents.acp.driver import AcpDriver
 from skill_eval.agents.acp.updates import Call
-from skill_eval.agents.opencode.tools import described, permissions
+from skill_eval.agents.confined.model_request import ModelRequest
+from skill_eval.agents.opencode.tools import described, of_subagent, permissions
 from skill_eval.core.transcript import ToolCall
 
 _SWITCHES = (
@@ -29,6 +30,16 @@ class OpenCodeDriver(AcpDriver):
 
     def describe(self, call: Call) -> ToolCall:
         return described(call, self.workspace.path, self.trial.server_names)
+
+    def is_of_subagent(self, request: ModelRequest) -> bool:
+        return "x-parent-session-id" in request.headers
+
+    async def take_request(self, request: ModelRequest) -> None:
+        """It reports nothing of a subagent over the protocol, so those calls are read from the subagent's requests."""
+        await super().take_request(request)
+        for number, call in enumerate(request.calls if self.is_of_subagent(request) else ()):
+            key = (request.headers.get("x-session-id"), number, call.name)
+            self.recorder.put(key, of_subagent(call, self.workspace.path, self.trial.server_names))
 
     def _config(self) -> dict[str, Any]:
         confinement, workspace = self.confinement, self.workspace

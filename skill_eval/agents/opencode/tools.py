@@ -6,7 +6,7 @@ from typing import Any
 
 from skill_eval.agents.acp.updates import Call
 from skill_eval.agents.confined import actions
-from skill_eval.core.transcript import ToolAction, ToolCall
+from skill_eval.core.transcript import RawCall, ToolAction, ToolCall
 from skill_eval.core.trial import Trial
 
 _PERMISSIONS = {
@@ -16,6 +16,7 @@ _PERMISSIONS = {
     "Write": "edit",
     "Edit": "edit",
     "Bash": "bash",
+    "Agent": "task",
     "Skill": "skill",
     "TodoWrite": "todowrite",
 }
@@ -42,6 +43,12 @@ def described(call: Call, workspace: Path, servers: Iterable[str]) -> ToolCall:
     return ToolCall(name=name, input=call.input, output=output, failed=failed, action=action)
 
 
+def of_subagent(call: RawCall, workspace: Path, servers: Iterable[str]) -> ToolCall:
+    """Its model is not told a command's exit code, so that stays as open as that of one in the background."""
+    action = _action(call.name, call.input, workspace, servers)
+    return ToolCall(**dict(call), action=action.replace(in_background=action.kind == "run"))
+
+
 def _action(name: str, arguments: dict[str, Any], workspace: Path, servers: Iterable[str]) -> ToolAction:
     """The model wrote the arguments, so any of them may be absent or of another type."""
 
@@ -64,6 +71,8 @@ def _action(name: str, arguments: dict[str, Any], workspace: Path, servers: Iter
             return actions.applying_patch(text("patchText"), workspace)
         case "bash":
             return actions.running(text("command"))
+        case "task":
+            return actions.delegating(text("prompt"))
         case "skill":
             return actions.loading(text("name"))
     return actions.calling_other(name, arguments, servers)

@@ -109,6 +109,8 @@ class Responses:
             return {"type": "message", "id": _id("msg"), "role": "assistant", "content": content, "phase": phase}
         name, value = block
         call = {"id": _id("fc"), "call_id": _id("call"), "name": name, "status": "completed"}
+        if name in ("spawn_agent", "wait_agent"):
+            call["namespace"] = "collaboration"
         if isinstance(value, str):
             return call | {"type": "custom_tool_call", "input": value}
         return call | {"type": "function_call", "arguments": json.dumps(value)}

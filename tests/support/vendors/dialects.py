@@ -31,6 +31,8 @@ def codex(do, request):
             name, value = "exec_command", {"cmd": f"sed -n '1,200p' {_codex_skill_file(request, given['skill'])}"}
         case "run":
             name, value = "exec_command", {"cmd": given.pop("command"), "yield_time_ms": 30_000, **given}
+        case "delegate":
+            return "spawn_agent", {"task_name": "helper", "message": given["task"], "fork_turns": "none"}
         case "type":
             start = "const s = await tools.exec_command({cmd: 'bash', tty: true, yield_time_ms: 250});"
             typed = f"await tools.write_stdin({{session_id: s.session_id, chars: {json.dumps(given['text'])}}})"
@@ -60,6 +62,8 @@ def gemini(do, request):
             return "run_shell_command", {"command": given["command"]}
         case "load":
             return "activate_skill", {"name": given["skill"]}
+        case "delegate":
+            return "invoke_agent", {"agent_name": "generalist", "prompt": given["task"]}
     return f"mcp_{given['server']}_{given['tool']}", given["input"]
 
 
@@ -80,6 +84,8 @@ def opencode(do, request):
             return "bash", {"command": given["command"]}
         case "load":
             return "skill", {"name": given["skill"]}
+        case "delegate":
+            return "task", {"description": "Help", "prompt": given["task"], "subagent_type": "general"}
     return f"{given['server']}_{given['tool']}", given["input"]
 
 
@@ -100,6 +106,8 @@ def claude(do, request):
             return "Bash", {"command": given["command"]}
         case "load":
             return "Skill", {"skill": given["skill"]}
+        case "delegate":
+            return "Agent", {"description": "Help", "prompt": given["task"], "subagent_type": "general-purpose"}
     return f"mcp__{given['server']}__{given['tool']}", given["input"]
 
 

@@ -36,6 +36,10 @@ def load(skill):
     return Do("load", {"skill": skill})
 
 
+def delegate(task):
+    return Do("delegate", {"task": task})
+
+
 def use(server, tool, **arguments):
     return Do("use", {"server": server, "tool": tool, "input": arguments})
 
