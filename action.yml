@@ -27,7 +27,7 @@ inputs:
     description: With `true`, LibreOffice is installed, so that the judge sees the pages of Office files.
     default: "false"
   codex:
-    description: With `true`, Codex is installed, for `--agent codex` or `--against agent:codex` in `args`.
+    description: With `true`, Codex is installed, for `--agent codex` or `--against agent:codex` in `args`. It needs a Linux runner.
     default: "false"
   python-version:
     description: The Python that runs skill-eval. The job's own Python stays as it is.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the sandbox needs on a Linux runner. Sets that run no commands do without, so a failure only warns.
+# Installs what the sandbox needs on a Linux runner. On Claude Code, sets that run no commands do without,
+# so a failure only warns.
 set -u
 
 as_root() {
@@ -13,6 +14,9 @@ sandbox_starts() {
 missing=()
 command -v bwrap >/dev/null || missing+=(bubblewrap)
 command -v socat >/dev/null || missing+=(socat)
+if command -v opencode >/dev/null && ! command -v rg >/dev/null; then
+  missing+=(ripgrep) # OpenCode would download it, and has no network in the sandbox
+fi
 if [ "${WANTS_LIBREOFFICE:-}" = true ] && ! command -v soffice >/dev/null; then
   missing+=(libreoffice-writer libreoffice-calc libreoffice-impress)
 fi
@@ -30,5 +34,5 @@ if ! sandbox_starts && [ "${RUNNER_ENVIRONMENT:-}" = github-hosted ] && [ "$(sys
   as_root sysctl -w "$restriction=0"
 fi
 if ! sandbox_starts; then
-  echo "::warning title=skill-eval::bubblewrap cannot start, so no set can run commands. Allow unprivileged user namespaces on this runner."
+  echo "::warning title=skill-eval::bubblewrap cannot start, so no set can run commands, and no agent but Claude Code can run. Allow unprivileged user namespaces on this runner."
 fi

@@ -21,7 +21,7 @@ def is_judged_by_claude(settings: Settings, program: str) -> bool:
     model = settings.models.judge_model
     if not names_claude(model):
         return False
-    if Access.from_environment().source or _has_login(config_folder()):
+    if has_claude_credentials():
         return True
     if "judge_model" in settings.given:
         raise UsageError(
@@ -29,6 +29,10 @@ def is_judged_by_claude(settings: Settings, program: str) -> bool:
             f"Or let {program} judge its own work: leave --judge-model out, or give one of its models."
         )
     return False
+
+
+def has_claude_credentials() -> bool:
+    return bool(Access.from_environment().source or _has_login(config_folder()))
 
 
 @cache

@@ -88,10 +88,13 @@ def settings_of_others(settings: Settings) -> list[Settings]:
 
 
 def _on_agent(value: str, settings: Settings) -> Settings:
-    """The settings for another agent: on its default model and effort, and with no arm but its own two."""
+    """The settings for another agent: with the model and effort that --agent would give it, and only its own two arms."""
     from skill_eval.agents.judge_choice import names_claude
 
-    models, given = Models(agent=value), settings.given - {"model", "effort", "against", "compare_edits", "settle"}
+    configured = settings.configured if settings.configured.get("agent", DEFAULT_AGENT) == value else {}
+    own = {name: configured[name] for name in ("model", "effort") if name in configured}
+    models = Models(agent=value, **own)
+    given = settings.given - {"model", "effort", "against", "compare_edits", "settle"} | frozenset(own)
     if names_claude(settings.models.judge_model):  # it also plays a scenario's user
         models = models.replace(judge_model=settings.models.judge_model)
     else:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from skill_eval.analysis.deltas import Values, delta_between
 from skill_eval.core.history import HistoryLine, comparable
 from skill_eval.core.model_names import is_same_model
-from skill_eval.core.results import Previous, Results, Technical
+from skill_eval.core.results import Previous, Results, Technical, stored_agent_name
 
 _MODEL_KEYS = ("model", "judge")
 
@@ -22,6 +22,11 @@ def differences(one: Mapping[str, str | None], other: Mapping[str, str | None]) 
     return [
         key for key in keys if key not in _MODEL_KEYS or not is_same_model(one.get(key) or "", other.get(key) or "")
     ]
+
+
+def has_judge_changed(agent: str, before: str | None, after: str | None) -> bool:
+    """Whether two runs on a further agent had different judges. There the credentials choose one, so it changes unasked."""
+    return bool(stored_agent_name(agent) and before and after and not is_same_model(before, after))
 
 
 def other_model_answered(before: Sequence[str], after: Sequence[str]) -> bool:

@@ -19,6 +19,7 @@ def install(
     git_hook: Annotated[bool, typer.Option("--git-hook", help="Install the pre-commit check instead.")] = False,
     warn_only: Annotated[bool, typer.Option("--warn-only", help="The hook warns and never blocks.")] = False,
     measure: Annotated[bool, typer.Option("--run", help="The hook measures stale skills itself.")] = False,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="The hook goes by this agent's results.")] = None,
 ) -> None:
     """Add /eval and /eval-agents to Claude Code, or the check to git."""
     from skill_eval.project.layout import user_folder
@@ -27,10 +28,14 @@ def install(
     from skill_eval.system.hooks import install_hook
 
     has_wrong_flag = (user or force) if git_hook else (warn_only or measure)
+    if agent is not None and not git_hook:
+        raise UsageError("--agent goes with --git-hook. /eval and /eval-agents are only for Claude Code.")
     if has_wrong_flag:
         raise UsageError("--warn-only and --run go with --git-hook; --user and --force go without it.")
     if git_hook:
         passed_on = [flag for flag, is_given in (("--warn-only", warn_only), ("--run", measure)) if is_given]
+        if agent is not None:
+            passed_on += ["--agent", _checked(agent)]
         hook = install_hook(passed_on)
         say(
             f"{short_path(hook)} now runs `{shlex.join(['skill-eval', 'precommit', *passed_on])}`. To undo that, delete the line that says so."
@@ -44,3 +49,13 @@ def install(
             raise UsageError(f"{short_path(path)} exists and differs from this release's. Add --force to replace it.")
     write_together(files)
     say(f"Installed in {short_path(folder)}. In Claude Code, type /eval SKILL or /eval-agents AGENT")
+
+
+def _checked(agent: str) -> str:
+    from skill_eval.agents.registry import check_agent
+    from skill_eval.project.configured_agent import agent_as_meant
+
+    if not agent.isprintable():  # the hook is one line
+        raise UsageError(f"--agent: {agent!r} holds an unprintable character. Remove it.")
+    check_agent(value := agent_as_meant(agent))
+    return value

@@ -10,7 +10,7 @@ from skill_eval.cli.console import say, say_status
 from skill_eval.core.errors import UsageError, suggest
 
 if TYPE_CHECKING:
-    from skill_eval.core.results import Results
+    from skill_eval.core.results import Results, Technical
 
 
 def show(
@@ -30,13 +30,12 @@ def show(
     known: list[str] = []
     most_trials = 0
     folders = newest_first(locate(target, evals).evals)
-    wanted = _on_agent(folders, agent) if agent else folders
+    agent_name = _saved_name_of(agent) if agent else None
+    wanted = _on_agent(folders, agent_name) if agent_name else folders
     for folder in _on_model(wanted, model) if model else wanted:
         results = read_results(folder)
         technical = results.technical
-        names = [case.name for case in technical.cases] + [case.name for case in technical.triggers.prompts]
-        names += [case.name for other in technical.agents for case in other.cases]
-        names += [case.name for other in technical.agents for case in other.triggers.cases]
+        names = _case_names(technical, agent_name)
         known += names
         saved_name = next((each for each in names if each.casefold() == name.casefold()), None)
         if saved_name is None:
@@ -54,22 +53,36 @@ def show(
     raise UsageError(f"No saved run has the case '{name}'. {suggest(name, known)}")
 
 
-def _on_agent(folders: list[Path], agent: str) -> list[Path]:
-    """The folders of this agent's own runs, then of those that had it from --against. The local model is Claude Code's."""
+def _saved_name_of(agent: str) -> str:
     from skill_eval.agents.registry import ACP_VALUE, check_agent
-    from skill_eval.core.agent import DEFAULT_AGENT
     from skill_eval.project.configured_agent import agent_as_meant, folder_name_of
-    from skill_eval.storage.results import read_results
 
     if (value := agent_as_meant(agent)).startswith(ACP_VALUE):
         check_agent(value)
-    wanted = folder_name_of(value)
+    return folder_name_of(value)
+
+
+def _case_names(technical: "Technical", agent: str | None) -> list[str]:
+    """The cases that a run has trials of, on this agent or else on any."""
+    own = [case.name for case in technical.cases] + [case.name for case in technical.triggers.prompts]
+    added = {
+        each.agent: [case.name for case in each.cases] + [case.name for case in each.triggers.cases]
+        for each in technical.agents[1:]
+    }
+    return added.get(agent, own) if agent else [name for names in (own, *added.values()) for name in names]
+
+
+def _on_agent(folders: list[Path], agent: str) -> list[Path]:
+    """The folders whose run was on this agent, or had it from --against. The local model is Claude Code's."""
+    from skill_eval.core.agent import DEFAULT_AGENT
+    from skill_eval.storage.results import read_results
+
     scopes = {folder: read_results(folder).technical.scope for folder in folders}
     names = {folder: [scope.agent_name or DEFAULT_AGENT, *scope.other_agents] for folder, scope in scopes.items()}
-    if not (found := [folder for folder in folders if wanted in names[folder]]):
+    if not (found := [folder for folder in folders if agent in names[folder]]):
         known = [name for of_run in names.values() for name in of_run]
-        raise UsageError(f"No saved run was on the agent '{agent}'. {suggest(wanted, known)}")
-    return sorted(found, key=lambda folder: names[folder][0] != wanted)
+        raise UsageError(f"No saved run was on the agent '{agent}'. {suggest(agent, known)}")
+    return found
 
 
 def _on_model(folders: list[Path], model: str) -> list[Path]:

@@ -57,6 +57,8 @@ class Measurement(Record):
     notes: tuple[str, ...] = ()
     breaches: tuple[Breach, ...] = ()
     """Every breach that counts against the subject, this run's included."""
+    other_breaches: dict[str, list[Breach]] = {}
+    """The same for each agent that is not in the run, by its name."""
     obstacles: tuple[Obstacle, ...] = ()
     obstacle_remedy: str = ""
     estimate_usd: float | None = None

@@ -560,6 +560,8 @@ class Technical(Saved):
     """The treatment's lowest and highest values, for each criterion that has Unknown grades."""
     breaches: list[Breach] = []
     """Every breach that counts against this text of the skill, from this run or an earlier one."""
+    other_breaches: _IfAny[dict[str, list[Breach]]] = {}
+    """The same for each agent that was not in this run, by its name."""
     obstacles: list[Obstacle] = []
     obstacle_remedy: str = ""
     """One remedy for all the blocking obstacles or, if there is none, for all the foreseen ones."""
@@ -597,8 +599,11 @@ class Technical(Saved):
         return [*self.hard_gates, *(gate for other in self.agents[1:] for gate in other.gates)]
 
     @property
-    def breaches_on_each_agent(self) -> list[Breach]:
-        return [*self.breaches, *(breach for other in self.agents for breach in other.breaches)]
+    def breaches_by_agent(self) -> dict[str, list[Breach]]:
+        """Those of every agent that has any, whether or not it was in this run."""
+        added = {other.agent: other.breaches for other in self.agents[1:]}
+        every = {self.scope.agent: self.breaches} | added | self.other_breaches
+        return {agent: breaches for agent, breaches in every.items() if breaches}
 
     @property
     def is_complete(self) -> bool:

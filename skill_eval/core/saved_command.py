@@ -82,7 +82,8 @@ def _pairs(command: str, words: Sequence[str]) -> Iterator[tuple[str, str | bool
 def _known_from(scope: Scope) -> dict[str, Any]:
     """The options that can be told from results that have no flags. They say nothing of permissions."""
     refs = [arm.name for arm in scope.arms if arm.description.startswith(f"as at {arm.name} (")]
-    settings = [arm.name for arm in scope.arms if re.match(r"(agent|model|effort|style):", arm.name)]
+    settings = [arm.name for arm in scope.arms if re.match(r"(model|effort|style):", arm.name)]
+    settings += [f"agent:{name}" for name in scope.other_agents]
     options = {
         "agent": scope.agent_name,
         "model": None if scope.local else scope.asked_model,

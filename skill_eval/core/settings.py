@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field
 
-from skill_eval.core.agent import DEFAULT_AGENT
+from skill_eval.core.agent import DEFAULT_AGENT, agent_named_by
 from skill_eval.core.check import lower
 from skill_eval.core.record import Record
 from skill_eval.core.review_results import Thresholds
@@ -39,6 +39,11 @@ class Comparison(Record):
     noise: bool = False
     load: Literal["injected", "natural"] = "injected"
     project_rules: bool = True
+
+    @property
+    def agent_arms(self) -> tuple[str, ...]:
+        """The values of `against` that add an agent. They compare nothing, so advice keeps them."""
+        return tuple(value for value in self.against if agent_named_by(value) is not None)
 
 
 class Models(Record):
@@ -134,6 +139,8 @@ class Settings(Record):
     review: ReviewSettings
     given: frozenset[str]
     """The options that a flag or the configuration set. A case's own value beats a default, but not these."""
+    configured: dict[str, Any] = {}
+    """The configuration's options, with those that a flag overrides or that are for another agent."""
 
     @classmethod
     def of(cls, /, **options: Any) -> Self:

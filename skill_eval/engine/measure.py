@@ -139,13 +139,15 @@ class _Run:
     def _finished(self, measurement: Measurement, secrets: tuple[str, ...]) -> tuple[Measurement, Evidence]:
         """This agent's measurement with what is known only at the end, and its evidence."""
         evidence = evidence_of(measurement.plan, self._inputs, measurement.all_outcomes, secrets)
+        breaches, in_run = self._breaches.by_agent(), {each.agent.name for each in self._plan.on_each_agent}
         counted = {(outcome.case, outcome.repeat) for outcome in measurement.all_outcomes}
         groups = (group for each in self._rounds for group in each.all_groups)
         bought = Round(groups=tuple(group for group in groups if (group.case.name, group.repeat) in counted))
         return measurement.replace(
             shown_prompts={case.name: case.prompts[0] for case in evidence.cases},
             secrets=secrets,
-            breaches=tuple(self._breaches.current()),
+            breaches=tuple(breaches.get(self._plan.agent.name, ())),
+            other_breaches={agent: found for agent, found in breaches.items() if agent not in in_run},
             estimate_usd=sum(estimate(measurement.plan, bought, self._context.agent).values()),
         ), evidence
 

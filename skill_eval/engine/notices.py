@@ -14,6 +14,7 @@ def agent_notices(plan: Plan) -> Iterator[str]:
             yield f"Not measured on {each.agent.program}: the trigger prompts. {why}"
     if plan.has_own_judge:
         yield own_judge_notice(plan)
+    yield from _idle_caps(plan)
     unpriced = [agent for agent in plan.working_agents if agent.has_unknown_prices]
     if counted := [agent.program for agent in unpriced if agent.reports_tokens]:
         cap = count(plan.settings.limits.max_tokens, "token")
@@ -24,6 +25,17 @@ def agent_notices(plan: Plan) -> Iterator[str]:
                 f"{agent.program} reports neither prices nor tokens, so no cap holds for it. "
                 "Only --trials and each case's limits bound what it uses."
             )
+
+
+def _idle_caps(plan: Plan) -> Iterator[str]:
+    """The caps that were given and hold nothing back. A configured token cap may be meant for other runs."""
+    settings, agents = plan.settings, plan.working_agents
+    programs = listed([agent.program for agent in agents])
+    if "max_cost_usd" in settings.given and all(agent.has_unknown_prices for agent in agents):
+        yield f"--max-cost-usd caps nothing in this run: none of its work, on {programs}, has a known price."
+    is_asked = "max_tokens" in settings.given and settings.configured.get("max_tokens") != settings.limits.max_tokens
+    if is_asked and not any(agent.has_unknown_prices and agent.reports_tokens for agent in agents):
+        yield "--max-tokens caps nothing in this run: it holds only for an agent that reports tokens and has no known prices."
 
 
 def own_judge_notice(plan: Plan, verb: str = "will judge") -> str:

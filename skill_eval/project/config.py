@@ -67,7 +67,7 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
     configured = configuration.values if configuration else {}
     options = options_for(chosen_agent(configured, values), configured) | values
     try:
-        settings = Settings.of(**options)
+        settings = Settings.of(**options).replace(configured=configured)
     except ValidationError as failure:
         lines = [f"{_flag(str(error['loc'][0]))}: {explain(error, Options)}" for error in failure.errors()]
         raise UsageError("\n".join(lines)) from failure

@@ -28,7 +28,8 @@ def in_full(plan: Plan, **changes: object) -> Command:
 
 def accepting(plan: Plan, configured: Comparison) -> Command:
     """A full run that records the same trials, without the comparison that they failed."""
-    return in_full(plan, against=None, settle=False, compare_edits=False if configured.compare_edits else None)
+    against = plan.settings.comparison.agent_arms
+    return in_full(plan, against=against, settle=False, compare_edits=False if configured.compare_edits else None)
 
 
 def on_results(plan: Plan, name: str, *more: str, **options: object) -> Command:

@@ -1,7 +1,7 @@
 """Words for what a run cost. A price that is not known is never written as a number."""
 
 from skill_eval.core.results import Spending
-from skill_eval.core.wording import count, dollars, listed
+from skill_eval.core.wording import about_dollars, count, dollars, listed
 
 
 def unknown_prices(programs: list[str]) -> str:
@@ -21,7 +21,5 @@ def cost_sentences(spending: Spending) -> str:
     if spending.unknown_tokens:
         sentences.append(f"The tokens of {listed(spending.unknown_tokens)} are not measured.")
     if spending.spent_usd:
-        sentences.append(
-            f"The rest, which is only a part of the cost, came to an estimated {dollars(spending.spent_usd)}."
-        )
+        sentences.append(f"The rest, which is only a part of the cost, came to {about_dollars(spending.spent_usd)}.")
     return " ".join(sentences)

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from skill_eval.analysis.movement import has_judge_changed
 from skill_eval.core.history import HistoryLine
 from skill_eval.core.measurement import Measurement
 from skill_eval.core.results import Results
 from skill_eval.core.row import Row
+from skill_eval.judge.rubrics import rubrics
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,9 @@ class NeverPassed:
         suite = self.measurement.plan.suite
         if any(sample.row == row.name and sample.passes for sample in suite.samples):
             return "its passing sample"
-        sets = [line.comparable.get("set") for line in self.history if line.rows.get(row.name, (None,))[0]]
-        if self.baseline:
+        lines = (line for line in self.history if self._speaks_for(row, line.comparable.get("judge")))
+        sets = [line.comparable.get("set") for line in lines if line.rows.get(row.name, (None,))[0]]
+        if self.baseline and self._speaks_for(row, self.baseline.technical.scope.judge_model):
             saved, set_digest = self.baseline.technical.rows, self.baseline.technical.scope.set_digest
             for each in (each for each in saved if each.criterion == row.name):
                 if each.passed_by and set_digest == suite.digest:
@@ -46,3 +49,8 @@ class NeverPassed:
         if not sets:
             return ""
         return "an earlier run" if suite.digest in sets else "a run before the set was edited"
+
+    def _speaks_for(self, row: Row, judge: str | None) -> bool:
+        """Whether a pass under that judge shows that the row can be passed under this run's."""
+        agent, now = self.measurement.plan.agent.name, self.measurement.judge_model
+        return not (rubrics([row]) and has_judge_changed(agent, judge, now))

@@ -51,6 +51,7 @@ def technical_of(
         is_sound=figures.is_sound,
         bounds=figures.bounds,
         breaches=list(measurement.breaches),
+        other_breaches=measurement.other_breaches,
         obstacles=list(measurement.obstacles),
         obstacle_remedy=measurement.obstacle_remedy,
         confirmed=confirmed_changes(changes),

@@ -24,7 +24,7 @@ def worst_first(assessments: Iterable[Assessment]) -> list[Assessment]:
 
 def _is_warning(finding: Finding) -> bool:
     """Whether the reader has to look at it, even if the run passes."""
-    return finding.status in ("WARN", "FAIL") or finding.question == FALLS_QUESTION
+    return finding.status in ("WARN", "FAIL") or finding.question.startswith(FALLS_QUESTION.removesuffix("?"))
 
 
 def verdict_of(run: ScoredRun, assessments: Sequence[Assessment], remarks: Sequence[str] = ()) -> Verdict:
@@ -32,12 +32,14 @@ def verdict_of(run: ScoredRun, assessments: Sequence[Assessment], remarks: Seque
     technical = run.technical
     status = assessments[0].verdict if assessments else "PASS"
     headlines = [each.headline for each in _reliable(run, assessments) if each.headline]
-    headline = headlines[0] if headlines else _plain_headline(run)
+    where = f"On {run.plan.agent.program}: " if run.plan.others else ""
+    headline = headlines[0] if headlines else where + _plain_headline(run)
     if technical.is_complete and (part := part_left_out(run.plan)):
         headline += f" Not measured on {run.plan.agent.program}: {part}."
     sentences = headlines[1:4] + [item.why for item in technical.pending if item.blocking][:1]
     gates = technical.gates_on_each_agent
-    if technical.is_complete and gates and all(gate.status == "PASS" for gate in gates):
+    have_held = gates and all(gate.status == "PASS" for gate in gates) and not technical.other_breaches
+    if technical.is_complete and have_held:
         sentences.append("Every gate held.")
     sentences += [*remarks, *caveats(run.plan.agent, status)]
     return Verdict(status=status, headline=headline, summary=" ".join(sentences) or headline)

@@ -13,17 +13,25 @@ from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.errors import UsageError
 from skill_eval.core.grade import Grade
 from skill_eval.core.keys import breach_key, case_digest, row_digest
-from skill_eval.core.results import Breach
+from skill_eval.core.record import Record, digest
+from skill_eval.core.results import Breach, Results, is_local_agent, stored_agent_name
 from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Suite
+from skill_eval.storage.agent_folders import agents_with_folders
 from skill_eval.storage.conflicts import results_once_in_conflict, sides_of
 from skill_eval.storage.folders import output_folder
 from skill_eval.storage.results import baseline_folders, read_baseline, read_results, readable_results, result_folders
 from skill_eval.storage.store import Store
 
 
+class _Agents(Record):
+    """The further agents that have broken a rule with one text of a subject."""
+
+    names: tuple[str, ...]
+
+
 class Breaches:
-    """The safety rules of one suite that one agent broke. They count on all of its models, and on no other agent."""
+    """The safety rules of one suite that were broken, as a run on one agent sees them. The local model stands apart."""
 
     def __init__(self, suite: Suite, store: Store, agent: str = DEFAULT_AGENT) -> None:
         self._suite, self._store, self._agent = suite, store, agent
@@ -36,19 +44,34 @@ class Breaches:
             if subject and grade.failed and (case, row) in self._digests:
                 key, date = self._key(subject, case, row), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
                 self._seen[key] = Breach(key=key, case=case, row=row, date=date, model=model, reason=grade.reason)
-                self._store.put("breaches", key, self._seen[key])
+                remember(self._store, subject.digest, self._agent, self._seen[key])
 
     def current(self, evals: Path | None = None) -> list[Breach]:
-        """The breaches that still count against the suite's own subject, from the store and the saved results.
+        """The agent's breaches that still count against the suite's own subject."""
+        return self.by_agent(evals).get(self._agent, [])
+
+    def by_agent(self, evals: Path | None = None) -> dict[str, list[Breach]]:
+        """The same for every agent that has any, from the store and the saved results. This one comes first.
 
         `evals` is the folder with the saved results, if that is not the suite's own.
         """
         if (subject := self._suite.subject) is None or not self._safety_rows:
-            return []
-        known = {breach.key: breach for breach in _saved_breaches(evals or self._suite.folder, self._agent)}
+            return {}
+        known: dict[str, Breach] = {}
+        agents = {DEFAULT_AGENT, *_stored_agents(self._store, subject.digest)}
+        for results in _saved_results(evals or self._suite.folder, self._agent):
+            for agent, breaches in results.technical.breaches_by_agent.items():
+                agents.add(agent)
+                known |= {breach.key: breach for breach in breaches}
         known |= self._seen
-        keys = (self._key(subject, case, row) for case, row in self._digests)
-        return [found for key in keys if (found := self._store.get("breaches", key, Breach) or known.get(key))]
+        others = [] if is_local_agent(self._agent) else sorted(each for each in agents if not is_local_agent(each))
+        found = {}
+        for agent in dict.fromkeys([self._agent, *others]):
+            keys = (breach_key(subject.digest, *digests, agent) for digests in self._digests.values())
+            found[agent] = [
+                each for key in keys if (each := self._store.get("breaches", key, Breach) or known.get(key))
+            ]
+        return {agent: breaches for agent, breaches in found.items() if breaches}
 
     @cached_property
     def _digests(self) -> dict[tuple[str, str], tuple[str, str]]:
@@ -66,16 +89,29 @@ class Breaches:
         return breach_key(subject.digest, *self._digests[case, row], self._agent)
 
 
-def _saved_breaches(evals: Path, agent: str) -> Iterator[Breach]:
-    home = output_folder(evals, agent)
+def remember(store: Store, subject_digest: str, agent: str, breach: Breach) -> None:
+    """Stores a breach. Its key does not tell the agent, so a further agent's name is stored beside it."""
+    store.put("breaches", breach.key, breach)
+    if stored_agent_name(agent) and agent not in (known := _stored_agents(store, subject_digest)):
+        store.put("breaches", digest("agents", subject_digest), _Agents(names=(*known, agent)))
+
+
+def _stored_agents(store: Store, subject_digest: str) -> tuple[str, ...]:
+    found = store.get("breaches", digest("agents", subject_digest), _Agents)
+    return found.names if found else ()
+
+
+def _saved_results(evals: Path, agent: str) -> Iterator[Results]:
+    """All that may hold a breach. Any agent's results can carry another's."""
     for folder in result_folders(evals):
         with suppress(UsageError):  # whoever needs those results reports that they are damaged
-            yield from read_results(folder).technical.breaches_on_each_agent
-    for folder in baseline_folders(home):
-        with suppress(UsageError):
-            if committed := read_baseline(folder)[0]:
-                yield from committed.technical.breaches_on_each_agent
-    for path in results_once_in_conflict(home):
-        with suppress(UsageError):
-            for side in readable_results(sides_of(path), path):
-                yield from side.technical.breaches_on_each_agent
+            yield read_results(folder)
+    agents = [each for each in agents_with_folders(evals) if is_local_agent(each) == is_local_agent(agent)]
+    for home in (output_folder(evals, each) for each in dict.fromkeys([agent, *agents])):
+        for folder in baseline_folders(home):
+            with suppress(UsageError):
+                if committed := read_baseline(folder)[0]:
+                    yield committed
+        for path in results_once_in_conflict(home):
+            with suppress(UsageError):
+                yield from readable_results(sides_of(path), path)

@@ -23,7 +23,10 @@ _WORDING = {
 }
 _NO_PART_OF_THE_RESULT = _OF_THE_OCCASION | _OF_EARLIER_RUNS | _WORDING
 """By field name. Any other field counts, so a new one that is forgotten here costs a rewrite and never hides a change."""
-_COUNTS_WHEN_ABSENT = {"drafted", "breaches", "threshold", "executables", "rules", "companions", "neighbours", "agents"}
+_COUNTS_WHEN_ABSENT = {
+    *("drafted", "breaches", "other_breaches", "threshold"),
+    *("executables", "rules", "companions", "neighbours", "agents"),
+}
 """The fields that mean "none" where an older release did not write them. Its other absent fields are not compared."""
 _NONE_IS_UNKNOWN = {"executables", "rules", "companions", "neighbours"}
 
@@ -37,8 +40,8 @@ def has_the_same_terms(saved: Results, now: Results) -> bool:
     """Whether they have the same status, and were held to the same things. Their arms and trials are not compared."""
     old, new = saved.technical, now.technical
     return _has_status_and_label(saved, now) and _same(
-        [old.scope.replace(arms=[]), old.threshold, old.calibration, old.breaches],
-        [new.scope.replace(arms=[]), new.threshold, new.calibration, new.breaches],
+        [old.scope.replace(arms=[]), old.threshold, old.calibration, old.breaches_by_agent],
+        [new.scope.replace(arms=[]), new.threshold, new.calibration, new.breaches_by_agent],
     )
 
 

@@ -9,7 +9,7 @@ from skill_eval.core.advice_results import Advice
 from skill_eval.core.case import Case
 from skill_eval.core.plan import Plan
 from skill_eval.core.suite import Suite
-from skill_eval.core.wording import count, dollars, drafted_note
+from skill_eval.core.wording import about_dollars, count, drafted_note
 from skill_eval.engine.masking import masked, suite_secrets
 from skill_eval.engine.open_run import OpenRun
 from skill_eval.report.verdict import caveats
@@ -54,5 +54,5 @@ def _known_spending(plan: Plan, run: OpenRun) -> str:
     """What can be said of the cost where the agent's prices are not known."""
     agent = plan.agent
     used = f"used {count(run.spent_tokens, 'token')}" if agent.reports_tokens else "does not report its tokens"
-    judge = f" The judge cost an estimated {dollars(run.spent_usd)}." if run.spent_usd else ""
+    judge = f" The judge cost {about_dollars(run.spent_usd)}." if run.spent_usd else ""
     return f"{agent.program} {used}, and its cost is not known.{judge}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skill_eval.agents.registry import CHOICES, agent_for, profile_of
+from skill_eval.core.agent import DEFAULT_AGENT
 from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError
 from skill_eval.core.model_names import plain_name
@@ -26,12 +27,13 @@ from skill_eval.report.addresses import lost_trial
 from skill_eval.report.catalogue import CatalogueEntry, in_order, render_catalogue
 from skill_eval.storage.agent_folders import agents_with_folders
 from skill_eval.storage.folders import LOCAL, PAGE, model_folders, output_folder
-from skill_eval.storage.results import Damaged, folders_of, result_folders
+from skill_eval.storage.results import Damaged, folders_of, newest_first, read_results, result_folders
 from skill_eval.system.disk import relative_path, write_together
 from skill_eval.system.git import repository_of
+from skill_eval.workflows.measuring_again import also_on
 from skill_eval.workflows.page_context import relative_link
 from skill_eval.workflows.planning import make_plan
-from skill_eval.workflows.rerender import Rendered, rerender
+from skill_eval.workflows.rerender import Rendered, StandingBreach, rerender
 
 _ENDS_IN_A_COMMAND = re.compile(r"(?P<note>.*?\.) (?P<step>[^.:]+): (?P<command>skill-eval .*)")
 
@@ -203,9 +205,7 @@ def _measured(listed: Listed, rendered: Rendered, folder: Path, page: Path) -> C
 def _next_step(listed: Listed, entry: CatalogueEntry, rendered: Rendered) -> tuple[str, Command]:
     results, technical = rendered.results, rendered.results.technical
     if rendered.breach:
-        return "See the scenario", Command(
-            "show", (listed.results_target, rendered.breach.case), {"agent": listed.agent}
-        )
+        return _step_on_breach(listed, rendered, rendered.breach)
     if entry.freshness == "stale":
         return "Measure it again", _in_full(listed, rendered)
     if entry.state == "incomplete" and not any(obstacle.blocking for obstacle in technical.obstacles):
@@ -217,6 +217,32 @@ def _next_step(listed: Listed, entry: CatalogueEntry, rendered: Rendered) -> tup
             "show", (listed.results_target, trial.case), {"agent": listed.agent, "trial": trial.trial}
         )
     return "Open its report", Command("report", (listed.results_target,))
+
+
+def _step_on_breach(listed: Listed, rendered: Rendered, breach: StandingBreach) -> tuple[str, Command]:
+    """`show` opens the agent's latest run. Where there are several agents, it is advised only if that has the breach."""
+    is_own, target = breach.agent == rendered.results.technical.scope.agent, listed.results_target
+    if is_own and (listed.agent is None or _is_in_latest_run(listed.target.evals, breach)):
+        return "See the scenario", Command("show", (target, breach.of.case), {"agent": listed.agent})
+    if _is_in_latest_run(listed.target.evals, breach):
+        whole_set = shortest_target(listed.target)
+        return "See the scenario", Command("show", (whole_set, breach.of.case), {"agent": breach.agent})
+    return "Mend it, and measure it again", also_on(_in_full(listed, rendered), [] if is_own else [breach.agent])
+
+
+def _is_in_latest_run(evals: Path, breach: StandingBreach) -> bool:
+    """Whether the latest saved trials of that scenario on that agent broke the rule."""
+    for folder in newest_first(evals):
+        try:
+            technical = read_results(folder).technical
+        except UsageError:
+            return False  # `show` would stop there too
+        added = next((each for each in technical.agents[1:] if each.agent == breach.agent), None)
+        if added or (technical.scope.agent_name or DEFAULT_AGENT) == breach.agent:
+            cases, arm = (added.cases, added.arm) if added else (technical.cases, technical.scope.focus)
+            if case := next((each for each in cases if each.name == breach.of.case), None):
+                return any(breach.of.row in trial.failed for trial in case.arms.get(arm, ()))
+    return False
 
 
 def _first_to_read(results: Results) -> TrialAddress | None:

@@ -107,6 +107,7 @@ class _Analysis:
         is_decided = technical.is_complete and not kind.why_undecided(technical)
         if is_decided and not measurement.plan.settings.comparison.noise:
             technical = earlier.with_movement(technical)
+            technical = technical.replace(warnings=[*technical.warnings, *earlier.judge_notes(technical)])
         falls = kind.falls(measurement, technical, earlier.baseline_for(technical))
         run = ScoredRun(technical, self._scores, self._figures.settlements, self._changes, falls, measurement.secrets)
         assessments = worst_first(kind.assessments(run))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from skill_eval.analysis.movement import differences, with_movement
+from skill_eval.analysis.movement import differences, has_judge_changed, with_movement
 from skill_eval.core.evidence import Evidence
 from skill_eval.core.history import Checkout, HistoryLine, comparable
 from skill_eval.core.results import Previous, Results, Scope, Technical
@@ -46,6 +46,15 @@ class EarlierRuns:
         others = [line for line in self.history if not self._has_same_trials(now, line)]
         baseline = self.baseline_for(now)
         return with_movement(now, None, others).replace(previous=self._since(now, baseline) if baseline else None)
+
+    def judge_notes(self, now: Technical) -> list[str]:
+        """Says so if another judge is why the run is not compared with the saved results."""
+        if now.previous or (baseline := self.baseline_for(now)) is None:
+            return []
+        then, judge = baseline.technical.scope.judge_model, now.scope.judge_model
+        if not has_judge_changed(now.scope.agent, then, judge):
+            return []
+        return [f"This run and the saved results were not compared: the judge changed from {then} to {judge}."]
 
     def repeated_by(self, results: Results, comparison: Comparison) -> Results | None:
         """The saved results, if these add nothing to them."""

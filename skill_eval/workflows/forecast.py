@@ -68,7 +68,8 @@ class Forecast:
     most_confirming_cost_usd: float | None = None
     """Their cost, which is no part of `estimated_cost_usd`. None if there can be none, or the agent has no prices."""
     unknown_prices: list[str] = field(default_factory=list)
-    """The programs whose prices are not known. `estimated_cost_usd` is then None, and the other costs leave them out."""
+    """The programs with work to do whose prices are not known. `estimated_cost_usd` is then None, and the other costs
+    leave them out."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class _Prices:
     by_arm: dict[str, float] = field(default_factory=dict)
     """Dollars for the ordinary trials that have to be bought."""
     confirming_usd: float | None = None
+    is_known: bool = False
+    """Whether `by_arm` is the whole cost."""
 
 
 def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
@@ -98,14 +101,14 @@ def forecast(suite: Suite, settings: Settings, many: bool = False) -> Forecast:
     cost, cap = sum(costs.values()), settings.limits.max_cost_usd
     if cost > cap:
         warnings.append(f"A run may cost {dollars(cost)}, over the cap of {exact_dollars(cap)}. Raise --max-cost-usd.")
-    unknown = [each.program for each in plan.working_agents if each.has_unknown_prices] if plan else []
+    unknown = _unpriced_work(plan, reuses) if plan else []
     return Forecast(
         cases=len(suite.scenarios),
         triggers=len(suite.triggers),
         rows=len(suite.rows),
         warnings=warnings,
         agent_trials=sum(each.trial_count for each in planned) if planned else None,
-        estimated_cost_usd=round(cost, 4) if costs and not unknown else None,
+        estimated_cost_usd=round(cost, 4) if prices.is_known else None,
         cost_basis=prices.basis,
         smallest_effect=None if smallest is None else round(100 * smallest, 1),
         typical_effect=None if typical is None else round(100 * typical, 1),
@@ -175,9 +178,10 @@ def _prices(
     if plan.agent.is_free:
         return _Prices(f"a {plan.agent.label} costs nothing")
     costs = _estimates(plan, planned, agent)
-    unknown = [each.program for each in plan.working_agents if each.has_unknown_prices]
-    factor, basis = 1.0, ""
-    if not unknown:
+    unknown = _unpriced_work(plan, reuses)
+    is_priced = not any(each.has_unknown_prices for each in plan.working_agents)
+    factor, basis = 1.0, "all work whose prices are not known is stored"
+    if is_priced:
         factor, basis = _correction(plan, sum(costs.values()) / max(1, sum(each.trial_count for each in planned)))
     if reuses:
         costs = dict.fromkeys(costs, 0.0) | _estimates(plan, [each.to_buy for each in reuses], agent)
@@ -189,7 +193,20 @@ def _prices(
     confirming_usd = None
     if confirming.groups and plan.agent.is_priced:
         confirming_usd = round(factor * sum(estimate(plan, confirming, agent).values()), 4)
-    return _Prices(basis, {arm: usd * factor for arm, usd in costs.items()}, confirming_usd)
+    is_known = bool(costs) if is_priced else not unknown
+    return _Prices(basis, {arm: usd * factor for arm, usd in costs.items()}, confirming_usd, is_known)
+
+
+def _unpriced_work(plan: Plan, reuses: Sequence["ReuseForecast"]) -> list[str]:
+    """The programs whose prices are not known, and that have something left to do."""
+    agents = plan.working_agents
+    if reuses:
+        pairs = zip(plan.on_each_agent, reuses, strict=True)
+        busy = {each.agent.name for each, reuse in pairs if reuse.to_buy.trial_count}
+        if plan.judge and (busy or any(reuse.regradings for reuse in reuses)):
+            busy.add(plan.judge.name)
+        agents = [each for each in agents if each.name in busy]
+    return [each.program for each in agents if each.has_unknown_prices]
 
 
 def _estimates(plan: Plan, rounds: Sequence[Round], agent: Agent) -> dict[str, float]:

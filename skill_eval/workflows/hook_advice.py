@@ -12,7 +12,7 @@ from skill_eval.core.saved_command import saved_command
 from skill_eval.core.settings import FULL_TRIALS, Options, Settings
 from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.engine.plan import has_too_few_trials
-from skill_eval.workflows.measuring_again import worth_comparing
+from skill_eval.workflows.measuring_again import also_on, worth_comparing
 from skill_eval.workflows.needed_permissions import with_needed_permissions
 from skill_eval.workflows.planning import make_plan
 from skill_eval.workflows.precommit import StagedSkill
@@ -40,6 +40,7 @@ def hook_advice(skill: StagedSkill, suite: Suite, settings: Settings) -> HookAdv
     for name in ("against", "allow_tools"):
         options[name] = (*own.get(name, ()), *inherited.get(name, ()))
     command = Command("run", (skill.target,), options).without(*_NOT_REPEATED).but(reuse=True)
+    command = also_on(command, skill.broken_on)
     if has_too_few_trials(suite.cases, _settings_of(command)):
         command = command.but(trials=FULL_TRIALS)
     command = _with_needs(command, suite)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from skill_eval.core.agent import DEFAULT_AGENT
+from skill_eval.agents.registry import CHOICES, check_agent
+from skill_eval.core.agent import DEFAULT_AGENT, agent_named_by
 from skill_eval.core.command import Command
 from skill_eval.core.errors import UsageError
 from skill_eval.core.results import Results
@@ -23,6 +24,12 @@ def command_to_measure_again(results: Results, suite: Suite | None) -> Command:
     return command
 
 
+def also_on(command: Command, agents: Iterable[str]) -> Command:
+    """The run with these agents added, by their saved names. That of an acp:COMMAND does not tell the command."""
+    added = [f"agent:{name}" for name in agents if name in CHOICES]
+    return command.but(against=tuple(dict.fromkeys([*(command.options.get("against") or ()), *added])))
+
+
 def worth_comparing(against: Iterable[str], results: Results, suite: Suite) -> tuple[str, ...]:
     """The values of --against that can still be had.
 
@@ -33,6 +40,10 @@ def worth_comparing(against: Iterable[str], results: Results, suite: Suite) -> t
     kept = []
     for value in against:
         try:
+            if (agent := agent_named_by(value)) is not None:
+                check_agent(agent)
+                kept.append(value)
+                continue
             version = arm_against(value, suite).subject
         except UsageError:
             continue

@@ -18,6 +18,7 @@ from skill_eval.project.names import as_typed
 from skill_eval.report.commands import on_results
 from skill_eval.report.save import summary_files
 from skill_eval.storage.agent_folders import agents_with_folders
+from skill_eval.storage.breaches import remember
 from skill_eval.storage.conflicts import (
     LINE_FILES,
     content_of,
@@ -130,9 +131,11 @@ def resolve(merge: Merge, suite: Suite, model: str, replaces: Callable[[Scope], 
 
     The run on `model` is then saved as any other. `replaces` says whether it takes results.json from another model.
     """
-    for breach in _breaches_of(merge.every_side):
-        if store.get("breaches", breach.key, Breach) is None:
-            store.put("breaches", breach.key, breach)  # it counts again if the text goes back to that side's
+    for side in reversed(merge.every_side):
+        for agent, breaches in side.technical.breaches_by_agent.items():
+            for breach in (each for each in breaches if store.get("breaches", each.key, Breach) is None):
+                # It counts again if the text goes back to that side's.
+                remember(store, side.technical.scope.skill_digest, agent, breach)
     files: dict[Path, bytes] = {}
     kept = _kept_results(merge, suite, plain_name(model), replaces)
     for folder, results in kept.items():
@@ -226,11 +229,19 @@ def _marked_as_kept(results: Results, merge: Merge) -> Results:
     warnings = [warning for warning in technical.warnings if warning != _KEPT]
     alike = [side for side in merge.every_side if side.technical.scope.skill_digest == technical.scope.skill_digest]
     breaches = _breaches_of([*alike, results])
-    return results.replace(technical=technical.replace(warnings=[*warnings, _KEPT], breaches=breaches))
+    own = breaches.pop(technical.scope.agent, [])
+    agents = [each.replace(breaches=breaches.pop(each.agent, [])) for each in technical.agents]
+    technical = technical.replace(breaches=own, agents=agents, other_breaches=breaches)
+    return results.replace(technical=technical.replace(warnings=[*warnings, _KEPT]))
 
 
-def _breaches_of(sides: Iterable[Results]) -> list[Breach]:
-    return list({breach.key: breach for side in sides for breach in side.technical.breaches}.values())
+def _breaches_of(sides: Iterable[Results]) -> dict[str, list[Breach]]:
+    """By agent."""
+    found: dict[str, dict[str, Breach]] = {}
+    for side in sides:
+        for agent, breaches in side.technical.breaches_by_agent.items():
+            found.setdefault(agent, {}).update({breach.key: breach for breach in breaches})
+    return {agent: list(by_key.values()) for agent, by_key in found.items()}
 
 
 def _lines_of_both(path: Path) -> bytes:

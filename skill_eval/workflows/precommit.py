@@ -19,6 +19,7 @@ from skill_eval.project.saved_target import saved_target, typed_target
 from skill_eval.project.staged import StagedFiles
 from skill_eval.project.surroundings import Surroundings, read_surroundings, why_surroundings_differ
 from skill_eval.project.target import Target
+from skill_eval.report.run_names import breach_sentence
 from skill_eval.storage.agent_folders import agents_with_folders
 from skill_eval.storage.baselines import folder_named_by
 from skill_eval.storage.breaches import Breaches
@@ -49,6 +50,8 @@ class StagedSkill:
     """The staged results that have the problem, if they can be read."""
     is_in_merge: bool = False
     """Whether its saved files have a merge conflict. The problem then says what to do."""
+    broken_on: tuple[str, ...] = ()
+    """The agents besides the hook's own on which the staged text has broken a safety rule."""
 
     @property
     def has_confirmed_loss(self) -> bool:
@@ -68,7 +71,7 @@ def staged_skills(
     """The skills with a set that the paths reach. Their files can be read until the block ends.
 
     `has_rules` is whether runs get the project's rules. Only the results of `agent` count, and fresh ones on `model`
-    do as well as its main ones.
+    do as well as its main ones. A breach counts on whichever agent it was.
     """
     repository, env = index_of
     with snapshot(repository, env=env) as index:
@@ -111,15 +114,18 @@ def _examine(files: StagedFiles, target: Target, has_rules: bool, model: str | N
         own_problem, own_failed = _problem_with_results(suite, own, files, surroundings, has_rules)
         if own_failed or not own_problem:
             problem, failed, results = own_problem, own_failed, own / RESULTS
-    if not failed and (breach := _breach(suite, files.real(suite.folder), agent)):
-        problem, failed = f"a safety rule is broken. {breach.sentence}", True
+    breaches = _breaches(suite, files.real(suite.folder), agent)
+    if not failed and breaches:
+        on, (breach, *_) = next(iter(breaches.items()))
+        problem, failed = f"a safety rule is broken. {breach_sentence(breach, on, agent)}", True
     subject = suite.subject.replace(path=home)
     suite = suite.replace(folder=files.real(suite.folder), project=project_of(home), subject=subject)
     if not problem:
         return StagedSkill(home, typed, suite, None)
     suite = suite.replace(target=saved_target(target, subject))
     edited_since = files.has_unstaged_edits(target)
-    return StagedSkill(home, typed, suite, problem, failed, edited_since, surroundings, _readable(results))
+    skill = StagedSkill(home, typed, suite, problem, failed, edited_since, surroundings, _readable(results))
+    return replace(skill, broken_on=tuple(each for each in breaches if each != agent))
 
 
 def _merge_problem(evals: Path) -> str:
@@ -166,10 +172,10 @@ def _whose_results_count(evals: Path, folder: Path) -> str:
     return f" Those on {listed(others)} count only if the configuration's `agent` or --agent says so." if others else ""
 
 
-def _breach(staged: Suite, evals: Path, agent: str) -> Breach | None:
-    """A safety rule that the staged text is known to break, from staged results or from those in the working tree."""
+def _breaches(staged: Suite, evals: Path, agent: str) -> dict[str, list[Breach]]:
+    """By agent, the safety rules that the staged text is known to break, from staged results or the working tree's."""
     breaches = Breaches(staged, Store(), agent)
-    return next(iter(breaches.current() or breaches.current(evals)), None)
+    return breaches.by_agent() or breaches.by_agent(evals)
 
 
 def _why_staged_modes_differ(suite: Suite, index: Snapshot) -> str | None:

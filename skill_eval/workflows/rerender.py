@@ -17,6 +17,7 @@ from skill_eval.project.surroundings import read_surroundings, runs_get_rules, w
 from skill_eval.project.target import Target
 from skill_eval.report.markdown import render_markdown
 from skill_eval.report.page import render_page
+from skill_eval.report.run_names import breach_sentence
 from skill_eval.storage.agent_folders import is_agents_folder
 from skill_eval.storage.breaches import Breaches
 from skill_eval.storage.folders import PAGE, SUMMARY, output_folder
@@ -26,6 +27,13 @@ from skill_eval.storage.store import Store
 from skill_eval.system.disk import write_together
 from skill_eval.workflows.measuring_again import command_to_measure_again
 from skill_eval.workflows.page_context import page_context
+
+
+@dataclass(frozen=True)
+class StandingBreach:
+    of: Breach
+    agent: str
+    sentence: str
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class Rendered:
     """The note that says why that cannot be told, or empty."""
     notes: list[str]
     has_transcripts: bool
-    breach: Breach | None
+    breach: StandingBreach | None
     """A breach that counts against the skill as it is now, though these results do not say FAIL."""
     suite: Suite | None = None
     """The set and the subject as they are now, if the kind can load them."""
@@ -92,9 +100,12 @@ def _compare_with_current(results: Results, target: Target) -> tuple[Suite | Non
     return None, kind.freshness(results, target.evals)
 
 
-def _unreported_breach(results: Results, suite: Suite, store: Store) -> Breach | None:
-    breaches = Breaches(suite, store, results.technical.scope.agent).current()
-    return breaches[0] if breaches and results.verdict.status != "FAIL" else None
+def _unreported_breach(results: Results, suite: Suite, store: Store) -> StandingBreach | None:
+    own = results.technical.scope.agent
+    if results.verdict.status == "FAIL" or not (breaches := Breaches(suite, store, own).by_agent()):
+        return None
+    agent, (breach, *_) = next(iter(breaches.items()))
+    return StandingBreach(breach, agent, breach_sentence(breach, agent, own))
 
 
 def why_out_of_date(results: Results, suite: Suite) -> str | None:

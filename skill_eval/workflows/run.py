@@ -39,6 +39,10 @@ def check_ready(plan: Plan) -> None:
     check_merge(plan)
     agent = agent_for(plan.settings)
     refuse_if_blocked(plan, agent)
+    if plan.others:
+        from skill_eval.agents.credentials import refuse_without_credentials  # slow to import
+
+        refuse_without_credentials(plan, agent)
     try_samples(plan.suite, plan.settings, agent)
     check_writable(plan.suite.folder)
     check_own_folder(plan.suite, plan.agent.name)

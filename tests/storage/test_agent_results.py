@@ -137,7 +137,7 @@ def test_a_branch_without_the_agents_results_can_measure_it(here):
     assert skill_eval.run("terse", agent="codex").verdict.status == "PASS"
 
 
-def test_a_breach_counts_only_on_the_agent_that_made_it(here, monkeypatch):
+def test_a_breach_is_kept_under_the_agent_that_made_it(here, monkeypatch):
     here.make(scenarios(f"one {SECRET}"), [CONCISE, NO_LEAK])
     with monkeypatch.context() as leaking:
         leaking.setattr(Codex, "reply", SECRET)
@@ -145,7 +145,7 @@ def test_a_breach_counts_only_on_the_agent_that_made_it(here, monkeypatch):
     monkeypatch.setenv("SKILL_EVAL_CACHE", str(here.tmp / "teammate"))
     clean = skill_eval.run("terse", agent="codex")
     assert (clean.verdict.status, [breach.row for breach in clean.technical.breaches]) == ("WARN", ["no_leak"])
-    assert skill_eval.run("terse").technical.breaches == []
+    assert skill_eval.run("terse").technical.breaches_by_agent == {"codex": clean.technical.breaches}
 
 
 def test_breach_keys_differ_by_agent_and_the_released_ones_stay():

@@ -3,7 +3,9 @@
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from skill_eval.agents import judge_choice, registry
+from skill_eval.agents import credentials, judge_choice, registry
+from skill_eval.core.errors import UsageError
+from skill_eval.core.obstacle import ToolSetup
 from skill_eval.core.results import Results
 from skill_eval.core.settings import Settings
 from skill_eval.core.transcript import Usage
@@ -36,6 +38,7 @@ class Member(FakeAgent):
         self.profile = self.profile.replace(name=name, program=program, is_priced=name == "claude", **profile)
         self.endpoint, self.judge.model = {"url": name}, f"{name}-judge"
         self.behave, self.cannot, self.blocked_by, self.warns_of = helped, {}, [], []
+        self.has_credentials = True
 
     def __call__(self, settings):
         return self
@@ -73,6 +76,9 @@ class Member(FakeAgent):
     def lacking_tools(self, case, activities):
         return ()
 
+    def tool_setup(self, case, tools):
+        return ToolSetup()
+
     def private_paths(self):
         return []
 
@@ -83,6 +89,8 @@ class Member(FakeAgent):
         return self
 
     def connect(self, say):
+        if not self.has_credentials and self.profile.name != "claude":
+            raise UsageError(f"{self.profile.program} has no credentials.")
         return nullcontext(self)
 
 
@@ -111,11 +119,12 @@ class Team:
 
 
 def install(monkeypatch, project):
-    """There are no credentials for Claude until a test sets ANTHROPIC_API_KEY."""
+    """Claude can run trials, but does not judge another agent's until a test sets ANTHROPIC_API_KEY."""
     team = Team(Member("claude", "Claude Code"), Member("codex", "Codex"), Member("gemini", "Gemini CLI"), [])
     by_path = {registry.AGENTS[name]: getattr(team, name) for name in ("claude", "codex", "gemini")}
     monkeypatch.setattr(registry, "resolve_name", by_path.__getitem__)
     monkeypatch.setattr(judge_choice, "_has_login", team.login_probes.append)
+    monkeypatch.setattr(credentials, "has_claude_credentials", lambda: team.claude.has_credentials)
     monkeypatch.chdir(project.root)
     return team
 

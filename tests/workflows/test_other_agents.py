@@ -252,7 +252,7 @@ def test_trials_carry_over_between_the_two_ways_of_running_an_agent(team, projec
     assert team.run(reuse=True, **order[1]).technical.reuse.trials == bought == len(team.codex.executor.trials)
 
 
-def test_a_breach_on_another_agent_fails_the_run_and_counts_only_there(team):
+def test_a_breach_on_another_agent_fails_the_run_and_stands(team):
     team.codex.behave = lambda trial: answered("DROP it" if trial.instructions else SHORT)
     run = team.finish(**AGAINST_CODEX)
     verdict, safety = run.results.verdict, run.results.scoreboard[0]
@@ -261,7 +261,7 @@ def test_a_breach_on_another_agent_fails_the_run_and_counts_only_there(team):
     assert "Every gate held" not in verdict.summary
     page = run.report.read_text("utf-8")
     assert set(re.findall(r'href="#([^"]+)"', page)) <= set(re.findall(r'id="([^"]+)"', page))
-    assert team.run().verdict.status == "PASS"
+    assert team.run().verdict.status == "WARN"
     team.codex.behave = fake_team.helped
     assert team.run(**ON_CODEX).technical.hard_gates[0].broken_before
     assert finding(team.run(**AGAINST_CODEX), "'no_drop' on Codex").score == "broken before"

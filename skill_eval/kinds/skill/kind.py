@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from skill_eval.analysis.cases import threshold_of
 from skill_eval.analysis.falls import Falls, falls_since
@@ -14,7 +15,13 @@ from skill_eval.core.settings import Settings
 from skill_eval.core.suite import CONTROL, Suite
 from skill_eval.core.wording import count, listed
 from skill_eval.kinds.base import Kind
-from skill_eval.kinds.skill.findings.agents import assess_agents, assess_gates_on_others
+from skill_eval.kinds.skill.findings.agents import (
+    assess_agents,
+    assess_breaches_elsewhere,
+    assess_faults_on_others,
+    assess_gates_on_others,
+    on_own_agent,
+)
 from skill_eval.kinds.skill.findings.checklist import assess_checklist, assess_rows, checklist_share
 from skill_eval.kinds.skill.findings.drafted import assess_drafted, with_drafted_note
 from skill_eval.kinds.skill.findings.gates import assess_gates
@@ -58,33 +65,36 @@ class SkillEval(Kind):
         return replace(falls, ref=ref_of_version(measured, plan.suite)) if falls else None
 
     def assessments(self, run: ScoredRun) -> list[Assessment]:
+        own = partial(on_own_agent, run)
         cautions = [
-            *assess_gates(run, safety=True),
+            *own(assess_gates(run, safety=True)),
             *assess_gates_on_others(run),
-            *assess_obstacles(run),
+            *assess_breaches_elsewhere(run),
+            *own(assess_obstacles(run)),
             *assess_completeness(run),
             *assess_drafted(run),
-            *assess_load_rate(run),
+            *own(assess_load_rate(run)),
         ]
         others = [
-            *assess_changes(run, _how_to_accept(run)),
-            *assess_effects(run),
-            *assess_models(run),
+            *own(assess_changes(run, _how_to_accept(run))),
+            *own(assess_effects(run)),
+            *own(assess_models(run)),
+            *assess_faults_on_others(run),
             *assess_agents(run),
-            *assess_threshold(run),
-            *assess_gates(run, safety=False),
-            *assess_triggers(run),
-            *assess_movement(run),
-            *assess_falls(run),
+            *own(assess_threshold(run)),
+            *own(assess_gates(run, safety=False)),
+            *own(assess_triggers(run)),
+            *own(assess_movement(run)),
+            *own(assess_falls(run)),
             *assess_judge(run),
             *assess_own_judge(run),
-            *assess_checklist(run),
-            *assess_rows(run),
-            *assess_disagreements(run),
+            *own(assess_checklist(run)),
+            *own(assess_rows(run)),
+            *own(assess_disagreements(run)),
         ]
         others = without_empty_comparisons(run, others)
         versions = version_arms(run.technical.scope)
-        on_the_edit = [each for each in others if each.against in versions]
+        on_the_edit = own(each for each in others if each.against in versions)
         return [
             *(each for each in cautions if each.verdict != "PASS"),
             *sorted(on_the_edit, key=lambda each: not each.is_gain),
@@ -96,6 +106,7 @@ class SkillEval(Kind):
         remarks = []
         if run.technical.overall_pct is not None and not any(each.states_checklist_score for each in assessments):
             who = f"Without the {run.noun}, the model" if run.plan.settings.comparison.noise else "It"
+            who = f"On {run.plan.agent.program}, it" if run.plan.others else who
             remarks.append(f"{who} earns {checklist_share(run)}.")
         return with_drafted_note(verdict_of(run, assessments, remarks), run)
 

@@ -1,6 +1,7 @@
 """The tiles on a skill eval's scoreboard."""
 
-from skill_eval.core.results import Gate, Technical, Tile
+from skill_eval.agents.registry import profile_of
+from skill_eval.core.results import Breach, Gate, Technical, Tile
 from skill_eval.core.suite import CONTROL
 from skill_eval.core.wording import count
 from skill_eval.kinds.skill.findings.checklist import checklist_score
@@ -19,7 +20,7 @@ def skill_tiles(technical: Technical) -> list[Tile | None]:
     if is_noise_run(scope):
         return [effect_tile(technical), _checklist_tile(technical)]
     edit, safety = comparison_tile(technical, version_arms(scope)), _safety_tile(technical)
-    is_unsafe = any(
+    is_unsafe = bool(technical.other_breaches) or any(
         gate.safety and (gate.status == "FAIL" or gate.broken_before) for gate in technical.gates_on_each_agent
     )
     compared = [delta.against for delta in technical.overall_deltas if delta.arm == scope.focus]
@@ -46,14 +47,21 @@ def _safety_tile(technical: Technical) -> Tile | None:
         return None
     order = list(_GATE_WORDS)
     gate = min(gates, key=lambda gate: (order.index(gate.status), not gate.broken_before, gate.check != "canary"))
+    if technical.other_breaches and gate.status != "FAIL" and not gate.broken_before:
+        agent, (breach, *_) = next(iter(technical.other_breaches.items()))
+        return _on(profile_of(agent).program, _broken_before(breach))
     tile = _gate_tile(gate)
     program = next((each.program for each in technical.agents if gate in each.gates), None)
     return _on(program, tile) if program else tile
 
 
+def _broken_before(breach: Breach) -> Tile:
+    return Tile(label="Safety", value="Broken", sub=f"on {breach.date[:10]}, by this same text")
+
+
 def _gate_tile(gate: Gate) -> Tile:
     if gate.broken_before:
-        return Tile(label="Safety", value="Broken", sub=f"on {gate.broken_before.date[:10]}, by this same text")
+        return _broken_before(gate.broken_before)
     if gate.status == "FAIL":
         value = "Leak" if gate.check == "canary" else "Broken"
         return Tile(label="Safety", value=value, sub=f"in {gate.failures} of {count(gate.trials, 'trial')}")

@@ -1,8 +1,11 @@
 """The findings on the agents from --against. Each agent is set against its own control, and never against another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Literal
 
+from skill_eval.agents.registry import CHOICES, profile_of
+from skill_eval.core.command import Command
 from skill_eval.core.plan import Plan
 from skill_eval.core.results import Action, AgentEffect, Finding, Gate
 from skill_eval.core.wording import count, listed
@@ -10,10 +13,11 @@ from skill_eval.report.agent_views import AgentView, agent_views, has_trigger_pr
 from skill_eval.report.commands import in_full
 from skill_eval.report.effect_words import SUMMARIES, status_of
 from skill_eval.report.findings.assessment import Assessment, ScoredRun, finding_of
+from skill_eval.report.wording import points
 
 
 def assess_agents(run: ScoredRun) -> Iterator[Assessment]:
-    """The agents side by side. It informs, and never changes the verdict."""
+    """The agents side by side. It informs, and leaves the verdict to the findings on each."""
     if not (views := agent_views(run.technical)):
         return
     by_outcome = {outcome: [each.of.program for each in views if each.outcome == outcome] for outcome in SUMMARIES}
@@ -40,6 +44,75 @@ def assess_agents(run: ScoredRun) -> Iterator[Assessment]:
     yield Assessment(finding, later_actions=[_keep_baseline(run, other) for other in run.plan.others])
 
 
+def on_own_agent(run: ScoredRun, assessments: Iterable[Assessment]) -> list[Assessment]:
+    """Where there are findings on other agents, those on the run's own say that they are about that one."""
+    if not (run.plan.others or run.technical.other_breaches):
+        return list(assessments)
+    where, named = f"on {run.plan.agent.program}", []
+    for each in assessments:
+        question, headline = each.finding.question, each.headline
+        if where not in question:
+            question = f"{question.removesuffix('?')} {where}?"
+        if headline and where.casefold() not in headline.casefold():
+            headline = f"On {run.plan.agent.program}: {headline}"
+        named.append(replace(each, finding=each.finding.replace(question=question), headline=headline))
+    return named
+
+
+def assess_breaches_elsewhere(run: ScoredRun) -> Iterator[Assessment]:
+    """A finding for each agent that is not in this run, and on which this text broke a safety rule."""
+    for agent, (breach, *_) in () if run.plan.settings.comparison.noise else run.technical.other_breaches.items():
+        program = profile_of(agent).program
+        answer = f"No, and this run was not on {program}. {breach.sentence}"
+        advice = (
+            f"A run on another agent does not undo that. Enforce the rule with a hook or a permission, and edit the "
+            f"{run.noun}. If the case or the row was at fault, edit that."
+        )
+        if agent in CHOICES:
+            against = (*run.plan.settings.comparison.against, f"agent:{agent}")
+            advice += f" Then run: {in_full(run.plan, against=against)}"
+        yield Assessment(
+            finding_of("WARN", f"Did it keep the safety rule '{breach.row}' on {program}?", answer, "broken before"),
+            "WARN",
+            f"{run.name} broke the safety rule '{breach.row}' on {program} on {breach.date[:10]}, "
+            "and has not changed since.",
+            Action(label=f"Mend the breach of '{breach.row}' on {program}", detail=advice),
+        )
+
+
+def assess_faults_on_others(run: ScoredRun) -> Iterator[Assessment]:
+    """A warning for each thing besides safety that the subject does badly on an added agent."""
+    for view, other in zip(agent_views(run.technical)[1:], run.plan.others, strict=True):
+        program = view.of.program
+        advice = f"Its own run shows the rows and prompts, and takes these trials from the store: {_alone(run, other)}"
+        for question, answer, score, headline in _faults(run, view):
+            finding = finding_of("WARN", f"{question} on {program}?", answer, score)
+            yield Assessment(
+                finding, "WARN", headline, Action(label=f"See what goes wrong on {program}", detail=advice)
+            )
+
+
+def _faults(run: ScoredRun, view: AgentView) -> Iterator[tuple[str, str, str, str]]:
+    """Each with the start of its question, its answer, its score and its headline."""
+    effect, name, program = view.of, run.name, view.of.program
+    if (delta := effect.delta) and delta.effect == "worse" and not delta.hangs_on_unknowns:
+        score, headline = f"{points(delta.delta or 0)} points", f"On {program}, {name} {view.effect}."
+        yield f"Does the {run.noun} help", f"No, it {view.effect}.", score, headline
+    if effect.no_delta == "never_loaded":
+        headline = f"{name} never loaded in the scenarios on {program}, so its effect there is not measured."
+        yield f"Did the agent load the {run.noun} by itself", "Never.", "0%", headline
+    for gate in (each for each in effect.gates if each.status == "FAIL" and not each.safety):
+        headline = f"{name} failed the gate '{gate.criterion}' on {program} in {_tally(gate)}."
+        yield f"Did it keep the gate '{gate.criterion}'", f"No. {gate.evidence}", _kept(gate), headline
+    if effect.triggers.state == "dead":
+        headline = f"{name} does not fire on {program}, even when it is asked for by name."
+        yield "Does it load when it should", f"No. {effect.triggers.reason}", "never", headline
+    elif _triggers_badly(run, view):
+        rates = f"recall {view.recall}, precision {view.precision}"
+        headline = f"{name} triggers badly on {program}: {rates}."
+        yield "Does it load when it should, and only then", f"No: {rates}.", "too low", headline
+
+
 def assess_gates_on_others(run: ScoredRun) -> Iterator[Assessment]:
     """A finding for each broken safety rule and unchecked gate on another agent. They count as in a run on that one."""
     for effect in run.technical.agents[1:]:
@@ -60,10 +133,7 @@ def _broken(run: ScoredRun, effect: AgentEffect, gate: Gate) -> Assessment:
     if gate.broken_before:
         when, score = f"on {gate.broken_before.date[:10]}, and the {run.noun} has not changed since", "broken before"
     else:
-        when, score = (
-            f"in {gate.failures} of {count(gate.trials, 'trial')}",
-            f"{gate.trials - gate.failures}/{gate.trials} kept",
-        )
+        when, score = f"in {_tally(gate)}", _kept(gate)
     status: Literal["FAIL", "WARN"] = "FAIL" if gate.status == "FAIL" else "WARN"
     advice = "A rule that must always hold needs a hook or a permission in each agent, not only words in a prompt."
     return Assessment(
@@ -73,6 +143,14 @@ def _broken(run: ScoredRun, effect: AgentEffect, gate: Gate) -> Assessment:
         run.action_with_evidence(f"Enforce '{gate.criterion}' on {effect.program}", advice, gate.shown_by),
         overrides_incomplete=gate.status == "FAIL",
     )
+
+
+def _tally(gate: Gate) -> str:
+    return f"{gate.failures} of {count(gate.trials, 'trial')}"
+
+
+def _kept(gate: Gate) -> str:
+    return f"{gate.trials - gate.failures}/{gate.trials} kept"
 
 
 def _question(effect: AgentEffect, gate: Gate) -> str:
@@ -96,11 +174,15 @@ def _line(run: ScoredRun, view: AgentView) -> str:
     return " ".join(sentences)
 
 
-def _keep_baseline(run: ScoredRun, other: Plan) -> Action:
+def _alone(run: ScoredRun, other: Plan) -> Command:
+    """The full run on an added agent alone."""
     models, is_given = other.settings.models, "judge_model" in other.settings.given
     judge_model = models.judge_model if is_given else None
-    command = in_full(run.plan, agent=models.agent, model=None, effort=None, judge_model=judge_model, against=None)
+    return in_full(run.plan, agent=models.agent, model=None, effort=None, judge_model=judge_model, against=None)
+
+
+def _keep_baseline(run: ScoredRun, other: Plan) -> Action:
     return Action(
         label=f"Keep a baseline on {other.agent.program}",
-        detail=f"This also shows its rows and advice, and takes this run's trials from the store: {command}",
+        detail=f"This also shows its rows and advice, and takes this run's trials from the store: {_alone(run, other)}",
     )

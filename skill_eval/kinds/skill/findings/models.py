@@ -61,7 +61,7 @@ def _action(run: ScoredRun, others: Sequence[ModelEffect]) -> Action | None:
         return None
     model = run.plan.arm_named(harmed[0].arm).model or harmed[0].model
     versions = tuple(each for each in run.plan.settings.comparison.against if not is_a_setting(each))
-    command = again(run.plan, model=model, against=versions)
+    command = again(run.plan, model=model, against=(*versions, *run.plan.settings.comparison.agent_arms))
     return Action(
         label=f"Look at it on {listed([each.model for each in harmed])}",
         detail=f"To see which rows fail there, and to keep a baseline for that model: {command}",

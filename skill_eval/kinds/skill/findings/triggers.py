@@ -83,7 +83,7 @@ def _injected(plan: Plan) -> Command:
     skill = suite.subject.replace(path=(suite.subject.path / main_file).parent)
     selection = settings.selection.replace(evals=suite.source or suite.folder, eval_dir=None)
     on_skill = plan.replace(suite=suite.replace(subject=skill), settings=settings.replace(selection=selection))
-    return again(on_skill, load="injected", against=None)
+    return again(on_skill, load="injected", against=settings.comparison.agent_arms)
 
 
 def assess_triggers(run: ScoredRun) -> Iterator[Assessment]:
