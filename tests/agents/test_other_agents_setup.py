@@ -86,6 +86,12 @@ def test_a_key_goes_before_codexs_login(monkeypatch):
     assert Codex(Settings.of()).apis()[""].key == "key"
 
 
+def test_a_damaged_login_of_codexs_is_named():
+    in_home(".codex/auth.json", '{"tokens": ')
+    with pytest.raises(UsageError, match=r"auth\.json cannot be read .*codex login"):
+        Codex(Settings.of()).apis()
+
+
 def test_opencodes_configuration_is_read_as_people_save_it(monkeypatch):
     monkeypatch.setenv("MY_KEY", "mine")
     text = f'\ufeff// my models\r\n{{"model": "own/m", "provider": {json.dumps({"own": PROVIDER})},}}\r\n'

@@ -1,6 +1,8 @@
 """What is particular to one agent: logins, providers, older models, and any program that speaks the protocol."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -144,3 +146,20 @@ def test_a_file_that_gemini_will_not_read_is_named(on):
     ran = bench.trial(files=tree({".env": "A=1\n", ".gitignore": "*.log\n", "build.log": "failed\n"}))
 
     assert [note.split()[5] for note in ran.notes] == [".env,", "build.log,"]
+
+
+@pytest.mark.parametrize(("agent", "package"), [("gemini", "@google/gemini-cli"), ("opencode", "opencode-ai")])
+def test_a_program_that_is_installed_in_the_home_folder_starts_and_shows_nothing_else_of_it(on, agent, package):
+    bench = on(agent)
+    home, program = bench.project.home, Path(shutil.which(agent, path=bench.project.env["PATH"])).resolve()
+    source = next(folder for folder in program.parents if folder.as_posix().endswith(package))
+    copy = shutil.copytree(source, home / ".npm-global/lib/node_modules" / package)
+    (home / ".npm-global/bin").mkdir()
+    (home / ".npm-global/bin" / agent).symlink_to(copy / program.relative_to(source))
+    (home / "notes.txt").write_text("private-7d1e")
+    bench.project.env["PATH"] = f"{home}/.npm-global/bin:{bench.project.env['PATH']}"
+    bench.script(in_turn(read(home / "notes.txt"), "Done."))
+
+    assert bench.trial(tools=ALL_TOOLS).answer == "Done."
+    assert "private-7d1e" not in bench.requests[-1].text
+    shutil.rmtree(copy)

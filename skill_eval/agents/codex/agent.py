@@ -9,7 +9,7 @@ from typing import Any
 
 from skill_eval.agents.confined.access import Api
 from skill_eval.agents.confined.agent import ConfinedAgent, confined_profile
-from skill_eval.core.errors import UsageError
+from skill_eval.core.errors import UsageError, short_path
 
 API_URL, LOGIN_URL = "https://api.openai.com/v1", "https://chatgpt.com/backend-api/codex"
 _INSTALL = 'Codex is not installed. In the clone of skill-eval, run: pip install ".[codex]"'
@@ -33,10 +33,11 @@ class Codex(ConfinedAgent):
         return metadata.version("openai-codex-cli-bin")
 
     def apis(self) -> dict[str, Api]:
-        url, login = os.environ.get("OPENAI_BASE_URL", "").rstrip("/"), _stored_login()
+        url = os.environ.get("OPENAI_BASE_URL", "").rstrip("/")
         if key := os.environ.get("OPENAI_API_KEY", "").strip():
             return {"": Api(url=url or API_URL, key=key, source="OPENAI_API_KEY", fix="Check OPENAI_API_KEY.")}
         source, fix = "Codex's stored login", "Renew the login: codex login"
+        login = _stored_login()
         tokens = login.get("tokens")
         if isinstance(tokens, dict) and tokens.get("access_token") and login.get("auth_mode") != "apikey":
             account = {"ChatGPT-Account-ID": str(tokens["account_id"])} if tokens.get("account_id") else {}
@@ -59,8 +60,9 @@ def _config_folder() -> Path:
 
 
 def _stored_login() -> dict[str, Any]:
+    path = _config_folder() / "auth.json"
     try:
-        login = json.loads((_config_folder() / "auth.json").read_bytes())
-    except (OSError, ValueError):
-        return {}
+        login = json.loads(path.read_bytes()) if path.is_file() else {}
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{short_path(path)} cannot be read ({error}). Log in again: codex login") from None
     return login if isinstance(login, dict) else {}

@@ -89,7 +89,7 @@ class Confinement:
         if not self.trial.sandbox:
             return words
         places = places_for([words[0], str(_PYTHON), *needs_programs], self._config.private)
-        readable = [*places, *needs, Path(sys.base_prefix).resolve(), self._private]
+        readable = [*places, *needs, self._private]
         sandbox = trial_sandbox(self.workspace, self._config.hidden, readable, self.may_write)
         replaced = dict(sandbox.replaced) | (self._every_shell() if any_shell else {})
         sandbox = replace(sandbox, writable=[*sandbox.writable, self.home], replaced=replaced)

@@ -101,7 +101,7 @@ def _filled(value: object) -> str:
         path = config_folder() / Path(found[2]).expanduser()
         return as_text(path.read_bytes()).strip() if path.is_file() else ""
 
-    return re.sub(r"\{(env|file):([^}]+)\}", content, str(value))
+    return re.sub(r"\{(env|file):([^}]+)\}", content, str(value or ""))
 
 
 def _read(path: Path) -> dict[str, Any]:
