@@ -28,7 +28,7 @@ OPTIONS_OF: Mapping[str, tuple[str, ...]] = {
     "ablate": ("section", *_TRIALS, "case", "tag", *_AGENTS_SPENDING, "dry_run"),
     "tune": ("evals", "rounds", "candidates", "model", "effort", "trials", "project_rules", *_SPENDING, "dry_run"),
     "init": ("evals", "draft", "from_session", "expect", *_DRAFTING, *_SPENDING),
-    "calibrate": ("evals", "labelling", "agent", "judge_model", "local", "trust", *_AGENTS_SPENDING),
+    "calibrate": ("evals", "labelling", "agent", "judge_model", "local", "sandbox", "trust", *_AGENTS_SPENDING),
     "review": ("corpus", "repo", "check_only", *_MODELS, "trials", "case", *_SPENDING),
     "replay": (*_REPLAY, *_MODELS, "trials", "case", *_SPENDING),
     "show": ("evals", "agent", "model", "trial", "failures"),

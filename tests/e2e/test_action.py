@@ -111,11 +111,12 @@ def test_the_sandbox_is_set_up(tmp_path, server, origin, runner, installs, lifts
     script(programs / "sudo", f'echo "$*" >> {log}; exit {int(not installs)}')
     script(programs / "sysctl", "echo 1")
     script(programs / "bwrap", f"grep -q userns=0 {log}")
+    script(programs / "opencode", "true")
     for name in ("bash", "id", "grep"):
         (programs / name).symlink_to(shutil.which(name))
     done = machine.step("Set up the sandbox", {"libreoffice": "true"}, PATH=str(programs), RUNNER_ENVIRONMENT=runner)
     assert done.code == 0 and warning in done.log and ("::warning" in done.log) == bool(warning)
-    assert "socat libreoffice-writer" in log.read_text()
+    assert "socat ripgrep libreoffice-writer" in log.read_text()
     assert ("sysctl -w kernel.apparmor_restrict_unprivileged_userns=0" in log.read_text()) == lifts
 
 
