@@ -61,7 +61,7 @@ def main():
     parser.add_argument("agents", nargs="*", default=OTHERS, help="the agents to measure")
     parser.add_argument("--runs", type=int, default=3, help="how often to run each command; medians are printed")
     parser.add_argument("--trials", type=int, default=24, help="how many trials each command makes")
-    parser.add_argument("--jobs", type=int, default=4, help="how many of them run at once")
+    parser.add_argument("--jobs", type=int, default=24, help="how many of them run at once")
     options = parser.parse_args()
     rows = [row for agent in options.agents for row in rows_for(agent, options)]
     table(["Against", "Bare, s", "skill-eval, s", f"Ratio, at most {TARGET}", "Range"], rows)

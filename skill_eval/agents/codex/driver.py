@@ -67,10 +67,15 @@ class CodexDriver(Driver):
         self._items = ItemReader(self.trial, confinement.skills)
         self._turn: asyncio.Future[Any] = loop.create_future()
         self._thread = self._reply = ""
+        variables = confinement.variables | {"CODEX_HOME": str(folder), _KEY_VARIABLE: confinement.key}
+        if self.trial.sandbox:
+            variables["PATH"] = str(
+                Path(confinement.shell).parent
+            )  # it would start programs just to describe the machine
         config = CodexConfig(
             launch_args_override=tuple(confinement.command([package], any_shell=True)),
             cwd=str(self.workspace.path),
-            env=confinement.variables | {"CODEX_HOME": str(folder), _KEY_VARIABLE: confinement.key},
+            env=variables,
         )
         # Without our sandbox, a yes would let a command out of Codex's own.
         says_yes = self.trial.sandbox or self.trial.runs_commands
