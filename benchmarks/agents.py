@@ -16,7 +16,7 @@ from tests.support.vendors.programs import OTHERS, equip
 from tests.support.vendors.script import read
 from tests.support.vendors.server import VendorServer
 
-REQUEST_S, REQUESTS_PER_TRIAL, TARGET = 1, 2, 1.5
+REQUEST_S, REQUESTS_PER_TRIAL = 1, 2
 BUSY_PERCENT = 25
 
 
@@ -64,7 +64,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=24, help="how many of them run at once")
     options = parser.parse_args()
     rows = [row for agent in options.agents for row in rows_for(agent, options)]
-    table(["Against", "Bare, s", "skill-eval, s", f"Ratio, at most {TARGET}", "Range"], rows)
+    table(["Against", "Bare, s", "skill-eval, s", "Ratio", "Range"], rows)
 
 
 if __name__ == "__main__":
