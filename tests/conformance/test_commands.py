@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.plugins import graders, make_plugin, regex
 from tests.support.project import (
     CONCISE,
     JUDGED,
@@ -89,3 +90,18 @@ def test_what_a_trial_lacks_is_an_obstacle_and_not_a_score(bench):
     assert {("tool", "Write"), ("host", "api.example.com")} <= {
         (each["kind"], each["what"]) for each in done.technical["obstacles"]
     }
+
+
+def test_a_suite_of_claude_plugin_evals_runs(bench):
+    def respond(request):
+        if "Greets people warmly" not in request.text:
+            return "Hello."
+        return "AHOY." if request.results else load("demo:greet" if bench.agent == "claude" else "greet")
+
+    loads = {"type": "tool_used", "tool": "Skill", "input_match": '"skill":"demo:greet"'}
+    make_plugin(bench.project, {"Greet me": {"graders": graders(says=regex("AHOY"), loads=loads)}})
+    bench.script(respond)
+    done = bench.project.cli("run", ".", "--agent", bench.agent, "--json")
+
+    assert [arm["score"] for arm in done.technical["arms"]] == [0, 100]
+    assert [row["awarded"] == row["max"] for row in done.technical["rows"]] == [True, True]

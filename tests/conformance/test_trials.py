@@ -162,7 +162,7 @@ def test_a_subagents_calls_are_recorded_and_it_has_no_more_tools_than_the_agent(
     def respond(request):
         if "Hello." not in request.text:
             return subagent(request)
-        waits = [answer(("wait_agent", {}))] if "wait_agent" in request.tools else []
+        waits = [answer(("wait_agent", {"timeout_ms": 120_000}))] if "wait_agent" in request.tools else []
         return in_turn(delegate("Read a.txt."), *waits, "Done.")(request)
 
     bench.script(respond)

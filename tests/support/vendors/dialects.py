@@ -30,7 +30,7 @@ def codex(do, request):
         case "load":
             name, value = "exec_command", {"cmd": f"sed -n '1,200p' {_codex_skill_file(request, given['skill'])}"}
         case "run":
-            name, value = "exec_command", {"cmd": given.pop("command"), "yield_time_ms": 30_000, **given}
+            name, value = "exec_command", {"cmd": given.pop("command"), **given}
         case "delegate":
             return "spawn_agent", {"task_name": "helper", "message": given["task"], "fork_turns": "none"}
         case "type":
@@ -41,6 +41,8 @@ def codex(do, request):
             name, value = f"mcp__{given['server']}__{given['tool']}".replace("-", "_"), given["input"]
         case _:
             name, value = "apply_patch", _patch(do)
+    if name == "exec_command":
+        value = {"yield_time_ms": 30_000} | value
     if "exec" in request.tools:
         return "exec", f"const r = await tools.{name}({json.dumps(value)}); text(r.output ?? r);"
     return name, value
