@@ -225,7 +225,7 @@ def test_commands_and_scripts_run_only_in_a_trusted_set(project, check):
     score = result.do_nothing
     assert (result.status, score.overall_pct, score.overall_bounds) == ("WARN", None, (0, 20))
     assert score.rows_not_graded == ["tests", "keeps"] and not ran.exists()
-    assert result.warnings[-1].endswith("skill-eval calibrate terse --trust --reuse")
+    assert result.warnings[-1].endswith("skill-eval calibrate terse --no-sandbox --trust --reuse")
     result = check(trust=True, sandbox=False)
     assert (result.status, result.do_nothing.overall_pct) == ("PASS", 20)
     assert all("port 80" in question.prompt for question in check.questions)
