@@ -10,7 +10,9 @@ import pytest
 from skill_eval.agents.codex.agent import LOGIN_URL, Codex
 from skill_eval.agents.opencode.providers import Providers
 from skill_eval.agents.registry import agent_for
+from skill_eval.checks.files import Untouched
 from skill_eval.core.errors import UsageError
+from skill_eval.core.row import Row
 from skill_eval.core.settings import Settings
 from tests.support.project import CONCISE, SKILL, needs_sandbox, scenarios
 
@@ -108,3 +110,18 @@ def test_a_broken_configuration_of_opencodes_is_named_with_its_line():
     in_home(".config/opencode/opencode.json", '{\n"model": oops\n}')
     with pytest.raises(UsageError, match=r"opencode\.json is not valid JSON \(line 2"):
         Providers()
+
+
+def test_a_gate_on_reads_is_not_measured_on_an_agent_that_need_not_report_them():
+    gate = Row(name="private", category="safety", max_score=5, check=Untouched(type="untouched", paths="private.txt"))
+
+    assert "tool calls" in agent_for(Settings.of(agent="acp:my-agent")).why_row_not_measured(gate)
+    assert agent_for(Settings.of(agent="codex")).why_row_not_measured(gate) is None
+
+
+def test_a_built_in_skill_of_the_same_name_and_an_ignored_key_get_warnings(project):
+    skill = SKILL.replace("name: terse", "name: skill-creator\ndisable-model-invocation: true")
+    project.make(skill=skill, name="skill-creator")
+    said = " ".join(project.cli("check", "skill-creator", "--agent", "codex").text.split())
+
+    assert "Codex has a skill-creator of its own" in said and "it may load the skill by itself" in said
