@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
+from skill_eval.agents.shared.redaction import without_credentials
 from skill_eval.core.model_names import ALIASES, alias_of, without_context_size
 from skill_eval.execution.variables import system_variables, variables_matching
 
@@ -24,7 +25,6 @@ _GATEWAY = re.compile(
 LISTING_VARIABLE, LISTING_SETTING = "SLASH_COMMAND_TOOL_CHAR_BUDGET", "skillListingBudgetFraction"
 """Either sets how much room Claude Code gives to the descriptions of skills."""
 _SECRET = re.compile(r"KEY(_ID)?$|TOKEN|SECRET|PASS(WORD|PHRASE)")
-_SHORTEST_SECRET = 6
 _PROVIDER_SWITCH = re.compile(r"CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_AWS|ANTHROPIC_GOOGLE_CLOUD)")
 _PROVIDER = re.compile(
     r"(AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX_REGION)_\w+|CLAUDE_CODE_SKIP_\w+_AUTH"
@@ -126,10 +126,7 @@ class Access:
         """The text without credentials, which an error from a gateway or a proxy can repeat."""
         secrets = [value for name, value in self.credentials.items() if _SECRET.search(name)]
         secrets += [value.removeprefix("Bearer ") for value in self.custom_headers.values()]
-        for secret in sorted(secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "[hidden]")
-        return re.sub(r"sk-ant-[\w-]+|(?<=://)[^\s/@]+:[^\s/@]+(?=@)", "[hidden]", text)
+        return without_credentials(text, secrets, r"sk-ant-[\w-]+")
 
     def environment(self, home: Path) -> dict[str, str]:
         """All of the worker's variables. The SDK passes its whole environment on, and cannot remove one."""

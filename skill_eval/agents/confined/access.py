@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pydantic import Field
 
+from skill_eval.agents.shared.redaction import without_credentials
 from skill_eval.core.record import Record
 from skill_eval.execution.variables import variables_matching
 
 ACCESS_VARIABLE = "SKILL_EVAL_ACCESS"
 """Carries the Access to the worker process, which removes it. On a command line, any user could read it."""
 _NETWORK = re.compile(r"(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS")
-_SHORTEST_SECRET = 6
+_VENDORS_KEYS = r"\bsk-[\w*-]{8,}|\bAIza[\w-]{20,}"
 
 
 class Api(Record):
@@ -41,21 +42,21 @@ class Access(Record):
     """What the program has to know of each provider besides its address."""
 
     def api_for(self, model: str) -> Api | None:
-        return self.apis.get("") or self.apis.get(model.partition("/")[0])
+        return api_for(model, self.apis)
 
     def redact(self, text: str) -> str:
-        secrets = [secret for api in self.apis.values() for secret in (api.key, *api.headers.values())]
-        secrets += [value for name, value in self.variables.items() if re.search("KEY|TOKEN|SECRET|PASSWORD", name)]
-        return without_secrets(text, secrets)
+        secrets = (value for name, value in self.variables.items() if re.search("KEY|TOKEN|SECRET|PASSWORD", name))
+        return redacted(text, self.apis, secrets)
 
 
 def network_variables() -> dict[str, str]:
     return variables_matching(_NETWORK, os.environ)
 
 
-def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    """The text without credentials, which an error from an API or a proxy can repeat in whole or in part."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "[hidden]")
-    return re.sub(r"\bsk-[\w*-]{8,}|\bAIza[\w-]{20,}|(?<=://)[^\s/@]+:[^\s/@]+(?=@)", "[hidden]", text)
+def api_for(model: str, apis: Mapping[str, Api]) -> Api | None:
+    return apis.get("") or apis.get(model.partition("/")[0])
+
+
+def redacted(text: str, apis: Mapping[str, Api], more_secrets: Iterable[str] = ()) -> str:
+    secrets = (secret for api in apis.values() for secret in (api.key, *api.headers.values()))
+    return without_credentials(text, [*secrets, *more_secrets], _VENDORS_KEYS)

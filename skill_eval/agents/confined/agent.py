@@ -13,7 +13,7 @@ from typing import Any
 
 from skill_eval.agents.claude_code import lacking_tools, readiness, server_choice, tools
 from skill_eval.agents.confined import not_measured, refusals
-from skill_eval.agents.confined.access import Access, Api, network_variables
+from skill_eval.agents.confined.access import Access, Api, api_for, network_variables, redacted
 from skill_eval.agents.confined.trials import ConfinedTrialMaker
 from skill_eval.agents.protocol import Connection
 from skill_eval.core.agent import AgentProfile
@@ -25,6 +25,7 @@ from skill_eval.core.plan import Plan
 from skill_eval.core.question import Question
 from skill_eval.core.row import Row
 from skill_eval.core.settings import Settings
+from skill_eval.core.subject import Subject
 from skill_eval.core.suite import Arm
 from skill_eval.core.transcript import ToolAction, Transcript
 from skill_eval.core.trial import Trial
@@ -93,7 +94,7 @@ class ConfinedAgent(ABC):
         return self.settings.models.model if "model" in self.settings.given else self.profile.default_model
 
     def redact(self, text: str) -> str:
-        return Access(name="", command=(), apis=self.apis()).redact(text)
+        return redacted(text, self.apis())
 
     def make_trial(self, plan: Plan, case: Case, arm: Arm) -> Trial:
         return ConfinedTrialMaker(plan, self.profile, self.model, self.rules_file).trial(case, arm)
@@ -148,17 +149,8 @@ class ConfinedAgent(ABC):
             yield f"--effort has no effect on {program}."
         if names := [case.name for case in plan.cases if case.model]:
             yield f"On {program}, {self.model} stands in for the Claude model that is named in {listed(names)}."
-        if plan.suite.subject and (parts := not_measured.parts_left_out(plan.suite.subject)):
-            yield f"{program} does not use {listed(parts, 8)}. It is measured without them, as its users would have it."
-        if plan.suite.subject and (
-            same := [name for name in plan.suite.subject.skill_names if name in self.built_in_skills]
-        ):
-            yield f"{program} has a {listed(same)} of its own, also in the trials without yours. The effect is against that one."
-        if plan.suite.subject and plan.suite.subject.kind == "skill" and plan.suite.subject.no_trigger:
-            yield (
-                f"{program} does not go by `disable-model-invocation` or `paths`, so it may load the skill by itself. "
-                "To measure when it does, run a copy of the skill without them."
-            )
+        if plan.suite.subject:
+            yield from self._warnings_about(plan.suite.subject)
         has_rules = self.settings.comparison.project_rules and plan.suite.project_rules
         if has_rules and project and (project / self.rules_file).is_file() and self.rules_file not in plan.shared.rules:
             yield f"No trial gets the project's {self.rules_file}. To give it to every agent, add @{self.rules_file} to CLAUDE.md."
@@ -209,14 +201,26 @@ class ConfinedAgent(ABC):
         self._credentials()
         yield self.idle_connection()
 
+    def _warnings_about(self, subject: Subject) -> Iterator[str]:
+        program = self.profile.program
+        if parts := not_measured.parts_left_out(subject):
+            yield f"{program} does not use {listed(parts, 8)}. It is measured without them, as its users would have it."
+        if same := [name for name in subject.skill_names if name in self.built_in_skills]:
+            yield f"{program} has a {listed(same)} of its own, also in the trials without yours. The effect is against that one."
+        if subject.kind == "skill" and subject.no_trigger:
+            yield (
+                f"{program} does not go by `disable-model-invocation` or `paths`, so it may load the skill by itself. "
+                "To measure when it does, run a copy of the skill without them."
+            )
+
     def _credentials(self) -> str:
         """Where the credentials are from. Raises UsageError if there are none."""
-        if api := Access(name="", command=(), apis=self.apis()).api_for(self.model):
+        if api := api_for(self.model, self.apis()):
             return api.source
         raise UsageError(f"{self.profile.program} has no credentials. {self.no_credentials_fix(self.model)}")
 
     def _why_no_model(self, model: str, written: str) -> str | None:
-        if alias_of(model) and model != self.profile.default_model:
+        if alias_of(model):
             example = self.profile.default_model
             return f"{written} names a model of Claude Code's. Name one of {self.profile.program}'s, such as {example}."
         return None
